@@ -1,0 +1,106 @@
+%% The node's entry point: takes a job from the channel, runs it in a process
+%% of its own, and halts.
+-module(scope_node).
+-export([main/0, fail/2]).
+
+-type job() :: #{module := module(), params := map(),
+                 budget := non_neg_integer(), probe := on | off | msacc}.
+
+-spec main() -> pid().
+main() ->
+    spawn(fun start/0).
+
+-spec start() -> no_return().
+start() ->
+    %% Ahead of the workload, so that a busy node still reports and ends.
+    process_flag(priority, high),
+    _ = io:setopts([{encoding, unicode}]),
+    ok = logger:add_primary_filter(?MODULE, {fun watch_limits/2, []}),
+    run(scope_channel:open()).
+
+-spec run(job()) -> no_return().
+run(#{module := Module, params := Params, budget := Budget, probe := Probe}) ->
+    scope_channel:tell(#{node => settings(Probe)}),
+    scope_probe:start(Probe),
+    scope_trial:configure(Budget),
+    Node = self(),
+    {Worker, Monitor} = spawn_monitor(fun() -> work(Module, Params, Node) end),
+    receive
+        done -> stop();
+        {'DOWN', Monitor, process, Worker, Reason} -> crashed(exit, Reason, [])
+    end.
+
+-spec work(module(), map(), pid()) -> no_return().
+work(Module, Params, Node) ->
+    try Module:run(Params) of
+        _ -> scope_trial:hold()
+    catch
+        Class:Reason:Stack -> crashed(Class, Reason, Stack)
+    end,
+    Node ! done,
+    %% Exiting would take linked processes along, which costs time for nothing.
+    receive after infinity -> ok end.
+
+-spec crashed(error | exit | throw, term(), list()) -> no_return().
+crashed(_, system_limit, [{erlang, Spawn, _, _} | _])
+  when Spawn =:= spawn; Spawn =:= spawn_link; Spawn =:= spawn_opt ->
+    too_many_processes();
+crashed(Class, Reason, Stack) ->
+    io:format("~ts~n", [erl_error:format_exception(Class, Reason, Stack)]),
+    fail("the workload crashed with ~ts ~0tP~ts", [Class, Reason, 12, place(Stack)]).
+
+-spec place(list()) -> unicode:chardata().
+place(Stack) ->
+    Places = [io_lib:format(" at ~ts:~b", [filename:basename(File), Line])
+              || {_, _, _, Info} <- Stack, {file, File} <- Info, {line, Line} <- Info],
+    lists:sublist(Places, 1).
+
+%% Ends the trial as failed, with one sentence that says why.
+-spec fail(io:format(), [term()]) -> no_return().
+fail(Format, Args) ->
+    scope_channel:tell(#{fail => scope_json:text(Format, Args)}),
+    stop().
+
+-spec stop() -> no_return().
+stop() ->
+    _ = logger_std_h:filesync(default),
+    %% Not init:stop/0, which takes a second.
+    halt().
+
+%% A spawn that fails in an unlinked process would leave its parent waiting for ever.
+-spec watch_limits(logger:log_event(), []) -> ignore.
+watch_limits(#{msg := {"~s~n", ["Too many processes" ++ _]}}, []) ->
+    too_many_processes();
+watch_limits(_, []) ->
+    ignore.
+
+-spec too_many_processes() -> no_return().
+too_many_processes() ->
+    Limit = erlang:system_info(process_limit),
+    fail("system_limit: the node allows ~b processes; raise that with flags = [\"+P\", \"~b\"]",
+         [Limit, 4 * Limit]).
+
+-spec settings(on | off | msacc) -> map().
+settings(Probe) ->
+    Text = fun(Item) -> scope_json:text("~ts", [erlang:system_info(Item)]) end,
+    #{otp => Text(otp_release),
+      erts => Text(version),
+      flavor => Text(emu_flavor),
+      schedulers => erlang:system_info(schedulers),
+      schedulers_online => erlang:system_info(schedulers_online),
+      dirty_cpu_schedulers => erlang:system_info(dirty_cpu_schedulers),
+      dirty_io_schedulers => erlang:system_info(dirty_io_schedulers),
+      process_limit => erlang:system_info(process_limit),
+      emulator_flags => emulator_flags(),
+      probe => Probe =/= off}.
+
+%% Flags such as +sbwt cannot be asked for, but the emulator's own command line has them.
+-spec emulator_flags() -> [binary()].
+emulator_flags() ->
+    case file:read_file("/proc/self/cmdline") of
+        {ok, Line} ->
+            [_Program | Words] = binary:split(Line, <<0>>, [global]),
+            [scope_json:text("~s", [Word]) || Word <- lists:takewhile(fun(W) -> W =/= <<"--">> end, Words)];
+        {error, _} ->
+            []
+    end.

@@ -1,0 +1,187 @@
+//! Declarations only: the built-in workloads' params and metrics, and the glossary.
+
+mod erlang;
+pub mod glossary;
+mod native;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::{Params, Value};
+use crate::text;
+use crate::units::{self, Unit};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Runtime {
+    Native,
+    Erlang,
+}
+
+impl Runtime {
+    pub fn builtins(self) -> &'static [Builtin] {
+        match self {
+            Self::Native => native::BUILTINS,
+            Self::Erlang => erlang::BUILTINS,
+        }
+    }
+
+    pub fn find(self, name: &str) -> Option<&'static Builtin> {
+        self.builtins().iter().find(|builtin| builtin.name == name)
+    }
+}
+
+/// What every trial reports.
+pub const TRIAL_METRICS: [&str; 9] = ["wall_s", "user_s", "system_s", "cpu_percent", "minor_faults", "major_faults", "context_switches", "peak_rss_bytes", "peak_pss_bytes"];
+/// What an Erlang node adds to those.
+pub const NODE_METRICS: [&str; 2] = ["scheduler_percent", "peak_vm_bytes"];
+/// How often a workload ran within its budget.
+pub const CALLS: &str = "calls";
+
+#[derive(Debug)]
+pub struct Builtin {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub params: &'static [Param],
+    /// Names with meanings. Each phase adds `PHASE_s` and `PHASE_cpu_s`.
+    pub metrics: &'static [(&'static str, &'static str)],
+    pub phases: &'static [&'static str],
+    pub needs: fn(&Args) -> Needs,
+}
+
+/// A rough forecast of one call: the least memory it touches, and its time on a fast machine.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Needs {
+    pub bytes: f64,
+    pub seconds: f64,
+    /// Erlang processes alive at once.
+    pub processes: f64,
+}
+
+const fn needs(bytes: f64, seconds: f64) -> Needs {
+    Needs { bytes, seconds, processes: 0.0 }
+}
+
+#[derive(Debug)]
+pub struct Param {
+    pub name: &'static str,
+    pub kind: Kind,
+    /// As a scenario would write it.
+    pub default: &'static str,
+    pub about: &'static str,
+}
+
+const fn param(name: &'static str, kind: Kind, default: &'static str, about: &'static str) -> Param {
+    Param { name, kind, default, about }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Kind {
+    Count(u64, u64),
+    Size(u64, u64),
+    Duration,
+    Choice(&'static [&'static str]),
+    Flag,
+}
+
+const MANY: u64 = 1 << 50;
+
+impl Kind {
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Size(..) => Unit::Bytes,
+            Self::Duration => Unit::Seconds,
+            _ => Unit::Plain,
+        }
+    }
+
+    /// The value in its one standard form: sizes in bytes, durations in seconds.
+    pub fn coerce(self, value: &Value) -> Result<Value, String> {
+        let typed = value.to_string();
+        let within = |number: u64, least: u64, most: u64| match number {
+            _ if number < least => Err(format!("`{typed}` is too small; the least is {}", self.unit().format_round(least as f64))),
+            _ if number > most => Err(format!("`{typed}` is too large; the most is {}", self.unit().format_round(most as f64))),
+            _ => Ok(Value::Int(number as i64)),
+        };
+        match self {
+            Self::Count(least, most) => within(whole_number(&typed)?, least, most),
+            // A bare number is bytes, which is how the JSON summary writes a size.
+            Self::Size(least, most) if most <= 1 << 30 && value.number().is_some() => within(whole_number(&typed)?, least, most),
+            Self::Size(least, most) => within(units::parse_size(&typed)?, least, most),
+            Self::Duration => units::parse_duration(&typed).map(|time| Value::from_number(time.as_secs_f64())),
+            Self::Choice(choices) => choose(&typed, choices).map(|choice| Value::Text(choice.to_owned())),
+            Self::Flag => choose(&typed, &["true", "false"]).map(|choice| Value::Bool(choice == "true")),
+        }
+    }
+}
+
+pub fn whole_number(typed: &str) -> Result<u64, String> {
+    match typed.trim().replace('_', "").parse::<f64>() {
+        Ok(number) if number >= 0.0 && number.fract() == 0.0 => Ok(number as u64),
+        _ => Err(format!("`{typed}` is not a count; write a whole number such as 10, 10_000 or 1e6")),
+    }
+}
+
+/// Forgives case, and `_` or a space for `-`.
+pub fn choose<'a>(typed: &str, choices: &[&'a str]) -> Result<&'a str, String> {
+    let plain = typed.trim().to_lowercase().replace(['_', ' '], "-");
+    let found = choices.iter().find(|choice| **choice == plain);
+    found.copied().ok_or_else(|| format!("`{typed}` is not known here; {}", text::suggestion(typed, choices)))
+}
+
+impl Builtin {
+    pub fn param(&self, name: &str) -> Option<&'static Param> {
+        self.params.iter().find(|param| param.name == name)
+    }
+
+    /// Its own params out of a point's, with defaults for the rest.
+    pub fn args(&self, params: &Params) -> Args {
+        let value = |param: &Param| params.get(param.name).cloned().or_else(|| param.kind.coerce(&Value::Text(param.default.to_owned())).ok());
+        Args(self.params.iter().filter_map(|param| Some((param.name.to_owned(), value(param)?))).collect())
+    }
+
+    pub fn metric_names(&self) -> Vec<String> {
+        let phases = self.phases.iter().flat_map(|phase| [format!("{phase}_s"), format!("{phase}_cpu_s")]);
+        self.metrics.iter().map(|(name, _)| (*name).to_owned()).chain(phases).collect()
+    }
+}
+
+/// A value for each of a built-in workload's params, already checked.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Args(pub Params);
+
+impl Args {
+    pub fn number(&self, name: &str) -> f64 {
+        debug_assert!(self.0.contains_key(name), "{name} is not declared");
+        self.0.get(name).and_then(Value::number).unwrap_or_default()
+    }
+
+    pub fn count(&self, name: &str) -> usize {
+        self.number(name) as usize
+    }
+
+    pub fn duration(&self, name: &str) -> Duration {
+        Duration::try_from_secs_f64(self.number(name)).unwrap_or_default()
+    }
+
+    pub fn choice(&self, name: &str) -> &str {
+        match self.0.get(name) {
+            Some(Value::Text(choice)) => choice,
+            _ => "",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_is_valid_and_every_forecast_works() {
+        for builtin in [Runtime::Native, Runtime::Erlang].into_iter().flat_map(Runtime::builtins) {
+            let args = builtin.args(&Params::new());
+            assert_eq!(args.0.len(), builtin.params.len(), "{}", builtin.name);
+            assert!((builtin.needs)(&args).seconds > 0.0, "{}", builtin.name);
+        }
+    }
+}

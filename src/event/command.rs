@@ -1,0 +1,18 @@
+//! What goes the other way: from the keyboard to whoever is measuring.
+
+use serde::{Deserialize, Serialize};
+
+use super::Pid;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// Hold the run between trials, or let it go on.
+    Pause(bool),
+    Skip,
+    Stop,
+    /// Go on without the link.
+    Detach,
+    /// To a process of this run, known by its pid and start time.
+    Signal { pid: Pid, started: u64, signal: i32 },
+}

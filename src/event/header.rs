@@ -1,0 +1,77 @@
+//! A recording's first line: all that is needed to show the run, or to run it again.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Outline;
+use crate::units::Micros;
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub format: u32,
+    /// The release that wrote it.
+    pub spawnscope: String,
+    /// RFC 3339, UTC.
+    pub started: String,
+    pub outline: Outline,
+    pub seed: u64,
+    pub targets: Vec<Target>,
+    /// `None` for an attached tree, which cannot be run again.
+    pub source: Option<Source>,
+    pub overrides: Overrides,
+    /// Shows that this user made it: see `session::seal`.
+    pub seal: Option<String>,
+}
+
+/// A scenario as it was read.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    /// The path as typed, or a bundled scenario's name.
+    pub name: String,
+    pub text: String,
+    /// What relative paths start from.
+    pub folder: PathBuf,
+    pub files: Vec<SourceFile>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SourceFile {
+    /// As the scenario names it.
+    pub path: String,
+    pub executable: bool,
+    pub base64: String,
+}
+
+/// What the command line or the editor replaced in the scenario.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Overrides {
+    /// Each param's values as typed.
+    pub set: IndexMap<String, String>,
+    pub repeats: Option<u32>,
+    pub warmup: Option<u32>,
+    pub timeout: Option<Micros>,
+    pub erl: Option<String>,
+}
+
+/// Where measuring happens.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Local,
+    Ssh(String),
+    Via(String),
+}
+
+impl Target {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Local => "this machine",
+            Self::Ssh(name) | Self::Via(name) => name,
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! The events of a run: the same on the wire and on disk.
+//!
+//! A recording is JSON Lines: a [`Header`], then one [`Record`] a line. It is only ever appended
+//! to. A released field keeps its name and meaning; a new one needs a default.
+
+mod command;
+mod header;
+mod outline;
+mod reader;
+mod sample;
+mod value;
+mod writer;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub use command::Command;
+pub use header::{FORMAT, Header, Overrides, Source, SourceFile, Target};
+pub use outline::{Curve, Expectation, FitChoice, HOST, Model, Outline, Point, Published, WORKLOAD, Weights};
+pub use reader::{Line, Reader};
+pub use sample::{Activity, BeamProcess, BeamSample, HostMemory, HostSample, Identity, Memory, Pid, PssPass, Sample, Share, Thread, Usage};
+pub use value::{Params, Value};
+pub use writer::{Writer, encode, is_being_written};
+
+use crate::failure::Failure;
+use crate::units::Micros;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// Which start or resumption, on which host: see [`Leg`].
+    pub leg: u32,
+    /// Counts the leg's trials, warm-ups included.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial: Option<u32>,
+    #[serde(rename = "t")]
+    pub time: Micros,
+    #[serde(rename = "e")]
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Leg(Box<Leg>),
+    /// Untimed work between trials, such as compiling.
+    Busy(String),
+    Paused(bool),
+    TrialStart(Slot),
+    Sample(Sample),
+    Pss(PssPass),
+    Threads(Pid, Vec<Thread>),
+    Host(HostSample),
+    Node(Box<NodeInfo>),
+    Beam(Box<BeamSample>),
+    /// A timed phase begins, or with `None` ends.
+    Phase(Option<String>),
+    Life(Life),
+    Output(String),
+    TrialEnd(Box<TrialResult>),
+    Tally(Tally),
+    Warning(String),
+    Failure(Failure),
+    /// The closing line. A resumption may follow it.
+    End(Ending),
+}
+
+impl Event {
+    /// Every kind above, to tell a damaged line from one written by a later release.
+    const KINDS: [&str; 18] = ["leg", "busy", "paused", "trial_start", "sample", "pss", "threads", "host", "node", "beam", "phase", "life", "output", "trial_end", "tally", "warning", "failure", "end"];
+
+    /// Whether only the timeline suffers when this is dropped on a stalled link.
+    pub fn is_expendable(&self) -> bool {
+        matches!(self, Self::Sample(_) | Self::Pss(_) | Self::Threads(..) | Self::Host(_) | Self::Beam(_) | Self::Output(_))
+    }
+}
+
+/// One start or resumption of the run on one host.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Leg {
+    /// Index into the header's targets.
+    pub target: usize,
+    pub host: HostInfo,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HostInfo {
+    pub name: String,
+    pub cpu: String,
+    /// Those the run may use.
+    pub cores: usize,
+    pub memory_bytes: u64,
+    pub kernel: String,
+    pub os: Option<String>,
+    pub governor: Option<String>,
+    pub huge_pages: Option<String>,
+}
+
+/// A place in the plan.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Slot {
+    /// Index into the outline's points.
+    pub point: usize,
+    /// `None` for a warm-up.
+    pub repeat: Option<u32>,
+}
+
+/// `None` is a figure that could not be measured.
+pub type Metrics = IndexMap<String, Option<f64>>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TrialResult {
+    /// Repeated from the start, so that a result stands on its own line.
+    pub slot: Slot,
+    pub outcome: Outcome,
+    pub message: Option<String>,
+    pub answer: Option<String>,
+    pub metrics: Metrics,
+    /// The tree's whole life, with boot and set-up.
+    pub total: Usage,
+}
+
+impl TrialResult {
+    /// A trial that has no figures.
+    pub fn unmeasured(slot: Slot, outcome: Outcome, message: String) -> Self {
+        Self { slot, outcome, message: Some(message), answer: None, metrics: Metrics::new(), total: Usage::default() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Ok,
+    Failed,
+    Timeout,
+    MemoryLimit,
+    Skipped,
+    Interrupted,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Failed => "failed",
+            Self::Timeout => "timeout",
+            Self::MemoryLimit => "memory_limit",
+            Self::Skipped => "skipped",
+            Self::Interrupted => "interrupted",
+        }
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Timeout | Self::MemoryLimit)
+    }
+}
+
+/// A turn in a process's life, as its parent saw it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Life {
+    pub pid: Pid,
+    pub change: Change,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Forked { parent: Pid, name: String },
+    Stopped(i32),
+    Continued,
+    /// With the process's own CPU, its children's left out.
+    Ended { exit: Exit, user: Micros, system: Micros },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Exit {
+    Code { code: i32 },
+    Signal {
+        signal: i32,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        core_dumped: bool,
+    },
+}
+
+impl Exit {
+    pub const SUCCESS: Self = Self::Code { code: 0 };
+}
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::Code { code } => write!(f, "exit {code}"),
+            Self::Signal { signal, core_dumped } => {
+                let dump = if core_dumped { ", core dumped" } else { "" };
+                write!(f, "killed by {}{dump}", signal_name(signal))
+            }
+        }
+    }
+}
+
+pub fn signal_name(number: i32) -> String {
+    nix::sys::signal::Signal::try_from(number).map_or_else(|_| format!("signal {number}"), |signal| signal.as_str().to_owned())
+}
+
+/// What an Erlang node really had, whatever was asked for.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NodeInfo {
+    pub otp: String,
+    pub erts: String,
+    pub flavor: String,
+    pub schedulers: usize,
+    pub schedulers_online: usize,
+    pub dirty_cpu_schedulers: usize,
+    pub dirty_io_schedulers: usize,
+    pub process_limit: u64,
+    pub emulator_flags: Vec<String>,
+    pub probe: bool,
+}
+
+/// The observer's own account of one leg so far.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    pub cpu: Micros,
+    pub elapsed: Micros,
+    pub samples: u64,
+    pub late_samples: u64,
+    /// The longest interval that sampling had to slow down to, or 0.
+    pub slowed_to: Micros,
+    /// CPU used on the host by neither workload nor observer.
+    pub other_cpu: Micros,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub complete: bool,
+    /// CPU used on the recording side of a remote run, which no leg counts.
+    #[serde(default)]
+    pub observer_cpu: Micros,
+}

@@ -1,0 +1,165 @@
+//! What a scenario asks to be shown, with every default and sweep resolved.
+//!
+//! It is recorded, so that a recording reads the same whatever later releases make of its
+//! scenario's text.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Params, Value};
+use crate::units::Unit;
+
+/// Names that work as params wherever points are told apart.
+pub const WORKLOAD: &str = "workload";
+pub const HOST: &str = "host";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outline {
+    pub title: String,
+    pub about: String,
+    pub repeats: u32,
+    /// The params that take several values.
+    pub swept: Vec<String>,
+    /// The params that are sizes or durations.
+    pub units: IndexMap<String, Unit>,
+    pub points: Vec<Point>,
+    pub curves: Vec<Curve>,
+    pub expectations: Vec<Expectation>,
+    pub published: Vec<Published>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Point {
+    pub workload: String,
+    pub params: Params,
+}
+
+impl Point {
+    pub fn get(&self, name: &str) -> Option<Value> {
+        match name {
+            WORKLOAD => Some(Value::Text(self.workload.clone())),
+            _ => self.params.get(name).cloned(),
+        }
+    }
+}
+
+impl Outline {
+    pub fn has_param(&self, name: &str) -> bool {
+        self.points.iter().any(|point| point.params.contains_key(name))
+    }
+
+    pub fn has_several_workloads(&self) -> bool {
+        self.points.first().map(|point| &point.workload) != self.points.last().map(|point| &point.workload)
+    }
+
+    pub fn unit(&self, param: &str) -> Unit {
+        self.units.get(param).copied().unwrap_or_default()
+    }
+
+    /// A param's value as a person reads it.
+    pub fn show(&self, param: &str, value: &Value) -> String {
+        match (self.unit(param), value.number()) {
+            (Unit::Plain, _) | (_, None) => value.to_string(),
+            (unit, Some(number)) => unit.format_round(number).replace(' ', ""),
+        }
+    }
+
+    /// `size=100 input=shared`; a workload or host goes by its name alone.
+    pub fn describe(&self, params: &Params) -> String {
+        let part = |(name, value): (&String, &Value)| match name.as_str() {
+            WORKLOAD | HOST => value.to_string(),
+            _ => format!("{name}={}", self.show(name, value)),
+        };
+        params.iter().map(part).collect::<Vec<_>>().join(" ")
+    }
+
+    /// What tells this point from the others.
+    pub fn label(&self, point: &Point) -> String {
+        let workload = self.has_several_workloads().then_some(WORKLOAD);
+        let names = workload.into_iter().chain(self.swept.iter().map(String::as_str));
+        let telling: Params = names.filter_map(|name| Some((name.to_owned(), point.get(name)?))).collect();
+        if telling.is_empty() { point.workload.clone() } else { self.describe(&telling) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Curve {
+    pub x: String,
+    pub y: String,
+    pub fit: FitChoice,
+    pub weights: Weights,
+    pub by: Vec<String>,
+    /// Only the points with these values.
+    pub of: Params,
+    pub from: Option<f64>,
+    pub to: Option<f64>,
+    pub speedup: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FitChoice {
+    None,
+    Auto,
+    #[serde(untagged)]
+    Model(Model),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Model {
+    Linear,
+    Quadratic,
+    Power,
+    Nlogn,
+    Amdahl,
+    Usl,
+}
+
+impl Model {
+    pub fn coefficients(self) -> &'static [&'static str] {
+        match self {
+            Self::Linear | Self::Power | Self::Nlogn => &["a", "b"],
+            Self::Quadratic => &["a", "b", "c"],
+            Self::Amdahl => &["t1", "serial"],
+            Self::Usl => &["alpha", "beta", "gamma"],
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Weights {
+    Relative,
+    Equal,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Expectation {
+    pub claim: String,
+    pub metric: String,
+    pub of: Params,
+    pub over: Option<Params>,
+    /// The denominator's metric, where it is another.
+    pub over_metric: Option<String>,
+    pub coefficient: Option<String>,
+    pub at_least: Option<f64>,
+    pub at_most: Option<f64>,
+    /// With fewer cores the claim is not judged.
+    pub min_cores: Option<usize>,
+}
+
+/// Someone else's measurement, to show beside ours.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Published {
+    pub label: String,
+    pub metric: String,
+    /// One figure for every x.
+    pub value: Option<f64>,
+    /// Or figures over this param.
+    pub x: Option<String>,
+    pub points: Vec<(f64, f64)>,
+}

@@ -1,0 +1,100 @@
+//! The host: what it is, how much memory it has to give, and how busy it is.
+
+use std::fs::{self, File};
+use std::time::{Duration, Instant};
+
+use sysinfo::{CpuRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+
+use crate::event::{HostInfo, HostMemory, HostSample};
+use crate::sys::{cpus, descriptors, procfs::Buffer};
+use crate::units::KIB;
+
+/// The kernel counts in steps of 10 ms, so shorter looks at the cores would be noise.
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+
+fn with_cpus() -> Option<System> {
+    System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing().with_cpu_usage())).ok()
+}
+
+pub fn name() -> String {
+    System::host_name().unwrap_or_else(|_| "localhost".to_owned())
+}
+
+pub fn describe() -> HostInfo {
+    let setting = |path| fs::read_to_string(path).ok().map(|text| text.trim().to_owned());
+    let chosen = |choices: String| Some(choices.split_once('[')?.1.split_once(']')?.0.to_owned());
+    let brand = with_cpus().and_then(|system| Some(system.cpus().first()?.brand().trim().to_owned()));
+    HostInfo {
+        name: name(),
+        cpu: brand.filter(|brand| !brand.is_empty()).unwrap_or_else(System::cpu_arch),
+        cores: cpus::allowed().len(),
+        memory_bytes: Meminfo::open().read().total * KIB,
+        kernel: System::kernel_version().unwrap_or_default(),
+        os: System::long_os_version().ok(),
+        governor: setting("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"),
+        huge_pages: setting("/sys/kernel/mm/transparent_hugepage/enabled").and_then(chosen),
+    }
+}
+
+pub fn load_average() -> Option<f64> {
+    System::load_average().ok().map(|load| load.one)
+}
+
+/// The limit of this process's cgroup and the room under it, in bytes, if it has a limit.
+pub fn cgroup_memory() -> Option<(u64, u64)> {
+    // Looking at processes makes sysinfo raise the limit on open files, which workloads would inherit.
+    let (file_limit, _) = descriptors::limits();
+    let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing().without_tasks());
+    descriptors::set_soft_limit(file_limit);
+    let limits = system.process(pid)?.cgroup_limits().filter(|limits| limits.total_memory < Meminfo::open().read().total * KIB)?;
+    // Page cache counts as use there, but gives way.
+    Some((limits.total_memory, limits.total_memory.saturating_sub(limits.rss)))
+}
+
+/// In bytes, within the cgroup's limit.
+pub fn available_memory() -> u64 {
+    let on_host = Meminfo::open().read().available * KIB;
+    cgroup_memory().map_or(on_host, |(_, room)| room.min(on_host))
+}
+
+pub struct Meminfo(Option<File>, Buffer);
+
+impl Meminfo {
+    pub fn open() -> Self {
+        Self(File::open("/proc/meminfo").ok(), Buffer::default())
+    }
+
+    pub fn read(&mut self) -> HostMemory {
+        self.0.as_ref().and_then(|file| self.1.read(file).ok()).map(HostMemory::parse).unwrap_or_default()
+    }
+}
+
+pub struct HostMeter {
+    pub meminfo: Meminfo,
+    /// CPU time that anyone has used since the meter was made.
+    pub busy: Duration,
+    system: Option<System>,
+    cores: Vec<u8>,
+    looked: Instant,
+}
+
+impl HostMeter {
+    pub fn new() -> Self {
+        Self { meminfo: Meminfo::open(), busy: Duration::ZERO, system: with_cpus(), cores: Vec::new(), looked: Instant::now() }
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.looked.elapsed() >= LOOK_EVERY
+    }
+
+    pub fn sample(&mut self) -> HostSample {
+        if let (true, Some(system)) = (self.is_due(), &mut self.system) {
+            system.refresh_cpu_usage();
+            self.cores = system.cpus().iter().map(|cpu| cpu.cpu_usage().round() as u8).collect();
+            let percent: u32 = self.cores.iter().copied().map(u32::from).sum();
+            self.busy += std::mem::replace(&mut self.looked, Instant::now()).elapsed() * percent / 100;
+        }
+        HostSample { memory: self.meminfo.read(), cores: self.cores.clone() }
+    }
+}

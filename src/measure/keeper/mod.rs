@@ -1,0 +1,90 @@
+//! The keeper: a small, single-threaded helper that starts every workload and lets none outlive it.
+//!
+//! It has its own session and is a subreaper, so orphans come back to it however they hide. When
+//! a trial ends, or its link to us closes, it kills and reaps until it has no children. We are a
+//! subreaper too, in case the keeper is the one that dies.
+
+mod purge;
+mod service;
+mod wire;
+
+use std::io::{self, PipeReader, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Stdio};
+use std::time::Duration;
+
+pub use service::serve;
+pub use wire::{Report, Summary};
+
+use self::wire::{Order, Request, Wire};
+use crate::event::Pid;
+use crate::sys::{self, descriptors};
+use crate::workload::Launch;
+
+pub const ROLE: &str = "__keeper";
+
+pub struct Keeper {
+    process: Child,
+    wire: Wire,
+}
+
+/// Our ends of what a workload writes to.
+pub struct Ends {
+    pub output: PipeReader,
+    pub channel: Option<UnixStream>,
+}
+
+impl Keeper {
+    /// Workloads inherit the limits that this process has now.
+    pub fn start() -> io::Result<Self> {
+        nix::sys::prctl::set_child_subreaper(true)?;
+        let (ours, theirs) = UnixStream::pair()?;
+        let process = sys::helper(ROLE).stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        Ok(Self { process, wire: Wire::new(ours) })
+    }
+
+    pub fn pid(&self) -> Pid {
+        self.process.id() as Pid
+    }
+
+    pub fn launch(&mut self, launch: &Launch, cpus: &[usize], timeout: Option<Duration>) -> io::Result<Ends> {
+        let (output, their_output) = io::pipe()?;
+        descriptors::set_nonblocking(&output)?;
+        let pair = launch.greeting.as_ref().map(|_| UnixStream::pair()).transpose()?;
+        let fds: Vec<_> = [their_output.as_raw_fd()].into_iter().chain(pair.as_ref().map(|(_, theirs)| theirs.as_raw_fd())).collect();
+        self.wire.send(&Request::Start(Box::new(Order { launch: launch.clone(), cpus: cpus.to_vec(), timeout })), &fds)?;
+        let channel = pair.map(|(ours, _)| ours);
+        if let (Some(mut channel), Some(greeting)) = (channel.as_ref(), &launch.greeting) {
+            // A workload that died at once is reported by the keeper.
+            let _ = channel.write_all(greeting);
+            channel.set_nonblocking(true)?;
+        }
+        Ok(Ends { output, channel })
+    }
+
+    /// Ends the running tree; its summary follows as usual.
+    pub fn stop(&mut self) {
+        let _ = self.wire.send(&Request::Stop, &[]);
+    }
+
+    pub fn link(&self) -> BorrowedFd<'_> {
+        self.wire.socket.as_fd()
+    }
+
+    /// Call when the link is readable. `None` if the keeper has died; its workloads are ended then.
+    pub fn reports(&mut self) -> Option<Vec<Report>> {
+        let reports = self.wire.receive();
+        if reports.is_none() {
+            purge::purge(|_, _| {});
+        }
+        reports
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        let _ = self.wire.socket.shutdown(std::net::Shutdown::Both);
+        let _ = self.process.wait();
+    }
+}

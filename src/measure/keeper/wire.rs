@@ -1,0 +1,93 @@
+//! What the keeper is told and tells: lines of JSON on a Unix socket, with descriptors alongside.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::event::{Exit, Life, Pid, Usage};
+use crate::sys::descriptors;
+use crate::units::Micros;
+use crate::workload::Launch;
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Comes with the output pipe and, if there is one, the channel.
+    Start(Box<Order>),
+    Stop,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub launch: Launch,
+    pub cpus: Vec<usize>,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    /// With the use of the process and of those it had reaped.
+    Reaped(Life, Usage),
+    /// Nothing is left of the tree.
+    Done(Summary),
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub root: Pid,
+    /// Why the process could not be started.
+    pub refusal: Option<String>,
+    pub exit: Option<Exit>,
+    /// On the monotonic clock.
+    pub began: Duration,
+    pub wall: Duration,
+    pub total: Usage,
+    pub timed_out: bool,
+    /// Processes that were still running at the end.
+    pub cut_off: usize,
+    /// Processes that we may not signal, such as a setuid program's.
+    pub survivors: usize,
+    pub keeper_cpu: Micros,
+}
+
+pub struct Wire {
+    pub socket: UnixStream,
+    pub fds: Vec<OwnedFd>,
+    pending: Vec<u8>,
+}
+
+impl Wire {
+    pub fn new(socket: UnixStream) -> Self {
+        Self { socket, fds: Vec::new(), pending: Vec::new() }
+    }
+
+    pub fn send(&self, message: &impl Serialize, fds: &[RawFd]) -> io::Result<()> {
+        self.send_all(std::slice::from_ref(message), fds)
+    }
+
+    pub fn send_all(&self, messages: &[impl Serialize], fds: &[RawFd]) -> io::Result<()> {
+        let mut lines = Vec::new();
+        for message in messages {
+            serde_json::to_writer(&mut lines, message)?;
+            lines.push(b'\n');
+        }
+        descriptors::send_with(&self.socket, &lines, fds)
+    }
+
+    /// One read; `None` once the other side has gone.
+    pub fn receive<T: DeserializeOwned>(&mut self) -> Option<Vec<T>> {
+        let mut bytes = [0; 8192];
+        match descriptors::receive_with(self.socket.as_fd(), &mut bytes, &mut self.fds) {
+            Ok(length @ 1..) => self.pending.extend_from_slice(&bytes[..length]),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            _ => return None,
+        }
+        let complete = memchr::memrchr(b'\n', &self.pending).map_or(0, |end| end + 1);
+        let messages = serde_json::Deserializer::from_slice(&self.pending[..complete]).into_iter().collect::<Result<_, _>>().ok();
+        self.pending.drain(..complete);
+        messages
+    }
+}

@@ -1,0 +1,97 @@
+//! The formats of proc(5).
+
+use std::sync::LazyLock;
+
+use nix::unistd::{SysconfVar, sysconf};
+
+use crate::event::{Activity, Memory, Pid, Share, Usage};
+use crate::sys::procfs::{fields, number};
+use crate::units::{Micros, SECOND};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Stat {
+    pub parent: Pid,
+    pub started: u64,
+    /// Without what only the clock and `status` have.
+    pub activity: Activity,
+    /// Of the children that it has reaped.
+    pub children: Usage,
+    pub ignores_sigchld: bool,
+}
+
+pub fn tick_time(ticks: u64) -> Micros {
+    static PER_SECOND: LazyLock<u64> = LazyLock::new(|| sysconf(SysconfVar::CLK_TCK).ok().flatten().map_or(100, |rate| rate as u64));
+    ticks * SECOND / *PER_SECOND
+}
+
+/// The name may hold spaces, line breaks and parentheses, so the fields start after the last `)`.
+pub fn stat(text: &[u8]) -> Option<(&[u8], Stat)> {
+    let (open, close) = (memchr::memchr(b'(', text)?, memchr::memrchr(b')', text)?);
+    let mut words = text.get(close + 2..)?.split(|&byte| byte == b' ');
+    let state = char::from(*words.next()?.first()?);
+    // Indexed by the field numbers of the manual page.
+    let mut field = [0; 34];
+    for slot in &mut field[4..] {
+        *slot = number(words.next()?);
+    }
+    let stat = Stat {
+        parent: field[4] as Pid,
+        started: field[22],
+        activity: Activity { state, threads: field[20] as u32, user_ticks: field[14], system_ticks: field[15], minor_faults: field[10], major_faults: field[12], ..Activity::default() },
+        children: Usage { user: tick_time(field[16]), system: tick_time(field[17]), minor_faults: field[11], major_faults: field[13], switches: 0 },
+        ignores_sigchld: field[33] >> (libc::SIGCHLD - 1) & 1 == 1,
+    };
+    Some((text.get(open + 1..close)?, stat))
+}
+
+/// Memory, which a zombie has none of, and context switches.
+pub fn status(text: &[u8]) -> (Option<Memory>, u64) {
+    let (mut memory, mut switches) = (Memory::default(), 0);
+    for (key, value) in fields(text) {
+        let field = match key {
+            b"RssAnon" => &mut memory.anon,
+            b"RssFile" => &mut memory.file,
+            b"RssShmem" => &mut memory.shmem,
+            b"VmSize" => &mut memory.virt,
+            b"VmSwap" => &mut memory.swap,
+            b"VmLck" => &mut memory.locked,
+            b"VmExe" => &mut memory.code,
+            b"VmData" | b"VmStk" => &mut memory.data,
+            b"VmPTE" => &mut memory.page_tables,
+            b"voluntary_ctxt_switches" | b"nonvoluntary_ctxt_switches" => &mut switches,
+            _ => continue,
+        };
+        *field += number(value);
+    }
+    ((memory.virt > 0).then_some(memory), switches)
+}
+
+/// The share, and the resident size.
+pub fn rollup(text: &[u8]) -> Option<(Share, u64)> {
+    let (mut share, mut rss) = (Share::default(), 0);
+    for (key, value) in fields(text) {
+        match key {
+            b"Rss" => rss = number(value),
+            b"Pss" => share.pss = number(value),
+            b"Private_Clean" | b"Private_Dirty" => share.uss += number(value),
+            _ => {}
+        }
+    }
+    (rss > 0).then_some((share, rss))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hostile_name_does_not_shift_the_fields() {
+        let numbers: Vec<String> = (4..=52).map(|field| field.to_string()).collect();
+        for name in ["a b", "x) R 1 (", "two\nlines", ""] {
+            let line = format!("7 ({name}) S {}\n", numbers.join(" "));
+            let (found, stat) = stat(line.as_bytes()).unwrap();
+            assert_eq!(found, name.as_bytes());
+            assert_eq!((stat.activity.state, stat.parent, stat.activity.user_ticks, stat.started), ('S', 4, 14, 22));
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! A trial's timed window: the sum of its spans, each per call.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use crate::event::{Metrics, Pid, Usage};
+use crate::units::seconds;
+use crate::workload::protocol::Span;
+
+pub struct OpenSpan {
+    pub phase: Option<String>,
+    pub counts_itself: Option<Pid>,
+    /// The rest of the tree's use so far.
+    pub before: Usage,
+    /// On the monotonic clock.
+    pub began: Duration,
+}
+
+#[derive(Default)]
+pub struct Window {
+    pub open: Option<OpenSpan>,
+    /// A phase that comes again, in a later call, adds to its earlier spans.
+    phases: IndexMap<Option<String>, Span>,
+}
+
+impl Window {
+    /// The window of a process that does not report one: all of its life.
+    pub fn whole(wall: Duration, usage: Usage) -> Self {
+        Self { open: None, phases: IndexMap::from([(None, Span { elapsed_s: wall.as_secs_f64(), calls: 1, own: usage, active_s: None })]) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.phases.is_empty()
+    }
+
+    /// `others` is the use so far of all but the process that counts itself.
+    pub fn close(&mut self, span: Span, others: Usage) {
+        let Some(open) = self.open.take() else { return };
+        let sum = self.phases.entry(open.phase).or_default();
+        sum.elapsed_s += span.elapsed_s;
+        sum.calls = sum.calls.saturating_add(span.calls.max(1));
+        // A child that was reaped within the span has moved from `others` into `own`, whole.
+        sum.own = sum.own + (span.own + others).since(open.before);
+        sum.active_s = span.active_s.map(|active| active + sum.active_s.unwrap_or_default());
+    }
+
+    pub fn calls(&self) -> u64 {
+        self.phases.values().map(|span| span.calls).max().unwrap_or(1)
+    }
+
+    fn per_call(&self, figure: impl Fn(&Span) -> f64) -> f64 {
+        self.phases.values().map(|span| figure(span) / span.calls as f64).sum()
+    }
+
+    pub fn write_metrics(&self, metrics: &mut Metrics) {
+        let mut set = |name: &str, value: f64| metrics.insert(name.to_owned(), Some(value));
+        let wall = self.per_call(|span| span.elapsed_s);
+        set("wall_s", wall);
+        set("user_s", self.per_call(|span| seconds(span.own.user)));
+        set("system_s", self.per_call(|span| seconds(span.own.system)));
+        set("cpu_percent", 100.0 * self.per_call(|span| seconds(span.own.cpu())) / wall);
+        set("minor_faults", self.per_call(|span| span.own.minor_faults as f64));
+        set("major_faults", self.per_call(|span| span.own.major_faults as f64));
+        set("context_switches", self.per_call(|span| span.own.switches as f64));
+        if self.phases.values().any(|span| span.active_s.is_some()) {
+            set("scheduler_percent", 100.0 * self.per_call(|span| span.active_s.unwrap_or_default()) / wall);
+        }
+        for (phase, span) in self.phases.iter().filter_map(|(phase, span)| Some((phase.as_ref()?, span))) {
+            set(&format!("{phase}_s"), span.elapsed_s / span.calls as f64);
+            set(&format!("{phase}_cpu_s"), seconds(span.own.cpu()) / span.calls as f64);
+        }
+    }
+}

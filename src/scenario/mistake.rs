@@ -1,0 +1,85 @@
+//! Mistakes in a scenario, and how they are shown.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::event::Source;
+use crate::failure::Failure;
+
+/// Enough to mend in one sitting.
+const MOST_SHOWN: usize = 30;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Place {
+    File(Range<usize>),
+    /// On the command line, such as `--set size=x`.
+    Option(String),
+    Nowhere,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Mistake {
+    pub place: Place,
+    /// The cause, then after a semicolon the cure.
+    pub message: String,
+}
+
+impl Place {
+    pub fn mistake(&self, message: impl Into<String>) -> Mistake {
+        Mistake { place: self.clone(), message: message.into() }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Mistakes(RefCell<Vec<Mistake>>);
+
+impl Mistakes {
+    /// A workload is read once for each point, so one mistake can come up many times.
+    pub fn add(&self, mistake: Mistake) {
+        let mut all = self.0.borrow_mut();
+        let is_known = |known: &Mistake| *known == mistake || (known.place == mistake.place && matches!(known.place, Place::File(_)));
+        if all.len() < MOST_SHOWN && !all.iter().any(is_known) {
+            all.push(mistake);
+        }
+    }
+
+    pub fn keep<T>(&self, result: Result<T, Mistake>) -> Option<T> {
+        result.map_err(|mistake| self.add(mistake)).ok()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.borrow().is_empty()
+    }
+
+    /// One line, for the editor.
+    pub fn first(&self) -> String {
+        self.0.borrow().first().map(|mistake| mistake.message.clone()).unwrap_or_default()
+    }
+
+    /// Each with its file, line and column, and the line itself.
+    pub fn explain(self, source: &Source) -> Failure {
+        let mut all = self.0.into_inner();
+        all.sort_by_key(|mistake| match &mistake.place {
+            Place::File(span) => span.start,
+            _ => usize::MAX,
+        });
+        let reports: Vec<String> = all.iter().map(|mistake| report(mistake, source)).collect();
+        Failure::Input(reports.join("\n\n").trim_start_matches("error: ").to_owned())
+    }
+}
+
+fn report(Mistake { place, message }: &Mistake, source: &Source) -> String {
+    let span = match place {
+        Place::File(span) => span,
+        Place::Option(option) => return format!("error: {option}: {message}"),
+        Place::Nowhere => return format!("error: {}: {message}", source.name),
+    };
+    let text = &source.text;
+    let start = text.floor_char_boundary(span.start);
+    let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+    let end = text.ceil_char_boundary(span.end.clamp(start, line_end));
+    let snippet = Snippet::source(text).path(&source.name).annotation(AnnotationKind::Primary.span(start..end));
+    Renderer::plain().render(&[Group::with_title(Level::ERROR.primary_title(message)).element(snippet)])
+}

@@ -1,0 +1,123 @@
+//! Putting params into a shell line as text, never as code.
+//!
+//! A value made of harmless characters is written in place. Any other travels in a variable, whose
+//! content the shell never parses; the quoting around its placeholder only decides how the
+//! variable must be quoted to stay one word.
+
+use super::template::{self, Piece};
+use crate::event::Params;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct ShellLine {
+    pub line: String,
+    pub variables: Vec<(String, String)>,
+}
+
+impl ShellLine {
+    pub fn expand(text: &str, params: &Params) -> Result<Self, String> {
+        let mut expanded = Self { line: String::new(), variables: Vec::new() };
+        for piece in template::pieces(text, params) {
+            match piece {
+                Piece::Literal(text) => expanded.line.push_str(text),
+                Piece::Placeholder(value) => expanded.insert(value.to_string())?,
+            }
+        }
+        Ok(expanded)
+    }
+
+    fn insert(&mut self, value: String) -> Result<(), String> {
+        if !value.is_empty() && value.chars().all(|c| c.is_ascii_alphanumeric() || "._-+/:".contains(c)) {
+            self.line.push_str(&value);
+            return Ok(());
+        }
+        let name = format!("SPAWNSCOPE_PARAM_{}", self.variables.len() + 1);
+        let reference = match context_after(&self.line) {
+            Context::Bare => format!("\"${{{name}}}\""),
+            Context::Double | Context::Document => format!("${{{name}}}"),
+            Context::Single => format!("'\"${{{name}}}\"'"),
+            Context::Arithmetic => return Err(format!("`{value}` is not a number, and stands in shell arithmetic; use a number")),
+            Context::QuotedDocument => return Err(format!("`{value}` cannot be put into a quoted here-document; take the quotes off its delimiter")),
+        };
+        self.line.push_str(&reference);
+        self.variables.push((name, value));
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Context {
+    Bare,
+    Single,
+    Double,
+    Arithmetic,
+    Document,
+    QuotedDocument,
+}
+
+/// Where the shell would be after reading `line`.
+fn context_after(line: &str) -> Context {
+    use Context::*;
+    let mut open: Vec<(Context, &str)> = Vec::new();
+    let mut document: Option<(Context, &str)> = None;
+    let mut rest = line;
+    while let Some(next) = rest.chars().next() {
+        let (context, closer) = open.last().copied().unwrap_or((Bare, ""));
+        let starts_word = line[..line.len() - rest.len()].chars().next_back().is_none_or(char::is_whitespace);
+        let mut length = next.len_utf8();
+        let mut enter = |context, opener: &str, closer| {
+            open.push((context, closer));
+            length = opener.len();
+        };
+        match (context, next) {
+            _ if !closer.is_empty() && rest.starts_with(closer) => {
+                open.pop();
+                length = closer.len();
+            }
+            (Single, _) => {}
+            (_, '\\') => length += rest[1..].chars().next().map_or(0, char::len_utf8),
+            (_, '$') if rest.starts_with("$((") => enter(Arithmetic, "$((", "))"),
+            (_, '$') if rest.starts_with("$(") => enter(Bare, "$(", ")"),
+            (_, '`') => enter(Bare, "`", "`"),
+            (Bare | Arithmetic, '(') => enter(context, "(", ")"),
+            (Bare, '\'') => enter(Single, "'", "'"),
+            (Bare, '"') => enter(Double, "\"", "\""),
+            (Bare, '#') if starts_word => length = rest.find('\n').unwrap_or(rest.len()),
+            (Bare, '<') if rest.starts_with("<<") => {
+                let word = rest[2..].trim_start_matches('-').split_whitespace().next().unwrap_or_default();
+                let delimiter = word.trim_matches(['\'', '"', '\\']);
+                document = Some((if word == delimiter { Document } else { QuotedDocument }, delimiter));
+                length = 2;
+            }
+            (Bare, '\n') => {
+                if let Some((kind, delimiter)) = document.take() {
+                    let body = rest.split_inclusive('\n').take_while(|line| line.trim() != delimiter || !line.ends_with('\n'));
+                    length = body.map(str::len).sum::<usize>().max(1);
+                    if length == rest.len() {
+                        return kind;
+                    }
+                }
+            }
+            _ => {}
+        }
+        rest = &rest[length..];
+    }
+    open.last().map_or(Bare, |(context, _)| *context)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::event::Value;
+
+    #[test]
+    fn a_value_arrives_as_text_in_any_quoting() {
+        let nasty = "a  b $(echo no) `echo no` 'q' \"d\" \\ * ;|&";
+        let params = Params::from([("v".to_owned(), Value::Text(nasty.to_owned()))]);
+        for line in ["printf %s {v}", "printf %s '{v}'", "printf %s \"{v}\"", "printf %s \"$(printf %s '{v}')\"", "# it's\nprintf %s {v}", "cat <<END\n{v}\nEND\n", ": <<END\nit's\nEND\nprintf %s {v}"] {
+            let shell = ShellLine::expand(line, &params).unwrap();
+            let output = std::process::Command::new("sh").args(["-c", &shell.line]).envs(shell.variables).output().unwrap();
+            assert_eq!(String::from_utf8_lossy(&output.stdout).trim_end(), nasty, "{line}");
+        }
+        assert!(ShellLine::expand("echo $(( {v} + 1 ))", &params).is_err());
+    }
+}

@@ -1,0 +1,17 @@
+//! Which CPUs the calling thread, and so its next child, may run on.
+
+use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
+use nix::unistd::Pid;
+
+const CALLER: Pid = Pid::from_raw(0);
+
+pub fn allowed() -> Vec<usize> {
+    let Ok(set) = sched_getaffinity(CALLER) else { return vec![0] };
+    (0..CpuSet::count()).filter(|&cpu| set.is_set(cpu) == Ok(true)).collect()
+}
+
+pub fn confine(cpus: &[usize]) -> std::io::Result<()> {
+    let mut set = CpuSet::new();
+    cpus.iter().try_for_each(|&cpu| set.set(cpu))?;
+    Ok(sched_setaffinity(CALLER, &set)?)
+}

@@ -1,0 +1,109 @@
+//! File descriptors: passing them on, waiting on them, and their limit.
+
+use std::io::{self, IoSlice, IoSliceMut, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+
+/// Where a workload finds its private channel.
+pub const CHANNEL: RawFd = 3;
+
+pub fn send_with(mut socket: &UnixStream, bytes: &[u8], fds: &[RawFd]) -> io::Result<()> {
+    let rights = [ControlMessage::ScmRights(fds)];
+    let sent = sendmsg::<()>(socket.as_raw_fd(), &[IoSlice::new(bytes)], &rights, MsgFlags::MSG_NOSIGNAL, None)?;
+    socket.write_all(&bytes[sent..])
+}
+
+/// One read, keeping any descriptors that came with the bytes.
+pub fn receive_with(socket: BorrowedFd<'_>, bytes: &mut [u8], fds: &mut Vec<OwnedFd>) -> io::Result<usize> {
+    let mut space = nix::cmsg_space!([RawFd; 2]);
+    let mut buffers = [IoSliceMut::new(bytes)];
+    let message = recvmsg::<()>(socket.as_raw_fd(), &mut buffers, Some(&mut space), MsgFlags::MSG_CMSG_CLOEXEC)?;
+    for control in message.cmsgs()? {
+        if let ControlMessageOwned::ScmRights(received) = control {
+            // SAFETY: the kernel has just installed these descriptors, so nothing else owns them.
+            fds.extend(received.into_iter().map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }));
+        }
+    }
+    Ok(message.bytes)
+}
+
+/// Holds descriptor [`CHANNEL`] in the keeper, so that a child can inherit something there without
+/// code between fork and exec, which would rule out the faster posix_spawn.
+pub struct ChannelSlot {
+    empty: OwnedFd,
+}
+
+impl ChannelSlot {
+    /// Must be called before the process opens anything else.
+    pub fn reserve() -> io::Result<Self> {
+        let null = std::fs::File::open("/dev/null")?;
+        let empty = OwnedFd::from(null.try_clone()?);
+        if null.as_raw_fd() == CHANNEL {
+            std::mem::forget(null);
+        }
+        let slot = Self { empty };
+        slot.clear()?;
+        Ok(slot)
+    }
+
+    pub fn fill(&self, fd: &OwnedFd) -> io::Result<()> {
+        self.replace(fd, 0)
+    }
+
+    pub fn clear(&self) -> io::Result<()> {
+        self.replace(&self.empty, libc::O_CLOEXEC)
+    }
+
+    fn replace(&self, fd: &OwnedFd, flags: i32) -> io::Result<()> {
+        // SAFETY: no Rust value owns CHANNEL: it was inherited, or leaked by `reserve`.
+        Ok(Errno::result(unsafe { libc::dup3(fd.as_raw_fd(), CHANNEL, flags) }).map(drop)?)
+    }
+}
+
+/// A workload's own handle on the channel it was started with.
+pub fn inherited_channel() -> io::Result<UnixStream> {
+    // SAFETY: F_DUPFD_CLOEXEC touches no memory, and fails if CHANNEL is not open.
+    let copy = Errno::result(unsafe { libc::fcntl(CHANNEL, libc::F_DUPFD_CLOEXEC, CHANNEL) })?;
+    // SAFETY: the copy is new, so nothing else owns it.
+    Ok(unsafe { UnixStream::from_raw_fd(copy) })
+}
+
+/// Which descriptors can be read or have ended, after waiting at most `timeout`.
+pub fn readable<const N: usize>(fds: [Option<BorrowedFd<'_>>; N], timeout: Option<Duration>) -> [bool; N] {
+    let mut polled: Vec<PollFd<'_>> = fds.iter().flatten().map(|fd| PollFd::new(*fd, PollFlags::POLLIN)).collect();
+    // An interruption reads as nothing ready; every caller loops.
+    let _ = ppoll(&mut polled, timeout.map(Into::into), None);
+    let mut ready = polled.iter().map(|fd| fd.any().unwrap_or(true));
+    fds.map(|fd| fd.is_some() && ready.next() == Some(true))
+}
+
+/// Returns once the other end of a terminal has gone.
+pub fn await_hang_up(terminal: impl AsFd) {
+    let mut polled = [PollFd::new(terminal.as_fd(), PollFlags::empty())];
+    while ppoll(&mut polled, None, None) == Err(Errno::EINTR) {}
+}
+
+pub fn set_nonblocking(fd: impl AsFd) -> io::Result<()> {
+    Ok(fcntl(fd, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map(drop)?)
+}
+
+/// Gives a writer more room before it has to wait for us; best effort.
+pub fn enlarge_pipe(pipe: impl AsFd) {
+    let _ = fcntl(pipe, FcntlArg::F_SETPIPE_SZ(1 << 20));
+}
+
+/// The soft and the hard limit on open files.
+pub fn limits() -> (u64, u64) {
+    getrlimit(Resource::RLIMIT_NOFILE).unwrap_or((1024, 1024))
+}
+
+pub fn set_soft_limit(soft: u64) {
+    let _ = setrlimit(Resource::RLIMIT_NOFILE, soft, limits().1);
+}

@@ -1,0 +1,67 @@
+//! System calls behind safe functions: the home of `unsafe`.
+
+pub mod cpus;
+pub mod create;
+pub mod descriptors;
+pub mod futex;
+pub mod gemm;
+pub mod lock;
+pub mod mapping;
+pub mod procfs;
+pub mod signals;
+pub mod wait;
+
+use std::ffi::CString;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::time::Duration;
+
+use nix::time::{ClockId, clock_getcpuclockid, clock_gettime};
+use nix::unistd::Pid;
+
+/// The monotonic clock, which all processes of a host share.
+pub fn now() -> Duration {
+    clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from).unwrap_or_default()
+}
+
+/// A process's CPU time, exact and over all its threads. It can be read until the process is reaped.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct CpuClock(ClockId);
+
+impl CpuClock {
+    pub const OWN: Self = Self(ClockId::CLOCK_PROCESS_CPUTIME_ID);
+
+    pub fn of(pid: i32) -> Option<Self> {
+        clock_getcpuclockid(Pid::from_raw(pid)).ok().map(Self)
+    }
+
+    pub fn read(self) -> Option<Duration> {
+        clock_gettime(self.0).ok().map(Duration::from)
+    }
+}
+
+/// The calling thread's CPU time, for work that has a budget.
+pub fn thread_cpu() -> Duration {
+    CpuClock(ClockId::CLOCK_THREAD_CPUTIME_ID).read().unwrap_or_default()
+}
+
+/// This binary, even after it has been rebuilt or deleted.
+pub const OWN_BINARY: &str = "/proc/self/exe";
+
+/// Runs this binary in one of its internal roles.
+pub fn helper(role: &str) -> Command {
+    let mut command = Command::new(OWN_BINARY);
+    command.arg0("spawnscope").arg(role);
+    command
+}
+
+/// The name that top shows.
+pub fn set_name(name: &str) {
+    if let Ok(name) = CString::new(name) {
+        let _ = nix::sys::prctl::set_name(&name);
+    }
+}
+
+pub fn own_pid() -> i32 {
+    Pid::this().as_raw()
+}

@@ -1,0 +1,101 @@
+//! Making other people's text safe to show, and small pieces of English.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// One line that cannot steer a terminal.
+pub fn printable(text: &str) -> String {
+    let is_bidi = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| match c {
+            '\t' | '\n' => ' ',
+            c if c.is_control() || is_bidi(c) => '?',
+            c => c,
+        })
+        .collect()
+}
+
+/// As [`printable`], keeping line breaks.
+pub fn printable_lines(text: &str) -> String {
+    text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// At most `columns` wide, ending in an ellipsis where it was cut.
+pub fn clip(text: &str, columns: usize) -> String {
+    if text.width() <= columns {
+        return text.to_owned();
+    }
+    let mut used = 0;
+    let fits = |c: &char| {
+        used += c.width().unwrap_or(0);
+        used < columns
+    };
+    text.chars().take_while(fits).chain((columns > 0).then_some('…')).collect()
+}
+
+/// Exactly `columns` wide.
+pub fn pad(text: &str, columns: usize) -> String {
+    let text = clip(text, columns);
+    format!("{text}{}", " ".repeat(columns.saturating_sub(text.width())))
+}
+
+pub fn pad_left(text: &str, columns: usize) -> String {
+    format!("{}{text}", " ".repeat(columns.saturating_sub(text.width())))
+}
+
+/// Breaks at spaces; a word longer than a line is clipped.
+pub fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= columns => {
+                line.push(' ');
+                line.push_str(word);
+            }
+            _ => lines.push(clip(word, columns)),
+        }
+    }
+    lines
+}
+
+/// "1 trial", "2 trials", "2 processes".
+pub fn count(number: usize, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{number} {noun}{ending}")
+}
+
+pub fn nearest<'a>(word: &str, valid: &[&'a str]) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let likeness = |name: &str| strsim::jaro_winkler(&word, &name.to_lowercase());
+    let best = valid.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    (likeness(best) > 0.78).then_some(best)
+}
+
+/// The cure for a misspelling: the nearest valid word, or else all of them.
+pub fn suggestion(word: &str, valid: &[&str]) -> String {
+    match nearest(word, valid) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None if valid.is_empty() => "there are none".to_owned(),
+        None => format!("use one of {}", valid.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_bytes_never_pass() {
+        assert_eq!(printable("a\x1b[2J\nb\u{9b}"), "a?[2J b?");
+    }
+
+    #[test]
+    fn wide_and_combining_characters_keep_columns_aligned() {
+        for text in ["日本語のテキスト", "e\u{301}e\u{301}", "plain text here"] {
+            assert_eq!(pad(text, 6).width(), 6, "{text}");
+        }
+    }
+}

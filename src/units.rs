@@ -1,0 +1,184 @@
+//! Reading and writing quantities as people do.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// A moment on a run's timeline, or a length of time, in microseconds.
+pub type Micros = u64;
+pub const SECOND: Micros = 1_000_000;
+pub const KIB: u64 = 1024;
+
+pub fn seconds(time: Micros) -> f64 {
+    time as f64 / 1e6
+}
+
+pub fn micros(duration: Duration) -> Micros {
+    duration.as_micros() as Micros
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    #[default]
+    Plain,
+    Seconds,
+    Bytes,
+    Percent,
+    PerSecond,
+}
+
+const SUFFIXES: [(&str, Unit); 4] = [("_per_s", Unit::PerSecond), ("_s", Unit::Seconds), ("_bytes", Unit::Bytes), ("_percent", Unit::Percent)];
+const TIMES: [(f64, &str); 5] = [(1e-12, " ps"), (1e-9, " ns"), (1e-6, " µs"), (1e-3, " ms"), (1.0, " s")];
+const SIZES: [(f64, &str); 5] = [(1.0, " B"), (1024.0, " KiB"), (1_048_576.0, " MiB"), (1_073_741_824.0, " GiB"), (1_099_511_627_776.0, " TiB")];
+const COUNTS: [(f64, &str); 5] = [(1.0, ""), (1e3, "k"), (1e6, "M"), (1e9, "G"), (1e12, "T")];
+
+impl Unit {
+    /// Metric names carry their unit.
+    pub fn of_metric(name: &str) -> Self {
+        SUFFIXES.iter().find(|(suffix, _)| name.ends_with(suffix)).map_or(Self::Plain, |(_, unit)| *unit)
+    }
+
+    /// Three significant digits, scaled: `1.50 ms`.
+    pub fn format(self, value: f64) -> String {
+        let (number, suffix) = self.scaled(value);
+        number + &suffix
+    }
+
+    /// As [`Self::format`] without trailing zeros, for round figures: `1.5 ms`.
+    pub fn format_round(self, value: f64) -> String {
+        let (number, suffix) = self.scaled(value);
+        let has_fraction = number.contains('.') && !number.contains('e');
+        let number = if has_fraction { number.trim_end_matches('0').trim_end_matches('.') } else { &number };
+        format!("{number}{suffix}")
+    }
+
+    fn scaled(self, value: f64) -> (String, String) {
+        if !value.is_finite() {
+            return (NOT_MEASURED.to_owned(), String::new());
+        }
+        let (steps, tail): (&[(f64, &str)], &str) = match self {
+            Self::Plain => (&COUNTS, ""),
+            Self::Seconds if value == 0.0 => (&TIMES[4..], ""),
+            Self::Seconds => (&TIMES, ""),
+            Self::Bytes => (&SIZES, ""),
+            Self::Percent => (&COUNTS[..1], "%"),
+            Self::PerSecond => (&COUNTS, "/s"),
+        };
+        let reached = |(step, _): &&(f64, &str)| value.abs() >= step * 0.9995;
+        let (step, name) = steps.iter().rfind(reached).unwrap_or(&steps[0]);
+        let whole = *step == 1.0 && value.fract() == 0.0 && value.abs() < 1e6 && self != Self::Seconds;
+        let number = if whole { format!("{value}") } else { significant(value / step) };
+        (number, format!("{name}{tail}"))
+    }
+}
+
+pub const NOT_MEASURED: &str = "n/a";
+
+pub fn bytes(amount: u64) -> String {
+    Unit::Bytes.format(amount as f64)
+}
+
+/// A metric's name without its unit: `peak_pss_bytes` reads "peak pss".
+pub fn metric_label(name: &str) -> String {
+    let stem = match Unit::of_metric(name) {
+        Unit::PerSecond => name,
+        _ => SUFFIXES.iter().find_map(|(suffix, _)| name.strip_suffix(suffix)).unwrap_or(name),
+    };
+    let word = |word| match word {
+        "pss" | "rss" | "cpu" | "vm" => str::to_uppercase(word),
+        "wall" => "wall time".to_owned(),
+        _ => word.to_owned(),
+    };
+    stem.split('_').map(word).collect::<Vec<_>>().join(" ")
+}
+
+/// Three significant digits.
+pub fn significant(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".to_owned(),
+        size if !(1e-4..1e6).contains(&size) => format!("{value:.2e}"),
+        size => {
+            let decimals = 2.0 - (size * 1.0005).log10().floor();
+            format!("{value:.*}", decimals.max(0.0) as usize)
+        }
+    }
+}
+
+/// A size for a narrow column, as top writes it: `21.5M`.
+pub fn short_kib(kib: u64) -> String {
+    let (mut value, mut step) = (kib as f64, 0);
+    while value >= 999.5 && step < 4 {
+        value /= 1024.0;
+        step += 1;
+    }
+    match ["K", "M", "G", "T", "P"][step] {
+        _ if kib == 0 => "0".to_owned(),
+        "K" => format!("{kib}K"),
+        letter if value < 0.9995 => format!("{value:.2}{letter}"),
+        letter => format!("{}{letter}", significant(value)),
+    }
+}
+
+/// `1:05`, or `2:01:05`.
+pub fn clock(time: Micros) -> String {
+    let whole = time / SECOND;
+    match whole / 3600 {
+        0 => format!("{}:{:02}", whole / 60, whole % 60),
+        hours => format!("{hours}:{:02}:{:02}", whole / 60 % 60, whole % 60),
+    }
+}
+
+/// Keeps deadlines far from overflow.
+const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
+
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    check_notation(text, "s")?;
+    match humantime::parse_duration(&text.trim().to_lowercase().replace(['µ', 'μ'], "u").replace('_', "")) {
+        Ok(duration) if duration <= LONGEST => Ok(duration),
+        Ok(_) => Err(format!("`{text}` is longer than a year; use a shorter time")),
+        Err(_) => Err(format!("`{text}` is not a duration; write it like \"200ms\", \"1.5s\" or \"10min\"")),
+    }
+}
+
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    check_notation(text, "MiB")?;
+    let size = text.trim().replace('_', "").parse::<bytesize::ByteSize>();
+    size.map(|size| size.as_u64()).map_err(|_| format!("`{text}` is not a size; write it like \"64KiB\", \"512MB\" or \"1.5GiB\""))
+}
+
+fn check_notation(text: &str, usual_unit: &str) -> Result<(), String> {
+    if text.contains(',') {
+        return Err(format!("`{text}` has a comma; write decimals with a point, and thousands with nothing"));
+    }
+    match text.trim().parse::<f64>() {
+        Ok(number) if number != 0.0 => Err(format!("`{text}` needs a unit, such as \"{}{usual_unit}\"", text.trim())),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_have_three_digits_and_a_unit() {
+        assert_eq!(Unit::Seconds.format(0.000_000_88), "880 ns");
+        assert_eq!(Unit::Seconds.format(0.999_96), "1.00 s");
+        assert_eq!(Unit::Bytes.format(1_610_612_736.0), "1.50 GiB");
+        assert_eq!(Unit::PerSecond.format(2.0e8), "200M/s");
+        assert_eq!(Unit::Seconds.format_round(0.01), "10 ms");
+        assert_eq!(Unit::Plain.format(f64::NAN), "n/a");
+        assert_eq!(short_kib(22_016), "21.5M");
+    }
+
+    #[test]
+    fn quantities_are_read_as_people_type_them() {
+        assert_eq!(parse_duration("10 s"), Ok(Duration::from_secs(10)));
+        assert_eq!(parse_duration("1.5 Sec"), Ok(Duration::from_millis(1500)));
+        assert_eq!(parse_size("1.5GiB"), Ok(1_610_612_736));
+        assert_eq!(parse_size("512 mb"), Ok(512_000_000));
+        assert!(parse_size("512").unwrap_err().contains("needs a unit"));
+        assert!(parse_duration("1,5s").unwrap_err().contains("comma"));
+    }
+}

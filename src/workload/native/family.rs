@@ -1,0 +1,86 @@
+//! A workload's children: forking them under a name, and keeping their news until it can be sent.
+
+use std::collections::HashMap;
+use std::io;
+
+use crate::event::{Change, Exit, Life, Pid};
+use crate::failure::cause;
+use crate::sys::create::Forker;
+use crate::sys::wait::{self, Peek, Watch};
+use crate::sys::{self};
+use crate::units::micros;
+use crate::workload::protocol::Message;
+use crate::workload::reap::reap;
+
+pub struct Family {
+    pub forker: Forker,
+    /// The children not yet reaped, by their numbers from 1.
+    numbers: HashMap<Pid, usize>,
+    news: Option<Vec<Message>>,
+}
+
+impl Family {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { forker: Forker::new()?, numbers: HashMap::new(), news: Some(Vec::new()) })
+    }
+
+    pub fn fork(&mut self, number: usize, child: impl FnOnce() -> io::Result<()>) -> io::Result<Pid> {
+        let (name, at) = (format!("child {number}"), micros(sys::now()));
+        let in_child = || {
+            sys::set_name(&name);
+            child().inspect_err(|error| eprintln!("{name}: {}", cause(error))).map_or(1, |()| 0)
+        };
+        let pid = self.forker.fork(in_child).map_err(creation_error)?;
+        self.numbers.insert(pid, number);
+        if let Some(news) = &mut self.news {
+            news.push(Message::Life(at, Life { pid, change: Change::Forked { parent: sys::own_pid(), name } }));
+        }
+        Ok(pid)
+    }
+
+    /// The next child to change, by its number; `None` when there is none.
+    pub fn next_change(&mut self, watch: Watch) -> io::Result<Option<(usize, Change)>> {
+        let Peek::Changed(pid) = wait::peek(watch) else { return Ok(None) };
+        let (life, _) = reap(pid, watch)?;
+        let number = if matches!(life.change, Change::Ended { .. }) { self.numbers.remove(&pid) } else { self.numbers.get(&pid).copied() };
+        if let Some(news) = &mut self.news {
+            news.push(Message::Life(micros(sys::now()), life.clone()));
+        }
+        Ok(Some((number.unwrap_or_default(), life.change)))
+    }
+
+    /// Waits for every child; one that did not exit with 0 is an error.
+    pub fn reap_all(&mut self) -> io::Result<()> {
+        self.first_bad_end(Watch::Ending).map_or(Ok(()), |end| Err(io::Error::other(end)))
+    }
+
+    /// A child that has ended badly by now, which explains an error better than the error does.
+    pub fn casualty(&mut self) -> Option<String> {
+        self.first_bad_end(Watch::EndedAlready)
+    }
+
+    fn first_bad_end(&mut self, watch: Watch) -> Option<String> {
+        let mut bad = Vec::new();
+        while let Ok(Some((number, Change::Ended { exit, .. }))) = self.next_change(watch) {
+            bad.extend((exit != Exit::SUCCESS).then_some((number, exit)));
+        }
+        // Those that merely lost their neighbour exit with a code.
+        let (number, exit) = bad.into_iter().min_by_key(|(_, exit)| matches!(exit, Exit::Code { .. }))?;
+        Some(format!("child {number} ended early: {exit}"))
+    }
+
+    pub fn take_news(&mut self) -> Vec<Message> {
+        self.news.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    pub fn keep_quiet(&mut self) {
+        self.news = None;
+    }
+}
+
+pub fn creation_error(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::WouldBlock => io::Error::other("fork failed because the limit on processes is reached; raise `ulimit -u`, or use fewer"),
+        _ => io::Error::other(format!("fork failed: {}", cause(&error))),
+    }
+}

@@ -1,0 +1,71 @@
+//! A token round a ring of processes. Ping-pong and batching are rings of two.
+
+use std::io;
+
+use super::family::Family;
+use super::link::{End, link};
+use super::{Trial, check};
+use crate::catalogue::Args;
+
+/// The parent's two ends of a ring.
+pub struct Ring {
+    first: End,
+    last: End,
+}
+
+impl Ring {
+    /// Each child runs `relay` between its two ends. No process holds more than a few descriptors,
+    /// however large the ring.
+    pub fn new(family: &mut Family, members: usize, transport: &str, size: usize, relay: impl Fn(&mut End, &mut End) -> io::Result<()>) -> io::Result<Self> {
+        let (first, mut last) = link(transport, size)?;
+        let mut first = Some(first);
+        for number in 1..members {
+            let (mut onward, next) = link(transport, size)?;
+            let mut next = Some(next);
+            family.fork(number, || {
+                drop((first.take(), next.take()));
+                relay(&mut last, &mut onward).map(|()| onward.close())
+            })?;
+            last = next.ok_or(io::ErrorKind::BrokenPipe)?;
+        }
+        Ok(Self { first: first.ok_or(io::ErrorKind::BrokenPipe)?, last })
+    }
+
+    pub fn lap(&mut self, out: &[u8], back: &mut [u8]) -> io::Result<()> {
+        self.first.send(out)?;
+        self.last.receive_from_child(back)
+    }
+
+    pub fn close(self, family: &mut Family) -> io::Result<()> {
+        self.first.close();
+        family.reap_all()
+    }
+}
+
+pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
+    let (processes, laps) = (args.count("processes"), args.count("laps"));
+    let count_hop = |token: [u8; 8]| (u64::from_ne_bytes(token) + 1).to_ne_bytes();
+    let relay = |from: &mut End, to: &mut End| {
+        let mut token = [0; 8];
+        while from.receive(&mut token)? {
+            to.send(&count_hop(token))?;
+        }
+        Ok(())
+    };
+    let (mut ring, _) = trial.timed(Some("create"), |trial| {
+        let mut ring = Ring::new(&mut trial.family, processes, args.choice("transport"), 8, relay)?;
+        // A child is not ready until it has run once and taken its first faults.
+        ring.lap(&[0; 8], &mut [0; 8]).map(|()| ring)
+    })?;
+    trial.hold()?;
+
+    let hops = processes as u64 * laps as u64;
+    let seconds = trial.repeated(Some("message"), |_| {
+        let mut token = [0; 8];
+        (0..laps).try_for_each(|_| ring.lap(&count_hop(token), &mut token))?;
+        check("the number of hops", u64::from_ne_bytes(token), hops)
+    })?;
+    ring.close(&mut trial.family)?;
+    trial.answer(hops)?;
+    trial.report(&[("hop_s", seconds / hops as f64)])
+}

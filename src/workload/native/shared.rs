@@ -1,0 +1,45 @@
+//! Many readers of one shared mapping, and what the host's own figures make of it.
+
+use std::io;
+
+use super::crew::{Crew, pace};
+use super::{Trial, check};
+use crate::catalogue::Args;
+use crate::event::HostMemory;
+use crate::sys::mapping::{Mapping, Pages, page_size};
+use crate::sys::procfs::Buffer;
+use crate::units::KIB;
+
+const PAGE_TABLE_ENTRY: usize = 8;
+
+pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
+    let (page, processes) = (page_size(), args.count("processes"));
+    let pages = args.count("memory") / page;
+    let host = || Buffer::default().read_path("/proc/meminfo").map(HostMemory::parse);
+    let before = host()?;
+    let mut memory = Mapping::<u8>::new(pages * page, Pages::Shared)?;
+    memory.iter_mut().step_by(page).for_each(|byte| *byte = 1);
+    trial.hold()?;
+
+    let read = |_| {
+        let mut sum = 0;
+        pace(pages, args.duration("duration"), |index| sum += usize::from(memory[index * page]));
+        check("the sum of the pages", sum, pages)
+    };
+    let (mut crew, _) = trial.timed(Some("fork"), |trial| Crew::start(&mut trial.family, processes - 1, read))?;
+    trial.timed(Some("read"), |_| read(0).and_then(|()| crew.await_done()))?;
+    trial.hold()?;
+    let after = host()?;
+    crew.dismiss(&mut trial.family)?;
+
+    let rise = |figure: fn(&HostMemory) -> u64| (figure(&after) as f64 - figure(&before) as f64) * KIB as f64;
+    trial.answer(pages)?;
+    trial.report(&[
+        ("host_shmem_bytes", rise(|host| host.shmem)),
+        ("host_cache_bytes", rise(|host| host.cache)),
+        ("host_used_bytes", rise(HostMemory::unavailable)),
+        ("host_classic_used_bytes", rise(HostMemory::classic_used)),
+        ("host_page_tables_bytes", rise(|host| host.page_tables)),
+        ("predicted_page_tables_bytes", (pages * processes * PAGE_TABLE_ENTRY) as f64),
+    ])
+}

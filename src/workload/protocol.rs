@@ -1,0 +1,114 @@
+//! What built-in, Erlang and Elixir workloads say on their private channel.
+//!
+//! A frame is a 4-byte big-endian length and that much JSON. The timed window is the sum of the
+//! spans from each `Begin` to its `End`. The workload times a span itself, and waits for an empty
+//! frame on either side of it while the tree's counters are read, so that neither boot nor the
+//! observer falls inside.
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::{BeamSample, Life, Metrics, NodeInfo, Pid, Usage};
+use crate::units::Micros;
+
+const LONGEST_FRAME: usize = 1 << 20;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Message {
+    Begin {
+        /// A named span also has metrics of its own.
+        phase: Option<String>,
+        /// A process that will report its own use, which is finer than /proc shows.
+        counts_itself: Option<Pid>,
+    },
+    End(Span),
+    /// At peak memory and untimed: a good moment for a sample and a PSS pass.
+    Hold,
+    Metrics(Metrics),
+    Answer(String),
+    /// With the time on the monotonic clock.
+    Life(Micros, Life),
+    Node(NodeInfo),
+    Beam(BeamSample),
+    Warning(String),
+    Fail(String),
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Span {
+    pub elapsed_s: f64,
+    pub calls: u64,
+    /// Of `counts_itself` and the children that it reaped.
+    pub own: Usage,
+    /// The time that Erlang's schedulers had work, added up.
+    pub active_s: Option<f64>,
+}
+
+pub fn frame(payload: &[u8]) -> Vec<u8> {
+    [&(payload.len() as u32).to_be_bytes(), payload].concat()
+}
+
+#[derive(Default)]
+pub struct Decoder {
+    pending: Vec<u8>,
+    is_broken: bool,
+}
+
+impl Decoder {
+    /// The messages that these bytes complete. Nonsense reads as one `Fail`, and ends the stream.
+    pub fn feed(&mut self, bytes: &[u8]) -> Vec<Message> {
+        let mut messages = Vec::new();
+        if !self.is_broken {
+            self.pending.extend_from_slice(bytes);
+        }
+        let mut rest = &self.pending[..];
+        while let Some((length, body)) = rest.split_first_chunk() {
+            let length = u32::from_be_bytes(*length) as usize;
+            if length <= LONGEST_FRAME && body.len() < length {
+                break;
+            }
+            match body.get(..length).and_then(|payload| serde_json::from_slice(payload).ok()) {
+                Some(message) => {
+                    messages.push(message);
+                    rest = &body[length..];
+                }
+                None => {
+                    messages.push(Message::Fail("the workload wrote to descriptor 3, which is spawnscope's channel; leave it alone".to_owned()));
+                    self.is_broken = true;
+                    rest = &[];
+                }
+            }
+        }
+        self.pending.drain(..self.pending.len() - rest.len());
+        messages
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn frames_survive_any_chunking(answers in prop::collection::vec(".*", 0..8), chunk in 1usize..40) {
+            let sent: Vec<Message> = answers.into_iter().map(Message::Answer).collect();
+            let bytes: Vec<u8> = sent.iter().flat_map(|message| frame(&serde_json::to_vec(message).unwrap())).collect();
+            let mut decoder = Decoder::default();
+            let received: Vec<Message> = bytes.chunks(chunk).flat_map(|bytes| decoder.feed(bytes)).collect();
+            prop_assert_eq!(received, sent);
+        }
+
+        #[test]
+        fn nonsense_fails_once_and_is_not_hoarded(noise in prop::collection::vec(any::<u8>(), 0..200)) {
+            let mut decoder = Decoder::default();
+            let messages: Vec<Message> = [frame(&noise), noise].iter().flat_map(|bytes| decoder.feed(bytes)).collect();
+            prop_assert!(matches!(messages[..], [Message::Fail(_)]));
+            prop_assert!(decoder.pending.is_empty());
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Where a run finds the scenario's files, and keeps its own scratch.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::event::Source;
+use crate::folders;
+use crate::scenario::source;
+
+pub struct Workspace {
+    folder: PathBuf,
+    /// The files that were unpacked into `folder`, if that is how it was made.
+    unpacked: Vec<String>,
+    scratch: Option<TempDir>,
+}
+
+impl Workspace {
+    /// In the scenario's own folder.
+    pub fn in_place(source: &Source) -> Self {
+        Self { folder: source.folder.clone(), unpacked: Vec::new(), scratch: None }
+    }
+
+    /// In a fresh folder with the files that travelled; it is removed after the run.
+    pub fn unpack(source: &Source) -> io::Result<Self> {
+        let mut workspace = Self::in_place(source);
+        workspace.folder = workspace.scratch_folder()?;
+        workspace.unpacked = source.files.iter().map(|file| file.path.clone()).collect();
+        source::unpack(&source.files, &workspace.folder)?;
+        Ok(workspace)
+    }
+
+    /// A path as the scenario writes it.
+    pub fn path(&self, written: &str) -> PathBuf {
+        match self.unpacked.iter().any(|path| path == written) {
+            true => source::unpacked_path(&self.folder, written),
+            false => self.folder.join(written),
+        }
+    }
+
+    /// A name on PATH, or a path as the scenario writes it.
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        folders::find_program(if name.contains('/') { self.path(name) } else { Path::new(name).to_owned() }.to_str()?)
+    }
+
+    /// A new, empty, private folder.
+    pub fn scratch_folder(&mut self) -> io::Result<PathBuf> {
+        let scratch = match &mut self.scratch {
+            Some(scratch) => scratch,
+            none => none.insert(tempfile::Builder::new().prefix("spawnscope-").permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700)).tempdir()?),
+        };
+        Ok(tempfile::tempdir_in(scratch)?.keep())
+    }
+}
