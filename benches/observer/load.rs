@@ -1,0 +1,87 @@
+//! What is watched. Each load is this program, started again.
+
+use std::hint::black_box;
+use std::io::{self, Read};
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::thread::{self, sleep};
+use std::time::{Duration, Instant};
+
+use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, munmap};
+use nix::unistd::{ForkResult, fork};
+
+use crate::Result;
+
+pub const ROLE: &str = "__load";
+
+/// A crowd ends by itself after this long, should the benchmark be killed.
+const LONGEST_LIFE: Duration = Duration::from_secs(90);
+/// Shorter than the interval between samples, so that every sample finds a change.
+const STIR_EVERY: Duration = Duration::from_millis(60);
+const PAGE: usize = 4096;
+
+pub fn run(args: &[String]) -> Result<()> {
+    match Vec::from_iter(args.iter().map(String::as_str))[..] {
+        ["crowd", manner, count, flag] => crowd(manner, count.parse()?, Path::new(flag)),
+        ["all-cores"] => all_cores(),
+        ["mapping"] => mapping(),
+        _ => Err(format!("there is no load {args:?}").into()),
+    }
+}
+
+/// Forks the children, creates the file `flag`, and lives until that is removed.
+fn crowd(manner: &str, count: usize, flag: &Path) -> Result<()> {
+    let (mut lifeline, held) = io::pipe()?;
+    let start = Instant::now();
+    for _ in 0..count {
+        // SAFETY: a load has one thread, so the child may do anything.
+        if let ForkResult::Child = unsafe { fork() }? {
+            drop(held);
+            match manner {
+                "asleep" => drop(lifeline.read(&mut [0])),
+                _ => {
+                    nix::fcntl::fcntl(&lifeline, nix::fcntl::F_SETFL(nix::fcntl::OFlag::O_NONBLOCK))?;
+                    while lifeline.read(&mut [0]).is_err() {
+                        if manner == "busy" { spin(1_000_000) } else { sleep(STIR_EVERY) }
+                    }
+                }
+            }
+            return Ok(());
+        }
+    }
+    std::fs::write(flag, "")?;
+    while flag.exists() && start.elapsed() < LONGEST_LIFE {
+        sleep(Duration::from_millis(50));
+    }
+    drop(held);
+    while nix::sys::wait::wait().is_ok() {}
+    Ok(())
+}
+
+fn spin(steps: u64) {
+    black_box((0..black_box(steps)).fold(1_u64, |state, _| (state ^ (state >> 7)).wrapping_mul(0x9E37_79B9_7F4A_7C15)));
+}
+
+fn all_cores() -> Result<()> {
+    let cores = thread::available_parallelism()?.get();
+    thread::scope(|scope| (0..cores).for_each(|_| drop(scope.spawn(|| spin(400_000_000)))));
+    Ok(())
+}
+
+/// Holds 2 GiB while it maps and unmaps, which needs the lock that a reader of PSS takes.
+fn mapping() -> Result<()> {
+    let map = |bytes: usize| -> Result<_> {
+        let (access, flags) = (ProtFlags::PROT_READ | ProtFlags::PROT_WRITE, MapFlags::MAP_PRIVATE | MapFlags::MAP_POPULATE);
+        // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
+        Ok(unsafe { mmap_anonymous(None, NonZeroUsize::try_from(bytes)?, access, flags) }?)
+    };
+    // Huge pages would make PSS cheap to read.
+    nix::sys::prctl::set_thp_disable(true)?;
+    map(2 << 30)?;
+    for _ in 0..25_000 {
+        let scratch = map(16 * PAGE)?;
+        // SAFETY: nothing refers to the mapping just made.
+        unsafe { munmap(scratch, 16 * PAGE) }?;
+    }
+    Ok(())
+}

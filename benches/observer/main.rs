@@ -1,0 +1,94 @@
+//! What watching costs: the release binary beside top, htop, btop and hyperfine, as a Markdown table.
+//!
+//! `cargo bench` measures every group of rows, and `cargo bench -- slowdown trials` only those whose
+//! names contain one of the words. A missed target is a result; only a failure to measure is an error.
+
+mod kernel;
+mod load;
+mod peers;
+mod recording;
+mod rig;
+mod sampling;
+mod screen;
+mod slowdown;
+mod table;
+mod terminal;
+mod trials;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use rig::Rig;
+use table::Row;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+struct Group {
+    name: &'static str,
+    needs: &'static [&'static str],
+    measure: fn(&Rig) -> Result<Vec<Row>>,
+}
+
+const GROUPS: &[Group] = &[
+    Group { name: "sampling-headless", needs: &["top"], measure: sampling::headless },
+    Group { name: "sampling-ui", needs: &["htop", "btop"], measure: sampling::with_ui },
+    Group { name: "sampling-active", needs: &[], measure: sampling::active },
+    Group { name: "account", needs: &[], measure: sampling::own_account },
+    Group { name: "screen-live", needs: &["btop"], measure: screen::live },
+    Group { name: "screen-latency", needs: &[], measure: screen::latency },
+    Group { name: "slowdown-cores", needs: &[], measure: slowdown::all_cores },
+    Group { name: "slowdown-mmap", needs: &[], measure: slowdown::mapping },
+    Group { name: "slowdown-probe", needs: &["erl"], measure: slowdown::probe },
+    Group { name: "trials", needs: &["hyperfine"], measure: trials::against_hyperfine },
+    Group { name: "recording", needs: &[], measure: recording::an_hour },
+    Group { name: "growth-processes", needs: &[], measure: sampling::growth },
+    Group { name: "growth-trials", needs: &[], measure: trials::growth },
+];
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = match args.split_first() {
+        Some((role, rest)) if role == load::ROLE => load::run(rest),
+        // `cargo test --all-targets` runs this too, on a debug build, without the flag.
+        _ if !args.iter().any(|arg| arg == "--bench") => Ok(()),
+        _ => choose(&args).and_then(|groups| measure(&groups)),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn choose(args: &[String]) -> Result<Vec<&'static Group>> {
+    let words: Vec<&str> = args.iter().map(String::as_str).filter(|arg| !arg.starts_with('-')).collect();
+    if let Some(word) = words.iter().find(|word| !GROUPS.iter().any(|group| group.name.contains(**word))) {
+        let names: Vec<&str> = GROUPS.iter().map(|group| group.name).collect();
+        return Err(format!("no group is called `{word}`; there are {}", names.join(", ")).into());
+    }
+    let groups: Vec<&Group> = GROUPS.iter().filter(|group| words.is_empty() || words.iter().any(|word| group.name.contains(word))).collect();
+    match groups.iter().flat_map(|group| group.needs).find(|program| rig::find_program(program).is_none()) {
+        Some(program) => Err(format!("`{program}` is not on PATH, and the comparison needs it; install it, or name other groups").into()),
+        None => Ok(groups),
+    }
+}
+
+fn measure(groups: &[&Group]) -> Result<()> {
+    let rig = Rig::new()?;
+    println!("{}\n\n{}", kernel::machine()?, table::HEADER);
+    let mut failed = Vec::new();
+    for group in groups {
+        let start = Instant::now();
+        match (group.measure)(&rig) {
+            Ok(rows) => rows.iter().for_each(|row| println!("{row}")),
+            Err(error) => {
+                eprintln!("{}: {error}", group.name);
+                failed.push(group.name);
+            }
+        }
+        eprintln!("{} took {:.0} s", group.name, start.elapsed().as_secs_f64());
+    }
+    if failed.is_empty() { Ok(()) } else { Err(format!("could not measure {}", failed.join(", ")).into()) }
+}
