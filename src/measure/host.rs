@@ -13,7 +13,7 @@ use crate::units::KIB;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 fn with_cpus() -> Option<System> {
-    System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing().with_cpu_usage())).ok()
+    System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing().with_usage())).ok()
 }
 
 pub fn name() -> String {
@@ -91,7 +91,7 @@ impl HostMeter {
     pub fn sample(&mut self) -> HostSample {
         if let (true, Some(system)) = (self.is_due(), &mut self.system) {
             system.refresh_cpu_usage();
-            self.cores = system.cpus().iter().map(|cpu| cpu.cpu_usage().round() as u8).collect();
+            self.cores = system.cpus().iter().map(|cpu| cpu.usage().round() as u8).collect();
             let percent: u32 = self.cores.iter().copied().map(u32::from).sum();
             self.busy += std::mem::replace(&mut self.looked, Instant::now()).elapsed() * percent / 100;
         }

@@ -40,7 +40,8 @@ impl Keeper {
     pub fn start() -> io::Result<Self> {
         nix::sys::prctl::set_child_subreaper(true)?;
         let (ours, theirs) = UnixStream::pair()?;
-        let process = sys::helper(ROLE).stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        // It keeps our stderr, whose end tells the front that the workloads are gone.
+        let process = sys::helper(ROLE).stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).spawn()?;
         Ok(Self { process, wire: Wire::new(ours) })
     }
 

@@ -1,0 +1,53 @@
+//! Commands for a detached run, appended to a private file beside its recording.
+//!
+//! Unlike a socket, a file has no limit on its path, and is found from any login.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{in_background, job};
+use crate::event::{Command, is_being_written};
+use crate::failure::{Failure, Result, cause};
+use crate::measure::Postbox;
+
+const POLL: Duration = Duration::from_millis(100);
+
+fn path_for(recording: &Path) -> PathBuf {
+    recording.with_added_extension("control")
+}
+
+pub fn listen(recording: &Path, postbox: Postbox) -> Result<()> {
+    let path = path_for(recording);
+    let file = OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(&path);
+    let file = file.map_err(|error| Failure::Missing(format!("cannot create {}: {}; record to another folder", path.display(), cause(&error))))?;
+    in_background(move || {
+        let (mut commands, mut line) = (BufReader::new(file), Vec::new());
+        loop {
+            if commands.read_until(b'\n', &mut line).is_err() || !line.ends_with(b"\n") {
+                std::thread::sleep(POLL);
+            } else if let Ok(command) = serde_json::from_slice(&std::mem::take(&mut line)) {
+                postbox.post(command);
+            }
+        }
+    })
+}
+
+pub fn remove(recording: &Path) {
+    let _ = fs::remove_file(path_for(recording));
+}
+
+fn open(recording: &Path) -> Option<File> {
+    File::open(recording).ok().filter(is_being_written)?;
+    OpenOptions::new().append(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path_for(recording)).ok()
+}
+
+pub fn is_heard(recording: &Path) -> bool {
+    open(recording).is_some()
+}
+
+pub fn send(recording: &Path, command: Command) -> bool {
+    open(recording).is_some_and(|file| job::write_line(file, &command).is_ok())
+}

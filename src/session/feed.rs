@@ -1,0 +1,71 @@
+//! Serves a recording from another host, and passes commands back to its run.
+//!
+//! It is asked for a name, and answers with an [`Offer`] and the header. Then it is told whether
+//! to follow, and sends the rest as it stands in the file.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::job::{self, Reply};
+use super::recording::{POLL, open_file};
+use super::{control, in_background, store};
+use crate::event::is_being_written;
+use crate::failure::Result;
+use crate::sys;
+
+pub const ROLE: &str = "__feed";
+
+#[derive(Serialize, Deserialize)]
+pub struct Offer {
+    pub path: String,
+    pub is_growing: bool,
+    pub takes_commands: bool,
+}
+
+pub fn serve() -> io::Result<()> {
+    sys::set_name("scope-feed");
+    let name: String = job::read_line(&mut io::stdin().lock())?;
+    let (path, file) = match find(&name) {
+        Ok(found) => found,
+        Err(refusal) => return job::write_line(io::stdout(), &Reply::new(Err::<(), _>(refusal))),
+    };
+    let mut stdout = io::stdout().lock();
+    let offer = Offer { path: path.to_string_lossy().into_owned(), is_growing: is_being_written(&file), takes_commands: control::is_heard(&path) };
+    job::write_line(&mut stdout, &Reply::new(Ok(offer)))?;
+    let (mut file, mut header) = (BufReader::new(file), Vec::new());
+    file.read_until(b'\n', &mut header)?;
+    header.pop_if(|last| *last == b'\n');
+    header.push(b'\n');
+    stdout.write_all(&header)?;
+    stdout.flush()?;
+
+    let follows: bool = job::read_line(&mut io::stdin().lock())?;
+    if follows {
+        let _ = in_background(move || {
+            for command in job::incoming() {
+                control::send(&path, command);
+            }
+            std::process::exit(0);
+        });
+    }
+    loop {
+        let goes_on = follows && is_being_written(file.get_ref());
+        io::copy(&mut file, &mut stdout)?;
+        stdout.flush()?;
+        if !goes_on {
+            return Ok(());
+        }
+        std::thread::sleep(POLL);
+    }
+}
+
+fn find(name: &str) -> Result<(PathBuf, File)> {
+    // No shell has seen the name.
+    let at_home = name.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let path = at_home.map_or_else(|| store::resolve(name), Ok)?;
+    let file = open_file(&path)?;
+    Ok((path.canonicalize().unwrap_or(path), file))
+}

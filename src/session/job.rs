@@ -1,0 +1,90 @@
+//! The opening of every link: one line that asks, and one that answers.
+
+use std::io::{self, BufRead, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::event::{Header, Pid, Slot, encode};
+use crate::failure::{Failure, Result};
+use crate::measure::Attachment;
+use crate::units::Micros;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub header: Header,
+    pub task: Task,
+    pub target: usize,
+    /// What the user calls this host, where that is not its own name.
+    pub host_name: Option<String>,
+    pub leg: u32,
+    pub start: Micros,
+    pub done: Vec<Slot>,
+    pub record: Option<Place>,
+    pub is_detached: bool,
+    /// The process that draws, if it is on this host, and the CPU it had used before this run.
+    pub front: Option<(Pid, Duration)>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Task {
+    Scenario(Folder),
+    Attach(Attachment),
+}
+
+/// Where a scenario runs.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Folder {
+    InPlace,
+    Fresh,
+    InPlaceIfOwn,
+}
+
+/// Where a recording is written.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Place {
+    Default,
+    New(PathBuf),
+    Existing(PathBuf),
+}
+
+/// The same shape in every release, so that a difference between releases can be named.
+#[derive(Serialize, Deserialize)]
+pub struct Reply {
+    version: String,
+    answer: serde_json::Value,
+}
+
+impl Reply {
+    pub fn new(answer: Result<impl Serialize>) -> Self {
+        Self { version: VERSION.to_owned(), answer: serde_json::to_value(answer).unwrap_or_default() }
+    }
+
+    pub fn answer<T: DeserializeOwned>(self) -> Result<T> {
+        let answer = serde_json::from_value(self.answer).ok().filter(|_| self.version == VERSION);
+        let version = crate::text::printable(&self.version);
+        answer.unwrap_or_else(|| Err(Failure::Missing(format!("spawnscope {version} answered, and this is {VERSION}; install the same release on both sides"))))
+    }
+}
+
+pub fn write_line(mut output: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut line = Vec::new();
+    encode(message, &mut line);
+    output.write_all(&line)?;
+    output.flush()
+}
+
+pub fn read_line<T: DeserializeOwned>(input: &mut impl BufRead) -> io::Result<T> {
+    let mut line = Vec::new();
+    input.read_until(b'\n', &mut line)?;
+    Ok(serde_json::from_slice(&line)?)
+}
+
+/// The messages on stdin, until it ends.
+pub fn incoming<T: DeserializeOwned>() -> impl Iterator<Item = T> {
+    io::stdin().lock().split(b'\n').map_while(io::Result::ok).filter_map(|line| serde_json::from_slice(&line).ok())
+}

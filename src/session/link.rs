@@ -1,0 +1,147 @@
+//! A child process that carries a link on its stdin and stdout: an agent, ssh, or a launcher.
+
+use std::io::{self, BufReader, Read};
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::job::{self, Reply};
+use super::{in_background, lock};
+use crate::failure::{Failure, Result, cause};
+use crate::sys::descriptors;
+use crate::text;
+
+const KEPT_STDERR: usize = 4096;
+/// How long a process whose output has ended gets to exit.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub type Output = BufReader<ChildStdout>;
+
+pub struct Link {
+    pub peer: Arc<Peer>,
+    /// The far side has no one to pass commands to.
+    pub is_deaf: bool,
+    input: Option<ChildStdin>,
+}
+
+pub struct Peer {
+    pub is_remote: bool,
+    child: Mutex<Child>,
+    /// The end of its stderr, and whether that is still open.
+    stderr: Mutex<(Vec<u8>, bool)>,
+}
+
+impl Link {
+    pub fn open(mut command: Command, is_remote: bool) -> Result<(Self, Output)> {
+        let trouble = |error: io::Error| Failure::Missing(format!("cannot start a process: {}; check `ulimit -u` and `ulimit -n`", cause(&error)));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(trouble)?;
+        let (input, Some(output), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take()) else {
+            return Err(trouble(io::ErrorKind::BrokenPipe.into()));
+        };
+        let peer = Arc::new(Peer { is_remote, child: Mutex::new(child), stderr: Mutex::new((Vec::new(), true)) });
+        let listener = peer.clone();
+        in_background(move || listener.keep_stderr(stderr))?;
+        Ok((Self { peer, is_deaf: false, input }, BufReader::with_capacity(64 << 10, output)))
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.peer.is_remote
+    }
+
+    /// Blocks, so it is only for the opening.
+    pub fn write(&mut self, bytes: &[u8]) -> bool {
+        self.input.as_mut().is_some_and(|input| io::Write::write_all(input, bytes).is_ok())
+    }
+
+    /// The opening question. From then on, sending never blocks; after a refusal the link is closed.
+    pub fn ask<T: DeserializeOwned>(&mut self, output: &mut Output, question: &impl Serialize) -> Result<T> {
+        self.send(question);
+        let reply = job::read_line::<Reply>(output);
+        let answer = reply.map_err(|_| Failure::Missing(format!("spawnscope did not start measuring: {}", self.explain_end())))?.answer();
+        match (&answer, &self.input) {
+            (Ok(_), Some(input)) => drop(descriptors::set_nonblocking(input)),
+            _ => drop(self.explain_end()),
+        }
+        answer
+    }
+
+    /// A command is shorter than PIPE_BUF, so it is sent whole or not at all.
+    pub fn send(&mut self, message: &impl Serialize) -> bool {
+        self.input.as_mut().is_some_and(|input| job::write_line(input, message).is_ok())
+    }
+
+    pub fn close(&mut self) {
+        self.input = None;
+    }
+
+    pub fn explain_end(&mut self) -> String {
+        self.close();
+        self.peer.explain_end()
+    }
+
+    /// Lets go without waiting. An agent here may be finishing, or detached, and is left to it.
+    pub fn release(mut self) {
+        self.close();
+        if self.is_remote() {
+            self.peer.kill();
+        } else if self.peer.is_running() {
+            let _ = in_background(move || {
+                while self.peer.is_running() {
+                    std::thread::sleep(Duration::from_secs(1));
+                }
+            });
+        }
+    }
+}
+
+impl Peer {
+    fn keep_stderr(&self, mut pipe: ChildStderr) {
+        let mut bytes = [0; KEPT_STDERR];
+        while let Ok(length @ 1..) = pipe.read(&mut bytes) {
+            let kept = &mut lock(&self.stderr).0;
+            kept.extend_from_slice(&bytes[..length]);
+            kept.drain(..kept.len().saturating_sub(KEPT_STDERR));
+        }
+        lock(&self.stderr).1 = false;
+    }
+
+    fn is_running(&self) -> bool {
+        matches!(lock(&self.child).try_wait(), Ok(None))
+    }
+
+    fn kill(&self) -> Option<ExitStatus> {
+        let mut child = lock(&self.child);
+        let _ = child.kill();
+        child.wait().ok()
+    }
+
+    /// Call once its output has ended.
+    pub fn finish(&self) -> Option<ExitStatus> {
+        wait_while(|| self.is_running());
+        self.kill()
+    }
+
+    /// Its last words, or else how it ended. A keeper holds its agent's stderr, so the end of that
+    /// also says that the workloads of a killed agent are gone.
+    pub fn explain_end(&self) -> String {
+        let status = self.finish();
+        wait_while(|| lock(&self.stderr).1);
+        let said = String::from_utf8_lossy(&lock(&self.stderr).0).into_owned();
+        let lines: Vec<&str> = said.lines().map(|line| line.trim().trim_end_matches('.')).filter(|line| !line.is_empty()).collect();
+        match (&lines[lines.len().saturating_sub(3)..], status) {
+            ([], Some(status)) => format!("the process ended with {status}"),
+            ([], None) => "the process ended".to_owned(),
+            (last, _) => text::printable(&last.join(", ")),
+        }
+    }
+}
+
+fn wait_while(holds: impl Fn() -> bool) {
+    let start = Instant::now();
+    while holds() && start.elapsed() < GRACE {
+        std::thread::sleep(Duration::from_millis(1).max(start.elapsed() / 4));
+    }
+}

@@ -1,0 +1,149 @@
+//! Where events come from: a run here, a run on other hosts, or a recording; and commands back.
+//!
+//! Every run is measured by an agent, a copy of this binary at the far end of a link. The front,
+//! which draws, can therefore stall, die or leave without harming the measurements.
+
+mod agent;
+mod control;
+mod feed;
+mod job;
+mod launch;
+mod link;
+mod outlet;
+mod recording;
+mod relay;
+mod remote;
+mod seal;
+mod store;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::Duration;
+
+pub use launch::{Progress, Request, attach, resume, start};
+pub use recording::{Recording, open};
+pub use seal::is_own;
+pub use store::{Stored, delete, recordings};
+
+use self::link::Link;
+use crate::event::{Command, Header, Line};
+use crate::failure::{Failure, Result, cause};
+use crate::measure::keeper;
+use crate::workload::native;
+
+/// How long a dropped session waits for its agents to end their workloads.
+const PATIENCE: Duration = Duration::from_millis(1500);
+
+pub enum Update {
+    Lines(Vec<Line>),
+    /// Comes once, last, after the workloads are gone and the recording is flushed.
+    Closed,
+}
+
+/// Called from reader threads; it must not block.
+pub type Deliver = Arc<dyn Fn(Update) + Send + Sync>;
+
+#[derive(Debug, Clone)]
+pub enum Destination {
+    Nowhere,
+    Default,
+    File(PathBuf),
+}
+
+/// Dropping it stops a run that is neither detached nor followed.
+pub struct Session {
+    pub header: Arc<Header>,
+    /// A path, or `DEST:path` for each detached host.
+    pub recordings: Vec<String>,
+    pub is_followed: bool,
+    /// Each with the index of its target.
+    links: Vec<(usize, Link)>,
+    /// A recording on this host whose run may be listening: see [`control`].
+    controlled: Option<PathBuf>,
+    /// Tells the readers that a link which ends now was meant to.
+    is_leaving: Arc<AtomicBool>,
+    /// Disconnects when the readers are done. `None` if there is nothing to wait for.
+    readers: Option<mpsc::Receiver<()>>,
+}
+
+impl Session {
+    fn new(header: Arc<Header>) -> Self {
+        Self { header, recordings: Vec::new(), is_followed: false, links: Vec::new(), controlled: None, is_leaving: Arc::default(), readers: None }
+    }
+
+    /// To every host. False if nobody listens; never blocks.
+    pub fn send(&mut self, command: Command) -> bool {
+        if command == Command::Stop && !self.is_followed {
+            self.is_leaving.store(true, Ordering::SeqCst);
+        }
+        self.send_where(|_| true, command)
+    }
+
+    pub fn send_to(&mut self, target: usize, command: Command) -> bool {
+        self.send_where(|index| index == target, command)
+    }
+
+    fn send_where(&mut self, is_meant: impl Fn(usize) -> bool, command: Command) -> bool {
+        let links = self.links.iter_mut().filter(|(target, link)| is_meant(*target) && !link.is_deaf);
+        let heard = links.map(|(_, link)| link.send(&command)).filter(|&has_heard| has_heard).count();
+        heard > 0 || self.controlled.as_deref().is_some_and(|recording| control::send(recording, command))
+    }
+
+    /// Lets the run go on without this process.
+    pub fn detach(&mut self) -> Result<()> {
+        if self.is_followed || self.links.is_empty() {
+            return Ok(());
+        }
+        if self.links.iter().any(|(_, link)| link.is_remote()) {
+            return Err(Failure::Input("a run on another host can be detached only from its start; run it with --host and --detach".to_owned()));
+        }
+        if self.recordings.is_empty() {
+            return Err(Failure::Input("this run has no recording to come back to; run it without --no-record".to_owned()));
+        }
+        self.is_leaving.store(true, Ordering::SeqCst);
+        if !self.send(Command::Detach) {
+            return Err(Failure::Input("the run has already ended; there is nothing to detach".to_owned()));
+        }
+        self.readers = None;
+        self.links.drain(..).for_each(|(_, link)| link.release());
+        Ok(())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.is_leaving.store(true, Ordering::SeqCst);
+        self.links.iter_mut().for_each(|(_, link)| link.close());
+        if let Some(readers) = &self.readers {
+            let _ = readers.recv_timeout(PATIENCE);
+        }
+        self.links.drain(..).for_each(|(_, link)| link.release());
+    }
+}
+
+/// Plays one of the binary's internal roles, if the command line names one.
+pub fn serve_role() -> Option<ExitCode> {
+    let mut arguments = std::env::args_os().skip(1);
+    let result = match arguments.next()?.to_str()? {
+        agent::ROLE => agent::serve(),
+        feed::ROLE => feed::serve(),
+        keeper::ROLE => keeper::serve(),
+        native::ROLE => native::serve(&arguments.next().unwrap_or_default().to_string_lossy()),
+        _ => return None,
+    };
+    let Err(error) = result else { return Some(ExitCode::SUCCESS) };
+    // Whoever would read this may be gone, and `eprintln!` panics then.
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("{}\n", cause(&error)).as_bytes());
+    Some(ExitCode::FAILURE)
+}
+
+fn in_background(work: impl FnOnce() + Send + 'static) -> Result<()> {
+    let thread = std::thread::Builder::new().spawn(work);
+    thread.map(drop).map_err(|error| Failure::Missing(format!("cannot start a thread: {}; raise `ulimit -u`", cause(&error))))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,195 @@
+//! Reading a recording, here or on another host, as it stands or as it grows.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use super::feed::{self, Offer};
+use super::link::{Link, Output, Peer};
+use super::relay::failure_line;
+use super::{Deliver, Session, Update, in_background, remote, store};
+use crate::event::{Header, Line, Reader, Target, is_being_written};
+use crate::failure::{Failure, Result, cause};
+use crate::units::Micros;
+
+pub const POLL: Duration = Duration::from_millis(50);
+const LARGEST_BATCH: usize = 2048;
+
+pub enum Address {
+    Here(PathBuf),
+    /// A host, and a name there.
+    There(String, String),
+}
+
+impl Address {
+    /// As for scp, a colon before any slash makes it remote; but a file that exists here wins.
+    pub fn of(name: &str) -> Result<Self> {
+        match name.split_once(':') {
+            Some((host, path)) if !host.is_empty() && !host.contains('/') && !Path::new(name).exists() => Ok(Self::There(host.to_owned(), path.to_owned())),
+            _ => store::resolve(name).map(Self::Here),
+        }
+    }
+}
+
+pub struct Recording {
+    pub header: Arc<Header>,
+    /// Opens the same recording again, even if it was found as `last`.
+    pub name: String,
+    pub is_growing: bool,
+    body: Body,
+}
+
+enum Body {
+    File(Reader<BufReader<File>>),
+    Feed { reader: Reader<Output>, link: Link, takes_commands: bool },
+}
+
+/// A path, `last`, or `DEST:path`.
+pub fn open(name: &str) -> Result<Recording> {
+    match Address::of(name)? {
+        Address::Here(path) => {
+            let (name, file) = (path.to_string_lossy().into_owned(), open_file(&path)?);
+            let (is_growing, mut reader) = (is_being_written(&file), Reader::new(BufReader::with_capacity(64 << 10, file)));
+            Ok(Recording { header: header_of(&name, &mut reader)?, name, is_growing, body: Body::File(reader) })
+        }
+        Address::There(host, path) => {
+            let target = Target::Ssh(host.clone());
+            remote::check(&target)?;
+            let (mut link, mut output) = remote::connect(&target, feed::ROLE).map_err(|failure| failure.on_host(&host))?;
+            let Offer { path, is_growing, takes_commands } = link.ask(&mut output, &path).map_err(|failure| failure.on_host(&host))?;
+            let (name, mut reader) = (format!("{host}:{path}"), Reader::new(output));
+            let header = header_of(&name, &mut reader).inspect_err(|_| drop(link.explain_end()))?;
+            Ok(Recording { header, name, is_growing, body: Body::Feed { reader, link, takes_commands } })
+        }
+    }
+}
+
+pub fn open_file(path: &Path) -> Result<File> {
+    File::open(path).map_err(|error| Failure::Input(format!("cannot read the recording {}: {}; give its path, or `last` for the newest", path.display(), cause(&error))))
+}
+
+fn header_of(name: &str, reader: &mut Reader<impl BufRead>) -> Result<Arc<Header>> {
+    reader.header().map(Arc::new).map_err(|problem| Failure::Input(format!("{name} {problem}")))
+}
+
+impl Recording {
+    /// What is there now.
+    pub fn read_all(self, mut each: impl FnMut(Line)) -> Result<()> {
+        let last = match self.body {
+            Body::File(mut reader) => {
+                read_on(&self.name, &mut reader, |line, _| each(line))?;
+                reader.take_line()
+            }
+            Body::Feed { mut reader, mut link, .. } => {
+                link.send(&false);
+                read_on(&self.name, &mut reader, |line, _| each(line))?;
+                link.close();
+                check_feed(&self.name, &link.peer)?;
+                reader.take_line()
+            }
+        };
+        // Half a line is no damage while its writer lives.
+        last.into_iter().filter(|_| !self.is_growing).for_each(each);
+        Ok(())
+    }
+
+    /// All that is there, and then what is added until the writer ends.
+    pub fn follow(self, deliver: Deliver) -> Session {
+        let mut session = Session::new(self.header);
+        session.recordings.push(self.name.clone());
+        session.is_followed = true;
+        let follower = Follower { name: self.name, deliver: deliver.clone(), batch: Vec::new(), latest: (0, 0), is_leaving: session.is_leaving.clone() };
+        let started = match self.body {
+            Body::File(reader) => {
+                session.controlled = Path::new(&follower.name).canonicalize().ok();
+                in_background(move || follower.conclude(|follower| follower.tail(reader)))
+            }
+            Body::Feed { reader, mut link, takes_commands } => {
+                link.send(&true);
+                let peer = link.peer.clone();
+                link.is_deaf = !takes_commands;
+                session.links.push((0, link));
+                in_background(move || follower.conclude(|follower| follower.drain(reader, &peer)))
+            }
+        };
+        if let Err(failure) = started {
+            deliver(Update::Lines(vec![failure_line(0, 0, failure)]));
+            deliver(Update::Closed);
+        }
+        session
+    }
+}
+
+/// To the end of what can be read now. `each` is also told whether the next line needs a read.
+fn read_on<R: std::io::Read>(name: &str, reader: &mut Reader<BufReader<R>>, mut each: impl FnMut(Line, bool)) -> Result<()> {
+    while let Some(line) = reader.next_line().map_err(|error| Failure::Input(format!("cannot read the recording {name}: {}", cause(&error))))? {
+        each(line, !reader.input().buffer().contains(&b'\n'));
+    }
+    Ok(())
+}
+
+fn check_feed(name: &str, peer: &Peer) -> Result<()> {
+    match peer.finish() {
+        Some(status) if !status.success() => Err(Failure::Missing(format!("the link to {name} was lost ({}); open it again", peer.explain_end()))),
+        _ => Ok(()),
+    }
+}
+
+struct Follower {
+    name: String,
+    deliver: Deliver,
+    batch: Vec<Line>,
+    /// The leg and time of the latest record.
+    latest: (u32, Micros),
+    is_leaving: Arc<AtomicBool>,
+}
+
+impl Follower {
+    /// `read` returns the last line, if that lacks its line break.
+    fn conclude(mut self, read: impl FnOnce(&mut Self) -> Result<Option<Line>>) {
+        match read(&mut self) {
+            _ if self.is_leaving.load(Ordering::SeqCst) => {}
+            Ok(last) => self.batch.extend(last),
+            Err(failure) => self.batch.push(failure_line(self.latest.0, self.latest.1, failure)),
+        }
+        self.flush();
+        (self.deliver)(Update::Closed);
+    }
+
+    fn tail(&mut self, mut reader: Reader<BufReader<File>>) -> Result<Option<Line>> {
+        loop {
+            // Asked first, so that the writer's last lines are not missed.
+            let goes_on = is_being_written(reader.input().get_ref()) && !self.is_leaving.load(Ordering::SeqCst);
+            read_on(&self.name.clone(), &mut reader, |line, _| self.take(line, false))?;
+            self.flush();
+            if !goes_on {
+                return Ok(reader.take_line());
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+
+    fn drain(&mut self, mut reader: Reader<Output>, peer: &Peer) -> Result<Option<Line>> {
+        read_on(&self.name.clone(), &mut reader, |line, may_wait| self.take(line, may_wait))?;
+        check_feed(&self.name, peer).map(|()| reader.take_line())
+    }
+
+    fn take(&mut self, line: Line, may_wait: bool) {
+        if let Line::Record(record) = &line {
+            self.latest = (record.leg, record.time);
+        }
+        self.batch.push(line);
+        if may_wait || self.batch.len() >= LARGEST_BATCH {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        if !self.batch.is_empty() {
+            (self.deliver)(Update::Lines(std::mem::take(&mut self.batch)));
+        }
+    }
+}
