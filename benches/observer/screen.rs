@@ -72,7 +72,7 @@ fn switch_tab(terminal: &mut Terminal, key: char) -> Result<f64> {
 }
 
 fn look_of_first_tab(screen: &Screen) -> Option<(Color, Color, bool, bool)> {
-    let mut rows = screen.rows(0, screen.size().1).enumerate();
+    let mut rows = screen.rows(0, screen.size().1.get()).enumerate();
     let (row, column) = rows.find_map(|(row, text)| Some((row, text[..text.find(FIRST_TAB)?].chars().count())))?;
     let cell = screen.cell(row as u16, (column + FIRST_TAB.len() - 1) as u16)?;
     Some((cell.fgcolor(), cell.bgcolor(), cell.bold(), cell.inverse()))

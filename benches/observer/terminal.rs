@@ -1,6 +1,7 @@
 //! A program in a 120×40 pseudo-terminal.
 
 use std::io::{Read, Write};
+use std::num::NonZeroU16;
 use std::process::Command;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
@@ -11,8 +12,8 @@ use vt100::{Parser, Screen};
 use crate::Result;
 use crate::rig::{PATIENCE, until};
 
-const ROWS: u16 = 40;
-const COLUMNS: u16 = 120;
+const ROWS: NonZeroU16 = NonZeroU16::new(40).unwrap();
+const COLUMNS: NonZeroU16 = NonZeroU16::new(120).unwrap();
 /// On spawnscope's line of tabs.
 pub const FIRST_TAB: &str = "1 Overview";
 
@@ -33,7 +34,7 @@ impl Terminal {
         builder.args(command.get_args());
         command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
         command.get_current_dir().into_iter().for_each(|folder| builder.cwd(folder));
-        let pty = native_pty_system().openpty(PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() })?;
+        let pty = native_pty_system().openpty(PtySize { rows: ROWS.get(), cols: COLUMNS.get(), ..PtySize::default() })?;
         let (mut reader, keys) = (pty.master.try_clone_reader()?, pty.master.take_writer()?);
         let (sender, output) = channel();
         std::thread::spawn(move || {
