@@ -3,3 +3,17 @@
 //! Those marked `#[ignore = "needs …"]` need a system package; `tests/run` installs it and runs them.
 
 mod support;
+mod bundled;
+mod commands;
+mod docs;
+mod erlang;
+mod exports;
+mod fork;
+mod numbers;
+mod recordings;
+mod results;
+mod scenario_files;
+mod setbacks;
+mod lifecycle;
+mod remote;
+mod slurm;

@@ -18,6 +18,8 @@ start() ->
     ok = logger:add_primary_filter(?MODULE, {fun watch_limits/2, []}),
     run(scope_channel:open()).
 
+%% The worker never returns, on purpose.
+-dialyzer({no_return, run/1}).
 -spec run(job()) -> no_return().
 run(#{module := Module, params := Params, budget := Budget, probe := Probe}) ->
     scope_channel:tell(#{node => settings(Probe)}),

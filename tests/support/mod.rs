@@ -3,6 +3,7 @@
 mod finished;
 pub mod process;
 mod sandbox;
+pub mod summary;
 mod terminal;
 
 use std::time::{Duration, Instant};

@@ -7,15 +7,19 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use indexmap::IndexMap;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, geteuid};
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
-use super::{Finished, poll, process};
+use super::{Finished, poll, process, wait_for, wait_until};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_spawnscope");
 const NOBODY: u32 = 65534;
+
+/// A row of CSV, by column name.
+type Row = IndexMap<String, String>;
 
 pub struct Sandbox {
     folder: TempDir,
@@ -137,6 +141,29 @@ impl Sandbox {
     #[track_caller]
     pub fn once(&self, scenario: &str) -> Value {
         self.run_scenario(scenario, &["--repeats=1", "--warmup=0"]).exits(0).json()
+    }
+
+    /// The same, where some trial must fail.
+    #[track_caller]
+    pub fn once_failing(&self, scenario: &str) -> Value {
+        self.run_scenario(scenario, &["--repeats=1", "--warmup=0"]).exits(1).json()
+    }
+
+    /// Waits for a recording to hold this text.
+    #[track_caller]
+    pub fn wait_for_record(&self, recording: &str, text: &str) {
+        wait_until(&format!("{text} in {recording}"), || self.read(recording).lines().skip(1).any(|line| line.contains(text)));
+    }
+
+    /// Waits for each process's latest row in the `samples` export to meet the condition.
+    #[track_caller]
+    pub fn wait_for_samples(&self, recording: &str, condition: impl Fn(&[Row]) -> bool) -> Vec<Row> {
+        wait_for("the processes to be sampled", || {
+            let table = self.run(&["export", recording, "--format=samples"]).stdout;
+            let rows = csv::Reader::from_reader(table.as_bytes()).into_deserialize::<Row>().map(Result::unwrap);
+            let latest: IndexMap<String, Row> = rows.map(|row| (row["pid"].clone(), row)).collect();
+            Some(Vec::from_iter(latest.into_values())).filter(|rows| condition(rows))
+        })
     }
 
     /// A recording's summary.

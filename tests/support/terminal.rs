@@ -4,6 +4,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::num::NonZeroU16;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout};
@@ -45,7 +46,7 @@ impl Terminal {
         // SAFETY: the master owns the descriptor, and outlives this borrow.
         let descriptor = unsafe { BorrowedFd::borrow_raw(pair.master.as_raw_fd().unwrap()) };
         let file = File::from(descriptor.try_clone_to_owned().unwrap());
-        let (rows, columns) = emulated_size(size);
+        let [rows, columns] = emulated_size(size);
         Self { child, master: Some((pair.master, file)), emulator: vt100::Parser::new(rows, columns, 0), output: Vec::new() }
     }
 
@@ -59,7 +60,7 @@ impl Terminal {
 
     pub fn resize(&mut self, size: (u16, u16)) {
         self.read_pending();
-        let (rows, columns) = emulated_size(size);
+        let [rows, columns] = emulated_size(size);
         self.emulator.screen_mut().set_size(rows, columns);
         self.master.as_ref().expect("the terminal is open").0.resize(pty_size(size)).unwrap();
     }
@@ -72,7 +73,7 @@ impl Terminal {
     /// A line for each row.
     pub fn text(&mut self) -> String {
         let screen = self.screen();
-        screen.rows(0, screen.size().1).collect::<Vec<_>>().join("\n")
+        screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n")
     }
 
     pub fn modes(&self) -> Termios {
@@ -128,6 +129,6 @@ fn pty_size((cols, rows): (u16, u16)) -> PtySize {
 }
 
 /// Rows, then columns. The emulator cannot be as small as a terminal can.
-fn emulated_size((columns, rows): (u16, u16)) -> (u16, u16) {
-    (rows.max(2), columns.max(2))
+fn emulated_size((columns, rows): (u16, u16)) -> [NonZeroU16; 2] {
+    [rows, columns].map(|length| NonZeroU16::new(length.max(2)).unwrap())
 }
