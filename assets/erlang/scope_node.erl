@@ -65,7 +65,9 @@ fail(Format, Args) ->
 
 -spec stop() -> no_return().
 stop() ->
-    _ = logger_std_h:filesync(default),
+    %% Elixir, or the workload, may have replaced the default handler.
+    _ = (catch logger_std_h:filesync(default)),
+    _ = erlang:module_loaded('Elixir.Logger') andalso (catch scope_user:elixir('Elixir.Logger', flush, [])),
     %% Not init:stop/0, which takes a second.
     halt().
 

@@ -81,8 +81,12 @@ impl<'a> Bench<'a> {
         let reports = if has_reports { self.reports(running) } else { Vec::new() };
         // Once the tree is dead, all that it wrote is there to be read.
         let is_done = matches!(reports.last(), Some(News::Done(_)));
-        while (has_output || is_done) && running.read_output(&mut self.buffer) && is_done {}
-        while (has_messages || is_done) && running.read_messages(&mut self.buffer, &mut news) && is_done {}
+        if has_output || is_done {
+            while running.read_output(&mut self.buffer) && is_done {}
+        }
+        if has_messages || is_done {
+            while running.read_messages(&mut self.buffer, &mut news) && is_done {}
+        }
         news.extend(reports);
         news
     }

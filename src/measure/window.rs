@@ -5,8 +5,11 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use crate::event::{Metrics, Pid, Usage};
+use crate::sys::cpus;
 use crate::units::seconds;
 use crate::workload::protocol::Span;
+
+const BRIEF_SECONDS: f64 = 0.001;
 
 pub struct OpenSpan {
     pub phase: Option<String>,
@@ -53,18 +56,26 @@ impl Window {
         self.phases.values().map(|span| figure(span) / span.calls as f64).sum()
     }
 
+    /// Counters are read just outside the window. In one of microseconds that can give more than
+    /// the cores could do, which is no measurement: NaN, recorded as null.
+    fn percent(&self, busy: impl Fn(&Span) -> f64) -> f64 {
+        let cores_used = self.per_call(busy) / self.per_call(|span| span.elapsed_s);
+        let is_brief = self.phases.values().map(|span| span.elapsed_s).sum::<f64>() < BRIEF_SECONDS;
+        if is_brief && cores_used > cpus::allowed().len() as f64 * 1.25 { f64::NAN } else { 100.0 * cores_used }
+    }
+
     pub fn write_metrics(&self, metrics: &mut Metrics) {
         let mut set = |name: &str, value: f64| metrics.insert(name.to_owned(), Some(value));
         let wall = self.per_call(|span| span.elapsed_s);
         set("wall_s", wall);
         set("user_s", self.per_call(|span| seconds(span.own.user)));
         set("system_s", self.per_call(|span| seconds(span.own.system)));
-        set("cpu_percent", 100.0 * self.per_call(|span| seconds(span.own.cpu())) / wall);
+        set("cpu_percent", self.percent(|span| seconds(span.own.cpu())));
         set("minor_faults", self.per_call(|span| span.own.minor_faults as f64));
         set("major_faults", self.per_call(|span| span.own.major_faults as f64));
         set("context_switches", self.per_call(|span| span.own.switches as f64));
         if self.phases.values().any(|span| span.active_s.is_some()) {
-            set("scheduler_percent", 100.0 * self.per_call(|span| span.active_s.unwrap_or_default()) / wall);
+            set("scheduler_percent", self.percent(|span| span.active_s.unwrap_or_default()));
         }
         for (phase, span) in self.phases.iter().filter_map(|(phase, span)| Some((phase.as_ref()?, span))) {
             set(&format!("{phase}_s"), span.elapsed_s / span.calls as f64);
