@@ -60,7 +60,7 @@ impl Window {
     /// the cores could do, which is no measurement: NaN, recorded as null.
     fn percent(&self, busy: impl Fn(&Span) -> f64) -> f64 {
         let cores_used = self.per_call(busy) / self.per_call(|span| span.elapsed_s);
-        let is_brief = self.phases.values().map(|span| span.elapsed_s).sum::<f64>() < BRIEF_SECONDS;
+        let is_brief = self.phases.values().any(|span| span.elapsed_s < BRIEF_SECONDS);
         if is_brief && cores_used > cpus::allowed().len() as f64 * 1.25 { f64::NAN } else { 100.0 * cores_used }
     }
 

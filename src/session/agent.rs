@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use signal_hook::iterator::Signals;
@@ -11,7 +11,7 @@ use super::job::{self, Folder, Job, Place, Reply, Task};
 use super::outlet::{Outlet, Queue};
 use super::store::Recorder;
 use super::{control, in_background, is_own};
-use crate::event::{Command, Event, Header, Leg};
+use crate::event::{Command, Event, Header, Leg, signal_name};
 use crate::failure::{Failure, Result, cause};
 use crate::measure::keeper::Keeper;
 use crate::measure::{Attachment, Inbox, Journal, Observer, Postbox, Runner, host};
@@ -32,6 +32,8 @@ struct Ears {
     postbox: Postbox,
     queue: Arc<Queue>,
     is_detached: Arc<AtomicBool>,
+    /// A signal that the front knows nothing of, such as a scheduler's at its time limit.
+    ended_by: Arc<OnceLock<i32>>,
 }
 
 pub fn serve() -> io::Result<()> {
@@ -40,7 +42,7 @@ pub fn serve() -> io::Result<()> {
     let _ = nix::unistd::setsid();
     signals::survive_file_size_limit();
     let inbox = Inbox::new()?;
-    let ears = Ears { postbox: inbox.postbox(), queue: Arc::default(), is_detached: Arc::default() };
+    let ears = Ears { postbox: inbox.postbox(), queue: Arc::default(), is_detached: Arc::default(), ended_by: Arc::default() };
     let job: Job = job::read_line(&mut io::stdin().lock())?;
     let (work, recorder) = match accept(&job, &ears, Signals::new(signals::ending())?) {
         Ok(accepted) => accepted,
@@ -54,6 +56,9 @@ pub fn serve() -> io::Result<()> {
     let is_complete = measure(&job, work, Journal::new(&mut outlet, job.leg, job.start), inbox);
     if let Some(path) = &path {
         control::remove(path);
+    }
+    if let Some(&signal) = ears.ended_by.get().filter(|_| !is_complete) {
+        outlet.note(Event::Failure(Failure::Missing(format!("the run was ended from outside, by {}; `spawnscope resume` finishes it", signal_name(signal)))));
     }
     outlet.end(is_complete);
     Ok(())
@@ -120,9 +125,12 @@ fn measure(job: &Job, work: Work, mut journal: Journal<'_>, inbox: Inbox) -> boo
 impl Ears {
     fn hear_signals(self, mut signals: Signals) {
         for signal in signals.forever() {
-            if signal != libc::SIGHUP || !self.is_detached.load(Ordering::SeqCst) {
-                self.postbox.post(Command::Stop);
+            if !self.is_detached.load(Ordering::SeqCst) {
+                self.ended_by.get_or_init(|| signal);
+            } else if signal == libc::SIGHUP {
+                continue;
             }
+            self.postbox.post(Command::Stop);
         }
     }
 

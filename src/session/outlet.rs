@@ -94,10 +94,14 @@ impl Outlet {
     /// Lets go of the recording, then waits until the link has taken everything.
     pub fn end(mut self, complete: bool) {
         self.flush();
-        self.put(&self.stamp(Event::End(Ending { complete, observer_cpu: 0 })));
+        self.note(Event::End(Ending { complete, observer_cpu: 0 }));
         self.flush();
         self.recorder = None;
         self.queue.drain();
+    }
+
+    pub fn note(&mut self, event: Event) {
+        self.put(&self.stamp(event));
     }
 
     fn stamp(&self, event: Event) -> Record {
@@ -145,7 +149,7 @@ mod tests {
         let (queue, inbox) = (Arc::<Queue>::default(), Inbox::new().unwrap());
         let mut outlet = Outlet::new(None, queue.clone(), inbox.postbox());
         for event in std::iter::repeat_n(Event::Output("x".repeat(1 << 20)), 24).chain([Event::Paused(true)]) {
-            outlet.put(&outlet.stamp(event));
+            outlet.note(event);
             outlet.flush();
         }
         let sent = String::from_utf8(lock(&queue.state).lines.clone()).unwrap();
