@@ -1,43 +1,39 @@
-#![allow(dead_code, unused_imports)]
+//! spawnscope: a terminal UI for exploring what concurrency costs.
+//!
+//! Imports point down this list:
+//!
+//! - `cli`: arguments, a file for each subcommand, exit codes
+//! - `tui`, `export`: the ways to look at a run
+//! - `watch`: a run being folded from a session
+//! - `session`: where events come from: this machine, another, a recording
+//! - `measure`, `workload`: the measuring side
+//! - `analysis`, `plot`: the understanding side, which never imports the measuring side
+//! - `scenario`, `catalogue`, `event`: what the two sides share
+//! - `sys`: system calls behind safe functions
+
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used))]
+
+mod analysis;
 mod catalogue;
+mod cli;
 mod digest;
 mod event;
+mod export;
 mod failure;
 mod folders;
 mod measure;
+mod plot;
 mod scenario;
 mod session;
 mod sys;
+#[cfg(test)]
+mod testing;
 mod text;
+mod tui;
 mod units;
+mod watch;
 mod workload;
 
 fn main() -> std::process::ExitCode {
-    if let Some(code) = session::serve_role() {
-        return code;
-    }
-    let args: Vec<String> = std::env::args().collect();
-    if args[1] == "--version" {
-        println!("spawnscope 0.1.0");
-        return 0.into();
-    }
-    let mut source = scenario::source::find(&args[1]).unwrap();
-    let overrides = event::Overrides { repeats: Some(1), warmup: Some(0), ..Default::default() };
-    if let Err(e) = scenario::source::load(&mut source, &overrides) {
-        println!("{e}");
-        return 2.into();
-    }
-    let (tx, rx) = std::sync::mpsc::channel();
-    let targets = args.get(2).map(|v| event::Target::Via(v.clone())).into_iter().collect();
-    let request = session::Request { source, overrides, targets, record: session::Destination::Nowhere, detach: false, seed: None, in_place: true };
-    let _session = session::start(request, std::sync::Arc::new(move |u| drop(tx.send(u)))).unwrap();
-    while let Ok(session::Update::Lines(lines)) = rx.recv() {
-        for line in lines {
-            match line {
-                event::Line::Record(r) => println!("{}", serde_json::to_string(&r).unwrap()),
-                _ => println!("DAMAGED"),
-            }
-        }
-    }
-    0.into()
+    session::serve_role().unwrap_or_else(cli::main)
 }

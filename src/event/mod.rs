@@ -97,7 +97,7 @@ pub struct HostInfo {
 }
 
 /// A place in the plan.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Slot {
     /// Index into the outline's points.
     pub point: usize,

@@ -1,6 +1,7 @@
 //! Scenario files: their shape, validation, sweeps and diagnostics.
 
 pub mod bundled;
+mod commands;
 mod curves;
 mod document;
 pub mod edit;

@@ -1,0 +1,114 @@
+//! Dots set against each other: speed-ups along a series, and crossings between two.
+
+use super::{Dot, Series};
+use crate::analysis::stats::{CONFIDENCE, Ratio};
+
+/// With more series than this, their crossings would be a list that nobody reads.
+const MOST_SERIES_TO_CROSS: usize = 6;
+
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Speedup {
+    pub x: f64,
+    pub speedup: f64,
+    pub ci95: Option<[f64; 2]>,
+    pub efficiency_percent: f64,
+}
+
+#[derive(Debug, Clone)]
+pub struct Crossing {
+    pub x: f64,
+    /// The measured values of x on either side, at which the two clearly differ.
+    pub between: [f64; 2],
+    /// Indices of the series that is lower, and higher, from there on.
+    pub lower: usize,
+    pub higher: usize,
+}
+
+/// Against the smallest x.
+pub fn speedups(dots: &[Dot], is_rate: bool) -> Vec<Speedup> {
+    let speedup = |dot: &Dot| {
+        let base = dots.first().filter(|base| base.x > 0.0)?;
+        let ratio = if is_rate {
+            Ratio::of_samples(&dot.values, &base.values)
+        } else {
+            Ratio::of_samples(&base.values, &dot.values)
+        }?;
+        let ci95 = ratio.interval(CONFIDENCE).filter(|_| dot.x != base.x);
+        Some(Speedup {
+            x: dot.x,
+            speedup: ratio.value(),
+            ci95,
+            efficiency_percent: 100.0 * ratio.value() * base.x / dot.x,
+        })
+    };
+    dots.iter().filter_map(speedup).collect()
+}
+
+/// Two series at one x.
+#[derive(Clone, Copy)]
+struct Gap {
+    x: f64,
+    log_ratio: f64,
+    is_clear: bool,
+}
+
+/// Only a change from one clear order to the other counts: equal series would cross all the time.
+pub fn crossings(series: &[Series]) -> Vec<Crossing> {
+    let pairs = (0..series.len()).flat_map(|one| (0..one).map(move |other| (one, other)));
+    let flips = |a: &Gap, b: &Gap| (a.log_ratio > 0.0) != (b.log_ratio > 0.0);
+    let mut found = Vec::new();
+    for (one, other) in pairs.take_while(|_| series.len() <= MOST_SERIES_TO_CROSS) {
+        let gaps = gaps(&series[one].dots, &series[other].dots);
+        let clear: Vec<usize> = (0..gaps.len())
+            .filter(|&index| gaps[index].is_clear)
+            .collect();
+        for pair in clear
+            .windows(2)
+            .filter(|pair| flips(&gaps[pair[0]], &gaps[pair[1]]))
+        {
+            let Some(&[from, to]) = gaps[pair[0]..=pair[1]]
+                .windows(2)
+                .rfind(|step| flips(&step[0], &step[1]))
+            else {
+                continue;
+            };
+            let share = from.log_ratio / (from.log_ratio - to.log_ratio);
+            let x = if from.x > 0.0 {
+                from.x * (to.x / from.x).powf(share)
+            } else {
+                from.x + (to.x - from.x) * share
+            };
+            let (lower, higher) = if gaps[pair[1]].log_ratio < 0.0 {
+                (one, other)
+            } else {
+                (other, one)
+            };
+            found.push(Crossing {
+                x,
+                between: [gaps[pair[0]].x, gaps[pair[1]].x],
+                lower,
+                higher,
+            });
+        }
+    }
+    found
+}
+
+fn gaps(ours: &[Dot], theirs: &[Dot]) -> Vec<Gap> {
+    let gap = |dot: &Dot| {
+        let twin = &theirs[theirs
+            .binary_search_by(|twin| twin.x.total_cmp(&dot.x))
+            .ok()?];
+        let ratio = Ratio::of_samples(&dot.values, &twin.values)?;
+        let is_clear = ratio.value() != 1.0
+            && ratio
+                .interval(CONFIDENCE)
+                .is_none_or(|[low, high]| low > 1.0 || high < 1.0);
+        Some(Gap {
+            x: dot.x,
+            log_ratio: ratio.value().ln(),
+            is_clear,
+        })
+    };
+    ours.iter().filter_map(gap).collect()
+}

@@ -1,0 +1,241 @@
+//! A `[[curve]]` worked out: its series and their fits.
+
+mod contrast;
+mod wording;
+
+use std::collections::BTreeMap;
+
+use indexmap::{IndexMap, IndexSet};
+
+pub use contrast::{Crossing, Speedup};
+
+use super::fit::{self, Fit, Group};
+use super::results::PointResult;
+use super::run::Run;
+use super::stats::{Stats, median};
+use crate::event::{Curve, FitChoice, HOST, Model, Params, Value, WORKLOAD};
+use crate::units::{self, Unit};
+
+#[derive(Debug, Clone)]
+pub struct CurveResult {
+    pub curve: Curve,
+    pub x_unit: Unit,
+    /// The values of an x that is not a number; a dot's x is then an index into these.
+    pub categories: Option<Vec<String>>,
+    pub series: Vec<Series>,
+    pub crossings: Vec<Crossing>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Series {
+    /// Its value for each of the curve's `by`.
+    pub key: Params,
+    /// The part of that which tells it from the others; empty for an only series.
+    pub label: String,
+    /// Its place among all that the run will have, so that its colour never changes.
+    pub rank: usize,
+    pub dots: Vec<Dot>,
+    /// `None` if no fit was asked for; the error says why there is none.
+    pub fit: Option<Result<Fit, String>>,
+    pub speedups: Vec<Speedup>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Dot {
+    pub x: f64,
+    pub y: Stats,
+    values: Vec<f64>,
+}
+
+/// What a point's x is.
+enum Abscissa {
+    Metric,
+    Number(Unit),
+    Category(IndexSet<String>),
+}
+
+impl Abscissa {
+    fn of(name: &str, run: &Run) -> Self {
+        let outline = run.outline();
+        let values: Vec<Value> = match name {
+            HOST => run
+                .hosts
+                .iter()
+                .map(|host| Value::Text(host.name.clone()))
+                .collect(),
+            _ => outline
+                .points
+                .iter()
+                .filter_map(|point| point.get(name))
+                .collect(),
+        };
+        let units = [outline.unit(name), Unit::Seconds, Unit::Bytes];
+        match units.into_iter().find(|unit| {
+            ![WORKLOAD, HOST].contains(&name)
+                && values.iter().all(|value| quantity(value, *unit).is_some())
+        }) {
+            _ if values.is_empty() => Self::Metric,
+            Some(unit) => Self::Number(unit),
+            None => Self::Category(
+                values
+                    .iter()
+                    .map(|value| outline.show(name, value))
+                    .collect(),
+            ),
+        }
+    }
+
+    fn group(&self, curve: &Curve, run: &Run, point: &PointResult) -> Group {
+        let fixed_x = run
+            .param(point.host, point.point, &curve.x)
+            .and_then(|value| match self {
+                Self::Number(unit) => quantity(&value, *unit),
+                Self::Category(names) => names
+                    .get_index_of(&run.outline().show(&curve.x, &value))
+                    .map(|index| index as f64),
+                Self::Metric => None,
+            });
+        let pairs = point.ok_trials(run).filter_map(|trial| {
+            Some((
+                fixed_x.or_else(|| trial.metric(&curve.x))?,
+                trial.metric(&curve.y)?,
+            ))
+        });
+        pairs
+            .filter(|(x, _)| {
+                curve.from.is_none_or(|from| *x >= from) && curve.to.is_none_or(|to| *x <= to)
+            })
+            .collect()
+    }
+}
+
+/// A command's params stay text, but "64MiB" is still a place on an axis. "64M" could be several.
+fn quantity(value: &Value, unit: Unit) -> Option<f64> {
+    match (value, unit) {
+        (Value::Text(text), Unit::Seconds) if text.ends_with('s') => units::parse_duration(text)
+            .ok()
+            .map(|time| time.as_secs_f64()),
+        (Value::Text(text), Unit::Bytes) if text.ends_with('B') => {
+            units::parse_size(text).ok().map(|size| size as f64)
+        }
+        _ => value.number(),
+    }
+}
+
+impl CurveResult {
+    pub fn new(curve: &Curve, run: &Run, points: &[PointResult]) -> Self {
+        let abscissa = Abscissa::of(&curve.x, run);
+        let key_of = |(host, point): (usize, usize)| {
+            let names = curve
+                .by
+                .iter()
+                .filter(|name| *name != HOST || run.hosts.len() > 1);
+            let key: Params = names
+                .filter_map(|name| Some((name.clone(), run.param(host, point, name)?)))
+                .collect();
+            run.point_matches(host, point, &curve.of)
+                .then(|| (format!("{key:?}"), key))
+        };
+        let everywhere = (0..run.hosts.len())
+            .flat_map(|host| (0..run.outline().points.len()).map(move |point| (host, point)));
+        let keys: IndexMap<String, Params> = everywhere.filter_map(key_of).collect();
+
+        let mut groups: BTreeMap<usize, Vec<Group>> = BTreeMap::new();
+        for point in points {
+            let (group, rank) = (
+                abscissa.group(curve, run, point),
+                key_of((point.host, point.point)).and_then(|(id, _)| keys.get_index_of(&id)),
+            );
+            if let Some(rank) = rank.filter(|_| !group.is_empty()) {
+                groups.entry(rank).or_default().push(group);
+            }
+        }
+        let telling: Vec<&String> = curve
+            .by
+            .iter()
+            .filter(|name| {
+                keys.values()
+                    .any(|key| key.get(*name) != keys[0].get(*name))
+            })
+            .collect();
+        let is_numeric = !matches!(abscissa, Abscissa::Category(_));
+        let series = groups.into_iter().map(|(rank, groups)| {
+            let label = run.outline().describe(
+                &keys[rank]
+                    .clone()
+                    .into_iter()
+                    .filter(|(name, _)| telling.contains(&name))
+                    .collect(),
+            );
+            let (dots, is_throughput) =
+                (dots(&groups), Unit::of_metric(&curve.y) == Unit::PerSecond);
+            let fit = match curve.fit {
+                _ if is_numeric => fit::fit(curve.fit, curve.weights, &groups, is_throughput),
+                FitChoice::Model(_) => Some(Err(format!(
+                    "{} is not a number; sweep a numeric param, and name it as `x`",
+                    curve.x
+                ))),
+                _ => None,
+            };
+            let is_rate = is_throughput || matches!(&fit, Some(Ok(fit)) if fit.model == Model::Usl);
+            let speedups = if curve.speedup && is_numeric {
+                contrast::speedups(&dots, is_rate)
+            } else {
+                Vec::new()
+            };
+            Series {
+                key: keys[rank].clone(),
+                label,
+                rank,
+                dots,
+                fit,
+                speedups,
+            }
+        });
+        let series: Vec<Series> = series.collect();
+
+        let (x_unit, categories) = match abscissa {
+            Abscissa::Metric => (Unit::of_metric(&curve.x), None),
+            Abscissa::Number(unit) => (unit, None),
+            Abscissa::Category(names) => (Unit::Plain, Some(Vec::from_iter(names))),
+        };
+        let crossings = if is_numeric {
+            contrast::crossings(&series)
+        } else {
+            Vec::new()
+        };
+        Self {
+            curve: curve.clone(),
+            x_unit,
+            categories,
+            series,
+            crossings,
+        }
+    }
+
+    pub fn y_unit(&self) -> Unit {
+        Unit::of_metric(&self.curve.y)
+    }
+}
+
+/// Points that `by` does not tell apart share a dot.
+fn dots(groups: &[Group]) -> Vec<Dot> {
+    let centre = |group: &Group| {
+        median(&group.iter().map(|(x, _)| *x).collect::<Vec<_>>()).unwrap_or_default()
+    };
+    let mut placed: Vec<(f64, &Group)> =
+        groups.iter().map(|group| (centre(group), group)).collect();
+    placed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let dot = |same_x: &[(f64, &Group)]| {
+        let values: Vec<f64> = same_x
+            .iter()
+            .flat_map(|(_, group)| group.iter().map(|(_, y)| *y))
+            .collect();
+        Some(Dot {
+            x: same_x[0].0,
+            y: Stats::of(&values)?,
+            values,
+        })
+    };
+    placed.chunk_by(|a, b| a.0 == b.0).filter_map(dot).collect()
+}

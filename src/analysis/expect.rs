@@ -1,0 +1,293 @@
+//! Verdicts on `[[expect]]`: a claim holds or fails when its whole interval does.
+
+use super::results::{PointResult, Results};
+use super::run::{Host, Run};
+use super::stats::{CONFIDENCE, Estimate, Ratio};
+use crate::event::{Expectation, HOST, Params, WORKLOAD};
+use crate::units::{Unit, significant};
+
+/// From best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Holds,
+    Inconclusive,
+    Fails,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Holds => "holds",
+            Self::Inconclusive => "inconclusive",
+            Self::Fails => "fails",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Judgement {
+    pub claim: String,
+    pub verdict: Verdict,
+    /// The worst pair's.
+    pub value: Option<f64>,
+    pub ci95: Option<[f64; 2]>,
+    /// The figures against the bounds, or why there are none.
+    pub detail: String,
+}
+
+/// A value with its interval, or why there is none.
+type Evidence = Result<(f64, Option<[f64; 2]>), String>;
+
+/// A point or a fitted series: its params, and what is known of the metric there.
+struct Subject {
+    params: Params,
+    known: Result<Known, String>,
+    unit: Unit,
+}
+
+enum Known {
+    Values(Vec<f64>),
+    Coefficient(Estimate),
+}
+
+pub fn judge(expectation: &Expectation, run: &Run, results: &Results) -> Judgement {
+    let subjects = |metric: &str, conditions: &Params| {
+        let mut found = match &expectation.coefficient {
+            Some(coefficient) => fitted_series(metric, coefficient, conditions, run, results),
+            None => points(metric, conditions, run, results),
+        };
+        let cores = expectation.min_cores.unwrap_or(0);
+        for subject in &mut found {
+            let is_its_host = |host: &&Host| {
+                subject
+                    .params
+                    .get(HOST)
+                    .is_none_or(|name| name.to_string() == host.name)
+            };
+            if run
+                .hosts
+                .iter()
+                .filter(is_its_host)
+                .filter_map(|host| host.info.as_ref())
+                .any(|info| info.cores < cores)
+            {
+                subject.known = Err(format!("it needs {cores} cores"));
+            }
+        }
+        found
+    };
+    let above = subjects(&expectation.metric, &expectation.of);
+    let cases: Vec<(Evidence, Unit)> = if is_ratio(expectation) {
+        let over = expectation.over.as_ref().unwrap_or(&expectation.of);
+        let below = subjects(
+            expectation
+                .over_metric
+                .as_ref()
+                .unwrap_or(&expectation.metric),
+            over,
+        );
+        let are_paired = |(one, other): &(&Subject, &Subject)| {
+            let agrees = |(name, value)| {
+                over.contains_key::<String>(name)
+                    || other
+                        .params
+                        .get::<String>(name)
+                        .is_none_or(|theirs| theirs == value)
+            };
+            one.params.iter().all(agrees)
+                && (one.params != other.params || expectation.over_metric.is_some())
+        };
+        let pairs = above
+            .iter()
+            .flat_map(|one| below.iter().map(move |other| (one, other)))
+            .filter(are_paired);
+        pairs
+            .map(|(one, other)| (ratio(one, other), Unit::Plain))
+            .collect()
+    } else {
+        above
+            .iter()
+            .map(|subject| (absolute(subject), subject.unit))
+            .collect()
+    };
+    let judged = cases
+        .into_iter()
+        .map(|(evidence, unit)| weigh(expectation, evidence, unit));
+    let room = |judgement: &Judgement| {
+        judgement
+            .value
+            .map_or(f64::NEG_INFINITY, |value| room(expectation, value))
+    };
+    let worst = judged.max_by(|a, b| a.verdict.cmp(&b.verdict).then(room(b).total_cmp(&room(a))));
+    worst.unwrap_or_else(|| {
+        weigh(
+            expectation,
+            Err("the points that it is about have not been run".to_owned()),
+            Unit::Plain,
+        )
+    })
+}
+
+fn is_ratio(expectation: &Expectation) -> bool {
+    expectation.over.is_some() || expectation.over_metric.is_some()
+}
+
+fn points(metric: &str, conditions: &Params, run: &Run, results: &Results) -> Vec<Subject> {
+    let subject =
+        |point: &PointResult| {
+            let mut params = run.outline().points[point.point].params.clone();
+            params.extend([WORKLOAD, HOST].into_iter().filter_map(|name| {
+                Some((name.to_owned(), run.param(point.host, point.point, name)?))
+            }));
+            let values = Some(point.values(run, metric)).filter(|values| !values.is_empty());
+            Subject {
+                params,
+                known: values
+                    .map(Known::Values)
+                    .ok_or_else(|| format!("{} has no {metric}", point.label(run))),
+                unit: Unit::of_metric(metric),
+            }
+        };
+    results
+        .points
+        .iter()
+        .filter(|point| run.point_matches(point.host, point.point, conditions))
+        .map(subject)
+        .collect()
+}
+
+fn fitted_series(
+    metric: &str,
+    coefficient: &str,
+    conditions: &Params,
+    run: &Run,
+    results: &Results,
+) -> Vec<Subject> {
+    let mut found = Vec::new();
+    for result in results
+        .curves
+        .iter()
+        .filter(|result| result.curve.y == metric)
+    {
+        for (series, fit) in result
+            .series
+            .iter()
+            .filter_map(|series| Some((series, series.fit.as_ref()?)))
+        {
+            let params: Params = result
+                .curve
+                .of
+                .clone()
+                .into_iter()
+                .chain(series.key.clone())
+                .collect();
+            // A condition on what does not tell series apart must hold at each of the series' points.
+            let mut own = results
+                .points
+                .iter()
+                .filter(|point| run.point_matches(point.host, point.point, &params));
+            if !own.all(|point| run.point_matches(point.host, point.point, conditions)) {
+                continue;
+            }
+            let known = fit
+                .as_ref()
+                .map_err(|reason| format!("no fit: {reason}"))
+                .and_then(|fit| {
+                    let named = fit.named().find(|(name, _)| *name == coefficient);
+                    named
+                        .map(|(_, estimate)| Known::Coefficient(estimate))
+                        .ok_or_else(|| format!("the {} fit has no {coefficient}", fit.model.name()))
+                });
+            let unit = fit.as_ref().map_or(Unit::Plain, |fit| {
+                fit.model.unit_of(coefficient, result.y_unit())
+            });
+            found.push(Subject {
+                params,
+                known,
+                unit,
+            });
+        }
+    }
+    found
+}
+
+fn absolute(subject: &Subject) -> Evidence {
+    let estimate = match subject.known.as_ref()? {
+        Known::Values(values) => Estimate::of_mean(values).ok_or("there are no values")?,
+        Known::Coefficient(estimate) => *estimate,
+    };
+    Ok((estimate.value, estimate.interval(CONFIDENCE)))
+}
+
+fn ratio(above: &Subject, below: &Subject) -> Evidence {
+    let ratio = match (above.known.as_ref()?, below.known.as_ref()?) {
+        (Known::Values(above), Known::Values(below)) => Ratio::of_samples(above, below),
+        (Known::Coefficient(above), Known::Coefficient(below)) => {
+            Ratio::of_estimates(*above, *below)
+        }
+        _ => None,
+    };
+    let ratio = ratio.ok_or("a ratio needs values above zero")?;
+    Ok((ratio.value(), ratio.interval(CONFIDENCE)))
+}
+
+/// How far a value is inside the bounds; negative outside.
+fn room(expectation: &Expectation, value: f64) -> f64 {
+    (value - expectation.at_least.unwrap_or(f64::NEG_INFINITY))
+        .min(expectation.at_most.unwrap_or(f64::INFINITY) - value)
+}
+
+fn weigh(expectation: &Expectation, evidence: Evidence, unit: Unit) -> Judgement {
+    let claim = expectation.claim.clone();
+    let (value, ci95) = match evidence {
+        Ok(evidence) => evidence,
+        Err(detail) => {
+            return Judgement {
+                claim,
+                verdict: Verdict::Inconclusive,
+                value: None,
+                ci95: None,
+                detail,
+            };
+        }
+    };
+    let verdict = match ci95 {
+        Some([low, high]) if room(expectation, low) >= 0.0 && room(expectation, high) >= 0.0 => {
+            Verdict::Holds
+        }
+        Some([low, high])
+            if expectation.at_least.is_some_and(|least| high < least)
+                || expectation.at_most.is_some_and(|most| low > most) =>
+        {
+            Verdict::Fails
+        }
+        _ => Verdict::Inconclusive,
+    };
+    let show = |value: f64| {
+        if is_ratio(expectation) {
+            format!("{}×", significant(value))
+        } else {
+            unit.format(value)
+        }
+    };
+    let bounds = [
+        ("at least", expectation.at_least),
+        ("at most", expectation.at_most),
+    ]
+    .into_iter()
+    .filter_map(|(word, bound)| Some(format!("{word} {}", unit.format_round(bound?))));
+    let interval = ci95.map_or("one trial gives no interval".to_owned(), |[low, high]| {
+        format!("{} to {}", show(low), show(high))
+    });
+    Judgement {
+        claim,
+        verdict,
+        value: Some(value),
+        ci95,
+        detail: format!(
+            "{} ({interval}), wanted {}",
+            show(value),
+            bounds.collect::<Vec<_>>().join(" and ")
+        ),
+    }
+}

@@ -1,0 +1,332 @@
+//! Results and timelines as figures, which the terminal and SVG both draw.
+
+use super::curve::{CurveResult, Series};
+use super::run::Run;
+use crate::event::Usage;
+use crate::plot::{Axis, Figure, Ink, Mark, Scale, Scaling, Trace};
+use crate::units::{KIB, Micros, Unit, metric_label, seconds};
+
+const LINE_STEPS: u32 = 96;
+const TIMELINE_STEPS: u64 = 320;
+
+/// Another run's curves, to be drawn faintly beside this one's.
+#[derive(Clone)]
+pub struct Backdrop {
+    pub label: String,
+    pub curves: Vec<CurveResult>,
+}
+
+/// The first traces are the result's series, in order.
+pub fn curve(
+    run: &Run,
+    result: &CurveResult,
+    backdrops: &[Backdrop],
+    scaling: [Scaling; 2],
+) -> Figure {
+    let mut categories = result.categories.clone();
+    let mut traces: Vec<Trace> = result
+        .series
+        .iter()
+        .map(|series| measured(result, series))
+        .collect();
+    for (backdrop, earlier) in backdrops
+        .iter()
+        .flat_map(|backdrop| backdrop.curves.iter().map(move |curve| (backdrop, curve)))
+    {
+        let is_same = (&earlier.curve.x, &earlier.curve.y, &earlier.curve.of)
+            == (&result.curve.x, &result.curve.y, &result.curve.of);
+        if is_same && earlier.categories.is_some() == categories.is_some() {
+            traces.extend(
+                earlier
+                    .series
+                    .iter()
+                    .map(|series| faint(&backdrop.label, earlier, series, categories.as_mut())),
+            );
+        }
+    }
+    let xs = || {
+        traces
+            .iter()
+            .flat_map(|trace| &trace.marks)
+            .map(|mark| mark.x)
+    };
+    let (first, last) = (xs().fold(f64::MAX, f64::min), xs().fold(f64::MIN, f64::max));
+    if first <= last {
+        traces.extend(published(run, result, &mut categories, [first, last]));
+    }
+
+    let marks = || traces.iter().flat_map(|trace| &trace.marks);
+    let x = Scale::around(marks().map(|mark| mark.x), scaling[0], false);
+    let y = Scale::around(
+        marks()
+            .map(|mark| mark.y)
+            .chain(traces.iter().flat_map(|trace| &trace.line).map(|(_, y)| *y)),
+        scaling[1],
+        true,
+    );
+    for (trace, series) in traces.iter_mut().zip(&result.series) {
+        if let (Some(Ok(fit)), [first, .., last]) = (&series.fit, &series.dots[..]) {
+            let (from, to) = (
+                x.position(first.x).unwrap_or(0.0),
+                x.position(last.x).unwrap_or(1.0),
+            );
+            let steps = (0..=LINE_STEPS).map(|step| {
+                x.value_at(from + (to - from) * f64::from(step) / f64::from(LINE_STEPS))
+            });
+            trace.line = steps.map(|x| (x, fit.predict(x))).collect();
+        }
+    }
+    Figure {
+        title: result.title(run),
+        x: Axis {
+            label: result.curve.x.clone(),
+            unit: result.x_unit,
+            scale: x,
+        },
+        y: Axis {
+            label: metric_label(&result.curve.y),
+            unit: result.y_unit(),
+            scale: y,
+        },
+        categories,
+        traces,
+    }
+}
+
+fn measured(result: &CurveResult, series: &Series) -> Trace {
+    let marks: Vec<Mark> = series
+        .dots
+        .iter()
+        .map(|dot| Mark {
+            x: dot.x,
+            y: dot.y.mean,
+            interval: dot.y.ci95,
+        })
+        .collect();
+    let line = marks
+        .iter()
+        .filter(|_| result.categories.is_none())
+        .map(|mark| (mark.x, mark.y))
+        .collect();
+    Trace {
+        label: series.label.clone(),
+        note: result.fit_summary(series).unwrap_or_default(),
+        ink: Ink::Series(series.rank),
+        marks,
+        line,
+    }
+}
+
+fn faint(
+    label: &str,
+    earlier: &CurveResult,
+    series: &Series,
+    categories: Option<&mut Vec<String>>,
+) -> Trace {
+    let mut trace = Trace {
+        label: format!("{label} {}", series.label).trim_end().to_owned(),
+        ink: Ink::Faint,
+        ..measured(earlier, series)
+    };
+    if let Some(names) = categories {
+        trace
+            .marks
+            .iter_mut()
+            .for_each(|mark| mark.x = category(names, earlier.show_x(mark.x)));
+    }
+    trace
+}
+
+fn category(names: &mut Vec<String>, name: String) -> f64 {
+    let index = names
+        .iter()
+        .position(|known| *known == name)
+        .unwrap_or(names.len());
+    names.extend((index == names.len()).then_some(name));
+    index as f64
+}
+
+fn published(
+    run: &Run,
+    result: &CurveResult,
+    categories: &mut Option<Vec<String>>,
+    [first, last]: [f64; 2],
+) -> Vec<Trace> {
+    let figures = run.outline().published.iter().filter(|figure| {
+        figure.metric == result.curve.y && figure.x.as_ref().is_none_or(|x| *x == result.curve.x)
+    });
+    let traces = figures.map(|figure| {
+        let mark = |&(x, y): &(f64, f64)| Mark {
+            x,
+            y,
+            interval: None,
+        };
+        let (marks, line) = match (figure.value, &mut *categories) {
+            (Some(value), Some(names)) => (
+                vec![mark(&(category(names, "published:".to_owned()), value))],
+                Vec::new(),
+            ),
+            (Some(value), None) => (Vec::new(), vec![(first, value), (last, value)]),
+            (None, _) => (
+                figure.points.iter().map(mark).collect(),
+                figure.points.clone(),
+            ),
+        };
+        let note = figure
+            .value
+            .map(|value| result.y_unit().format(value))
+            .unwrap_or_default();
+        Trace {
+            label: figure.label.clone(),
+            note,
+            ink: Ink::Faint,
+            marks,
+            line,
+        }
+    });
+    traces.collect()
+}
+
+/// How far each mean lies from its fit, in percent of the fit.
+pub fn residuals(curve: &Figure, result: &CurveResult) -> Figure {
+    let trace = |series: &Series| {
+        let fit = series.fit.as_ref()?.as_ref().ok()?;
+        let marks = series.dots.iter().map(|dot| {
+            let relative = |y: f64| 100.0 * (y - fit.predict(dot.x)) / fit.predict(dot.x).abs();
+            Mark {
+                x: dot.x,
+                y: relative(dot.y.mean),
+                interval: dot.y.ci95.map(|bounds| bounds.map(relative)),
+            }
+        });
+        Some(Trace {
+            marks: marks.collect(),
+            line: Vec::new(),
+            ..measured(result, series)
+        })
+    };
+    let mut traces: Vec<Trace> = result.series.iter().filter_map(trace).collect();
+    let reach = traces
+        .iter()
+        .flat_map(|trace| &trace.marks)
+        .map(|mark| mark.y.abs())
+        .filter(|y| y.is_finite())
+        .fold(1.0, f64::max)
+        * 1.5;
+    traces.push(Trace::line(
+        "",
+        Ink::Faint,
+        [0.0, 1.0]
+            .map(|position| (curve.x.scale.value_at(position), 0.0))
+            .to_vec(),
+    ));
+    let y = Axis {
+        label: "residual".to_owned(),
+        unit: Unit::Percent,
+        scale: Scale::linear(-reach, reach),
+    };
+    Figure {
+        title: format!("residuals of {}", curve.title),
+        x: curve.x.clone(),
+        y,
+        categories: None,
+        traces,
+    }
+}
+
+/// Each host's CPU and memory over the whole run.
+pub fn timelines(run: &Run) -> Vec<Figure> {
+    (0..run.hosts.len())
+        .filter_map(|host| timelines_of(run, host))
+        .flatten()
+        .collect()
+}
+
+fn timelines_of(run: &Run, host: usize) -> Option<[Figure; 2]> {
+    let step = (run.end / TIMELINE_STEPS).max(100_000);
+    let cpu = |part: fn(Usage) -> Micros| {
+        let percent = |from: Micros| {
+            100.0
+                * part(
+                    run.usage_at(host, from + step)
+                        .since(run.usage_at(host, from)),
+                ) as f64
+                / step as f64
+        };
+        (0..run.end.div_ceil(step))
+            .map(|index| (seconds((index + 1) * step), percent(index * step)))
+            .collect()
+    };
+    let trials = || {
+        run.hosts[host]
+            .trials
+            .iter()
+            .map(|&index| &run.trials[index])
+    };
+    // The highest in each stretch, so that no peak is lost.
+    let peaks = |readings: Vec<(Micros, u64)>| {
+        let highest = readings
+            .chunk_by(|a, b| a.0 / step == b.0 / step)
+            .filter_map(|stretch| stretch.iter().max_by_key(|(_, kib)| *kib));
+        highest
+            .map(|(time, kib)| (seconds(*time), *kib as f64 * KIB as f64))
+            .collect::<Vec<_>>()
+    };
+    let rss = peaks(
+        trials()
+            .flat_map(|trial| trial.frames.all())
+            .map(|(time, frame)| (*time, frame.resident))
+            .collect(),
+    );
+    let pss = peaks(
+        trials()
+            .flat_map(|trial| trial.passes.all())
+            .filter_map(|(time, totals)| Some((*time, totals.pss?)))
+            .collect(),
+    );
+    let place = if run.hosts.len() > 1 {
+        format!(" on {}", run.hosts[host].name)
+    } else {
+        String::new()
+    };
+    let figure = |title: &str, unit, lines: [(&str, Vec<(f64, f64)>); 2]| Figure {
+        title: format!("{title}{place}"),
+        x: Axis {
+            label: "time".to_owned(),
+            unit: Unit::Seconds,
+            scale: Scale::linear(0.0, seconds(run.end + step)),
+        },
+        y: Axis {
+            label: String::new(),
+            unit,
+            scale: Scale::around(
+                lines.iter().flat_map(|(_, line)| line).map(|(_, y)| *y),
+                Scaling::Linear,
+                true,
+            ),
+        },
+        categories: None,
+        traces: lines
+            .into_iter()
+            .enumerate()
+            .map(|(rank, (label, line))| Trace::line(label, Ink::Series(rank), line))
+            .collect(),
+    };
+    (rss.len() >= 2).then(|| {
+        [
+            figure(
+                "CPU during the run (100% is one core)",
+                Unit::Percent,
+                [
+                    ("user", cpu(|usage| usage.user)),
+                    ("system", cpu(|usage| usage.system)),
+                ],
+            ),
+            figure(
+                "memory during the run",
+                Unit::Bytes,
+                [("true use (PSS)", pss), ("naive sum (RES)", rss)],
+            ),
+        ]
+    })
+}

@@ -1,0 +1,280 @@
+//! Fitting a cost model to trials, and judging the fit.
+
+mod model;
+mod solve;
+
+use statrs::distribution::{ContinuousCDF, FisherSnedecor};
+
+use self::solve::Datum;
+use super::stats::Estimate;
+use crate::event::{FitChoice, Model, Weights};
+use crate::units::Unit;
+
+/// `auto` takes a later, less simple model only if it predicts this much better.
+const CLEARLY_BETTER: f64 = 0.5;
+/// A miss that nobody would care about, however sure we are of it.
+const TOLERATED_MISS: f64 = 0.15;
+/// Cross-validation leaves out at most this many values of x, one at a time.
+const MOST_FOLDS: usize = 24;
+
+#[derive(Debug, Clone)]
+pub struct Fit {
+    pub model: Model,
+    /// In the order of the model's names.
+    pub coefficients: Vec<Estimate>,
+    /// Weighted as the fit is.
+    pub r2: f64,
+    /// For each x: the mean, less the model.
+    pub residuals: Vec<(f64, f64)>,
+    /// Why it should not be trusted.
+    pub poor: Option<String>,
+}
+
+impl Fit {
+    pub fn values(&self) -> Vec<f64> {
+        self.coefficients
+            .iter()
+            .map(|estimate| estimate.value)
+            .collect()
+    }
+
+    pub fn predict(&self, x: f64) -> f64 {
+        self.model.value(&self.values(), x)
+    }
+
+    pub fn named(&self) -> impl Iterator<Item = (&'static str, Estimate)> {
+        self.model
+            .coefficients()
+            .iter()
+            .copied()
+            .zip(self.coefficients.iter().copied())
+    }
+
+    /// Where the Universal Scalability Law has its greatest throughput.
+    pub fn peak(&self) -> Option<f64> {
+        let k = self.values();
+        Some(((1.0 - k[0]) / k[1]).sqrt())
+            .filter(|peak| self.model == Model::Usl && peak.is_finite())
+    }
+}
+
+/// One point's trials, as pairs of x and y.
+pub type Group = Vec<(f64, f64)>;
+
+struct Sample {
+    /// Sorted by x, one for each.
+    data: Vec<Datum>,
+    trials: usize,
+    /// The weighted scatter of trials about the mean at their own x, which no model can explain.
+    pure_error: f64,
+}
+
+impl Sample {
+    fn new(groups: &[Group], weights: Weights) -> Self {
+        let mean = |group: &Group| group.iter().map(|(_, y)| y).sum::<f64>() / group.len() as f64;
+        let is_relative =
+            weights == Weights::Relative && groups.iter().all(|group| mean(group) != 0.0);
+        let weighted = |group: &Group| {
+            let weight = if is_relative {
+                mean(group).powi(-2)
+            } else {
+                1.0
+            };
+            group
+                .iter()
+                .map(|&(x, y)| (x, y, weight))
+                .collect::<Vec<_>>()
+        };
+        let mut trials: Vec<(f64, f64, f64)> = groups.iter().flat_map(weighted).collect();
+        trials.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut pure_error = 0.0;
+        let pool = |same_x: &[(f64, f64, f64)]| {
+            let total: f64 = same_x.iter().map(|(.., weight)| weight).sum();
+            let y = same_x.iter().map(|(_, y, weight)| y * weight).sum::<f64>() / total;
+            pure_error += same_x
+                .iter()
+                .map(|(_, own, weight)| weight * (own - y).powi(2))
+                .sum::<f64>();
+            Datum {
+                x: same_x[0].0,
+                y,
+                weight: total.sqrt(),
+            }
+        };
+        let data = trials.chunk_by(|a, b| a.0 == b.0).map(pool).collect();
+        Self {
+            data,
+            trials: trials.len(),
+            pure_error,
+        }
+    }
+
+    fn check(&self, model: Model) -> Result<(), String> {
+        let needed = model.coefficients().len() + 1;
+        match &self.data[..] {
+            data if data.len() < needed => Err(format!(
+                "{} needs {needed} values of x, and has {}",
+                model.name(),
+                data.len()
+            )),
+            [first, ..] if first.x <= 0.0 && !matches!(model, Model::Linear | Model::Quadratic) => {
+                Err(format!("{} needs every x above 0", model.name()))
+            }
+            data if matches!(model, Model::Power | Model::Usl)
+                && data.iter().any(|datum| datum.y <= 0.0) =>
+            {
+                Err(format!("{} needs every y above 0", model.name()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The error in predicting each x from the others.
+    fn cross_validate(&self, model: Model) -> Option<f64> {
+        self.check(model).ok()?;
+        let fold = |left_out: usize| {
+            let mut others = self.data.clone();
+            let datum = others.remove(left_out);
+            Some(solve::squared_error(
+                model,
+                &solve::coefficients(model, &others)?,
+                &[datum],
+            ))
+        };
+        (0..self.data.len())
+            .step_by(self.data.len().div_ceil(MOST_FOLDS))
+            .map(fold)
+            .sum::<Option<f64>>()
+            .filter(|error| error.is_finite())
+    }
+
+    fn choose(&self, is_throughput: bool) -> Model {
+        let scaling = if is_throughput {
+            Model::Usl
+        } else {
+            Model::Amdahl
+        };
+        let falls = self
+            .data
+            .first()
+            .zip(self.data.last())
+            .is_some_and(|(first, last)| last.y < first.y);
+        let candidates = [Model::Linear, Model::Power, Model::Nlogn, Model::Quadratic]
+            .into_iter()
+            .chain((is_throughput || falls).then_some(scaling));
+        // A difference smaller than the trials' own scatter would make is no evidence.
+        let folds = self.data.len().min(MOST_FOLDS) as f64;
+        let noise = 2.0 * folds * self.pure_error / (self.trials - self.data.len()).max(1) as f64
+            + 1e-20 * self.spread();
+        let scored =
+            candidates.filter_map(|model| Some((model, self.cross_validate(model)? + noise)));
+        scored
+            .reduce(|best, next| {
+                if next.1 < CLEARLY_BETTER * best.1 {
+                    next
+                } else {
+                    best
+                }
+            })
+            .map_or(Model::Linear, |(model, _)| model)
+    }
+
+    /// The weighted sum of squares about the overall mean.
+    fn spread(&self) -> f64 {
+        let sum = |term: &dyn Fn(&Datum) -> f64| {
+            self.data
+                .iter()
+                .map(|datum| datum.weight.powi(2) * term(datum))
+                .sum::<f64>()
+        };
+        let mean = sum(&|datum| datum.y) / sum(&|_| 1.0);
+        self.pure_error + sum(&|datum| (datum.y - mean).powi(2))
+    }
+
+    /// A miss must be both large, and beyond what the repeats' scatter explains (the lack-of-fit F test).
+    fn judge(&self, model: Model, k: &[f64], misfit: f64) -> Option<String> {
+        let miss = |datum: &Datum| {
+            let predicted = model.value(k, datum.x);
+            (datum.y - predicted).abs() / datum.y.abs().max(predicted.abs())
+        };
+        let worst = self
+            .data
+            .iter()
+            .filter(|datum| datum.y != 0.0)
+            .max_by(|a, b| miss(a).total_cmp(&miss(b)))?;
+        let (between, within) = (
+            (self.data.len() - k.len()) as f64,
+            (self.trials - self.data.len()) as f64,
+        );
+        let statistic = (misfit / between) / (self.pure_error / within);
+        let is_chance = statistic.is_finite()
+            && FisherSnedecor::new(between, within).is_ok_and(|f| f.sf(statistic) > 0.01);
+        (miss(worst) > TOLERATED_MISS && !is_chance).then(|| {
+            format!(
+                "it misses by {:.0}% at {}",
+                100.0 * miss(worst),
+                Unit::Plain.format_round(worst.x)
+            )
+        })
+    }
+
+    fn solve(&self, model: Model) -> Option<Fit> {
+        let k = solve::coefficients(model, &self.data)?;
+        let misfit = solve::squared_error(model, &k, &self.data);
+        let (error, freedom) = (misfit + self.pure_error, (self.trials - k.len()) as f64);
+        let errors = solve::unit_errors(model, &k, &self.data)?;
+        let coefficients: Vec<Estimate> = k
+            .iter()
+            .zip(errors)
+            .map(|(&value, unit)| Estimate {
+                value,
+                error: unit * (error / freedom).sqrt(),
+                freedom,
+            })
+            .collect();
+        let r2 = 1.0 - error / self.spread();
+        (r2.is_finite()
+            && coefficients
+                .iter()
+                .all(|estimate| estimate.error.is_finite()))
+        .then(|| Fit {
+            model,
+            coefficients,
+            r2,
+            residuals: self
+                .data
+                .iter()
+                .map(|datum| (datum.x, datum.y - model.value(&k, datum.x)))
+                .collect(),
+            poor: self.judge(model, &k, misfit),
+        })
+    }
+}
+
+/// The error is the reason why there is no fit; `None` if none was asked for.
+pub fn fit(
+    choice: FitChoice,
+    weights: Weights,
+    groups: &[Group],
+    is_throughput: bool,
+) -> Option<Result<Fit, String>> {
+    let sample = Sample::new(groups, weights);
+    let model = match choice {
+        FitChoice::None => return None,
+        FitChoice::Auto => sample.choose(is_throughput),
+        FitChoice::Model(model) => model,
+    };
+    let first = groups.iter().flatten().next().map(|(_, y)| *y);
+    let is_flat = groups.iter().flatten().all(|(_, y)| Some(*y) == first);
+    Some(sample.check(model).and_then(|()| {
+        match is_flat {
+            true => Err("every y is the same".to_owned()),
+            false => sample
+                .solve(model)
+                .ok_or_else(|| format!("these values do not determine a {} model", model.name())),
+        }
+    }))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,86 @@
+//! The cost models: their values, gradients and formulas.
+
+use crate::event::Model;
+use crate::units::{Unit, significant};
+
+impl Model {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Linear => "linear",
+            Self::Quadratic => "quadratic",
+            Self::Power => "power",
+            Self::Nlogn => "nlogn",
+            Self::Amdahl => "amdahl",
+            Self::Usl => "usl",
+        }
+    }
+
+    /// `k` are the coefficients, in the order of their names.
+    pub fn value(self, k: &[f64], x: f64) -> f64 {
+        match self {
+            Self::Linear => k[0] + k[1] * x,
+            Self::Quadratic => k[0] + k[1] * x + k[2] * x * x,
+            Self::Power => k[0] * x.powf(k[1]),
+            Self::Nlogn => k[0] + k[1] * x * x.log2(),
+            Self::Amdahl => k[0] * (k[1] + (1.0 - k[1]) / x),
+            Self::Usl => k[2] * x / contention(k, x),
+        }
+    }
+
+    /// By each coefficient; the third is 0 where there are two.
+    pub(super) fn gradient(self, k: &[f64], x: f64) -> [f64; 3] {
+        match self {
+            Self::Linear => [1.0, x, 0.0],
+            Self::Quadratic => [1.0, x, x * x],
+            Self::Power => [x.powf(k[1]), self.value(k, x) * x.ln(), 0.0],
+            Self::Nlogn => [1.0, x * x.log2(), 0.0],
+            Self::Amdahl => [k[1] + (1.0 - k[1]) / x, k[0] * (1.0 - 1.0 / x), 0.0],
+            Self::Usl => {
+                let by_alpha = -self.value(k, x) * (x - 1.0) / contention(k, x);
+                [by_alpha, by_alpha * x, x / contention(k, x)]
+            }
+        }
+    }
+
+    /// The unit of a coefficient, for a y in `unit`.
+    pub fn unit_of(self, coefficient: &str, unit: Unit) -> Unit {
+        match (self, coefficient) {
+            (Self::Power, "b") | (_, "serial" | "alpha" | "beta") => Unit::Plain,
+            _ => unit,
+        }
+    }
+
+    /// The right-hand side as a person writes it: `880 ns·N + 1.50 µs`.
+    pub fn formula(self, k: &[f64], x: &str, unit: Unit) -> String {
+        let first = |value: f64| unit.format(value);
+        let next = |value: f64| {
+            format!(
+                " {} {}",
+                if value < 0.0 { '−' } else { '+' },
+                unit.format(value.abs())
+            )
+        };
+        match self {
+            Self::Linear => format!("{}·{x}{}", first(k[1]), next(k[0])),
+            Self::Quadratic => format!("{}·{x}^2{}·{x}{}", first(k[2]), next(k[1]), next(k[0])),
+            Self::Power => format!("{}·{x}^{}", first(k[0]), significant(k[1])),
+            Self::Nlogn => format!("{}·{x}·log2 {x}{}", first(k[1]), next(k[0])),
+            Self::Amdahl => format!(
+                "{}·({} + {}/{x})",
+                first(k[0]),
+                significant(k[1]),
+                significant(1.0 - k[1])
+            ),
+            Self::Usl => format!(
+                "{}·{x} / (1 + {}·({x}−1) + {}·{x}·({x}−1))",
+                first(k[2]),
+                significant(k[0]),
+                significant(k[1])
+            ),
+        }
+    }
+}
+
+fn contention(k: &[f64], x: f64) -> f64 {
+    1.0 + k[0] * (x - 1.0) + k[1] * x * (x - 1.0)
+}

@@ -1,0 +1,17 @@
+//! The understanding side: events folded into a [`Run`], and all that follows from one.
+//!
+//! Nothing here does I/O or reads a clock, so a replay equals the live run by construction.
+
+pub mod compare;
+pub mod curve;
+pub mod expect;
+pub mod figures;
+pub mod fit;
+pub mod results;
+pub mod run;
+pub mod stats;
+pub mod tables;
+mod warnings;
+
+pub use results::Results;
+pub use run::{Keep, Run};

@@ -1,0 +1,201 @@
+//! Applying one record to a run.
+
+use super::{Keep, Leg, Run, Status, Trial};
+use crate::event::{Event, HostInfo, Line, Outcome, Record, Slot, TrialResult};
+use crate::units::Micros;
+
+/// Thirty years: a later time is damage, and would overflow sums.
+const LATEST_TIME: Micros = 1_000_000_000_000_000;
+
+impl Run {
+    pub fn read(&mut self, line: Line) {
+        match line {
+            Line::Record(record) if record.time <= LATEST_TIME => self.apply(record),
+            _ => self.damaged_lines += 1,
+        }
+    }
+
+    /// No more events will come; whatever is still going was interrupted.
+    pub fn close(&mut self) {
+        for host in 0..self.hosts.len() {
+            self.abandon_trial(host);
+            self.hosts[host].is_paused = false;
+        }
+        if self.status == Status::Running {
+            self.status = Status::Interrupted;
+        }
+    }
+
+    fn apply(
+        &mut self,
+        Record {
+            leg,
+            trial,
+            time,
+            event,
+        }: Record,
+    ) {
+        self.end = self.end.max(time);
+        match event {
+            Event::Leg(start) if start.target < self.hosts.len() => {
+                self.start_leg(leg, start.target, start.host)
+            }
+            Event::Leg(_) => self.damaged_lines += 1,
+            Event::Failure(failure) => {
+                self.reopen();
+                self.failures.push(failure);
+            }
+            Event::End(ending) => {
+                self.recorder_cpu = self.recorder_cpu.saturating_add(ending.observer_cpu);
+                self.close();
+                self.status = if ending.complete {
+                    Status::Complete
+                } else {
+                    Status::Interrupted
+                };
+            }
+            // With one host, a damaged start of a leg need not cost all of its trials.
+            event if self.hosts.len() == 1 || self.legs.contains_key(&leg) => {
+                self.apply_in_leg(leg, trial, time, event)
+            }
+            _ => {}
+        }
+    }
+
+    /// What follows a closing line is a resumption, to which earlier failures no longer matter.
+    fn reopen(&mut self) {
+        if std::mem::replace(&mut self.status, Status::Running) != Status::Running {
+            self.failures.clear();
+        }
+    }
+
+    fn start_leg(&mut self, leg: u32, host: usize, info: HostInfo) {
+        self.reopen();
+        self.abandon_trial(host);
+        self.legs.insert(
+            leg,
+            Leg {
+                host,
+                ..Leg::default()
+            },
+        );
+        let targets = &self.header.targets;
+        let is_twin = |(index, target): (usize, &crate::event::Target)| {
+            index < host
+                && (Some(target) == targets.get(host) || self.hosts[index].name == info.name)
+        };
+        self.hosts[host].name = if targets.iter().enumerate().any(is_twin) {
+            format!("{} #{}", info.name, host + 1)
+        } else {
+            info.name.clone()
+        };
+        (self.hosts[host].info, self.hosts[host].is_paused) = (Some(info), false);
+    }
+
+    fn abandon_trial(&mut self, host: usize) {
+        self.hosts[host].busy = None;
+        if let Some(&index) = self.hosts[host]
+            .trials
+            .last()
+            .filter(|&&index| self.trials[index].result.is_none())
+        {
+            let trial = &self.trials[index];
+            let result = TrialResult::unmeasured(
+                trial.slot,
+                Outcome::Interrupted,
+                "the recording ends before it does".to_owned(),
+            );
+            self.finish(
+                index,
+                trial.heard,
+                TrialResult {
+                    total: trial.usage_at(trial.heard),
+                    ..result
+                },
+            );
+        }
+    }
+
+    fn apply_in_leg(&mut self, leg_number: u32, number: Option<u32>, time: Micros, event: Event) {
+        let leg = self.legs.entry(leg_number).or_default();
+        let host = leg.host;
+        let current = leg
+            .trial
+            .filter(|(known, index)| Some(*known) == number && self.trials[*index].result.is_none())
+            .map(|(_, index)| index);
+        match event {
+            Event::Tally(tally) => leg.tally = tally,
+            Event::Busy(what) => self.hosts[host].busy = Some(what),
+            Event::Paused(is_paused) => self.hosts[host].is_paused = is_paused,
+            Event::Warning(warning) if self.hosts.len() > 1 => drop(
+                self.warnings
+                    .insert(format!("{}: {warning}", self.hosts[host].name)),
+            ),
+            Event::Warning(warning) => drop(self.warnings.insert(warning)),
+            Event::Host(sample) if self.keep != Keep::Results => {
+                self.hosts[host].samples.push(time, sample)
+            }
+            Event::TrialStart(slot) => drop(self.start_trial(leg_number, number, time, slot)),
+            Event::TrialEnd(result) if result.slot.point < self.header.outline.points.len() => {
+                if let Some(index) =
+                    current.or_else(|| self.start_trial(leg_number, number, time, result.slot))
+                {
+                    self.finish(index, time, *result);
+                }
+            }
+            event => {
+                let added = if let Event::Sample(sample) = &event {
+                    1 + sample.cpu.len()
+                } else {
+                    4
+                };
+                let cores = self.hosts[host]
+                    .info
+                    .as_ref()
+                    .map_or(usize::MAX, |info| info.cores);
+                if let Some(index) = current {
+                    self.trials[index].apply(time, event, self.keep, cores);
+                }
+                if self.keep == Keep::Bounded {
+                    self.stay_bounded(added);
+                }
+            }
+        }
+    }
+
+    fn start_trial(
+        &mut self,
+        leg: u32,
+        number: Option<u32>,
+        time: Micros,
+        slot: Slot,
+    ) -> Option<usize> {
+        self.outline().points.get(slot.point)?;
+        let (host, index) = (self.legs.get(&leg)?.host, self.trials.len());
+        self.abandon_trial(host);
+        let previous = self.hosts[host]
+            .trials
+            .last()
+            .map(|&index| &self.trials[index]);
+        let start = previous
+            .and_then(|trial| trial.end)
+            .map_or(time, |end| end.max(time));
+        self.trials
+            .push(Trial::new(host, slot, start, self.usage_at(host, start)));
+        self.hosts[host].trials.push(index);
+        self.legs.get_mut(&leg)?.trial = number.map(|number| (number, index));
+        Some(index)
+    }
+
+    fn finish(&mut self, index: usize, time: Micros, result: TrialResult) {
+        let key = (self.trials[index].host, result.slot);
+        if let Some(earlier) = self.interrupted.remove(&key) {
+            self.trials[earlier].is_superseded = true;
+        }
+        if result.outcome == Outcome::Interrupted {
+            self.interrupted.insert(key, index);
+        }
+        self.trials[index].finish(time, result);
+        self.finished += 1;
+    }
+}

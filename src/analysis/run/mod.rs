@@ -1,0 +1,238 @@
+//! The fold of events into a [`Run`].
+//!
+//! Exact results stand apart from the timeline, which may be thinned and is read by time: a panel
+//! asks for the state at a moment, and live is just the latest one.
+
+mod fold;
+mod process;
+mod series;
+mod thinning;
+mod trial;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+pub use process::{Process, Reading};
+pub use series::Series;
+pub use trial::Trial;
+
+use crate::event::{HOST, Header, HostInfo, HostSample, Outline, Point, Slot, Tally, Usage, Value};
+use crate::failure::Failure;
+use crate::units::Micros;
+
+/// How much of the timeline to hold.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Keep {
+    Results,
+    /// Thinned as it ages.
+    Bounded,
+    Everything,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Status {
+    Running,
+    Complete,
+    Interrupted,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Complete => "complete",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Host {
+    /// `None` until it has been reached.
+    pub info: Option<HostInfo>,
+    pub name: String,
+    /// Indices into the run's trials, in order of time.
+    pub trials: Vec<usize>,
+    pub samples: Series<HostSample>,
+    /// The untimed work going on now.
+    pub busy: Option<String>,
+    pub is_paused: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Leg {
+    pub host: usize,
+    pub tally: Tally,
+    /// Its latest trial's number, and that trial's index.
+    trial: Option<(u32, usize)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub header: Arc<Header>,
+    pub status: Status,
+    /// One for each of the header's targets.
+    pub hosts: Vec<Host>,
+    pub legs: BTreeMap<u32, Leg>,
+    pub trials: Vec<Trial>,
+    /// Trials that have a result, warm-ups included.
+    pub finished: usize,
+    pub warnings: IndexSet<String>,
+    /// Since the run was last resumed.
+    pub failures: Vec<Failure>,
+    pub damaged_lines: usize,
+    pub end: Micros,
+    recorder_cpu: Micros,
+    interrupted: HashMap<(usize, Slot), usize>,
+    keep: Keep,
+    unweighed: usize,
+}
+
+impl Run {
+    pub fn new(header: Arc<Header>, keep: Keep) -> Self {
+        let mut hosts: Vec<Host> = header
+            .targets
+            .iter()
+            .map(|target| Host {
+                name: target.name().to_owned(),
+                ..Host::default()
+            })
+            .collect();
+        hosts.resize(hosts.len().max(1), Host::default());
+        Self {
+            header,
+            status: Status::Running,
+            hosts,
+            legs: BTreeMap::new(),
+            trials: Vec::new(),
+            finished: 0,
+            warnings: IndexSet::new(),
+            failures: Vec::new(),
+            damaged_lines: 0,
+            end: 0,
+            recorder_cpu: 0,
+            interrupted: HashMap::new(),
+            keep,
+            unweighed: 0,
+        }
+    }
+
+    pub fn outline(&self) -> &Outline {
+        &self.header.outline
+    }
+
+    pub fn point(&self, trial: &Trial) -> &Point {
+        &self.outline().points[trial.slot.point]
+    }
+
+    /// A param of a point, where `host` is one too.
+    pub fn param(&self, host: usize, point: usize, name: &str) -> Option<Value> {
+        if name == HOST {
+            Some(Value::Text(self.hosts[host].name.clone()))
+        } else {
+            self.outline().points[point].get(name)
+        }
+    }
+
+    /// What tells a point on a host from the others.
+    pub fn label(&self, host: usize, point: usize) -> String {
+        let label = self.outline().label(&self.outline().points[point]);
+        if self.hosts.len() > 1 {
+            format!("{} {label}", self.hosts[host].name)
+        } else {
+            label
+        }
+    }
+
+    pub fn listed_trials(&self) -> impl Iterator<Item = &Trial> {
+        self.trials.iter().filter(|trial| trial.is_listed())
+    }
+
+    pub fn planned_trials(&self) -> usize {
+        self.outline()
+            .points
+            .len()
+            .saturating_mul(self.outline().repeats as usize)
+            .saturating_mul(self.hosts.len())
+    }
+
+    /// The host's trials that have started by `time`.
+    pub fn trials_until(&self, host: usize, time: Micros) -> &[usize] {
+        let trials = &self.hosts[host].trials;
+        &trials[..trials.partition_point(|&index| self.trials[index].start <= time)]
+    }
+
+    pub fn trial_at(&self, host: usize, time: Micros) -> Option<&Trial> {
+        self.trials_until(host, time)
+            .last()
+            .map(|&index| &self.trials[index])
+    }
+
+    /// The use of all of a host's trials up to `time`.
+    pub fn usage_at(&self, host: usize, time: Micros) -> Usage {
+        self.trial_at(host, time)
+            .map(|trial| trial.usage_before + trial.usage_at(time))
+            .unwrap_or_default()
+    }
+
+    /// The observer's account over all legs.
+    pub fn tally(&self) -> Tally {
+        self.legs.values().map(|leg| leg.tally).fold(
+            Tally {
+                cpu: self.recorder_cpu,
+                ..Tally::default()
+            },
+            |sum, leg| Tally {
+                cpu: sum.cpu.saturating_add(leg.cpu),
+                elapsed: sum.elapsed.saturating_add(leg.elapsed),
+                samples: sum.samples.saturating_add(leg.samples),
+                late_samples: sum.late_samples.saturating_add(leg.late_samples),
+                slowed_to: sum.slowed_to.max(leg.slowed_to),
+                other_cpu: sum.other_cpu.saturating_add(leg.other_cpu),
+            },
+        )
+    }
+
+    /// From the trials so far, once there are some.
+    pub fn time_left(&self) -> Option<Micros> {
+        let left_on = |host: &Host| {
+            let mut spent: HashMap<usize, (Micros, u64)> = HashMap::new();
+            for trial in host
+                .trials
+                .iter()
+                .map(|&index| &self.trials[index])
+                .filter(|trial| trial.is_listed())
+            {
+                let (time, count) = spent.entry(trial.slot.point).or_default();
+                (*time, *count) = (
+                    *time + trial.end.unwrap_or(trial.start) - trial.start,
+                    *count + 1,
+                );
+            }
+            let typical = spent
+                .values()
+                .map(|(time, count)| time / count)
+                .sum::<Micros>()
+                .checked_div(spent.len() as u64)?;
+            let repeats = u64::from(self.outline().repeats);
+            let left = |point| {
+                spent
+                    .get(&point)
+                    .map_or(typical.saturating_mul(repeats), |(time, count)| {
+                        (time / count).saturating_mul(repeats.saturating_sub(*count))
+                    })
+            };
+            Some(
+                (0..self.outline().points.len())
+                    .map(left)
+                    .fold(0, Micros::saturating_add),
+            )
+        };
+        self.hosts.iter().filter_map(left_on).max()
+    }
+}
+
+#[cfg(test)]
+mod tests;

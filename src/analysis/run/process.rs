@@ -1,0 +1,52 @@
+//! One process of a trial: its exact results, and its history.
+
+use super::Series;
+use crate::event::{Activity, Exit, Memory, Pid, Share, Thread};
+use crate::units::{Micros, Unit, seconds};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Reading {
+    pub activity: Activity,
+    pub memory: Option<Memory>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Process {
+    pub pid: Pid,
+    pub parent_pid: Pid,
+    /// Its first parent's index in the trial, which is always below its own.
+    pub parent: Option<usize>,
+    pub name: String,
+    /// With the pid, its identity; `None` if no sample saw it.
+    pub started: Option<u64>,
+    pub born: Micros,
+    pub ended: Option<Micros>,
+    /// `None` where a foreign parent reaped it.
+    pub exit: Option<Exit>,
+    /// Its own user and system time, as last known.
+    pub cpu: Option<(Micros, Micros)>,
+    pub peak: Option<Memory>,
+    pub peak_pss: Option<u64>,
+    pub(super) latest: Reading,
+    pub readings: Series<Reading>,
+    pub shares: Series<Option<Share>>,
+    pub threads: Series<Vec<Thread>>,
+    /// The signal that stopped it, or `None` as it goes on.
+    pub stops: Series<Option<i32>>,
+}
+
+impl Process {
+    pub fn is_alive_at(&self, time: Micros) -> bool {
+        self.born <= time && self.ended.is_none_or(|ended| time < ended)
+    }
+
+    /// How it ended and after how long, such as "exit 0 after 1.20 s".
+    pub fn fate(&self) -> Option<String> {
+        let life = Unit::Seconds.format(seconds(self.ended?.saturating_sub(self.born)));
+        Some(format!(
+            "{} after {life}",
+            self.exit
+                .map_or("last seen".to_owned(), |exit| exit.to_string())
+        ))
+    }
+}

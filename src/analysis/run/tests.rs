@@ -1,0 +1,124 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::event::{Activity, Event, Identity, Line, Memory, Reader, Record, Sample};
+use crate::export::Format;
+use crate::testing::{self, FORK_RECORDING};
+
+fn in_one_trial(samples: impl Iterator<Item = Sample>) -> Run {
+    let mut run = Run::new(testing::replay(FORK_RECORDING).header, Keep::Bounded);
+    let events = [Event::TrialStart(Slot {
+        point: 0,
+        repeat: Some(0),
+    })]
+    .into_iter()
+    .chain(samples.map(Event::Sample));
+    for (tick, event) in events.enumerate() {
+        run.read(Line::Record(Record {
+            leg: 0,
+            trial: Some(0),
+            time: tick as u64 * 100_000,
+            event,
+        }));
+    }
+    run
+}
+
+#[test]
+fn a_reused_pid_is_a_new_process() {
+    let sample = |(started, cpu)| Sample {
+        seen: vec![Identity {
+            pid: 7,
+            started,
+            ..Identity::default()
+        }],
+        cpu: vec![(
+            7,
+            Activity {
+                cpu,
+                ..Activity::default()
+            },
+        )],
+        ..Sample::default()
+    };
+    let run = in_one_trial([(1, 900), (2, 5)].into_iter().map(sample));
+    let lives: Vec<_> = run.trials[0]
+        .processes
+        .iter()
+        .map(|process| (process.cpu, process.ended))
+        .collect();
+    assert_eq!(
+        lives,
+        [(Some((900, 0)), Some(200_000)), (Some((5, 0)), None)]
+    );
+}
+
+#[test]
+fn a_long_run_is_thinned_and_keeps_its_peak() {
+    let run = in_one_trial((1..=80_000).map(|tick| {
+        Sample {
+            seen: (1..=8)
+                .filter(|_| tick == 1)
+                .map(|pid| Identity {
+                    pid,
+                    started: 1,
+                    ..Identity::default()
+                })
+                .collect(),
+            cpu: (1..=8)
+                .map(|pid| {
+                    (
+                        pid,
+                        Activity {
+                            cpu: tick,
+                            ..Activity::default()
+                        },
+                    )
+                })
+                .collect(),
+            memory: vec![(
+                1,
+                Some(Memory {
+                    anon: if tick == 777 { 9000 } else { 100 + tick % 7 },
+                    ..Memory::default()
+                }),
+            )],
+            ..Sample::default()
+        }
+    }));
+    assert!(
+        run.weight() < thinning::MOST_WEIGHT * 5 / 4,
+        "{}",
+        run.weight()
+    );
+    let at_peak = run.trials[0].processes[0]
+        .readings
+        .at(777 * 100_000)
+        .unwrap();
+    assert_eq!(
+        (at_peak.memory.unwrap().anon, at_peak.activity.cpu),
+        (9000, 777)
+    );
+}
+
+proptest! {
+    #![proptest_config(testing::seeded(48))]
+
+    #[test]
+    fn a_cut_and_damaged_recording_opens_and_exports(cut: prop::sample::Index, damage in prop::collection::vec((any::<prop::sample::Index>(), prop::sample::select(b"0199,\n\"{-e".to_vec())), 0..40)) {
+        let body = FORK_RECORDING.iter().position(|&byte| byte == b'\n').unwrap() + 1;
+        let mut bytes = FORK_RECORDING[..=body + cut.index(FORK_RECORDING.len() - body)].to_vec();
+        for (place, byte) in &damage {
+            let at = body + place.index(bytes.len() - body);
+            bytes[at] = *byte;
+        }
+        let run = testing::replay(&bytes);
+        let mut reader = Reader::new(&bytes[body..]);
+        let lines = std::iter::from_fn(|| reader.next_line().unwrap());
+        let results = lines.filter(|line| matches!(line, Line::Record(Record { event: Event::TrialEnd(result), .. }) if result.slot.point < run.outline().points.len()));
+        prop_assert!(run.finished >= results.count());
+        for format in [Format::Json, Format::Html, Format::Samples, Format::Perfetto] {
+            prop_assert!(format.write(&run, std::io::sink()).is_ok());
+        }
+    }
+}

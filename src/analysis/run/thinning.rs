@@ -1,0 +1,102 @@
+//! Keeping a long run's timeline within bounds. Results are never touched, and peaks are kept.
+
+use super::{Run, Series, Trial};
+use crate::units::Micros;
+
+/// A weight of 1 is about 200 bytes, with the slack of the vector that holds it.
+pub(super) const MOST_WEIGHT: usize = 350_000;
+const BEAM_SAMPLE_WEIGHT: usize = 12;
+
+impl Run {
+    /// `added` is about how much history the last event brought.
+    pub(super) fn stay_bounded(&mut self, added: usize) {
+        self.unweighed += added;
+        if self.unweighed < MOST_WEIGHT / 8 {
+            return;
+        }
+        self.unweighed = 0;
+        // The older a stretch is, the more often it has been halved.
+        for spared in [2, 4, 8, 16, 64] {
+            if self.weight() <= MOST_WEIGHT {
+                return;
+            }
+            let before = self.end - self.end / spared;
+            self.trials
+                .iter_mut()
+                .take_while(|trial| trial.start < before)
+                .for_each(|trial| trial.thin(before));
+            self.hosts.iter_mut().for_each(|host| {
+                host.samples
+                    .thin_before(before, |sample| sample.memory.unavailable())
+            });
+        }
+        // Very many short trials have nothing left to halve.
+        let mut excess = self.weight().saturating_sub(MOST_WEIGHT);
+        for trial in self.trials.iter_mut().filter(|trial| trial.end.is_some()) {
+            if excess > 0 {
+                excess = excess.saturating_sub(trial.weight());
+                trial.forget_history();
+            }
+        }
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        self.trials
+            .iter()
+            .map(Trial::weight)
+            .chain(self.hosts.iter().map(|host| host.samples.len()))
+            .sum()
+    }
+}
+
+impl Trial {
+    fn weight(&self) -> usize {
+        let of_threads = |threads: &Series<Vec<_>>| {
+            threads
+                .all()
+                .iter()
+                .map(|(_, threads)| threads.len() / 2)
+                .sum::<usize>()
+        };
+        let of_processes: usize = self
+            .processes
+            .iter()
+            .map(|process| {
+                process.readings.len() + process.shares.len() / 4 + of_threads(&process.threads)
+            })
+            .sum();
+        of_processes
+            + self.frames.len()
+            + self.passes.len() / 4
+            + self.output.len() / 8
+            + BEAM_SAMPLE_WEIGHT * self.beam.len()
+    }
+
+    /// Every process keeps its reading at the frames that stay, so each of those is still exact.
+    fn thin(&mut self, before: Micros) {
+        fn times<T>(series: &Series<T>) -> Vec<Micros> {
+            series.all().iter().map(|(time, _)| *time).collect()
+        }
+        self.frames.thin_before(before, |frame| frame.resident);
+        self.passes
+            .thin_before(before, |totals| totals.pss.unwrap_or_default());
+        self.beam.thin_before(before, |sample| {
+            sample.memory.get("total").copied().unwrap_or_default()
+        });
+        let (frames, passes) = (times(&self.frames), times(&self.passes));
+        for process in &mut self.processes {
+            process.readings.keep_standing_at(&frames, before);
+            process.shares.keep_standing_at(&passes, before);
+            process
+                .threads
+                .thin_before(before, |threads| threads.len() as u64);
+        }
+    }
+
+    fn forget_history(&mut self) {
+        (self.frames, self.passes, self.beam, self.output) = Default::default();
+        for process in &mut self.processes {
+            (process.readings, process.shares, process.threads) = Default::default();
+        }
+    }
+}

@@ -1,0 +1,372 @@
+//! One trial: its result, its processes and its timeline.
+
+use std::collections::{HashMap, HashSet};
+
+use super::process::{Process, Reading};
+use super::{Keep, Series};
+use crate::event::{
+    BeamSample, Change, Event, Identity, Life, NodeInfo, Outcome, Pid, PssPass, Sample, Slot,
+    TrialResult, Usage,
+};
+use crate::text;
+use crate::units::Micros;
+
+/// A budget can repeat a workload's phases without end.
+const MOST_PHASES: usize = 256;
+
+/// The whole tree at one sample.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Frame {
+    pub total: Usage,
+    /// In KiB, added up over processes.
+    pub resident: u64,
+    pub anon: u64,
+    /// The part of the total's CPU that the processes' own clocks have shown.
+    pub sampled_cpu: Micros,
+}
+
+/// The sums of one PSS pass, in KiB.
+#[derive(Debug, Clone, Copy)]
+pub struct Totals {
+    pub pss: Option<u64>,
+    pub rss: u64,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Trial {
+    pub host: usize,
+    pub slot: Slot,
+    pub start: Micros,
+    pub end: Option<Micros>,
+    pub result: Option<TrialResult>,
+    /// A later leg ran it again.
+    pub is_superseded: bool,
+    pub node: Option<Box<NodeInfo>>,
+    pub processes: Vec<Process>,
+    /// The use of the host's earlier trials, so that a chart can run across trials.
+    pub usage_before: Usage,
+    pub frames: Series<Frame>,
+    pub passes: Series<Totals>,
+    pub phases: Series<Option<String>>,
+    pub beam: Series<BeamSample>,
+    pub output: Series<String>,
+    /// Samples in all, and those in which more processes were ready than there are cores.
+    pub samples: (u64, u64),
+    /// The time of the last event.
+    pub(super) heard: Micros,
+    /// The latest process with each pid.
+    by_pid: HashMap<Pid, usize>,
+    sums: Frame,
+    ready: usize,
+}
+
+impl Trial {
+    pub(super) fn new(host: usize, slot: Slot, start: Micros, usage_before: Usage) -> Self {
+        Self {
+            host,
+            slot,
+            start,
+            usage_before,
+            heard: start,
+            ..Self::default()
+        }
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.result.as_ref().map(|result| result.outcome)
+    }
+
+    pub fn metric(&self, name: &str) -> Option<f64> {
+        self.result.as_ref()?.metrics.get(name).copied().flatten()
+    }
+
+    /// Whether it belongs among the results: finished, and no warm-up.
+    pub fn is_listed(&self) -> bool {
+        self.result.is_some() && self.slot.repeat.is_some() && !self.is_superseded
+    }
+
+    /// The tree's use from the trial's start, read between samples on a straight line.
+    pub fn usage_at(&self, time: Micros) -> Usage {
+        let passed = self.frames.until(time);
+        let (from, before) = passed
+            .last()
+            .map_or((self.start, Usage::default()), |(at, frame)| {
+                (*at, frame.total)
+            });
+        let at_end = self
+            .end
+            .zip(self.result.as_ref().map(|result| result.total));
+        let Some((to, after)) = self
+            .frames
+            .all()
+            .get(passed.len())
+            .map(|(at, frame)| (*at, frame.total))
+            .or(at_end)
+        else {
+            return before;
+        };
+        let share = if time >= to {
+            1.0
+        } else {
+            time.saturating_sub(from) as f64 / to.saturating_sub(from).max(1) as f64
+        };
+        before
+            + after
+                .since(before)
+                .combine(Usage::default(), |grown, _| (grown as f64 * share) as u64)
+    }
+
+    pub(super) fn apply(&mut self, time: Micros, event: Event, keep: Keep, cores: usize) {
+        self.heard = self.heard.max(time);
+        let has_history = keep != Keep::Results;
+        match event {
+            Event::Sample(sample) => self.sample(time, sample, has_history, cores),
+            Event::Pss(pass) => self.pass(time, pass, has_history),
+            Event::Life(life) => self.life(time, life),
+            Event::Node(node) => self.node = Some(node),
+            _ if !has_history => {}
+            Event::Threads(pid, mut threads) => {
+                threads
+                    .iter_mut()
+                    .for_each(|thread| thread.name = text::printable(&thread.name));
+                if let Some(&index) = self.by_pid.get(&pid) {
+                    self.processes[index].threads.push(time, threads);
+                }
+            }
+            Event::Beam(sample) => self.beam.push(time, *sample),
+            Event::Phase(phase) if self.phases.len() < MOST_PHASES => self
+                .phases
+                .push(time, phase.as_deref().map(text::printable)),
+            Event::Output(lines) => lines.lines().for_each(|line| {
+                self.output
+                    .push(time, text::printable(&without_colours(line)))
+            }),
+            _ => {}
+        }
+    }
+
+    pub(super) fn finish(&mut self, time: Micros, result: TrialResult) {
+        let time = time.max(self.heard);
+        (0..self.processes.len()).for_each(|index| self.retire(index, time));
+        (self.end, self.slot, self.result) = (Some(time), result.slot, Some(result));
+        self.by_pid = HashMap::new();
+        self.processes.shrink_to_fit();
+    }
+
+    fn sample(&mut self, time: Micros, sample: Sample, has_history: bool, cores: usize) {
+        let mut gone: Vec<usize> = sample
+            .gone
+            .iter()
+            .filter_map(|pid| self.by_pid.get(pid).copied())
+            .collect();
+        if sample.full {
+            let listed: HashSet<Pid> = sample.seen.iter().map(|identity| identity.pid).collect();
+            gone.extend(
+                self.by_pid
+                    .iter()
+                    .filter(|(pid, _)| !listed.contains(pid))
+                    .map(|(_, index)| *index),
+            );
+        }
+        // One that no sample has seen was only just announced by its parent.
+        gone.retain(|&index| self.processes[index].started.is_some());
+        gone.into_iter().for_each(|index| self.retire(index, time));
+        sample
+            .seen
+            .into_iter()
+            .for_each(|identity| self.identify(time, identity));
+
+        let mut changed = Vec::with_capacity(sample.cpu.len());
+        for (pid, activity) in sample.cpu {
+            changed.extend(self.update(pid, |reading| reading.activity = activity));
+        }
+        for (pid, memory) in sample.memory {
+            changed.extend(self.update(pid, |reading| reading.memory = memory));
+        }
+        self.samples = (
+            self.samples.0 + 1,
+            self.samples.1 + u64::from(self.ready > cores),
+        );
+        self.sums.total = sample.total;
+        if has_history {
+            changed.sort_unstable();
+            changed.dedup();
+            for index in changed {
+                let process = &mut self.processes[index];
+                process.readings.push(time, process.latest);
+            }
+            self.frames.push(time, self.sums);
+        }
+    }
+
+    /// Changes a live process's reading, and keeps the sums in step.
+    fn update(&mut self, pid: Pid, change: impl FnOnce(&mut Reading)) -> Option<usize> {
+        let index = self
+            .by_pid
+            .get(&pid)
+            .copied()
+            .filter(|&index| self.processes[index].ended.is_none())?;
+        let process = &mut self.processes[index];
+        let before = process.latest;
+        change(&mut process.latest);
+        let after = process.latest;
+        let usage = after.activity.usage();
+        process.cpu = Some((usage.user, usage.system));
+        process.peak = [process.peak, after.memory]
+            .into_iter()
+            .flatten()
+            .reduce(|peak, now| peak.combine(now, u64::max));
+        self.account(before, after);
+        Some(index)
+    }
+
+    fn account(&mut self, before: Reading, after: Reading) {
+        let (old, new) = (
+            before.memory.unwrap_or_default(),
+            after.memory.unwrap_or_default(),
+        );
+        let shift =
+            |sum: &mut u64, old: u64, new: u64| *sum = sum.saturating_sub(old).saturating_add(new);
+        shift(&mut self.sums.resident, old.resident(), new.resident());
+        shift(&mut self.sums.anon, old.anon, new.anon);
+        shift(
+            &mut self.sums.sampled_cpu,
+            0,
+            after.activity.cpu.saturating_sub(before.activity.cpu),
+        );
+        self.ready = (self.ready + usize::from(after.activity.state == 'R'))
+            .saturating_sub(usize::from(before.activity.state == 'R'));
+    }
+
+    fn retire(&mut self, index: usize, time: Micros) {
+        let process = &mut self.processes[index];
+        if process.ended.is_none() {
+            process.ended = Some(time.max(process.born));
+            let last = process.latest;
+            self.account(last, Reading::default());
+        }
+    }
+
+    fn add(&mut self, pid: Pid, parent_pid: Pid, born: Micros) -> usize {
+        let parent = self.by_pid.get(&parent_pid).copied();
+        if let Some(earlier) = self.by_pid.insert(pid, self.processes.len()) {
+            self.retire(earlier, born);
+        }
+        self.processes.push(Process {
+            pid,
+            parent_pid,
+            parent,
+            born,
+            name: "(unsampled)".to_owned(),
+            ..Process::default()
+        });
+        self.processes.len() - 1
+    }
+
+    fn identify(
+        &mut self,
+        time: Micros,
+        Identity {
+            pid,
+            started,
+            parent,
+            name,
+        }: Identity,
+    ) {
+        let is_same = |&index: &usize| {
+            self.processes[index]
+                .started
+                .map_or(self.processes[index].ended.is_none(), |known| {
+                    known == started
+                })
+        };
+        let index = self
+            .by_pid
+            .get(&pid)
+            .copied()
+            .filter(is_same)
+            .unwrap_or_else(|| self.add(pid, parent, time));
+        (self.processes[index].started, self.processes[index].name) =
+            (Some(started), text::printable(&name));
+    }
+
+    /// These come by another way than samples, and so before or after the sample that they belong with.
+    fn life(&mut self, time: Micros, Life { pid, change }: Life) {
+        let known = self.by_pid.get(&pid).copied();
+        match change {
+            Change::Forked { parent, name } => {
+                let is_same = |&index: &usize| {
+                    self.processes[index]
+                        .ended
+                        .is_none_or(|ended| ended >= time)
+                };
+                let index = known
+                    .filter(is_same)
+                    .unwrap_or_else(|| self.add(pid, parent, time));
+                let process = &mut self.processes[index];
+                (process.born, process.parent_pid) = (process.born.min(time), parent);
+                if process.started.is_none() {
+                    process.name = text::printable(&name);
+                }
+            }
+            Change::Ended { exit, user, system } => {
+                let index = known
+                    .filter(|&index| self.processes[index].exit.is_none())
+                    .unwrap_or_else(|| self.add(pid, 0, time));
+                self.retire(index, time);
+                (self.processes[index].exit, self.processes[index].cpu) =
+                    (Some(exit), Some((user, system)));
+            }
+            Change::Stopped(signal) => known
+                .into_iter()
+                .for_each(|index| self.processes[index].stops.push(time, Some(signal))),
+            Change::Continued => known
+                .into_iter()
+                .for_each(|index| self.processes[index].stops.push(time, None)),
+        }
+    }
+
+    fn pass(&mut self, time: Micros, pass: PssPass, has_history: bool) {
+        // It belongs with the sample that it follows.
+        let time = self
+            .frames
+            .all()
+            .last()
+            .map_or(time, |(sampled, _)| *sampled);
+        for (pid, share) in pass.changed {
+            let Some(process) = self
+                .by_pid
+                .get(&pid)
+                .map(|&index| &mut self.processes[index])
+            else {
+                continue;
+            };
+            process.peak_pss = process.peak_pss.max(share.map(|share| share.pss));
+            if has_history {
+                process.shares.push(time, share);
+            }
+        }
+        if has_history {
+            self.passes.push(
+                time,
+                Totals {
+                    pss: pass.pss,
+                    rss: pass.rss,
+                },
+            );
+        }
+    }
+}
+
+/// Without the escape sequences that colour a compiler's output.
+fn without_colours(line: &str) -> String {
+    let mut parts = line.split("\x1b[");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |plain, part| {
+        let after = part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        plain
+            + after
+                .strip_prefix(|c: char| c.is_ascii_alphabetic())
+                .unwrap_or(part)
+    })
+}

@@ -1,0 +1,201 @@
+//! Means, intervals and ratios.
+
+use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+pub const CONFIDENCE: f64 = 0.95;
+
+/// An estimate with its standard error and degrees of freedom.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    pub value: f64,
+    pub error: f64,
+    pub freedom: f64,
+}
+
+impl Estimate {
+    pub fn of_mean(values: &[f64]) -> Option<Self> {
+        let (n, first) = (values.len() as f64, *values.first()?);
+        // About the first value, so that equal values have exactly no spread.
+        let value = first + values.iter().map(|x| x - first).sum::<f64>() / n;
+        let variance = values.iter().map(|x| (x - value).powi(2)).sum::<f64>() / (n - 1.0);
+        Some(Self {
+            value,
+            error: (variance / n).sqrt(),
+            freedom: n - 1.0,
+        })
+    }
+
+    /// Two-sided, by Student's t.
+    pub fn interval(self, confidence: f64) -> Option<[f64; 2]> {
+        let t = StudentsT::new(0.0, 1.0, self.freedom)
+            .ok()
+            .filter(|_| (0.99..1e12).contains(&self.freedom))?;
+        let margin = t.inverse_cdf(0.5 + confidence / 2.0) * self.error;
+        margin
+            .is_finite()
+            .then_some([self.value - margin, self.value + margin])
+    }
+
+    /// With Welch and Satterthwaite's degrees of freedom.
+    fn minus(self, other: Self) -> Self {
+        let (ours, theirs) = (self.error.powi(2), other.error.powi(2));
+        let freedom = match ours + theirs {
+            0.0 => self.freedom.min(other.freedom),
+            both => both.powi(2) / (ours.powi(2) / self.freedom + theirs.powi(2) / other.freedom),
+        };
+        Self {
+            value: self.value - other.value,
+            error: (ours + theirs).sqrt(),
+            freedom,
+        }
+    }
+
+    /// By the delta method; `None` unless it is above zero.
+    fn logarithm(self) -> Option<Self> {
+        (self.value > 0.0).then(|| Self {
+            value: self.value.ln(),
+            error: self.error / self.value,
+            ..self
+        })
+    }
+}
+
+/// Kept as its logarithm.
+#[derive(Debug, Clone, Copy)]
+pub struct Ratio(Estimate);
+
+impl Ratio {
+    /// Of geometric means, with Welch's interval on the logs. `None` unless all are above zero.
+    pub fn of_samples(above: &[f64], below: &[f64]) -> Option<Self> {
+        let log_mean = |values: &[f64]| {
+            Estimate::of_mean(
+                &values
+                    .iter()
+                    .map(|&x| (x > 0.0).then(|| x.ln()))
+                    .collect::<Option<Vec<_>>>()?,
+            )
+        };
+        Some(Self(log_mean(above)?.minus(log_mean(below)?)))
+    }
+
+    pub fn of_estimates(above: Estimate, below: Estimate) -> Option<Self> {
+        Some(Self(above.logarithm()?.minus(below.logarithm()?)))
+    }
+
+    pub fn value(self) -> f64 {
+        self.0.value.exp()
+    }
+
+    pub fn interval(self, confidence: f64) -> Option<[f64; 2]> {
+        self.0
+            .interval(confidence)
+            .map(|bounds| bounds.map(f64::exp))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Stats {
+    pub n: usize,
+    pub median: f64,
+    pub mean: f64,
+    pub sd: Option<f64>,
+    pub min: f64,
+    pub max: f64,
+    /// For the mean.
+    pub ci95: Option<[f64; 2]>,
+}
+
+impl Stats {
+    pub fn of(values: &[f64]) -> Option<Self> {
+        let mean = Estimate::of_mean(values)?;
+        Some(Self {
+            n: values.len(),
+            median: median(values)?,
+            mean: mean.value,
+            sd: Some(mean.error * (values.len() as f64).sqrt()).filter(|sd| sd.is_finite()),
+            min: values.iter().copied().fold(f64::INFINITY, f64::min),
+            max: values.iter().copied().fold(f64::NEG_INFINITY, f64::max),
+            ci95: mean.interval(CONFIDENCE),
+        })
+    }
+}
+
+pub fn median(values: &[f64]) -> Option<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    Some(f64::midpoint(
+        sorted[sorted.len().checked_sub(1)? / 2],
+        sorted[sorted.len() / 2],
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::normal;
+
+    #[test]
+    fn a_small_sample_has_its_textbook_figures() {
+        let stats = Stats::of(&[2.0, 4.0, 4.0, 5.0, 10.0]).unwrap();
+        assert_eq!(
+            (
+                stats.median,
+                stats.mean,
+                stats.sd.map(f64::round),
+                stats.min,
+                stats.max
+            ),
+            (4.0, 5.0, Some(3.0), 2.0, 10.0)
+        );
+        assert!((stats.ci95.unwrap()[1] - 8.724_99).abs() < 1e-4);
+    }
+
+    #[test]
+    fn what_cannot_be_known_is_none() {
+        assert_eq!(Stats::of(&[]), None);
+        assert_eq!(
+            Stats::of(&[3.0]).map(|stats| (stats.sd, stats.ci95)),
+            Some((None, None))
+        );
+        assert!(Ratio::of_samples(&[1.0, 0.0], &[1.0, 2.0]).is_none());
+        assert!(
+            Ratio::of_samples(&[1.0], &[1.0, 2.0])
+                .unwrap()
+                .interval(CONFIDENCE)
+                .is_none()
+        );
+    }
+
+    #[test]
+    fn intervals_cover_the_truth_95_times_in_100() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for n in [3, 5, 20] {
+            let mut draw = |centre: f64, spread: f64| {
+                (0..n)
+                    .map(|_| centre * (spread * normal(&mut random)).exp())
+                    .collect::<Vec<f64>>()
+            };
+            let covers = |bounds: Option<[f64; 2]>, truth: f64| {
+                usize::from(bounds.is_some_and(|[low, high]| (low..=high).contains(&truth)))
+            };
+            let (mut means, mut ratios) = (0, 0);
+            for _ in 0..1000 {
+                means += covers(
+                    Stats::of(&draw(1.0, 0.05)).unwrap().ci95,
+                    (0.05_f64.powi(2) / 2.0).exp(),
+                );
+                ratios += covers(
+                    Ratio::of_samples(&draw(3.0, 0.1), &draw(2.0, 0.04))
+                        .unwrap()
+                        .interval(CONFIDENCE),
+                    1.5,
+                );
+            }
+            assert!(
+                (920..=980).contains(&means) && (920..=980).contains(&ratios),
+                "n={n}: {means} and {ratios} of 1000"
+            );
+        }
+    }
+}

@@ -1,0 +1,366 @@
+//! The results as tables of text, which the terminal, Markdown and HTML all lay out.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::curve::CurveResult;
+use super::results::{PointResult, Results};
+use super::run::Run;
+use super::stats::Stats;
+use crate::catalogue::TRIAL_METRICS;
+use crate::event::Outcome;
+use crate::text::{count, printable};
+use crate::units::{self, NOT_MEASURED, Unit, metric_label, significant};
+
+pub const EXPECTATIONS: &str = "expectations";
+const RESOURCES: [&str; 6] = [
+    "wall_s",
+    "user_s",
+    "system_s",
+    "cpu_percent",
+    "peak_rss_bytes",
+    "peak_pss_bytes",
+];
+const METRICS_IN_A_TABLE: usize = 5;
+
+pub struct Table {
+    pub title: String,
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<String>>,
+}
+
+pub struct Column {
+    pub name: String,
+    pub is_numeric: bool,
+}
+
+impl Table {
+    /// A `>` before a column's name aligns it to the right. A column with nothing in it is left out.
+    pub fn new(
+        title: impl Into<String>,
+        columns: &[impl AsRef<str>],
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Self {
+        let rows: Vec<Vec<String>> = rows.into_iter().collect();
+        let used: Vec<usize> = (0..columns.len())
+            .filter(|&index| rows.iter().any(|row| !row[index].is_empty()))
+            .collect();
+        let column = |name: &str| Column {
+            name: name.strip_prefix('>').unwrap_or(name).to_owned(),
+            is_numeric: name.starts_with('>'),
+        };
+        Self {
+            title: title.into(),
+            columns: used
+                .iter()
+                .map(|&index| column(columns[index].as_ref()))
+                .collect(),
+            rows: rows
+                .into_iter()
+                .map(|row| used.iter().map(|&index| printable(&row[index])).collect())
+                .collect(),
+        }
+    }
+}
+
+/// Those with something in them, in reading order: the detail first, the conclusions last.
+pub fn all(run: &Run, results: &Results) -> Vec<Table> {
+    let plotted: IndexSet<&str> = results
+        .curves
+        .iter()
+        .map(|curve| curve.curve.y.as_str())
+        .collect();
+    let mut tables: Vec<Table> = plotted
+        .iter()
+        .map(|metric| statistics(run, results, metric))
+        .collect();
+    let is_new = |metric: &&str| {
+        !plotted.contains(metric)
+            && results
+                .points
+                .iter()
+                .any(|point| point.stats(metric).is_some())
+    };
+    tables.push(medians(
+        "resources (medians)",
+        run,
+        results,
+        &RESOURCES.into_iter().filter(is_new).collect::<Vec<_>>(),
+    ));
+    let own: IndexSet<&str> = results
+        .points
+        .iter()
+        .flat_map(|point| point.metrics.keys())
+        .map(String::as_str)
+        .filter(|name| !TRIAL_METRICS.contains(name))
+        .collect();
+    let own: Vec<&str> = own.into_iter().filter(is_new).collect();
+    tables.extend(
+        own.chunks(METRICS_IN_A_TABLE)
+            .map(|metrics| medians("other metrics (medians)", run, results, metrics)),
+    );
+    tables.extend(results.curves.iter().flat_map(|curve| {
+        [
+            multiples(run, curve),
+            speedups(run, curve),
+            fits(run, curve),
+        ]
+    }));
+    tables.extend([
+        published(run),
+        failures(run, results),
+        expectations(results),
+    ]);
+    tables.retain(|table| !table.rows.is_empty());
+    tables
+}
+
+/// `12.3 ms ± 400 µs`.
+pub fn mean_with_margin(stats: &Stats, unit: Unit) -> String {
+    let margin = stats
+        .ci95
+        .map(|[_, high]| format!(" ± {}", unit.format(high - stats.mean)));
+    unit.format(stats.mean) + &margin.unwrap_or_default()
+}
+
+/// Of a ratio.
+pub fn interval_text(interval: Option<[f64; 2]>) -> String {
+    interval
+        .map(|[low, high]| format!("{} to {}", significant(low), significant(high)))
+        .unwrap_or_default()
+}
+
+fn statistics(run: &Run, results: &Results, metric: &str) -> Table {
+    let unit = Unit::of_metric(metric);
+    let row = |point: &PointResult| {
+        let stats = point.stats(metric)?;
+        let margin = stats.ci95.map_or(f64::NAN, |[_, high]| high - stats.mean);
+        let figures = [
+            stats.median,
+            stats.mean,
+            margin,
+            stats.sd.unwrap_or(f64::NAN),
+            stats.min,
+            stats.max,
+        ]
+        .map(|figure| unit.format(figure));
+        Some(
+            [point.label(run), stats.n.to_string()]
+                .into_iter()
+                .chain(figures)
+                .collect(),
+        )
+    };
+    Table::new(
+        metric_label(metric),
+        &[
+            "point", ">n", ">median", ">mean", ">±95%", ">sd", ">min", ">max",
+        ],
+        results.points.iter().filter_map(row),
+    )
+}
+
+fn medians(title: &str, run: &Run, results: &Results, metrics: &[&str]) -> Table {
+    let row = |point: &PointResult| {
+        let cells = metrics.iter().map(|metric| {
+            point
+                .stats(metric)
+                .map_or(NOT_MEASURED.to_owned(), |stats| {
+                    Unit::of_metric(metric).format(stats.median)
+                })
+        });
+        metrics
+            .iter()
+            .any(|metric| point.stats(metric).is_some())
+            .then(|| [point.label(run)].into_iter().chain(cells).collect())
+    };
+    let columns: Vec<String> = ["point".to_owned()]
+        .into_iter()
+        .chain(
+            metrics
+                .iter()
+                .map(|metric| format!(">{}", metric_label(metric))),
+        )
+        .collect();
+    Table::new(title, &columns, results.points.iter().filter_map(row))
+}
+
+fn fits(run: &Run, curve: &CurveResult) -> Table {
+    let mut rows = Vec::new();
+    for series in &curve.series {
+        rows.extend(
+            curve
+                .fit_summary(series)
+                .map(|summary| vec![series.label.clone(), summary]),
+        );
+        if let Some(Ok(fit)) = &series.fit {
+            rows.push(vec![String::new(), curve.coefficients(fit)]);
+        }
+    }
+    rows.extend(
+        curve
+            .crossings
+            .iter()
+            .map(|crossing| vec![String::new(), curve.describe_crossing(crossing)]),
+    );
+    Table::new(
+        format!("fit of {}", curve.title(run)),
+        &["series", "formula, and coefficients with 95% intervals"],
+        rows,
+    )
+}
+
+fn speedups(run: &Run, curve: &CurveResult) -> Table {
+    let rows = curve.series.iter().flat_map(|series| {
+        series.speedups.iter().map(|step| {
+            vec![
+                series.label.clone(),
+                curve.show_x(step.x),
+                format!("{}×", significant(step.speedup)),
+                interval_text(step.ci95),
+                Unit::Percent.format(step.efficiency_percent),
+            ]
+        })
+    });
+    Table::new(
+        format!("speed-up in {}", curve.title(run)),
+        &[
+            "series",
+            &format!(">{}", curve.curve.x),
+            ">speed-up",
+            ">95% interval",
+            ">efficiency",
+        ],
+        rows,
+    )
+}
+
+/// Where x is a category: each as a multiple of the first.
+fn multiples(run: &Run, curve: &CurveResult) -> Table {
+    let compared = curve.series.iter().filter(|series| {
+        curve.categories.is_some() && series.dots.len() > 1 && series.dots[0].y.mean > 0.0
+    });
+    let rows = compared.flat_map(|series| {
+        series.dots.iter().map(|dot| {
+            vec![
+                series.label.clone(),
+                curve.show_x(dot.x),
+                curve.y_unit().format(dot.y.mean),
+                format!(
+                    "{}×",
+                    Unit::Plain.format(dot.y.mean / series.dots[0].y.mean)
+                ),
+            ]
+        })
+    });
+    Table::new(
+        curve.title(run),
+        &["series", &curve.curve.x, ">mean", ">against the first"],
+        rows,
+    )
+}
+
+fn published(run: &Run) -> Table {
+    let rows = run.outline().published.iter().map(|figure| {
+        let unit = Unit::of_metric(&figure.metric);
+        let over_x = figure.points.iter().map(|(x, y)| {
+            format!(
+                "{} at {}={x}",
+                unit.format(*y),
+                figure.x.as_deref().unwrap_or_default()
+            )
+        });
+        vec![
+            figure.label.clone(),
+            metric_label(&figure.metric),
+            figure
+                .value
+                .map(|value| unit.format(value))
+                .into_iter()
+                .chain(over_x)
+                .collect::<Vec<_>>()
+                .join(", "),
+        ]
+    });
+    Table::new("published figures", &["source", "metric", "figure"], rows)
+}
+
+fn failures(run: &Run, results: &Results) -> Table {
+    let mut rows = Vec::new();
+    for point in &results.points {
+        let mut reasons: IndexMap<&str, (usize, String)> = IndexMap::new();
+        for result in point
+            .trials
+            .iter()
+            .filter_map(|&index| run.trials[index].result.as_ref())
+            .filter(|result| result.outcome != Outcome::Ok)
+        {
+            reasons
+                .entry(result.outcome.name())
+                .or_insert((0, result.message.clone().unwrap_or_default()))
+                .0 += 1;
+        }
+        rows.extend(reasons.into_iter().map(|(outcome, (times, message))| {
+            vec![
+                point.label(run),
+                times.to_string(),
+                outcome.to_owned(),
+                message,
+            ]
+        }));
+    }
+    Table::new("trials left out", &["point", ">n", "outcome", "why"], rows)
+}
+
+fn expectations(results: &Results) -> Table {
+    let rows = results.judgements.iter().flat_map(|judgement| {
+        [
+            vec![judgement.verdict.name().to_owned(), judgement.claim.clone()],
+            vec![String::new(), judgement.detail.clone()],
+        ]
+    });
+    Table::new(EXPECTATIONS, &["verdict", "claim"], rows)
+}
+
+/// How the run went, and where, a line each.
+pub fn facts(run: &Run, results: &Results) -> Vec<String> {
+    let tally = run.tally();
+    let share = Unit::Percent.format(100.0 * tally.cpu as f64 / tally.elapsed as f64);
+    let observer = if tally.elapsed >= units::SECOND {
+        format!("; observer {share} of a core")
+    } else {
+        String::new()
+    };
+    let mut lines = vec![format!(
+        "{}: {} of {} in {}{observer}",
+        run.status.name(),
+        results.trials,
+        count(run.planned_trials(), "trial"),
+        units::clock(run.end)
+    )];
+    for (host, info) in run
+        .hosts
+        .iter()
+        .filter_map(|host| Some((host, host.info.as_ref()?)))
+    {
+        lines.push(format!(
+            "{}: {}, {}, {}, Linux {}",
+            host.name,
+            info.cpu,
+            count(info.cores, "core"),
+            units::bytes(info.memory_bytes),
+            info.kernel
+        ));
+    }
+    let nodes = run.trials.iter().filter_map(|trial| trial.node.as_ref());
+    lines.extend(
+        nodes
+            .map(|node| {
+                format!(
+                    "Erlang/OTP {} (erts {}, {})",
+                    node.otp, node.erts, node.flavor
+                )
+            })
+            .collect::<IndexSet<String>>(),
+    );
+    lines
+}

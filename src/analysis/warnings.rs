@@ -1,0 +1,166 @@
+//! Reasons to doubt a run's figures: small rules, each giving its cause and its cure.
+
+use super::fit;
+use super::results::{PointResult, Results};
+use super::run::Run;
+use super::stats::median;
+use crate::catalogue::CALLS;
+use crate::event::{FitChoice, Model, Weights};
+use crate::text::count;
+use crate::units::{SECOND, Unit, seconds};
+
+const WALL: &str = "wall_s";
+/// The kernel's tick: a shorter window has no user/system split to speak of.
+const SHORTEST_WINDOW_S: f64 = 0.004;
+
+/// The run's failures come first.
+pub fn all(run: &Run, results: &Results) -> Vec<String> {
+    let rules = [
+        damage,
+        outliers,
+        drift,
+        other_load,
+        too_short,
+        crowding,
+        schedulers,
+        late_samples,
+        slowed_sampling,
+        poor_fits,
+    ];
+    let found = rules.into_iter().filter_map(|rule| rule(run, results));
+    run.failures
+        .iter()
+        .map(ToString::to_string)
+        .chain(run.warnings.iter().cloned())
+        .chain(found)
+        .collect()
+}
+
+/// "size=10", or "size=10 and 3 other points"; `None` if no point is so.
+fn points_where(
+    run: &Run,
+    results: &Results,
+    is_so: impl Fn(&PointResult) -> bool,
+) -> Option<String> {
+    let mut found = results.points.iter().filter(|point| is_so(point));
+    let first = found.next()?.label(run);
+    Some(match found.count() {
+        0 => first,
+        others => format!("{first} and {}", count(others, "other point")),
+    })
+}
+
+fn damage(run: &Run, _: &Results) -> Option<String> {
+    (run.damaged_lines > 0).then(|| {
+        format!(
+            "the recording has {}; the rest is shown",
+            count(run.damaged_lines, "cut or damaged line")
+        )
+    })
+}
+
+/// By the median absolute deviation: as far out as ten standard deviations, and far enough to matter.
+fn outliers(run: &Run, results: &Results) -> Option<String> {
+    let has_outlier = |point: &PointResult| {
+        let values = point.values(run, WALL);
+        let centre = median(&values).unwrap_or_default();
+        let deviations: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();
+        let far = (14.8 * median(&deviations).unwrap_or_default()).max(0.3 * centre);
+        values.len() >= 4 && deviations.iter().any(|deviation| *deviation > far)
+    };
+    let places = points_where(run, results, has_outlier)?;
+    Some(format!(
+        "there are outliers at {places}, probably from other activity or a cold cache; trust the median, or use a quieter machine or more warmup"
+    ))
+}
+
+/// A line through every trial's time, relative to its point's median, over the course of the run.
+fn drift(run: &Run, results: &Results) -> Option<String> {
+    (0..run.hosts.len()).find_map(|host| {
+        let relative = |point: &PointResult| {
+            let centre = point.stats(WALL).filter(|stats| stats.n >= 3).map(|stats| stats.median);
+            point.ok_trials(run).filter_map(|trial| Some((seconds(trial.start), trial.metric(WALL)? / centre?))).collect::<Vec<_>>()
+        };
+        let trials: fit::Group = results.points.iter().filter(|point| point.host == host).flat_map(relative).filter(|(_, ratio)| ratio.is_finite()).collect();
+        let span = trials.iter().map(|(at, _)| *at).fold(0.0, f64::max) - trials.iter().map(|(at, _)| *at).fold(f64::MAX, f64::min);
+        let slope = fit::fit(FitChoice::Model(Model::Linear), Weights::Equal, &[trials], false)?.ok()?.coefficients[1];
+        let change = slope.value * span;
+        (slope.freedom >= 6.0 && slope.value.abs() > 3.5 * slope.error && change.abs() > 0.1).then(|| {
+            let direction = if change > 0.0 { "slower" } else { "faster" };
+            format!("trials drifted {:.0}% {direction} during the run, from heat, other load or state left between trials; points are interleaved and stay comparable, but run again for absolute times", 100.0 * change.abs())
+        })
+    })
+}
+
+fn other_load(run: &Run, _: &Results) -> Option<String> {
+    run.legs.values().filter(|leg| leg.tally.elapsed >= SECOND && run.header.source.is_some()).find_map(|leg| {
+        let (host, load) = (&run.hosts[leg.host], leg.tally.other_cpu as f64 / leg.tally.elapsed as f64);
+        let matters = load > (host.info.as_ref()?.cores as f64 / 8.0).max(0.25);
+        matters.then(|| format!("other load kept {load:.1} cores of {} busy, which slows trials; run again when it is quiet, or pick idle `cpus`", host.name))
+    })
+}
+
+fn too_short(run: &Run, results: &Results) -> Option<String> {
+    let is_short = |point: &PointResult| {
+        point
+            .stats(WALL)
+            .is_some_and(|wall| wall.median < SHORTEST_WINDOW_S && point.stats(CALLS).is_none())
+    };
+    let places = points_where(run, results, is_short)?;
+    Some(format!(
+        "trials at {places} are too short for the kernel's tick, so their user/system split is a guess; use a larger size, or a `budget`"
+    ))
+}
+
+fn crowding(run: &Run, results: &Results) -> Option<String> {
+    let is_crowded = |point: &PointResult| {
+        let (all, crowded) = point.ok_trials(run).fold((0, 0), |sum, trial| {
+            (sum.0 + trial.samples.0, sum.1 + trial.samples.1)
+        });
+        crowded >= 2 && 3 * crowded > all
+    };
+    let places = points_where(run, results, is_crowded)?;
+    Some(format!(
+        "more processes than cores were ready to run at {places}, so they took turns; expect no speed-up from the extra ones, or use fewer"
+    ))
+}
+
+fn schedulers(run: &Run, _: &Results) -> Option<String> {
+    run.trials.iter().find_map(|trial| {
+        let (node, cores) = (trial.node.as_ref()?, run.hosts[trial.host].info.as_ref()?.cores);
+        let was_asked = node.emulator_flags.iter().any(|flag| flag.starts_with("-S") && !flag.starts_with("-SD"));
+        match (node.schedulers, node.schedulers_online) {
+            (_, online) if online > cores => Some(format!("{online} schedulers outnumber the {}, so they wait for one another; use +S {cores}:{cores} or fewer", count(cores, "core"))),
+            (all, online) if all > online && online == cores && was_asked => Some(format!("only {online} of {all} schedulers are online, as they outnumber the cores; +S {all}:{all} puts them all to work")),
+            _ => None,
+        }
+    })
+}
+
+fn late_samples(run: &Run, _: &Results) -> Option<String> {
+    let tally = run.tally();
+    (tally.late_samples >= 3 && tally.late_samples > tally.samples / 20).then(|| {
+        format!("{} of {} samples were late, as the machine was too busy, so short peaks may be missed; times are unaffected, and a longer sample_every helps", tally.late_samples, tally.samples)
+    })
+}
+
+fn slowed_sampling(run: &Run, _: &Results) -> Option<String> {
+    let interval = Some(run.tally().slowed_to).filter(|interval| *interval > 0)?;
+    Some(format!(
+        "sampling slowed down to as little as once in {}, to stay under 10% of a core; use a longer sample_every, or fewer processes",
+        Unit::Seconds.format(seconds(interval))
+    ))
+}
+
+fn poor_fits(run: &Run, results: &Results) -> Option<String> {
+    results.curves.iter().find_map(|curve| {
+        let why = curve
+            .series
+            .iter()
+            .find_map(|series| series.fit.as_ref()?.as_ref().ok()?.poor.as_ref())?;
+        Some(format!(
+            "a fit of {} is poor ({why}); try another model, or fit a range with `from` and `to`",
+            curve.title(run)
+        ))
+    })
+}

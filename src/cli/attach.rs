@@ -1,0 +1,49 @@
+//! `attach`.
+
+use std::time::Duration;
+
+use clap::Args;
+
+use super::Ending;
+use super::arguments::{RecordOptions, duration};
+use super::show::Display;
+use crate::failure::Result;
+use crate::measure::Attachment;
+use crate::session;
+use crate::watch::Watch;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The first process of the tree
+    #[arg(value_parser = clap::value_parser!(i32).range(1..))]
+    pid: i32,
+    /// Stop watching after this long, such as 10s
+    #[arg(long, value_name = "D", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// The time between samples
+    #[arg(long, value_name = "D", value_parser = duration, default_value = "100ms")]
+    sample_every: Duration,
+    #[command(flatten)]
+    display: Display,
+    #[command(flatten)]
+    record: RecordOptions,
+}
+
+pub fn main(
+    Arguments {
+        pid,
+        timeout,
+        sample_every,
+        display,
+        record,
+    }: Arguments,
+) -> Result<Ending> {
+    let attachment = Attachment {
+        pid,
+        timeout,
+        sample_every,
+    };
+    display.show(Watch::start(display.keep(), None, |deliver| {
+        session::attach(attachment, record.destination(), deliver)
+    })?)
+}

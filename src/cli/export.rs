@@ -1,0 +1,72 @@
+//! `export`.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+
+use super::{Ending, say, write_out};
+use crate::export::Format;
+use crate::failure::{Failure, Result};
+use crate::{session, watch};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A path, `last`, or DEST:path on another host
+    recording: String,
+    /// What to write [default: by the ending of FILE]
+    #[arg(long, short, ignore_case = true)]
+    format: Option<Format>,
+    /// Where to write it [default: stdout]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn main(
+    Arguments {
+        recording,
+        format,
+        output,
+    }: Arguments,
+) -> Result<Ending> {
+    let output = output.filter(|path| path != Path::new("-"));
+    let format = format.or_else(|| by_ending(output.as_ref()?.to_str()?));
+    let format = format.ok_or_else(|| {
+        Failure::Input(
+            "which format? add --format with one of html, svg, md, csv, samples, json, perfetto"
+                .to_owned(),
+        )
+    })?;
+    let recording = session::open(&recording)?;
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    if output
+        .as_deref()
+        .and_then(identity)
+        .is_some_and(|output| Some(output) == identity(recording.name.as_ref()))
+    {
+        return Err(Failure::Input(
+            "the export would replace the recording itself; choose another name".to_owned(),
+        ));
+    }
+    let run = watch::fold(recording, format.keep())?;
+    if run.damaged_lines > 0 {
+        say(&format!(
+            "warning: the recording has {}; the rest is exported",
+            crate::text::count(run.damaged_lines, "cut or damaged line")
+        ));
+    }
+    match output {
+        Some(path) => format.save(&run, &path).map(|()| Ending::Well),
+        None => write_out(|out| format.write(&run, out)),
+    }
+}
+
+fn by_ending(name: &str) -> Option<Format> {
+    let fitting = Format::value_variants().iter().filter(|format| {
+        name.to_lowercase()
+            .ends_with(&format!(".{}", format.extension()))
+    });
+    fitting
+        .max_by_key(|format| format.extension().len())
+        .copied()
+}

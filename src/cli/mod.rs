@@ -1,0 +1,148 @@
+//! The command line: the one place that prints errors and picks exit codes.
+
+mod arguments;
+mod attach;
+mod check;
+mod compare;
+mod doctor;
+mod export;
+mod list;
+mod new;
+mod progress;
+mod repeat;
+mod run;
+mod show;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use self::arguments::{Arguments, Subcommand};
+use crate::failure::{Failure, Result, cause};
+use crate::watch::Watch;
+use crate::{scenario, sys, text, tui};
+
+/// How a command that could do its work came out.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Well,
+    /// A trial, an expectation or a gate failed.
+    Failed,
+    /// Something needed was missing, and that has been said.
+    Missing,
+    Signal(i32),
+}
+
+pub fn main() -> ExitCode {
+    sys::signals::survive_file_size_limit();
+    let code = match dispatch(Arguments::parse().subcommand) {
+        Ok(Ending::Well) => 0,
+        Ok(Ending::Failed) => 1,
+        Ok(Ending::Missing) => 3,
+        Ok(Ending::Signal(signal)) => 128 + signal as u8,
+        Err(failure) => {
+            complain(&failure);
+            if matches!(failure, Failure::Input(_)) {
+                2
+            } else {
+                3
+            }
+        }
+    };
+    ExitCode::from(code)
+}
+
+fn dispatch(subcommand: Option<Subcommand>) -> Result<Ending> {
+    match subcommand {
+        None => show::picker(),
+        Some(Subcommand::Run(arguments)) => run::scenario(arguments),
+        Some(Subcommand::Exec(arguments)) => run::command(arguments),
+        Some(Subcommand::Attach(arguments)) => attach::main(arguments),
+        Some(Subcommand::Replay { recording, display }) => {
+            display.show(Watch::replay(&recording, display.keep())?)
+        }
+        Some(Subcommand::Rerun(arguments)) => repeat::rerun(arguments),
+        Some(Subcommand::Resume(arguments)) => repeat::resume(arguments),
+        Some(Subcommand::Compare(arguments)) => compare::main(arguments),
+        Some(Subcommand::Export(arguments)) => export::main(arguments),
+        Some(Subcommand::List) => list::main(),
+        Some(Subcommand::New(arguments)) => new::main(arguments),
+        Some(Subcommand::Check(arguments)) => check::main(arguments),
+        Some(Subcommand::Doctor) => doctor::main(),
+        Some(Subcommand::Schema) => {
+            write_out(|mut out| crate::export::json::write(&scenario::schema::schema(), &mut out))
+        }
+        Some(Subcommand::Man) => write_out(write_manual),
+        Some(Subcommand::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "spawnscope", &mut script);
+            write_out(|out| out.write_all(&script))
+        }
+    }
+}
+
+/// One page, with every subcommand's options in it.
+fn write_manual(out: &mut dyn Write) -> io::Result<()> {
+    clap_mangen::Man::new(Arguments::command()).render(out)?;
+    for subcommand in Arguments::command()
+        .get_subcommands()
+        .filter(|subcommand| subcommand.get_arguments().next().is_some())
+    {
+        let mut section = Vec::new();
+        clap_mangen::Man::new(subcommand.clone()).render_options_section(&mut section)?;
+        let heading = format!(
+            ".SH \"OPTIONS OF {}\"",
+            subcommand.get_name().to_uppercase()
+        );
+        out.write_all(
+            String::from_utf8_lossy(&section)
+                .replace(".SH OPTIONS", &heading)
+                .as_bytes(),
+        )?;
+    }
+    Ok(())
+}
+
+/// A reader that has gone, such as `head` or a closed terminal, is no error.
+fn write_out(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Ending> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error)
+            if error.kind() != io::ErrorKind::BrokenPipe
+                && error.raw_os_error() != Some(libc::EIO) =>
+        {
+            Err(Failure::Missing(format!(
+                "cannot write the output: {}",
+                cause(&error)
+            )))
+        }
+        _ => Ok(Ending::Well),
+    }
+}
+
+fn print(text: &str) -> Result<Ending> {
+    write_out(|out| out.write_all(for_people(text, io::stdout().is_terminal()).as_bytes()))
+}
+
+/// To stderr. Unlike `eprintln!`, it survives a terminal that has gone.
+fn say(text: &str) {
+    let _ = writeln!(
+        io::stderr(),
+        "{}",
+        for_people(text, io::stderr().is_terminal())
+    );
+}
+
+fn complain(failure: &Failure) {
+    say(&format!("error: {failure}"));
+}
+
+fn for_people(text: &str, is_terminal: bool) -> String {
+    let text = text::printable_lines(text);
+    if is_terminal && !tui::Look::from_environment().unicode {
+        tui::spell_in_ascii(&text)
+    } else {
+        text
+    }
+}

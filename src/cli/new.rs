@@ -1,0 +1,111 @@
+//! `new`.
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::{Ending, print, say};
+use crate::failure::{Failure, Result, cause};
+use crate::scenario::bundled;
+use crate::text;
+
+/// A kind of workload, its scenario, and a source file that the scenario names.
+type Starter = (
+    &'static str,
+    &'static str,
+    Option<(&'static str, &'static str)>,
+);
+
+const STARTERS: [Starter; 5] = [
+    (
+        "command",
+        include_str!("../../assets/starters/command.toml"),
+        None,
+    ),
+    (
+        "shell",
+        include_str!("../../assets/starters/shell.toml"),
+        None,
+    ),
+    (
+        "native",
+        include_str!("../../assets/starters/native.toml"),
+        None,
+    ),
+    (
+        "erlang",
+        include_str!("../../assets/starters/erlang.toml"),
+        Some((
+            "example.erl",
+            include_str!("../../assets/starters/example.erl"),
+        )),
+    ),
+    (
+        "elixir",
+        include_str!("../../assets/starters/elixir.toml"),
+        Some((
+            "example.exs",
+            include_str!("../../assets/starters/example.exs"),
+        )),
+    ),
+];
+
+#[derive(Args)]
+pub struct Arguments {
+    /// command, shell, native, erlang, elixir, or a bundled scenario to copy
+    #[arg(default_value = "command")]
+    kind: String,
+    /// The new file, or - for stdout [default: KIND.toml]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn main(Arguments { kind, output }: Arguments) -> Result<Ending> {
+    let all: Vec<Starter> = STARTERS
+        .into_iter()
+        .chain(
+            bundled::ALL
+                .iter()
+                .map(|bundled| (bundled.name, bundled.text, None)),
+        )
+        .collect();
+    let (_, scenario, example) = all.iter().find(|(name, ..)| *name == kind).ok_or_else(|| {
+        let names: Vec<&str> = all.iter().map(|(name, ..)| *name).collect();
+        Failure::Input(format!(
+            "there is nothing called `{kind}` to start from; {}",
+            text::suggestion(&kind, &names)
+        ))
+    })?;
+    let path = output.unwrap_or_else(|| format!("{kind}.toml").into());
+    if path == Path::new("-") {
+        return print(scenario);
+    }
+    create(&path, scenario)?;
+    if let Some((beside, code)) = example
+        .map(|(name, code)| (path.with_file_name(name), code))
+        .filter(|(beside, _)| !beside.exists())
+    {
+        create(&beside, code)?;
+    }
+    say(&format!("next: spawnscope run {}", path.display()));
+    Ok(Ending::Well)
+}
+
+fn create(path: &Path, text: &str) -> Result<()> {
+    std::fs::File::create_new(path)
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .map_err(|error| match error.kind() {
+            ErrorKind::AlreadyExists => Failure::Input(format!(
+                "{} is there already; name another file with -o",
+                path.display()
+            )),
+            _ => Failure::Missing(format!(
+                "cannot write {}: {}; name another place with -o",
+                path.display(),
+                cause(&error)
+            )),
+        })?;
+    say(&format!("wrote {}", path.display()));
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! A headless run's progress, on stderr.
+
+use std::collections::HashSet;
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use super::say;
+use crate::analysis::Run;
+use crate::text::{clip, printable};
+use crate::units::{SECOND, Unit, clock};
+
+pub struct Progress {
+    /// A terminal has one line, rewritten; a log gets a new one now and then.
+    is_terminal: bool,
+    /// For each host, how many of its trials have been looked at.
+    seen: Vec<usize>,
+    done: usize,
+    latest: String,
+    shown: Option<Instant>,
+    warnings: usize,
+    complaints: HashSet<String>,
+}
+
+impl Progress {
+    pub fn new(run: &Run) -> Self {
+        Self {
+            is_terminal: std::io::stderr().is_terminal()
+                && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
+            seen: run.hosts.iter().map(|host| host.trials.len()).collect(),
+            done: run
+                .listed_trials()
+                .filter(|trial| trial.outcome() != Some(crate::event::Outcome::Interrupted))
+                .count(),
+            latest: String::new(),
+            shown: None,
+            warnings: run.warnings.len(),
+            complaints: HashSet::new(),
+        }
+    }
+
+    pub fn update(&mut self, run: &Run) {
+        // Those that come before the first result are forecasts, and cannot wait for the end.
+        for warning in run
+            .warnings
+            .iter()
+            .skip(self.warnings)
+            .filter(|_| run.finished == 0)
+        {
+            self.interject(&format!("warning: {warning}"));
+        }
+        self.warnings = run.warnings.len();
+        (0..run.hosts.len()).for_each(|host| self.count_finished(run, host));
+        let interval = if self.is_terminal {
+            Duration::from_millis(250)
+        } else {
+            Duration::from_secs(1)
+        };
+        if self.latest.is_empty() || self.shown.is_some_and(|shown| shown.elapsed() < interval) {
+            return;
+        }
+        self.shown = Some(Instant::now());
+        let left = run
+            .time_left()
+            .filter(|left| *left >= SECOND)
+            .map(|left| format!(", {} left", clock(left)));
+        let line = format!(
+            "trial {}/{}{}  {}",
+            self.done,
+            run.planned_trials(),
+            left.unwrap_or_default(),
+            std::mem::take(&mut self.latest)
+        );
+        if self.is_terminal {
+            let width =
+                crossterm::terminal::size().map_or(80, |(columns, _)| usize::from(columns).max(20));
+            let _ = write!(
+                std::io::stderr(),
+                "\r\x1b[K{}",
+                super::for_people(&clip(&printable(&line), width - 4), true)
+            );
+        } else {
+            say(&line);
+        }
+    }
+
+    fn count_finished(&mut self, run: &Run, host: usize) {
+        let fresh = run.hosts[host]
+            .trials
+            .iter()
+            .skip(self.seen[host])
+            .map(|&index| &run.trials[index]);
+        for (trial, result) in fresh.map_while(|trial| Some((trial, trial.result.as_ref()?))) {
+            self.seen[host] += 1;
+            self.done += usize::from(trial.is_listed());
+            let label = run.label(host, trial.slot.point);
+            if let Some(message) = result
+                .message
+                .as_ref()
+                .filter(|_| result.outcome.is_failure())
+            {
+                let complaint = format!("{label}: {}: {message}", result.outcome.name());
+                if self.complaints.insert(complaint.clone()) {
+                    self.interject(&complaint);
+                }
+            } else if let (Some(wall), true) = (trial.metric("wall_s"), trial.is_listed()) {
+                self.latest = format!("{label}: {}", Unit::Seconds.format(wall));
+            }
+        }
+    }
+
+    fn interject(&self, line: &str) {
+        self.clear();
+        say(&printable(line));
+    }
+
+    pub fn clear(&self) {
+        if self.is_terminal && self.shown.is_some() {
+            let _ = write!(std::io::stderr(), "\r\x1b[K");
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! `rerun` and `resume`: the two commands that run what a recording says.
+
+use clap::Args;
+use indexmap::IndexSet;
+
+use super::arguments::RecordOptions;
+use super::show::Display;
+use super::{Ending, say};
+use crate::analysis::run::Status;
+use crate::event::{Header, Outcome, Source, Target};
+use crate::failure::{Failure, Result};
+use crate::scenario::{Recipe, Scenario, source};
+use crate::session::{self, Progress, Request};
+use crate::text::printable;
+use crate::watch::{self, Watch};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A path, `last`, or DEST:path on another host
+    recording: String,
+    /// Run the commands of a recording made elsewhere without asking
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    display: Display,
+}
+
+#[derive(Args)]
+pub struct RerunArguments {
+    #[command(flatten)]
+    common: Arguments,
+    #[command(flatten)]
+    record: RecordOptions,
+}
+
+pub fn rerun(RerunArguments { common, record }: RerunArguments) -> Result<Ending> {
+    let header = session::open(&common.recording)?.header;
+    let mut source = runnable(&header, &[], common.yes)?.clone();
+    let in_place = session::is_own(&header) && source.folder.is_dir();
+    // In place, it is today's files that run, and so those are recorded.
+    let mut current = source.clone();
+    let in_place = in_place && source::load(&mut current, &header.overrides).is_ok();
+    if in_place {
+        source = current;
+    }
+    let request = Request {
+        source,
+        overrides: header.overrides.clone(),
+        targets: vec![Target::Local],
+        record: record.destination(),
+        detach: false,
+        seed: Some(header.seed),
+        in_place,
+    };
+    common
+        .display
+        .show(Watch::start(common.display.keep(), None, |deliver| {
+            session::start(request, deliver)
+        })?)
+}
+
+pub fn resume(
+    Arguments {
+        recording,
+        yes,
+        display,
+    }: Arguments,
+) -> Result<Ending> {
+    let recording = session::open(&recording)?;
+    let name = recording.name.clone();
+    if recording.is_growing {
+        return Err(Failure::Input(format!(
+            "{name} is still being written; follow it with `spawnscope replay`"
+        )));
+    }
+    let run = watch::fold(recording, display.keep())?;
+    let finished = run
+        .listed_trials()
+        .filter(|trial| trial.outcome() != Some(Outcome::Interrupted));
+    let done: Vec<_> = finished.map(|trial| (trial.host, trial.slot)).collect();
+    if run.status == Status::Complete && done.len() >= run.planned_trials() {
+        say("this run is complete; there is nothing to resume");
+        return display.show(Watch::finished(run));
+    }
+    let header = run.header.clone();
+    runnable(&header, &header.targets, yes)?;
+    let progress = Progress {
+        done,
+        next_leg: run
+            .legs
+            .keys()
+            .max()
+            .map_or(0, |last| last.saturating_add(1)),
+        end: run.end,
+    };
+    display.show(Watch::start(display.keep(), Some(run), |deliver| {
+        session::resume(&name, header, progress, deliver)
+    })?)
+}
+
+/// The recording's scenario, once it is known to be ours or the user has agreed to it.
+fn runnable<'a>(header: &'a Header, targets: &[Target], has_agreed: bool) -> Result<&'a Source> {
+    let source = header.source.as_ref().ok_or_else(|| Failure::Input("this recording is of an attached process, which cannot be run again; use `spawnscope attach`".to_owned()))?;
+    let scenario =
+        Scenario::read(source, &header.overrides).map_err(|mistakes| mistakes.explain(source))?;
+    if session::is_own(header) {
+        return Ok(source);
+    }
+    let places = targets.iter().filter_map(|target| match target {
+        Target::Local => None,
+        Target::Ssh(host) => Some(format!("through: ssh {host}")),
+        Target::Via(command) => Some(format!("through: {command}")),
+    });
+    let files = source
+        .files
+        .iter()
+        .map(|file| format!("with the file: {}", file.path));
+    let lines: IndexSet<String> = places
+        .chain(scenario.recipes.iter().flat_map(Recipe::commands))
+        .chain(files)
+        .collect();
+    say("This recording was made elsewhere. It would run, in a fresh folder:");
+    lines
+        .iter()
+        .for_each(|line| say(&format!("  {}", printable(line))));
+    if has_agreed || asks("Run it? [y/N]") {
+        return Ok(source);
+    }
+    Err(Failure::Input(
+        "nothing was run; pass --yes to run these commands".to_owned(),
+    ))
+}
+
+fn asks(question: &str) -> bool {
+    say(question);
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).is_ok()
+        && ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}

@@ -1,0 +1,97 @@
+//! `run` and `exec`.
+
+use clap::Args;
+
+use super::arguments::{OverrideOptions, RecordOptions};
+use super::show::Display;
+use super::{Ending, complain, print, say};
+use crate::event::{Source, Target};
+use crate::failure::Result;
+use crate::scenario::{edit, source};
+use crate::session::{self, Request};
+use crate::watch::Watch;
+
+#[derive(Args)]
+pub struct ScenarioArguments {
+    /// A path, or a bundled scenario's name
+    scenario: String,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Args)]
+pub struct CommandArguments {
+    #[command(flatten)]
+    options: Options,
+    /// The program and its arguments, after --
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    words: Vec<String>,
+}
+
+#[derive(Args)]
+struct Options {
+    #[command(flatten)]
+    overrides: OverrideOptions,
+    #[command(flatten)]
+    display: Display,
+    #[command(flatten)]
+    record: RecordOptions,
+    /// Measure there, through ssh; repeatable. SPAWNSCOPE_SSH replaces the ssh command
+    #[arg(long, value_name = "DEST", allow_hyphen_values = true)]
+    host: Vec<String>,
+    /// Measure through a launcher that passes stdin and stdout, such as 'srun -N1 --unbuffered'
+    #[arg(long, value_name = "COMMAND")]
+    via: Vec<String>,
+    /// Go on without this terminal, and print the recording's path
+    #[arg(long, conflicts_with_all = ["no_record", "json"])]
+    detach: bool,
+}
+
+pub fn scenario(arguments: ScenarioArguments) -> Result<Ending> {
+    start(source::find(&arguments.scenario)?, arguments.options)
+}
+
+pub fn command(arguments: CommandArguments) -> Result<Ending> {
+    start(
+        source::inline("exec", &edit::for_command(&arguments.words)),
+        arguments.options,
+    )
+}
+
+fn start(mut source: Source, options: Options) -> Result<Ending> {
+    let overrides = options.overrides.overrides();
+    source::load(&mut source, &overrides)?;
+    let mut targets: Vec<Target> = options
+        .host
+        .into_iter()
+        .map(Target::Ssh)
+        .chain(options.via.into_iter().map(Target::Via))
+        .collect();
+    if targets.is_empty() {
+        targets.push(Target::Local);
+    }
+    let request = Request {
+        source,
+        overrides,
+        targets,
+        record: options.record.destination(),
+        detach: options.detach,
+        seed: None,
+        in_place: true,
+    };
+    let mut watch = Watch::start(options.display.keep(), None, |deliver| {
+        session::start(request, deliver)
+    })?;
+    if !options.detach {
+        return options.display.show(watch);
+    }
+    watch.absorb(std::time::Duration::ZERO);
+    print(&(watch.recordings.join("\n") + "\n"))?;
+    say("the run goes on; `spawnscope replay` with that path follows it, and can stop it");
+    watch.run.failures.iter().for_each(complain);
+    Ok(if watch.run.failures.is_empty() {
+        Ending::Well
+    } else {
+        Ending::Missing
+    })
+}

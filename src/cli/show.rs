@@ -1,0 +1,123 @@
+//! Seeing a run through, in the UI or headless, and reporting how it came out.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use clap::Args;
+
+use super::progress::Progress;
+use super::{Ending, complain, print, say, write_out};
+use crate::analysis::run::Status;
+use crate::analysis::{Keep, Results};
+use crate::export::{json, plain};
+use crate::failure::{Failure, Result};
+use crate::watch::Watch;
+use crate::{sys, tui};
+
+/// How soon a signal is noticed.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+#[derive(Args, Clone, Copy, Default)]
+pub struct Display {
+    /// Progress on stderr and tables on stdout; automatic without a terminal
+    #[arg(long)]
+    headless: bool,
+    /// Headless, with the JSON summary and nothing else on stdout
+    #[arg(long)]
+    json: bool,
+}
+
+fn has_terminal() -> bool {
+    std::io::stdin().is_terminal()
+        && std::io::stdout().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+pub fn picker() -> Result<Ending> {
+    if !has_terminal() {
+        return Err(Failure::Input("the picker needs a terminal; use `spawnscope list` and `spawnscope run SCENARIO`, or see --help".to_owned()));
+    }
+    Display::default().in_terminal(None)
+}
+
+impl Display {
+    fn is_headless(self) -> bool {
+        self.headless || self.json || !has_terminal()
+    }
+
+    pub fn keep(self) -> Keep {
+        if self.is_headless() {
+            Keep::Results
+        } else {
+            Keep::Bounded
+        }
+    }
+
+    pub fn show(self, mut watch: Watch) -> Result<Ending> {
+        if !self.is_headless() {
+            return self.in_terminal(Some(watch));
+        }
+        let caught = Arc::new(AtomicUsize::new(0));
+        for signal in sys::signals::ending() {
+            let _ = signal_hook::flag::register_usize(signal, caught.clone(), signal as usize);
+        }
+        let mut progress = Progress::new(&watch.run);
+        while watch.is_open() && caught.load(Relaxed) == 0 {
+            if watch.absorb(PATIENCE) {
+                progress.update(&watch.run);
+            }
+        }
+        progress.clear();
+        watch.leave();
+        self.report(
+            &watch,
+            Some(caught.load(Relaxed) as i32).filter(|signal| *signal != 0),
+        )
+    }
+
+    fn in_terminal(self, watch: Option<Watch>) -> Result<Ending> {
+        match tui::run(watch)? {
+            (Some(watch), signal) => self.report(&watch, signal),
+            (None, signal) => Ok(signal.map_or(Ending::Well, Ending::Signal)),
+        }
+    }
+
+    fn report(
+        self,
+        Watch {
+            run,
+            recordings,
+            is_replay,
+            ..
+        }: &Watch,
+        signal: Option<i32>,
+    ) -> Result<Ending> {
+        let results = Results::of(run);
+        match self.json {
+            true => write_out(|mut out| json::write(&json::summary(run, &results), &mut out))?,
+            false => print(&plain::report(run, &results))?,
+        };
+        run.failures.iter().for_each(complain);
+        for recording in recordings {
+            let next = match run.status {
+                Status::Running => {
+                    "\nthe run goes on; `spawnscope replay` with that path follows it"
+                }
+                Status::Interrupted if run.header.source.is_some() => {
+                    "\n`spawnscope resume` with that path finishes the run"
+                }
+                _ => "",
+            };
+            say(&format!("recording: {recording}{next}"));
+        }
+        Ok(match signal {
+            Some(signal) => Ending::Signal(signal),
+            None if *is_replay => Ending::Well,
+            None if !run.failures.is_empty() => Ending::Missing,
+            None if results.has_failure() => Ending::Failed,
+            None => Ending::Well,
+        })
+    }
+}

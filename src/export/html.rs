@@ -1,0 +1,65 @@
+//! One page that needs nothing else: story, charts, tables, host and scenario.
+
+use std::io::{self, Write};
+
+use askama::Template;
+
+use super::svg::Drawing;
+use crate::analysis::expect::Judgement;
+use crate::analysis::tables::{self, Table};
+use crate::analysis::{Results, Run, figures};
+use crate::event::Header;
+use crate::plot::{Grid, Scaling};
+use crate::scenario::edit;
+
+#[derive(Template)]
+#[template(path = "report.html", config = "assets/templates/askama.toml")]
+struct Report<'a> {
+    header: &'a Header,
+    facts: Vec<String>,
+    judgements: &'a [Judgement],
+    warnings: &'a [String],
+    charts: Vec<Chart>,
+    timelines: Vec<Drawing>,
+    tables: Vec<Table>,
+    /// With the overrides written in.
+    scenario: Option<String>,
+}
+
+struct Chart {
+    drawing: Drawing,
+    residuals: Option<Drawing>,
+    heat_map: Option<Grid>,
+}
+
+pub fn write(run: &Run, results: &Results, out: &mut impl Write) -> io::Result<()> {
+    let charts = results.curves.iter().map(|curve| {
+        let figure = figures::curve(run, curve, &[], [Scaling::Auto; 2]);
+        let residuals =
+            Some(figures::residuals(&figure, curve)).filter(|residuals| !residuals.is_empty());
+        let heat_map = Some(figure.grid())
+            .filter(|grid| grid.rows.len() > 1 && (2..=12).contains(&grid.columns.len()));
+        Chart {
+            drawing: Drawing::of(&figure),
+            residuals: residuals.as_ref().map(Drawing::of),
+            heat_map,
+        }
+    });
+    let header = &*run.header;
+    let report = Report {
+        header,
+        facts: tables::facts(run, results),
+        judgements: &results.judgements,
+        warnings: &results.warnings,
+        charts: charts.collect(),
+        timelines: figures::timelines(run).iter().map(Drawing::of).collect(),
+        tables: tables::all(run, results)
+            .into_iter()
+            .filter(|table| table.title != tables::EXPECTATIONS)
+            .collect(),
+        scenario: header.source.as_ref().map(|source| {
+            edit::apply(&source.text, &header.overrides).unwrap_or_else(|| source.text.clone())
+        }),
+    };
+    report.write_into(out)
+}

@@ -1,0 +1,241 @@
+//! The JSON summary. Its fields are public: they may be added to, but never changed.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::analysis::compare::Comparison;
+use crate::analysis::curve::{CurveResult, Series};
+use crate::analysis::fit::Fit;
+use crate::analysis::run::{Process, Trial};
+use crate::analysis::stats::CONFIDENCE;
+use crate::analysis::{Results, Run};
+use crate::catalogue::TRIAL_METRICS;
+use crate::event::{Exit, HostInfo, Metrics};
+use crate::units::{KIB, seconds};
+
+const FORMAT: u32 = 1;
+
+pub fn write(document: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, document)?;
+    writeln!(out)
+}
+
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    #[serde(flatten)]
+    head: Value,
+    /// Each is built as it is written, since there may be a great many.
+    #[serde(serialize_with = "trials")]
+    trials: &'a Run,
+    #[serde(flatten)]
+    tail: Value,
+}
+
+pub fn summary<'a>(run: &'a Run, results: &Results) -> Summary<'a> {
+    let hosts: Vec<_> = run
+        .hosts
+        .iter()
+        .filter_map(|host| {
+            Some(HostInfo {
+                name: host.name.clone(),
+                ..host.info.clone()?
+            })
+        })
+        .collect();
+    let head = json!({
+        "format": FORMAT,
+        "title": run.outline().title,
+        "status": run.status.name(),
+        "started": run.header.started,
+        "seed": run.header.seed,
+        "hosts": hosts,
+    });
+    let points = results.points.iter().map(|result| {
+        let point = &run.outline().points[result.point];
+        json!({
+            "host": run.hosts[result.host].name,
+            "workload": point.workload,
+            "params": point.params,
+            "metrics": result.metrics,
+        })
+    });
+    let all_series = || {
+        results
+            .curves
+            .iter()
+            .flat_map(|curve| curve.series.iter().map(move |series| (curve, series)))
+    };
+    let fits = all_series().filter_map(|(curve, series)| {
+        Some(of_series(
+            curve,
+            series,
+            fit(curve, series.fit.as_ref()?.as_ref().ok()?),
+        ))
+    });
+    let unfitted = all_series().filter_map(|(curve, series)| {
+        Some(of_series(
+            curve,
+            series,
+            json!({ "reason": series.fit.as_ref()?.as_ref().err()? }),
+        ))
+    });
+    let speedups = all_series()
+        .filter(|(_, series)| !series.speedups.is_empty())
+        .map(|(curve, series)| of_series(curve, series, json!({ "points": series.speedups })));
+    let crossings = results.curves.iter().flat_map(|curve| {
+        curve.crossings.iter().map(|crossing| {
+            json!({
+                "x": curve.curve.x,
+                "y": curve.curve.y,
+                "at": crossing.x,
+                "between": crossing.between,
+                "lower_after": curve.series[crossing.lower].key,
+                "higher_after": curve.series[crossing.higher].key,
+            })
+        })
+    });
+    let expectations = results.judgements.iter().map(|judgement| {
+        json!({
+            "claim": judgement.claim,
+            "value": judgement.value,
+            "ci95": judgement.ci95,
+            "verdict": judgement.verdict.name(),
+            "detail": judgement.detail,
+        })
+    });
+    let tally = run.tally();
+    let tail = json!({
+        "points": points.collect::<Vec<_>>(),
+        "fits": fits.collect::<Vec<_>>(),
+        "unfitted": unfitted.collect::<Vec<_>>(),
+        "crossings": crossings.collect::<Vec<_>>(),
+        "speedups": speedups.collect::<Vec<_>>(),
+        "published": run.outline().published,
+        "expectations": expectations.collect::<Vec<_>>(),
+        "observer": {
+            "cpu_s": (tally.cpu > 0).then(|| seconds(tally.cpu)),
+            "samples": tally.samples,
+            "late_samples": tally.late_samples,
+        },
+        "warnings": results.warnings,
+    });
+    Summary {
+        head,
+        trials: run,
+        tail,
+    }
+}
+
+fn trials<S: serde::Serializer>(run: &&Run, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(run.listed_trials().filter_map(|listed| trial(run, listed)))
+}
+
+fn trial(run: &Run, trial: &Trial) -> Option<Value> {
+    let (point, result) = (run.point(trial), trial.result.as_ref()?);
+    let mut metrics: Metrics = TRIAL_METRICS
+        .iter()
+        .map(|name| ((*name).to_owned(), None))
+        .collect();
+    metrics.extend(result.metrics.clone());
+    Some(json!({
+        "host": run.hosts[trial.host].name,
+        "workload": point.workload,
+        "params": point.params,
+        "repeat": trial.slot.repeat,
+        "outcome": result.outcome,
+        "message": result.message,
+        "answer": result.answer,
+        "metrics": metrics,
+        "erlang": trial.node,
+        "processes": trial.processes.iter().map(process).collect::<Vec<_>>(),
+    }))
+}
+
+fn process(process: &Process) -> Value {
+    let bytes = |kib: Option<u64>| kib.map(|kib| kib.saturating_mul(KIB));
+    let (exit, core_dumped) = match process.exit {
+        Some(Exit::Signal {
+            signal,
+            core_dumped,
+        }) => (
+            Some(Exit::Signal {
+                signal,
+                core_dumped: false,
+            }),
+            core_dumped,
+        ),
+        exit => (exit, false),
+    };
+    json!({
+        "pid": process.pid,
+        "ppid": (process.parent_pid != 0).then_some(process.parent_pid),
+        "name": process.name,
+        "user_s": process.cpu.map(|(user, _)| seconds(user)),
+        "system_s": process.cpu.map(|(_, system)| seconds(system)),
+        "peak": {
+            "rss_anon_bytes": bytes(process.peak.map(|peak| peak.anon)),
+            "rss_shmem_bytes": bytes(process.peak.map(|peak| peak.shmem)),
+            "rss_file_bytes": bytes(process.peak.map(|peak| peak.file)),
+            "pss_bytes": bytes(process.peak_pss),
+        },
+        "exit": exit,
+        "core_dumped": core_dumped,
+    })
+}
+
+fn of_series(curve: &CurveResult, series: &Series, more: Value) -> Value {
+    let mut all = json!({ "x": curve.curve.x, "y": curve.curve.y, "series": series.key });
+    if let (Value::Object(all), Value::Object(more)) = (&mut all, more) {
+        all.extend(more);
+    }
+    all
+}
+
+fn fit(curve: &CurveResult, fit: &Fit) -> Value {
+    let coefficients = fit.named().map(|(name, estimate)| {
+        let ci95 = estimate.interval(CONFIDENCE);
+        (
+            name.to_owned(),
+            json!({ "value": estimate.value, "std_error": estimate.error, "ci95": ci95 }),
+        )
+    });
+    json!({
+        "model": fit.model,
+        "coefficients": coefficients.collect::<Map<_, _>>(),
+        "r2": fit.r2,
+        "formula": curve.formula(fit),
+        "poor": fit.poor,
+        "peak_x": fit.peak(),
+        "residuals": fit.residuals,
+    })
+}
+
+/// `gate` is the threshold of `--fail-above`, as a fraction.
+pub fn comparison(comparison: &Comparison, new: &Run, gate: Option<f64>) -> Value {
+    let points = comparison.pairs.iter().map(|pair| {
+        let point = &new.outline().points[pair.point];
+        json!({
+            "host": new.hosts[pair.host].name,
+            "workload": point.workload,
+            "params": point.params,
+            "old": pair.old,
+            "new": pair.new,
+            "ratio": pair.ratio.map(|ratio| ratio.value()),
+            "ci95": pair.ratio.and_then(|ratio| ratio.interval(CONFIDENCE)),
+            "verdict": pair.verdict(),
+        })
+    });
+    let gate = gate.map(|threshold| {
+        let failed = !comparison.above(threshold).is_empty();
+        json!({ "above_percent": 100.0 * threshold, "failed": failed })
+    });
+    json!({
+        "format": FORMAT,
+        "metric": comparison.metric,
+        "points": points.collect::<Vec<_>>(),
+        "gate": gate,
+        "notes": comparison.notes,
+    })
+}

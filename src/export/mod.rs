@@ -1,0 +1,97 @@
+//! A run in every format that leaves the program.
+
+mod csv;
+mod html;
+pub mod json;
+mod markdown;
+mod perfetto;
+pub mod plain;
+mod svg;
+
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::analysis::{Keep, Results, Run};
+use crate::failure::{Failure, cause};
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// One self-contained page: story, charts, tables
+    Html,
+    /// The charts
+    Svg,
+    /// The tables, in Markdown
+    #[value(alias = "markdown")]
+    Md,
+    /// A row for each trial
+    Csv,
+    /// CSV with a row for each sample of each process
+    Samples,
+    /// The summary, as `run --json` prints it
+    Json,
+    /// Process lanes and counters, for the Perfetto viewer
+    Perfetto,
+}
+
+impl Format {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Html => "html",
+            Self::Svg => "svg",
+            Self::Md => "md",
+            Self::Csv => "csv",
+            Self::Samples => "samples.csv",
+            Self::Json => "json",
+            Self::Perfetto => "trace.json",
+        }
+    }
+
+    /// How much of the timeline it shows.
+    pub fn keep(self) -> Keep {
+        match self {
+            Self::Md | Self::Csv | Self::Json => Keep::Results,
+            Self::Html | Self::Svg => Keep::Bounded,
+            Self::Samples | Self::Perfetto => Keep::Everything,
+        }
+    }
+
+    pub fn write(self, run: &Run, out: impl Write) -> io::Result<()> {
+        let (mut out, results) = (BufWriter::new(out), Results::of(run));
+        match self {
+            Self::Html => html::write(run, &results, &mut out),
+            Self::Svg => svg::write(run, &results, &mut out),
+            Self::Md => markdown::write(run, &results, &mut out),
+            Self::Csv => csv::write_trials(run, &mut out),
+            Self::Samples => csv::write_samples(run, &mut out),
+            Self::Json => json::write(&json::summary(run, &results), &mut out),
+            Self::Perfetto => perfetto::write(run, &mut out),
+        }?;
+        out.flush()
+    }
+
+    /// Written beside the file and then renamed, so that nobody ever reads half of it.
+    pub fn save(self, run: &Run, path: &Path) -> Result<(), Failure> {
+        let save = || -> io::Result<()> {
+            // A device or a pipe cannot be renamed over.
+            if path.metadata().is_ok_and(|file| !file.is_file()) {
+                return self.write(run, std::fs::OpenOptions::new().write(true).open(path)?);
+            }
+            let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+            let folder = path.parent().unwrap_or(Path::new("/"));
+            let file = tempfile::Builder::new()
+                .prefix(".spawnscope-")
+                .permissions(PermissionsExt::from_mode(0o666))
+                .tempfile_in(folder)?;
+            self.write(run, file.as_file())?;
+            Ok(file.persist(&path).map(drop)?)
+        };
+        save().map_err(|error| {
+            Failure::Missing(format!(
+                "cannot write {}: {}; choose another place",
+                path.display(),
+                cause(&error)
+            ))
+        })
+    }
+}

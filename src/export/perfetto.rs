@@ -1,0 +1,157 @@
+//! Trace Event JSON: a lane of trials and phases for each host, and a lane with counters for each process.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use crate::analysis::Run;
+use crate::analysis::run::{Process, Trial};
+use crate::event::Usage;
+use crate::units::{KIB, Micros};
+
+/// Above any pid. Each host's pids are moved up by this, so that two hosts' cannot meet.
+const PID_RANGE: i64 = 10_000_000;
+
+struct Trace<W> {
+    out: W,
+    separator: &'static str,
+}
+
+pub fn write(run: &Run, out: impl Write) -> io::Result<()> {
+    let mut trace = Trace { out, separator: "" };
+    write!(trace.out, "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[")?;
+    for (index, host) in run.hosts.iter().enumerate() {
+        let (offset, lane) = (PID_RANGE * index as i64, PID_RANGE * (index as i64 + 1) - 1);
+        trace.name(lane, &format!("{} on {}", run.outline().title, host.name))?;
+        for trial in host.trials.iter().map(|&index| &run.trials[index]) {
+            let end = trial.end.unwrap_or(run.end);
+            trace.trial(run, trial, lane, end)?;
+            trial.processes.iter().try_for_each(|process| {
+                trace.process(process, offset + i64::from(process.pid), end)
+            })?;
+        }
+    }
+    writeln!(trace.out, "\n]}}")
+}
+
+fn bytes(kib: u64) -> u64 {
+    kib.saturating_mul(KIB)
+}
+
+impl<W: Write> Trace<W> {
+    fn event(&mut self, event: Value) -> io::Result<()> {
+        write!(
+            self.out,
+            "{}\n{event}",
+            std::mem::replace(&mut self.separator, ",")
+        )
+    }
+
+    fn name(&mut self, pid: i64, name: &str) -> io::Result<()> {
+        self.event(
+            json!({ "ph": "M", "name": "process_name", "pid": pid, "args": { "name": name } }),
+        )
+    }
+
+    fn slice(
+        &mut self,
+        pid: i64,
+        name: &str,
+        [from, to]: [Micros; 2],
+        args: Value,
+    ) -> io::Result<()> {
+        self.event(json!({
+            "ph": "X", "name": name, "pid": pid, "tid": pid,
+            "ts": from, "dur": to.saturating_sub(from), "args": args,
+        }))
+    }
+
+    fn counter(&mut self, pid: i64, name: &str, time: Micros, args: Value) -> io::Result<()> {
+        self.event(json!({ "ph": "C", "name": name, "pid": pid, "ts": time, "args": args }))
+    }
+
+    fn trial(&mut self, run: &Run, trial: &Trial, lane: i64, end: Micros) -> io::Result<()> {
+        let label = run.outline().label(run.point(trial));
+        let name = if trial.slot.repeat.is_some() {
+            label
+        } else {
+            format!("{label} (warm-up)")
+        };
+        let metrics = trial.result.as_ref().map(|result| &result.metrics);
+        self.slice(
+            lane,
+            &name,
+            [trial.start, end],
+            json!({ "outcome": trial.outcome(), "metrics": metrics }),
+        )?;
+        let phases = trial.phases.all();
+        for (index, (from, phase)) in phases.iter().enumerate() {
+            let to = phases.get(index + 1).map_or(end, |(time, _)| *time);
+            phase
+                .iter()
+                .try_for_each(|phase| self.slice(lane, phase, [*from, to], json!({})))?;
+        }
+        let (mut since, mut before) = (trial.start, Usage::default());
+        for &(time, frame) in trial.frames.all() {
+            let used = frame.total.since(before);
+            let [user, system] = [used.user, used.system]
+                .map(|part| 100.0 * part as f64 / time.saturating_sub(since).max(1) as f64);
+            self.counter(
+                lane,
+                "CPU %",
+                since,
+                json!({ "user": user, "system": system }),
+            )?;
+            self.counter(
+                lane,
+                "sum of RES",
+                time,
+                json!({ "bytes": bytes(frame.resident) }),
+            )?;
+            (since, before) = (time, frame.total);
+        }
+        let mut totals = trial
+            .passes
+            .all()
+            .iter()
+            .filter_map(|(time, totals)| Some((*time, totals.pss?)));
+        totals.try_for_each(|(time, pss)| {
+            self.counter(lane, "sum of PSS", time, json!({ "bytes": bytes(pss) }))
+        })
+    }
+
+    fn process(&mut self, process: &Process, pid: i64, trial_end: Micros) -> io::Result<()> {
+        let end = process.ended.unwrap_or(trial_end);
+        self.name(pid, &process.name)?;
+        self.slice(
+            pid,
+            &process.name,
+            [process.born, end],
+            json!({ "ppid": process.parent_pid, "exit": process.exit }),
+        )?;
+        let memories = process
+            .readings
+            .all()
+            .iter()
+            .filter_map(|(time, reading)| Some((*time, reading.memory?)));
+        for (time, memory) in memories.chain(process.peak.map(|_| (end, Default::default()))) {
+            let [anon, shmem, file] = [memory.anon, memory.shmem, memory.file].map(bytes);
+            self.counter(
+                pid,
+                "bytes",
+                time,
+                json!({ "RSan": anon, "RSsh": shmem, "RSfd": file }),
+            )?;
+        }
+        let shares = process
+            .shares
+            .all()
+            .iter()
+            .filter_map(|(time, share)| Some((*time, share.as_ref()?.pss)));
+        shares
+            .chain(process.peak_pss.map(|_| (end, 0)))
+            .try_for_each(|(time, pss)| {
+                self.counter(pid, "PSS", time, json!({ "bytes": bytes(pss) }))
+            })
+    }
+}

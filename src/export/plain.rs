@@ -1,0 +1,86 @@
+//! The results as plain text, for a terminal's scrollback or a log.
+
+use unicode_width::UnicodeWidthStr;
+
+use crate::analysis::tables::{self, Table};
+use crate::analysis::{Results, Run};
+use crate::text::{pad, pad_left, printable};
+
+pub fn report(run: &Run, results: &Results) -> String {
+    let paragraph = |lines: Vec<String>| {
+        lines
+            .iter()
+            .map(|line| printable(line) + "\n")
+            .collect::<String>()
+    };
+    let head = paragraph(
+        [
+            vec![run.outline().title.clone()],
+            tables::facts(run, results),
+        ]
+        .concat(),
+    );
+    // The run's failures are printed as errors.
+    let warnings = paragraph(
+        results
+            .warnings
+            .iter()
+            .skip(run.failures.len())
+            .map(|warning| format!("warning: {warning}"))
+            .collect(),
+    );
+    let tables = tables::all(run, results);
+    let parts = [head]
+        .into_iter()
+        .chain(tables.iter().map(table))
+        .chain([warnings]);
+    parts
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn table(table: &Table) -> String {
+    lines(table)
+        .iter()
+        .fold(printable(&table.title) + "\n", |text, line| {
+            text + "  " + line + "\n"
+        })
+}
+
+/// The heading and then the rows, in aligned columns.
+pub fn lines(table: &Table) -> Vec<String> {
+    let heading: Vec<String> = table
+        .columns
+        .iter()
+        .map(|column| column.name.clone())
+        .collect();
+    let rows: Vec<Vec<String>> = [&heading]
+        .into_iter()
+        .chain(&table.rows)
+        .map(|row| row.iter().map(|cell| printable(cell)).collect())
+        .collect();
+    let widths: Vec<usize> = (0..heading.len())
+        .map(|column| {
+            rows.iter()
+                .map(|row| row[column].width())
+                .max()
+                .unwrap_or_default()
+        })
+        .collect();
+    let line = |row: &Vec<String>| {
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .zip(&table.columns)
+            .map(|((cell, &width), column)| {
+                if column.is_numeric {
+                    pad_left(cell, width)
+                } else {
+                    pad(cell, width)
+                }
+            });
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}

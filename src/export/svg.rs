@@ -1,0 +1,277 @@
+//! Figures as SVG. The geometry is worked out here, and the template escapes every text.
+
+use std::io::{self, Write};
+
+use askama::Template;
+use unicode_width::UnicodeWidthStr;
+
+use crate::analysis::{Results, Run, figures};
+use crate::plot::{Figure, Ink, Scaling, Trace};
+use crate::text::{clip, printable, wrap};
+
+const WIDTH: f64 = 760.0;
+const PLOT_HEIGHT: f64 = 280.0;
+const ROW: f64 = 20.0;
+const LEFT: f64 = 84.0;
+const RIGHT: f64 = WIDTH - 24.0;
+const LETTER: f64 = 7.0;
+const LEGEND_COLUMNS: usize = 100;
+/// Each series has a shape as well as a colour: circle, diamond, triangle, square, and on.
+const MARKERS: [&str; 6] = [
+    "m-4,0a4,4 0 1,0 8,0a4,4 0 1,0 -8,0",
+    "m0,-5l5,5l-5,5l-5,-5z",
+    "m0,-5l5,9h-10z",
+    "m-3.5,-3.5h7v7h-7z",
+    "m0,5l5,-9h-10z",
+    "m-5,0l9,5v-10z",
+];
+
+#[derive(Template, Default)]
+#[template(
+    path = "chart.svg",
+    config = "assets/templates/askama.toml",
+    escape = "html"
+)]
+pub struct Drawing {
+    title: String,
+    height: f64,
+    shapes: Vec<Shape>,
+    labels: Vec<Label>,
+}
+
+struct Shape {
+    class: String,
+    path: String,
+}
+
+struct Label {
+    x: f64,
+    y: f64,
+    class: &'static str,
+    text: String,
+}
+
+pub fn write(run: &Run, results: &Results, out: &mut impl Write) -> io::Result<()> {
+    let mut drawing = Drawing {
+        title: printable(&run.outline().title),
+        height: 32.0,
+        ..Drawing::default()
+    };
+    drawing.label(16.0, 26.0, "heading", &clip(&run.outline().title, 66));
+    let curves = results
+        .curves
+        .iter()
+        .map(|curve| figures::curve(run, curve, &[], [Scaling::Auto; 2]));
+    curves
+        .chain(figures::timelines(run))
+        .for_each(|figure| drawing.add(&figure));
+    drawing.write_into(out)
+}
+
+fn class_of(kind: &str, ink: Ink) -> String {
+    match ink {
+        Ink::Series(rank) => format!("{kind} s{}", rank % MARKERS.len()),
+        Ink::Faint => format!("{kind} faint"),
+    }
+}
+
+impl Drawing {
+    pub fn of(figure: &Figure) -> Self {
+        let mut drawing = Self {
+            title: printable(&figure.title),
+            ..Self::default()
+        };
+        drawing.add(figure);
+        drawing
+    }
+
+    /// Below what is there already.
+    fn add(&mut self, figure: &Figure) {
+        self.label(16.0, self.height + 26.0, "title", &clip(&figure.title, 80));
+        self.height += 44.0;
+        match figure.categories {
+            _ if figure.is_empty() => {
+                self.label(LEFT, self.height, "", "No ok trial has this metric.")
+            }
+            Some(_) => self.bars(figure),
+            None => self.plot(figure),
+        }
+        self.height += 16.0;
+    }
+
+    fn plot(&mut self, figure: &Figure) {
+        let (top, bottom) = (self.height, self.height + PLOT_HEIGHT);
+        let across = |position: f64| LEFT + position * (RIGHT - LEFT);
+        let up = |position: f64| bottom - position * PLOT_HEIGHT;
+        for (position, text) in figure.y.ticks(7) {
+            self.shape("grid", format!("M{LEFT},{:.1}H{RIGHT}", up(position)));
+            self.label(LEFT - 8.0, up(position) + 4.0, "end muted", &text);
+        }
+        for (position, text) in figure.x.ticks(9) {
+            self.shape("grid", format!("M{:.1},{top}V{bottom}", across(position)));
+            self.label(across(position), bottom + 18.0, "middle muted", &text);
+        }
+        self.shape("axis", format!("M{LEFT},{top}V{bottom}H{RIGHT}"));
+        let note = match (figure.x.scale.is_log, figure.y.scale.is_log) {
+            (true, true) => " (both axes logarithmic)",
+            (true, false) => " (logarithmic)",
+            (false, true) => " (y is logarithmic)",
+            (false, false) => "",
+        };
+        self.label(
+            across(0.5),
+            bottom + 38.0,
+            "middle",
+            &format!("{}{note}", figure.x.label),
+        );
+
+        let place = |x: f64, y: f64| {
+            Some((
+                across(figure.x.scale.position(x)?),
+                up(figure
+                    .y
+                    .scale
+                    .position(y)
+                    .filter(|y| (0.0..=1.0).contains(y))?),
+            ))
+        };
+        for trace in figure.traces.iter().rev() {
+            let spots: Vec<Option<String>> = trace
+                .line
+                .iter()
+                .map(|&(x, y)| place(x, y).map(|(x, y)| format!("{x:.1},{y:.1} ")))
+                .collect();
+            for stretch in spots
+                .split(Option::is_none)
+                .filter(|stretch| stretch.len() > 1)
+            {
+                self.shape(
+                    &class_of("line", trace.ink),
+                    stretch
+                        .iter()
+                        .flatten()
+                        .fold("M".to_owned(), |path, spot| path + spot),
+                );
+            }
+            for (mark, (x, y)) in trace
+                .marks
+                .iter()
+                .filter_map(|mark| Some((mark, place(mark.x, mark.y)?)))
+            {
+                if let Some([low, high]) = mark
+                    .interval
+                    .map(|bounds| bounds.map(|y| up(figure.y.scale.clamped(y))))
+                {
+                    self.shape(
+                        &class_of("interval", trace.ink),
+                        format!("M{x:.1},{low:.1}V{high:.1}m-3,0h6M{x:.1},{low:.1}m-3,0h6"),
+                    );
+                }
+                self.marker(trace.ink, x, y);
+            }
+        }
+        self.height = bottom + 44.0;
+        figure.traces.iter().for_each(|trace| self.legend(trace));
+    }
+
+    fn legend(&mut self, trace: &Trace) {
+        for (index, line) in wrap(&trace.legend(), LEGEND_COLUMNS).iter().enumerate() {
+            self.height += ROW;
+            if index == 0 {
+                self.shape(
+                    &class_of("line", trace.ink),
+                    format!("M20,{}h24", self.height - 4.0),
+                );
+                trace
+                    .marks
+                    .iter()
+                    .take(1)
+                    .for_each(|_| self.marker(trace.ink, 32.0, self.height - 4.0));
+            }
+            self.label(52.0, self.height, "", line);
+        }
+    }
+
+    fn bars(&mut self, figure: &Figure) {
+        let bars = figure.bars();
+        let left = 28.0
+            + LETTER
+                * bars
+                    .iter()
+                    .map(|bar| bar.label.width())
+                    .max()
+                    .unwrap_or_default()
+                    .min(40) as f64;
+        let (top, bottom, room) = (
+            self.height,
+            self.height + 1.4 * ROW * bars.len() as f64,
+            RIGHT - left - 136.0,
+        );
+        for (position, text) in figure.y.ticks(6) {
+            self.shape(
+                "grid",
+                format!("M{:.1},{top}V{bottom}", left + position * room),
+            );
+            self.label(left + position * room, bottom + 16.0, "middle muted", &text);
+        }
+        for (index, bar) in bars.iter().enumerate() {
+            let middle = top + 1.4 * ROW * (index as f64 + 0.5);
+            self.label(left - 8.0, middle + 4.0, "end", &clip(&bar.label, 40));
+            self.shape(
+                &class_of("mark", bar.ink),
+                format!(
+                    "M{left:.1},{:.1}h{:.1}v16H{left:.1}z",
+                    middle - 8.0,
+                    (bar.length * room).max(1.0)
+                ),
+            );
+            if let Some([low, high]) = bar
+                .interval
+                .map(|bounds| bounds.map(|position| left + position * room))
+            {
+                self.shape(
+                    "axis",
+                    format!("M{low:.1},{middle:.1}H{high:.1}m0,-4v8M{low:.1},{middle:.1}m0,-4v8"),
+                );
+            }
+            self.label(RIGHT - 60.0, middle + 4.0, "end", &bar.value);
+            self.label(RIGHT, middle + 4.0, "end muted", &bar.multiple);
+        }
+        let note = if figure.y.scale.is_log {
+            " (logarithmic)"
+        } else {
+            ""
+        };
+        self.label(
+            left + room / 2.0,
+            bottom + 36.0,
+            "middle",
+            &format!("{}{note}", figure.y.label),
+        );
+        self.height = bottom + 36.0;
+    }
+
+    fn marker(&mut self, ink: Ink, x: f64, y: f64) {
+        let rank = if let Ink::Series(rank) = ink { rank } else { 0 };
+        self.shape(
+            &class_of("mark", ink),
+            format!("M{x:.1},{y:.1}{}", MARKERS[rank % MARKERS.len()]),
+        );
+    }
+
+    fn shape(&mut self, class: &str, path: String) {
+        self.shapes.push(Shape {
+            class: class.to_owned(),
+            path,
+        });
+    }
+
+    fn label(&mut self, x: f64, y: f64, class: &'static str, text: &str) {
+        self.labels.push(Label {
+            x: x.round(),
+            y: y.round(),
+            class,
+            text: printable(text),
+        });
+    }
+}

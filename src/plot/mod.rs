@@ -1,0 +1,189 @@
+//! Figures, scales and ticks. Knows neither ratatui nor SVG.
+
+mod scale;
+
+pub use scale::{Scale, Scaling};
+
+use crate::units::Unit;
+
+#[derive(Debug, Clone)]
+pub struct Figure {
+    pub title: String,
+    pub x: Axis,
+    pub y: Axis,
+    /// If present, x is an index into these, and the figure is drawn as bars.
+    pub categories: Option<Vec<String>>,
+    pub traces: Vec<Trace>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Axis {
+    pub label: String,
+    pub unit: Unit,
+    pub scale: Scale,
+}
+
+impl Axis {
+    /// At most `most`: each one's position from 0 to 1, and its label.
+    pub fn ticks(&self, most: usize) -> Vec<(f64, String)> {
+        let values = self.scale.ticks(most, self.unit == Unit::Bytes);
+        values
+            .into_iter()
+            .filter_map(|value| Some((self.scale.position(value)?, self.unit.format_round(value))))
+            .collect()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Trace {
+    pub label: String,
+    /// For the legend, such as a formula.
+    pub note: String,
+    pub ink: Ink,
+    pub marks: Vec<Mark>,
+    pub line: Vec<(f64, f64)>,
+}
+
+impl Trace {
+    pub fn line(label: &str, ink: Ink, line: Vec<(f64, f64)>) -> Self {
+        Self {
+            label: label.to_owned(),
+            note: String::new(),
+            ink,
+            marks: Vec::new(),
+            line,
+        }
+    }
+
+    pub fn legend(&self) -> String {
+        let separator = if self.label.is_empty() || self.note.is_empty() {
+            ""
+        } else {
+            ": "
+        };
+        format!("{}{separator}{}", self.label, self.note)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Ink {
+    Series(usize),
+    /// Published figures and earlier runs.
+    Faint,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Mark {
+    pub x: f64,
+    pub y: f64,
+    pub interval: Option<[f64; 2]>,
+}
+
+pub struct Bar {
+    pub label: String,
+    pub ink: Ink,
+    /// From 0 to 1 along the y scale.
+    pub length: f64,
+    pub interval: Option<[f64; 2]>,
+    pub value: String,
+    /// Of the first bar, if there are several.
+    pub multiple: String,
+}
+
+pub struct Cell {
+    pub text: String,
+    /// From 0 for the figure's lowest value to 1 for its highest.
+    pub heat: f64,
+}
+
+/// The figure as a table, with a row for each series and a column for each x.
+pub struct Grid {
+    pub columns: Vec<String>,
+    pub rows: Vec<(String, Vec<Option<Cell>>)>,
+}
+
+impl Figure {
+    pub fn is_empty(&self) -> bool {
+        self.traces.iter().all(|trace| {
+            trace.marks.is_empty() && (trace.ink == Ink::Faint || trace.line.is_empty())
+        })
+    }
+
+    /// The distinct x of the measured marks, in order.
+    pub fn measured_xs(&self) -> Vec<f64> {
+        let mut xs: Vec<f64> = self
+            .measured()
+            .flat_map(|trace| &trace.marks)
+            .map(|mark| mark.x)
+            .collect();
+        xs.sort_by(f64::total_cmp);
+        xs.dedup();
+        xs
+    }
+
+    fn measured(&self) -> impl Iterator<Item = &Trace> {
+        self.traces.iter().filter(|trace| trace.ink != Ink::Faint)
+    }
+
+    fn show_x(&self, x: f64) -> String {
+        self.categories
+            .as_ref()
+            .and_then(|names| names.get(x as usize).cloned())
+            .unwrap_or_else(|| self.x.unit.format_round(x))
+    }
+
+    pub fn bars(&self) -> Vec<Bar> {
+        let mut marks: Vec<(&Trace, &Mark)> = self
+            .traces
+            .iter()
+            .flat_map(|trace| trace.marks.iter().map(move |mark| (trace, mark)))
+            .collect();
+        marks.sort_by(|a, b| a.1.x.total_cmp(&b.1.x));
+        let first = marks
+            .first()
+            .map(|(_, mark)| mark.y)
+            .filter(|first| *first > 0.0 && marks.len() > 1);
+        let bar = |&(trace, mark): &(&Trace, &Mark)| Bar {
+            label: format!("{} {}", self.show_x(mark.x), trace.label)
+                .trim_end()
+                .to_owned(),
+            ink: trace.ink,
+            length: self.y.scale.clamped(mark.y),
+            interval: mark
+                .interval
+                .map(|bounds| bounds.map(|y| self.y.scale.clamped(y))),
+            value: self.y.unit.format(mark.y),
+            multiple: first
+                .map(|first| format!("{}×", Unit::Plain.format(mark.y / first)))
+                .unwrap_or_default(),
+        };
+        marks.iter().map(bar).collect()
+    }
+
+    pub fn grid(&self) -> Grid {
+        let xs = self.measured_xs();
+        let heat = Scale::exactly(
+            self.measured()
+                .flat_map(|trace| &trace.marks)
+                .map(|mark| mark.y),
+            self.y.scale.is_log,
+        );
+        let row = |trace: &Trace| {
+            let cell = |x: &f64| {
+                trace
+                    .marks
+                    .iter()
+                    .find(|mark| mark.x == *x)
+                    .map(|mark| Cell {
+                        text: self.y.unit.format(mark.y),
+                        heat: heat.clamped(mark.y),
+                    })
+            };
+            (trace.label.clone(), xs.iter().map(cell).collect())
+        };
+        Grid {
+            columns: xs.iter().map(|x| self.show_x(*x)).collect(),
+            rows: self.measured().map(row).collect(),
+        }
+    }
+}

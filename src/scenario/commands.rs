@@ -1,0 +1,73 @@
+//! What a recipe would run, in words, for someone who has to agree to it.
+
+use super::{Entry, Program, Recipe, ShellLine};
+
+impl Recipe {
+    /// Everything in it that can start a program or load code.
+    pub fn commands(&self) -> Vec<String> {
+        let shell = |line: &ShellLine| assignments(&line.variables) + &line.line;
+        let mut main = assignments(&self.env)
+            + &match &self.program {
+                Program::Native(builtin, _) => {
+                    format!("the built-in fork workload {}", builtin.name)
+                }
+                Program::Command(words) => quoted(words),
+                Program::Shell(line) => shell(line),
+                Program::Beam(beam) => {
+                    let paths = beam
+                        .paths
+                        .iter()
+                        .flat_map(|path| ["-pa".to_owned(), path.clone()]);
+                    let words: Vec<String> = [beam.erl.clone().unwrap_or_else(|| "erl".to_owned())]
+                        .into_iter()
+                        .chain(beam.flags.clone())
+                        .chain(paths)
+                        .collect();
+                    let entry = match &beam.entry {
+                        Entry::Builtin(builtin, _) => {
+                            format!("the built-in workload {}", builtin.name)
+                        }
+                        Entry::Erlang { file, call, args }
+                        | Entry::Elixir {
+                            file,
+                            call: Some(call),
+                            args,
+                        } => format!("{file}, calling {call}{}", arguments(args)),
+                        Entry::Elixir { file, args, .. } => {
+                            format!("the script {file}{}", arguments(args))
+                        }
+                    };
+                    format!("{} with {entry}", quoted(&words))
+                }
+            };
+        main.extend(
+            self.stdin
+                .iter()
+                .map(|file| format!(" < {file}"))
+                .chain(self.cwd.iter().map(|folder| format!(" (in {folder})"))),
+        );
+        let untimed = [("setup", &self.setup), ("prepare", &self.prepare)]
+            .into_iter()
+            .filter_map(|(key, line)| Some(format!("{key}: {}", shell(line.as_ref()?))));
+        untimed.chain([main]).collect()
+    }
+}
+
+fn quoted(words: &[String]) -> String {
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| format!("{words:?}"))
+}
+
+fn assignments(variables: &[(String, String)]) -> String {
+    variables.iter().fold(String::new(), |all, (name, value)| {
+        format!("{all}{name}={value:?} ")
+    })
+}
+
+fn arguments(args: &[super::Argument]) -> String {
+    let each = args.iter().map(|arg| match arg {
+        super::Argument::Value(value) => serde_json::to_string(value).unwrap_or_default(),
+        super::Argument::Atom(name) => name.clone(),
+        super::Argument::List(items) => arguments(items),
+    });
+    format!("({})", each.collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,140 @@
+//! A run being folded from a session: what the headless mode and the UI both look at.
+
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use crate::analysis::{Keep, Run};
+use crate::event::Command;
+use crate::failure::Result;
+use crate::session::{self, Deliver, Recording, Session, Update};
+
+/// How long a stopped run may take to say so. Letting go of its link stops it in any case.
+const STOP_PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Watch {
+    pub run: Run,
+    /// Where it is recorded.
+    pub recordings: Vec<String>,
+    /// Whether it was opened from a recording, and not started here.
+    pub is_replay: bool,
+    /// `None` once no more events will come.
+    source: Option<(Session, mpsc::Receiver<Update>)>,
+}
+
+impl Watch {
+    /// `earlier` is the part that a resumed run already has.
+    pub fn start(
+        keep: Keep,
+        earlier: Option<Run>,
+        start: impl FnOnce(Deliver) -> Result<Session>,
+    ) -> Result<Self> {
+        let (sender, updates) = mpsc::channel();
+        let session = start(Arc::new(move |update| drop(sender.send(update))))?;
+        let run = earlier.unwrap_or_else(|| Run::new(session.header.clone(), keep));
+        Ok(Self {
+            run,
+            recordings: session.recordings.clone(),
+            is_replay: session.is_followed,
+            source: Some((session, updates)),
+        })
+    }
+
+    /// Follows a recording that is still growing, and reads any other whole.
+    pub fn replay(name: &str, keep: Keep) -> Result<Self> {
+        let recording = session::open(name)?;
+        let recordings = vec![recording.name.clone()];
+        match recording.is_growing {
+            true => Ok(Self {
+                recordings,
+                ..Self::start(keep, None, |deliver| Ok(recording.follow(deliver)))?
+            }),
+            false => Ok(Self {
+                recordings,
+                ..Self::finished(fold(recording, keep)?)
+            }),
+        }
+    }
+
+    pub fn finished(run: Run) -> Self {
+        Self {
+            run,
+            recordings: Vec::new(),
+            is_replay: true,
+            source: None,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.source.is_some()
+    }
+
+    pub fn session(&mut self) -> Option<&mut Session> {
+        self.source.as_mut().map(|(session, _)| session)
+    }
+
+    /// Folds in what has arrived, waiting at most `patience` for the first of it. Returns whether any had.
+    pub fn absorb(&mut self, patience: Duration) -> bool {
+        let Some((_, updates)) = &self.source else {
+            return false;
+        };
+        let first = match updates.recv_timeout(patience) {
+            Err(mpsc::RecvTimeoutError::Timeout) => return false,
+            first => first.unwrap_or(Update::Closed),
+        };
+        let mut is_closed = false;
+        for update in [first].into_iter().chain(updates.try_iter()) {
+            match update {
+                Update::Lines(lines) => lines.into_iter().for_each(|line| self.run.read(line)),
+                Update::Closed => is_closed = true,
+            }
+        }
+        if is_closed {
+            self.run.close();
+            self.source = None;
+        }
+        true
+    }
+
+    /// Stops a run that was started here, and waits for its last events. A followed one goes on.
+    pub fn leave(&mut self) {
+        if !self.is_replay
+            && self
+                .session()
+                .is_some_and(|session| session.send(Command::Stop))
+        {
+            let deadline = Instant::now() + STOP_PATIENCE;
+            while self.is_open() && self.absorb(deadline.saturating_duration_since(Instant::now()))
+            {
+            }
+        }
+        self.absorb(Duration::ZERO);
+        if !self.is_replay {
+            self.run.close();
+        }
+        self.source = None;
+    }
+
+    /// Lets the run go on without us; from then on we only follow it.
+    pub fn detach(&mut self) -> Result<()> {
+        self.session().map(Session::detach).transpose()?;
+        self.is_replay = true;
+        Ok(())
+    }
+}
+
+/// A recording as it stands now.
+pub fn load(name: &str, keep: Keep) -> Result<Run> {
+    fold(session::open(name)?, keep)
+}
+
+pub fn fold(recording: Recording, keep: Keep) -> Result<Run> {
+    let (mut run, is_growing) = (
+        Run::new(recording.header.clone(), keep),
+        recording.is_growing,
+    );
+    recording.read_all(|line| run.read(line))?;
+    if !is_growing {
+        run.close();
+    }
+    Ok(run)
+}
