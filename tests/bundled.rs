@@ -13,7 +13,11 @@ const FORK: &[Case] = &[
     ("fork-break-even", "size=16,32", "flops_per_s"),
     ("fork-scaling", "size=60 processes=1,2,3", "flops_per_s"),
     ("fork-cow", "memory=8MiB duration=20ms", "peak_pss_bytes"),
-    ("fork-shared", "memory=8MiB duration=20ms", "predicted_page_tables_bytes"),
+    (
+        "fork-shared",
+        "memory=8MiB duration=20ms",
+        "predicted_page_tables_bytes",
+    ),
     ("fork-children", "n=1000 duration=20ms", "wall_s"),
     ("fork-cost", "memory=1MiB", "cycle_s"),
     ("fork-ping-pong", "size=4KiB", "round_trip_s"),
@@ -25,14 +29,22 @@ const ERLANG: &[Case] = &[
     ("erl-spawn", "processes=100", "spawn_s"),
     ("erl-send", "messages=1000 schedulers=2", "wall_s"),
     ("erl-message-size", "elements=1000", "wall_s"),
-    ("erl-busy-wait", "processes=30 sbwt=none,very_long", "scheduler_percent"),
+    (
+        "erl-busy-wait",
+        "processes=30 sbwt=none,very_long",
+        "scheduler_percent",
+    ),
     ("erl-send-cost", "n=10000 counter=float", "step_s"),
     ("erl-ordering", "rounds=1000 schedulers=2", "wall_s"),
     ("erl-mailbox", "backlog=100", "pending"),
     ("erl-recursion", "messages=1000", "server_bytes"),
 ];
 
-const BOTH: &[Case] = &[("cost-ladder", "", "calls"), ("ring-both", "processes=10", "hop_s"), ("batching", "batch=10 items=100", "per_item_s")];
+const BOTH: &[Case] = &[
+    ("cost-ladder", "", "calls"),
+    ("ring-both", "processes=10", "hop_s"),
+    ("batching", "batch=10 items=100", "per_item_s"),
+];
 
 fn run_small(cases: &[Case]) {
     let sandbox = Sandbox::new();
@@ -41,9 +53,17 @@ fn run_small(cases: &[Case]) {
         command.args(params.split_whitespace().flat_map(|param| ["--set", param]));
         let summary = sandbox.finish(&mut command).exits(0).json();
         for trial in items(&summary["trials"]) {
-            assert!(trial["outcome"] == "ok" && metric(trial, positive) > 0.0, "{name}: {trial}");
+            assert!(
+                trial["outcome"] == "ok" && metric(trial, positive) > 0.0,
+                "{name}: {trial}"
+            );
         }
-        assert!(items(&summary["expectations"]).iter().all(|expectation| expectation["verdict"] != "fails"), "{name}");
+        assert!(
+            items(&summary["expectations"])
+                .iter()
+                .all(|expectation| expectation["verdict"] != "fails"),
+            "{name}"
+        );
     }
     sandbox.wait_until_empty();
 }
@@ -69,11 +89,30 @@ fn scenarios_on_both_runtimes_run() {
 fn every_scenario_file_is_listed_checks_clean_and_has_a_case_here() {
     let sandbox = Sandbox::new();
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios")).unwrap();
-    let names: BTreeSet<String> = files.map(|file| file.unwrap().path().file_stem().unwrap().display().to_string()).collect();
-    assert_eq!(names, [FORK, ERLANG, BOTH].concat().iter().map(|case| case.0.to_owned()).collect());
+    let names: BTreeSet<String> = files
+        .map(|file| {
+            file.unwrap()
+                .path()
+                .file_stem()
+                .unwrap()
+                .display()
+                .to_string()
+        })
+        .collect();
+    assert_eq!(
+        names,
+        [FORK, ERLANG, BOTH]
+            .concat()
+            .iter()
+            .map(|case| case.0.to_owned())
+            .collect()
+    );
     let list = sandbox.run(&["list"]).exits(0).stdout;
     for name in &names {
-        assert!(list.split_whitespace().any(|word| word == name), "{name} is not in:\n{list}");
+        assert!(
+            list.split_whitespace().any(|word| word == name),
+            "{name} is not in:\n{list}"
+        );
         sandbox.run(&["check", name]).exits(0);
     }
 }

@@ -5,61 +5,147 @@ use nix::sys::signal::Signal;
 use crate::support::summary::assert_ended;
 use crate::support::{Sandbox, items, process};
 
-const COMMANDS: [&str; 15] = ["run", "exec", "attach", "replay", "rerun", "resume", "compare", "export", "list", "new", "check", "doctor", "schema", "completions", "man"];
+const COMMANDS: [&str; 15] = [
+    "run",
+    "exec",
+    "attach",
+    "replay",
+    "rerun",
+    "resume",
+    "compare",
+    "export",
+    "list",
+    "new",
+    "check",
+    "doctor",
+    "schema",
+    "completions",
+    "man",
+];
 
 #[test]
 fn help_the_manual_and_completions_name_every_command() {
     let sandbox = Sandbox::new();
-    for args in [&["--help"][..], &["man"], &["completions", "bash"], &["completions", "zsh"], &["completions", "fish"]] {
+    for args in [
+        &["--help"][..],
+        &["man"],
+        &["completions", "bash"],
+        &["completions", "zsh"],
+        &["completions", "fish"],
+    ] {
         let text = sandbox.run(args).exits(0).stdout;
-        assert!(COMMANDS.iter().all(|command| text.contains(command)), "{args:?}");
+        assert!(
+            COMMANDS.iter().all(|command| text.contains(command)),
+            "{args:?}"
+        );
     }
     sandbox.run(&["--help"]).says("Examples");
-    sandbox.shell("$SPAWNSCOPE completions bash | bash -n").exits(0);
+    sandbox
+        .shell("$SPAWNSCOPE completions bash | bash -n")
+        .exits(0);
 }
 
 #[test]
 fn bad_arguments_exit_with_2() {
     let sandbox = Sandbox::new();
-    for args in [&["runn"][..], &["run"], &["exec"], &["run", "fork-cow", "--set", "memory"], &["run", "fork-cow", "--timeout", "5"], &["run", "fork-cow", "--repeats", "0"], &["new", "nothing"]] {
+    for args in [
+        &["runn"][..],
+        &["run"],
+        &["exec"],
+        &["run", "fork-cow", "--set", "memory"],
+        &["run", "fork-cow", "--timeout", "5"],
+        &["run", "fork-cow", "--repeats", "0"],
+        &["new", "nothing"],
+    ] {
         let refused = sandbox.run(args).exits(2);
-        assert!(refused.stdout.is_empty() && !refused.stderr.is_empty(), "{args:?}");
+        assert!(
+            refused.stdout.is_empty() && !refused.stderr.is_empty(),
+            "{args:?}"
+        );
     }
 }
 
 #[test]
 fn without_a_terminal_progress_goes_to_stderr_and_tables_to_stdout() {
-    let run = Sandbox::new().run(&["run", "fork-matrix", "--set", "size=10,20,30", "--repeats=2"]).exits(0);
-    assert!(run.stdout.contains("private") && run.stdout.contains("shared") && !run.stderr.is_empty(), "{run}");
-    assert!(!run.stdout.contains('\x1b') && !run.stderr.contains('\x1b'), "{run}");
+    let run = Sandbox::new()
+        .run(&[
+            "run",
+            "fork-matrix",
+            "--set",
+            "size=10,20,30",
+            "--repeats=2",
+        ])
+        .exits(0);
+    assert!(
+        run.stdout.contains("private") && run.stdout.contains("shared") && !run.stderr.is_empty(),
+        "{run}"
+    );
+    assert!(
+        !run.stdout.contains('\x1b') && !run.stderr.contains('\x1b'),
+        "{run}"
+    );
 }
 
 #[test]
 fn exec_runs_a_command_once_with_its_words_untouched() {
     let sandbox = Sandbox::new();
-    let summary = sandbox.run(&["exec", "--json", "--", "sh", "-c", "printf '%s|' \"$@\" >> seen; exit 7", "-", "a b", "{workload}", "", "--json"]).exits(1).json();
+    let summary = sandbox
+        .run(&[
+            "exec",
+            "--json",
+            "--",
+            "sh",
+            "-c",
+            "printf '%s|' \"$@\" >> seen; exit 7",
+            "-",
+            "a b",
+            "{workload}",
+            "",
+            "--json",
+        ])
+        .exits(1)
+        .json();
     assert_eq!(sandbox.read("seen"), "a b|{workload}||--json|");
     assert_ended(&summary["trials"][0], "failed", "exit 7");
-    assert_eq!(summary["trials"][0]["processes"][0]["exit"], serde_json::json!({"code": 7}));
+    assert_eq!(
+        summary["trials"][0]["processes"][0]["exit"],
+        serde_json::json!({"code": 7})
+    );
 }
 
 #[test]
 fn attach_watches_a_tree_and_leaves_it_running() {
     let sandbox = Sandbox::new();
     let watched = sandbox.spawn(sandbox.program("sleep").arg("600"));
-    let watcher = sandbox.start(&["attach", &watched.child.id().to_string(), "--json", "--record=run.jsonl"]);
+    let watcher = sandbox.start(&[
+        "attach",
+        &watched.child.id().to_string(),
+        "--json",
+        "--record=run.jsonl",
+    ]);
     sandbox.wait_for_record("run.jsonl", "sleep");
     process::signal(watcher.child.id(), Signal::SIGINT);
     let summary = watcher.finish().json();
-    assert_eq!(summary["trials"][0]["processes"][0]["pid"], watched.child.id());
+    assert_eq!(
+        summary["trials"][0]["processes"][0]["pid"],
+        watched.child.id()
+    );
     assert!(process::is_alive(watched.child.id()));
 }
 
 #[test]
 fn check_prints_the_trials_and_runs_none() {
     let sandbox = Sandbox::new();
-    sandbox.write("plan.toml", "params.word = ['north', 'south']\nworkload.shell = 'touch ran {word}'\nrun.repeats = 7");
-    sandbox.run(&["check", "plan.toml"]).exits(0).says("north").says("south").says("14 trials");
+    sandbox.write(
+        "plan.toml",
+        "params.word = ['north', 'south']\nworkload.shell = 'touch ran {word}'\nrun.repeats = 7",
+    );
+    sandbox
+        .run(&["check", "plan.toml"])
+        .exits(0)
+        .says("north")
+        .says("south")
+        .says("14 trials");
     assert!(!sandbox.path("ran").exists());
 }
 
@@ -71,9 +157,18 @@ fn new_writes_a_valid_scenario_of_each_kind_and_overwrites_nothing() {
         sandbox.run(&["new", kind, "-o", &file]).exits(0);
         sandbox.run(&["check", &file]).exits(0);
     }
-    assert_eq!(sandbox.read("fork-cow.toml"), include_str!("../scenarios/fork-cow.toml"));
-    sandbox.run(&["new", "shell", "-o", "fork-cow.toml"]).exits(2).says("fork-cow.toml");
-    assert_eq!(sandbox.read("fork-cow.toml"), include_str!("../scenarios/fork-cow.toml"));
+    assert_eq!(
+        sandbox.read("fork-cow.toml"),
+        include_str!("../scenarios/fork-cow.toml")
+    );
+    sandbox
+        .run(&["new", "shell", "-o", "fork-cow.toml"])
+        .exits(2)
+        .says("fork-cow.toml");
+    assert_eq!(
+        sandbox.read("fork-cow.toml"),
+        include_str!("../scenarios/fork-cow.toml")
+    );
 }
 
 #[test]
@@ -81,7 +176,10 @@ fn the_schema_describes_every_table() {
     let schema = Sandbox::new().run(&["schema"]).exits(0).json();
     assert_eq!(items(&schema["required"]), ["workload"]);
     for table in ["params", "workload", "run", "curve", "expect"] {
-        assert!(schema["properties"][table]["description"].is_string(), "{table}");
+        assert!(
+            schema["properties"][table]["description"].is_string(),
+            "{table}"
+        );
     }
 }
 
@@ -94,10 +192,20 @@ fn doctor_finds_erlang() {
 #[test]
 fn a_closed_pipe_is_no_panic() {
     let sandbox = Sandbox::new();
-    for command in ["list", "schema", "man", "completions bash", "check fork-cost"] {
+    for command in [
+        "list",
+        "schema",
+        "man",
+        "completions bash",
+        "check fork-cost",
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output = sandbox.command(&command.split(' ').collect::<Vec<_>>()).stdout(writer).output().unwrap();
+        let output = sandbox
+            .command(&command.split(' ').collect::<Vec<_>>())
+            .stdout(writer)
+            .output()
+            .unwrap();
         assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{command}");
     }
 }

@@ -21,8 +21,19 @@ fn failed_trial(sandbox: &Sandbox, workload: &str) -> Value {
 #[test]
 fn a_missing_erl_is_named_with_the_cure() {
     let sandbox = Sandbox::new();
-    sandbox.finish(sandbox.command(&["run", "erl-ring"]).env("PATH", sandbox.folder())).exits(3).says("erl").says("install");
-    sandbox.run(&["run", "erl-ring", "--erl", "./absent"]).exits(3).says("absent");
+    sandbox
+        .finish(
+            sandbox
+                .command(&["run", "erl-ring"])
+                .env("PATH", sandbox.folder()),
+        )
+        .exits(3)
+        .says("erl")
+        .says("install");
+    sandbox
+        .run(&["run", "erl-ring", "--erl", "./absent"])
+        .exits(3)
+        .says("absent");
 }
 
 #[test]
@@ -31,12 +42,27 @@ fn the_ring_times_its_phases_apart_and_sizes_the_process_table() {
     let summary = Sandbox::new().once("workload = { erlang = 'ring', params = { processes = 270_000, laps = 2 }, flags = '+S 1:1' }");
     let trial = &summary["trials"][0];
     assert_eq!(trial["answer"], "540000");
-    for name in ["create_s", "create_cpu_s", "message_s", "message_cpu_s", "hop_s"] {
+    for name in [
+        "create_s",
+        "create_cpu_s",
+        "message_s",
+        "message_cpu_s",
+        "hop_s",
+    ] {
         assert!(metric(trial, name) > 0.0, "{name}");
     }
     assert!(metric(trial, "message_s") < metric(trial, "wall_s"));
-    assert!(metric(trial, "peak_rss_bytes") > 270_000.0 * 1000.0 && metric(trial, "process_bytes") > 1000.0);
-    assert!(trial["erlang"]["otp"].as_str().is_some_and(|release| release >= "25"), "{}", trial["erlang"]);
+    assert!(
+        metric(trial, "peak_rss_bytes") > 270_000.0 * 1000.0
+            && metric(trial, "process_bytes") > 1000.0
+    );
+    assert!(
+        trial["erlang"]["otp"]
+            .as_str()
+            .is_some_and(|release| release >= "25"),
+        "{}",
+        trial["erlang"]
+    );
 }
 
 #[test]
@@ -53,7 +79,10 @@ fn the_built_in_workloads_give_their_known_answers() {
          ]",
     );
     for trial in items(&summary["trials"]) {
-        assert_eq!(trial["answer"], trial["workload"], "each label is the answer");
+        assert_eq!(
+            trial["answer"], trial["workload"],
+            "each label is the answer"
+        );
     }
 }
 
@@ -71,9 +100,30 @@ fn body_recursion_keeps_a_frame_for_each_message() {
 #[test]
 #[ignore = "needs erl"]
 fn a_budget_repeats_the_call_and_reports_per_call() {
-    let summary = Sandbox::new().once("workload = { erlang = 'tail-call', params.n = 10 }\nrun.budget = '500ms'");
+    let summary = Sandbox::new()
+        .once("workload = { erlang = 'tail-call', params.n = 10 }\nrun.budget = '500ms'");
     let trial = &summary["trials"][0];
-    assert!(metric(trial, "calls") > 1.0 && metric(trial, "wall_s") < 0.5, "{}", trial["metrics"]);
+    assert!(
+        metric(trial, "calls") > 1.0 && metric(trial, "wall_s") < 0.5,
+        "{}",
+        trial["metrics"]
+    );
+}
+
+#[test]
+#[ignore = "needs erl"]
+fn a_phase_of_microseconds_never_claims_more_cpu_than_there_is() {
+    let summary = Sandbox::new().once(
+        "workload = { erlang = 'ring', params = { processes = 2, laps = 2 } }\nrun.budget = '50ms'",
+    );
+    let most = 125.0 * number(&summary["hosts"][0]["cores"]);
+    let metrics = &summary["trials"][0]["metrics"];
+    assert!(
+        metrics["cpu_percent"]
+            .as_f64()
+            .is_none_or(|percent| percent <= most),
+        "{metrics}"
+    );
 }
 
 #[test]
@@ -82,10 +132,34 @@ fn the_users_module_is_compiled_and_flags_can_be_swept() {
     let sandbox = with_sample();
     let summary = sandbox.once("params.s = [1, 200]\nworkload = { erlang = 'sample.erl', flags = ['+S', '{s}:{s}', '+sbwt', 'none'] }");
     for trial in items(&summary["trials"]) {
-        assert_eq!((metric(trial, "schedulers"), metric(trial, "interpreted")), (number(&trial["params"]["s"]), 0.0));
+        assert_eq!(
+            (metric(trial, "schedulers"), metric(trial, "interpreted")),
+            (number(&trial["params"]["s"]), 0.0)
+        );
     }
     assert_warns(&summary, "schedulers");
     assert!(!sandbox.path("sample.beam").exists());
+}
+
+#[test]
+#[ignore = "needs erl"]
+fn erl_itself_can_be_swept() {
+    let sandbox = with_sample();
+    for schedulers in [3, 5] {
+        sandbox.write(
+            &format!("erl-{schedulers}"),
+            format!("#!/bin/sh\nexec erl +S {schedulers} \"$@\"\n"),
+        );
+    }
+    sandbox
+        .shell("mkdir bin && install erl-3 erl-5 bin")
+        .exits(0);
+    let summary = sandbox.once(
+        "params.release = [3, 5]\nworkload = { erlang = 'sample.erl', erl = 'bin/erl-{release}' }",
+    );
+    for trial in items(&summary["trials"]) {
+        assert_eq!(trial["erlang"]["schedulers"], trial["params"]["release"]);
+    }
 }
 
 #[test]
@@ -107,16 +181,31 @@ fn arguments_keep_their_types_and_are_never_code() {
 fn the_users_output_is_recorded_with_any_probe() {
     let sandbox = with_sample();
     let scenario = "params.probe = ['on', 'off', 'msacc']\nworkload = { erlang = 'sample.erl', probe = '{probe}' }";
-    sandbox.run_scenario(scenario, &["--repeats=1", "--warmup=0", "--record=run.jsonl"]).exits(0);
-    assert_eq!(sandbox.read("run.jsonl").matches("hello from Erlang").count(), 3);
+    sandbox
+        .run_scenario(
+            scenario,
+            &["--repeats=1", "--warmup=0", "--record=run.jsonl"],
+        )
+        .exits(0);
+    assert_eq!(
+        sandbox
+            .read("run.jsonl")
+            .matches("hello from Erlang")
+            .count(),
+        3
+    );
 }
 
 #[test]
 #[ignore = "needs erl"]
 fn processes_left_running_are_counted_or_waited_for() {
     let sandbox = with_sample();
-    assert_warns(&sandbox.once("workload = { erlang = 'sample.erl', call = 'leave', args = [600_000] }"), "3 Erlang processes");
-    let summary = sandbox.once("workload = { erlang = 'sample.erl', call = 'leave', args = [100], wait = 'tree' }");
+    assert_warns(
+        &sandbox.once("workload = { erlang = 'sample.erl', call = 'leave', args = [600_000] }"),
+        "3 Erlang processes",
+    );
+    let summary = sandbox
+        .once("workload = { erlang = 'sample.erl', call = 'leave', args = [100], wait = 'tree' }");
     assert!(!warns(&summary, "Erlang processes"));
     assert_eq!(sandbox.read("finished"), "xxx");
 }
@@ -124,7 +213,8 @@ fn processes_left_running_are_counted_or_waited_for() {
 #[test]
 #[ignore = "needs erl"]
 fn processes_may_die_while_the_probe_inspects_them() {
-    let summary = with_sample().once("workload = { erlang = 'sample.erl', call = 'churn', args = [400], wait = 'tree' }");
+    let summary = with_sample()
+        .once("workload = { erlang = 'sample.erl', call = 'churn', args = [400], wait = 'tree' }");
     assert!(metric(&summary["trials"][0], "peak_vm_bytes") > 0.0);
 }
 
@@ -132,8 +222,13 @@ fn processes_may_die_while_the_probe_inspects_them() {
 #[ignore = "needs erl"]
 fn a_module_can_call_a_project_that_is_already_built() {
     let sandbox = with_sample();
-    sandbox.shell("mkdir -p _build/app/ebin && erlc -o _build/app/ebin sample.erl && rm sample.erl").exits(0);
-    sandbox.write("caller.erl", "-module(caller).\n-export([run/0]).\nrun() -> sample:run().\n");
+    sandbox
+        .shell("mkdir -p _build/app/ebin && erlc -o _build/app/ebin sample.erl && rm sample.erl")
+        .exits(0);
+    sandbox.write(
+        "caller.erl",
+        "-module(caller).\n-export([run/0]).\nrun() -> sample:run().\n",
+    );
     let summary = sandbox.once("workload = { erlang = 'caller.erl', paths = ['_build/*/ebin'] }");
     assert_eq!(metric(&summary["trials"][0], "interpreted"), 0.0);
 }
@@ -142,8 +237,15 @@ fn a_module_can_call_a_project_that_is_already_built() {
 #[ignore = "needs erl"]
 fn a_compile_error_has_its_file_and_line() {
     let sandbox = Sandbox::new();
-    sandbox.write("broken.erl", "-module(broken).\n-export([run/0]).\nrun() -> Unbound.\n");
-    assert_ended(&failed_trial(&sandbox, "erlang = 'broken.erl'"), "failed", "broken.erl:3: variable 'Unbound' is unbound");
+    sandbox.write(
+        "broken.erl",
+        "-module(broken).\n-export([run/0]).\nrun() -> Unbound.\n",
+    );
+    assert_ended(
+        &failed_trial(&sandbox, "erlang = 'broken.erl'"),
+        "failed",
+        "broken.erl:3: variable 'Unbound' is unbound",
+    );
 }
 
 #[test]
@@ -157,7 +259,11 @@ fn each_way_for_a_node_to_fail_has_its_sentence() {
         ("call = 'exhaust', flags = '+P 1024'", "+P"),
         ("call = 'hoard'", "out of memory"),
     ] {
-        assert_ended(&failed_trial(&sandbox, &format!("erlang = 'sample.erl', {keys}")), "failed", cause);
+        assert_ended(
+            &failed_trial(&sandbox, &format!("erlang = 'sample.erl', {keys}")),
+            "failed",
+            cause,
+        );
     }
 }
 
@@ -166,13 +272,19 @@ fn each_way_for_a_node_to_fail_has_its_sentence() {
 fn elixir_runs_as_a_function_and_as_a_script() {
     let sandbox = Sandbox::new();
     sandbox.add_program("sample.exs");
-    sandbox.write("script.exs", r#"File.write!("argv", Enum.join(System.argv(), "|"))"#);
+    sandbox.write(
+        "script.exs",
+        r#"File.write!("argv", Enum.join(System.argv(), "|"))"#,
+    );
     let summary = sandbox.once(
         "params.n = 100
          workload = [{ elixir = 'sample.exs', call = 'Sample.total', args = ['{n}', 'héllo'] }, { elixir = 'script.exs', args = ['{n}', 'x'] }]",
     );
     let called = trial(&summary, "sample.exs");
-    assert_eq!((metric(called, "total"), metric(called, "letters")), (5050.0, 5.0));
+    assert_eq!(
+        (metric(called, "total"), metric(called, "letters")),
+        (5050.0, 5.0)
+    );
     assert_eq!(sandbox.read("argv"), "100|x");
 }
 
@@ -180,8 +292,15 @@ fn elixir_runs_as_a_function_and_as_a_script() {
 #[ignore = "needs elixir"]
 fn an_elixir_compile_error_has_its_file_and_line() {
     let sandbox = Sandbox::new();
-    sandbox.write("broken.exs", "defmodule Broken do\n  def run, do: absent()\nend\n");
-    assert_ended(&failed_trial(&sandbox, "elixir = 'broken.exs', call = 'Broken.run'"), "failed", "broken.exs:2");
+    sandbox.write(
+        "broken.exs",
+        "defmodule Broken do\n  def run, do: absent()\nend\n",
+    );
+    assert_ended(
+        &failed_trial(&sandbox, "elixir = 'broken.exs', call = 'Broken.run'"),
+        "failed",
+        "broken.exs:2",
+    );
 }
 
 #[test]
@@ -190,8 +309,14 @@ fn an_elixir_that_this_otp_cannot_load_is_named_as_the_cause() {
     let sandbox = Sandbox::new();
     sandbox.add_program("sample.exs");
     sandbox.write("other/bin/elixir", "#!/bin/sh\n");
-    sandbox.write("other/lib/elixir/ebin/elixir.app", "{application, elixir, [{mod, {elixir, []}}]}.");
-    sandbox.write("other/lib/elixir/ebin/elixir.beam", "FOR1 from another release");
+    sandbox.write(
+        "other/lib/elixir/ebin/elixir.app",
+        "{application, elixir, [{mod, {elixir, []}}]}.",
+    );
+    sandbox.write(
+        "other/lib/elixir/ebin/elixir.beam",
+        "FOR1 from another release",
+    );
     sandbox.write("other.toml", "workload.elixir = 'sample.exs'");
     let run = sandbox.shell("chmod +x other/bin/elixir; PATH=$PWD/other/bin:$PATH $SPAWNSCOPE run other.toml --json --repeats 1").exits(1);
     assert_ended(&run.json()["trials"][0], "failed", "does not run on OTP");

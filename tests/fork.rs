@@ -10,8 +10,15 @@ use crate::support::{Sandbox, assert_near, items, number, process};
 fn sum_of_square(size: usize) -> String {
     const MODULUS: u64 = (1 << 31) - 1;
     let states = std::iter::successors(Some(1_234_567), |state| Some(state * 16807 % MODULUS));
-    let cells: Vec<u64> = states.skip(1).take(size * size).map(|state| 10 * state / MODULUS).collect();
-    let column_times_row = |k: usize| cells.iter().skip(k).step_by(size).sum::<u64>() * cells[k * size..][..size].iter().sum::<u64>();
+    let cells: Vec<u64> = states
+        .skip(1)
+        .take(size * size)
+        .map(|state| 10 * state / MODULUS)
+        .collect();
+    let column_times_row = |k: usize| {
+        cells.iter().skip(k).step_by(size).sum::<u64>()
+            * cells[k * size..][..size].iter().sum::<u64>()
+    };
     (0..size).map(column_times_row).sum::<u64>().to_string()
 }
 
@@ -21,7 +28,10 @@ fn the_small_matrix_has_its_known_square_with_every_kernel_and_1_to_12_processes
         "params = { size = 3, processes = { from = 1, to = 12 }, kernel = ['naive', 'row-major', 'tuned'] }
          workload.native = 'matrix'",
     );
-    let answers: Vec<&Value> = items(&summary["trials"]).iter().map(|trial| &trial["answer"]).collect();
+    let answers: Vec<&Value> = items(&summary["trials"])
+        .iter()
+        .map(|trial| &trial["answer"])
+        .collect();
     assert_eq!(answers, [&json!("993"); 36]);
 }
 
@@ -32,7 +42,12 @@ fn sizes_that_the_processes_do_not_divide_are_squared_correctly() {
          workload.native = 'matrix'",
     );
     for trial in items(&summary["trials"]) {
-        assert_eq!(trial["answer"], sum_of_square(number(&trial["params"]["size"]) as usize), "{}", trial["params"]);
+        assert_eq!(
+            trial["answer"],
+            sum_of_square(number(&trial["params"]["size"]) as usize),
+            "{}",
+            trial["params"]
+        );
     }
 }
 
@@ -63,10 +78,15 @@ fn copy_on_write_shows_in_pss_while_rss_stays_put() {
          workload.native = 'cow'",
     );
     for trial in items(&summary["trials"]) {
-        let predicted = 128.0 * MIB * (1.0 + 4.0 * number(&trial["params"]["write_percent"]) / 100.0);
+        let predicted =
+            128.0 * MIB * (1.0 + 4.0 * number(&trial["params"]["write_percent"]) / 100.0);
         assert_near(&trial["metrics"]["predicted_pss_bytes"], predicted, 1.0);
         // The allowance is for the program's own pages, which are many in a debug build.
-        assert_near(&trial["metrics"]["peak_pss_bytes"], predicted + 6.0 * MIB, 7.0 * MIB);
+        assert_near(
+            &trial["metrics"]["peak_pss_bytes"],
+            predicted + 6.0 * MIB,
+            7.0 * MIB,
+        );
         assert_near(&trial["metrics"]["peak_rss_bytes"], 660.0 * MIB, 21.0 * MIB);
     }
 }
@@ -81,11 +101,21 @@ fn shared_memory_counts_once_in_pss_and_in_every_readers_rss() {
 
 #[test]
 fn children_compute_fibonacci_numbers_modulo_2_to_the_64() {
-    let summary = Sandbox::new().once("params = { n = [0, 10, 100], children = 2 }\nworkload.native = 'children'");
+    let summary = Sandbox::new()
+        .once("params = { n = [0, 10, 100], children = 2 }\nworkload.native = 'children'");
     for (n, answer) in [(0, "0"), (10, "55"), (100, "3736710778780434371")] {
-        let trial = items(&summary["trials"]).iter().find(|trial| trial["params"]["n"] == n).unwrap();
+        let trial = items(&summary["trials"])
+            .iter()
+            .find(|trial| trial["params"]["n"] == n)
+            .unwrap();
         assert_eq!(trial["answer"], answer);
-        assert_eq!(children(trial).iter().map(|child| &child["exit"]).collect::<Vec<_>>(), [&json!({"code": 0}); 2]);
+        assert_eq!(
+            children(trial)
+                .iter()
+                .map(|child| &child["exit"])
+                .collect::<Vec<_>>(),
+            [&json!({"code": 0}); 2]
+        );
     }
 }
 
@@ -93,14 +123,34 @@ fn children_compute_fibonacci_numbers_modulo_2_to_the_64() {
 fn a_signalled_child_has_its_status_reported_and_fails_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("sleepers.toml", "workload = { native = 'children', params = { children = 2, task = 'sleep', duration = '1h' } }");
-    let running = sandbox.start(&["run", "sleepers.toml", "--json", "--repeats=1", "--warmup=0", "--record=run.jsonl"]);
-    let parent_first = sandbox.wait_for_samples("run.jsonl", |processes| processes.len() == 3);
-    for (child, signal) in parent_first[1..].iter().zip([Signal::SIGKILL, Signal::SIGTERM]) {
+    let running = sandbox.start(&[
+        "run",
+        "sleepers.toml",
+        "--json",
+        "--repeats=1",
+        "--warmup=0",
+        "--record=run.jsonl",
+    ]);
+    let sampled = sandbox.wait_for_samples("run.jsonl", |processes| {
+        processes
+            .iter()
+            .filter(|process| process["name"].starts_with("child"))
+            .count()
+            == 2
+    });
+    for (child, signal) in sampled
+        .iter()
+        .filter(|process| process["name"].starts_with("child"))
+        .zip([Signal::SIGKILL, Signal::SIGTERM])
+    {
         process::signal(child["pid"].parse().unwrap(), signal);
     }
 
     let summary = running.finish().exits(0).json();
-    let exits: Vec<&Value> = children(&summary["trials"][0]).iter().map(|child| &child["exit"]).collect();
+    let exits: Vec<&Value> = children(&summary["trials"][0])
+        .iter()
+        .map(|child| &child["exit"])
+        .collect();
     assert_eq!(exits, [&json!({"signal": 9}), &json!({"signal": 15})]);
     assert_eq!(metric(&summary["trials"][0], "signalled"), 2.0);
 }
@@ -117,7 +167,11 @@ fn messages_arrive_intact_over_every_transport() {
          ]",
     );
     for trial in items(&summary["trials"]) {
-        assert_eq!(trial["answer"], trial["workload"], "each label is the answer; {}", trial["params"]);
+        assert_eq!(
+            trial["answer"], trial["workload"],
+            "each label is the answer; {}",
+            trial["params"]
+        );
     }
 }
 
@@ -129,7 +183,11 @@ fn every_way_to_create_is_timed_per_call_within_a_budget() {
          run.budget = '10ms'",
     );
     for trial in items(&summary["trials"]) {
-        assert!(metric(trial, "create_s") > 0.0 && metric(trial, "create_s") <= metric(trial, "cycle_s"), "{trial}");
+        assert!(
+            metric(trial, "create_s") > 0.0
+                && metric(trial, "create_s") <= metric(trial, "cycle_s"),
+            "{trial}"
+        );
         assert!(metric(trial, "calls") >= 1.0, "{trial}");
     }
 }

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::support::summary::{MIB, assert_warns, children, cpu_seconds, metric, peak_mib, trial, warns};
+use crate::support::summary::{
+    MIB, assert_warns, children, cpu_seconds, metric, peak_mib, trial, warns,
+};
 use crate::support::{Running, Sandbox, assert_near, items, number};
 
 fn with_subject(sandbox: Sandbox) -> Sandbox {
@@ -11,7 +13,13 @@ fn with_subject(sandbox: Sandbox) -> Sandbox {
 }
 
 fn start_subject(sandbox: &Sandbox, args: &[&str]) -> Running {
-    sandbox.start(&[&["exec", "--json", "--record=run.jsonl", "--", "./subject"], args].concat())
+    sandbox.start(
+        &[
+            &["exec", "--json", "--record=run.jsonl", "--", "./subject"],
+            args,
+        ]
+        .concat(),
+    )
 }
 
 fn release(sandbox: &Sandbox, running: Running) -> Value {
@@ -30,8 +38,16 @@ fn a_small_job_after_a_large_one_reports_its_own_peak() {
         run.seed = 1
         "#,
     );
-    assert_near(&trial(&summary, "large")["metrics"]["peak_rss_bytes"], 210.0 * MIB, 15.0 * MIB);
-    assert_near(&trial(&summary, "small")["metrics"]["peak_rss_bytes"], 15.0 * MIB, 15.0 * MIB);
+    assert_near(
+        &trial(&summary, "large")["metrics"]["peak_rss_bytes"],
+        210.0 * MIB,
+        15.0 * MIB,
+    );
+    assert_near(
+        &trial(&summary, "small")["metrics"]["peak_rss_bytes"],
+        15.0 * MIB,
+        15.0 * MIB,
+    );
 }
 
 #[test]
@@ -39,7 +55,13 @@ fn a_trial_that_is_not_sampled_has_times_and_no_memory() {
     let summary = Sandbox::new().once("workload.command = ['true']\nrun.sample_every = '1h'");
     let trial = &summary["trials"][0];
     assert!(metric(trial, "wall_s") > 0.0 && metric(trial, "minor_faults") > 0.0);
-    assert_eq!((&trial["metrics"]["peak_rss_bytes"], &trial["metrics"]["peak_pss_bytes"]), (&Value::Null, &Value::Null));
+    assert_eq!(
+        (
+            &trial["metrics"]["peak_rss_bytes"],
+            &trial["metrics"]["peak_pss_bytes"]
+        ),
+        (&Value::Null, &Value::Null)
+    );
 }
 
 #[test]
@@ -47,12 +69,29 @@ fn a_trial_that_is_not_sampled_has_times_and_no_memory() {
 fn memory_agrees_with_top() {
     let sandbox = with_subject(Sandbox::new());
     let running = start_subject(&sandbox, &["hold", "64"]);
-    let processes = sandbox.wait_for_samples("run.jsonl", |all| all.iter().any(|process| process["rss_shmem_bytes"] == (33 << 20).to_string()));
-    let top = sandbox.shell(&format!("top -b -n 1 -e k -p {} | tail -n 1", processes[0]["pid"])).exits(0).stdout;
-    let [resident, shared] = [5, 6].map(|column| top.split_whitespace().nth(column).unwrap().parse::<f64>().unwrap() / 1024.0);
+    let processes = sandbox.wait_for_samples("run.jsonl", |all| {
+        all.iter()
+            .any(|process| process["rss_shmem_bytes"] == (33 << 20).to_string())
+    });
+    let top = sandbox
+        .shell(&format!(
+            "top -b -n 1 -e k -p {} | tail -n 1",
+            processes[0]["pid"]
+        ))
+        .exits(0)
+        .stdout;
+    let [resident, shared] = [5, 6].map(|column| {
+        top.split_whitespace()
+            .nth(column)
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+            / 1024.0
+    });
 
     let summary = release(&sandbox, running);
-    let [anon, shmem, file] = ["rss_anon_bytes", "rss_shmem_bytes", "rss_file_bytes"].map(|name| peak_mib(&summary["trials"][0]["processes"][0], name));
+    let [anon, shmem, file] = ["rss_anon_bytes", "rss_shmem_bytes", "rss_file_bytes"]
+        .map(|name| peak_mib(&summary["trials"][0]["processes"][0], name));
     assert_near(&anon.into(), 64.0, 1.0);
     assert_near(&(anon + shmem + file).into(), resident, 1.0);
     assert_near(&(shmem + file).into(), shared, 1.0);
@@ -71,14 +110,17 @@ fn an_orphan_is_ended_and_counted_so_far() {
 fn an_orphan_is_counted_in_full_when_the_tree_is_waited_for() {
     let sandbox = with_subject(Sandbox::new());
     sandbox.write("go", "");
-    let summary = sandbox.once("workload = { command = ['./subject', 'orphan', '250'], wait = 'tree' }");
+    let summary =
+        sandbox.once("workload = { command = ['./subject', 'orphan', '250'], wait = 'tree' }");
     assert_near(&cpu_seconds(&summary["trials"][0]).into(), 0.55, 0.06);
     assert!(!warns(&summary, "outlived"));
 }
 
 #[test]
 fn children_of_a_parent_that_ignores_sigchld_count_as_a_lower_bound() {
-    let summary = with_subject(Sandbox::new()).once("workload.command = ['./subject', 'ignore-children', '600']\nrun.sample_every = '20ms'");
+    let summary = with_subject(Sandbox::new()).once(
+        "workload.command = ['./subject', 'ignore-children', '600']\nrun.sample_every = '20ms'",
+    );
     assert_near(&cpu_seconds(&summary["trials"][0]).into(), 0.4, 0.25);
     assert_warns(&summary, "lower bound");
 }
@@ -88,13 +130,21 @@ fn children_of_a_parent_that_ignores_sigchld_count_as_a_lower_bound() {
 fn a_storm_of_short_children_totals_what_the_kernel_says() {
     let sandbox = with_subject(Sandbox::new());
     let summary = sandbox.once("workload.command = ['/usr/bin/time', '-o', 'times', '-f', '%U %S', './subject', 'storm', '500']");
-    let times: Vec<f64> = sandbox.read("times").split_whitespace().map(|time| time.parse().unwrap()).collect();
+    let times: Vec<f64> = sandbox
+        .read("times")
+        .split_whitespace()
+        .map(|time| time.parse().unwrap())
+        .collect();
     let trial = &summary["trials"][0];
     assert!(cpu_seconds(trial) >= 0.5);
     // time(1) cuts to hundredths, and leaves out its own use.
     assert_near(&trial["metrics"]["user_s"], times[0], 0.025);
     assert_near(&trial["metrics"]["system_s"], times[1], 0.025);
-    assert!(items(&trial["processes"]).iter().all(|process| process["user_s"].as_f64().is_none_or(|time| time >= 0.0)));
+    assert!(
+        items(&trial["processes"])
+            .iter()
+            .all(|process| process["user_s"].as_f64().is_none_or(|time| time >= 0.0))
+    );
 }
 
 #[test]
@@ -102,14 +152,27 @@ fn odd_process_names_shift_no_fields_and_reach_no_terminal() {
     let sandbox = with_subject(Sandbox::new());
     let running = start_subject(&sandbox, &["names"]);
     let parts = ["a b", "x) R 1 (", "lines", "red"];
-    sandbox.wait_for_samples("run.jsonl", |all| parts.iter().all(|part| all.iter().any(|process| process["name"].contains(part))));
+    sandbox.wait_for_samples("run.jsonl", |all| {
+        parts
+            .iter()
+            .all(|part| all.iter().any(|process| process["name"].contains(part)))
+    });
 
     let summary = release(&sandbox, running);
     let named = children(&summary["trials"][0]);
     assert_eq!(named.len(), 4);
-    assert!(named.iter().all(|process| peak_mib(process, "rss_anon_bytes") < 2.0 && number(&process["user_s"]) < 1.0));
-    for command in [&["replay", "run.jsonl"][..], &["export", "run.jsonl", "--format=md"], &["export", "run.jsonl", "--format=samples"]] {
-        assert!(!sandbox.run(command).exits(0).stdout.contains('\x1b'), "{command:?}");
+    assert!(named.iter().all(
+        |process| peak_mib(process, "rss_anon_bytes") < 2.0 && number(&process["user_s"]) < 1.0
+    ));
+    for command in [
+        &["replay", "run.jsonl"][..],
+        &["export", "run.jsonl", "--format=md"],
+        &["export", "run.jsonl", "--format=samples"],
+    ] {
+        assert!(
+            !sandbox.run(command).exits(0).stdout.contains('\x1b'),
+            "{command:?}"
+        );
     }
 }
 
@@ -117,30 +180,53 @@ fn odd_process_names_shift_no_fields_and_reach_no_terminal() {
 fn what_proc_does_not_tell_is_null_and_never_zero() {
     let sandbox = with_subject(Sandbox::unprivileged());
     let running = start_subject(&sandbox, &["opaque"]);
-    sandbox.wait_for_samples("run.jsonl", |all| all.len() == 4 && all.iter().any(|process| process["name"] == "plain" && !process["pss_bytes"].is_empty()));
+    sandbox.wait_for_samples("run.jsonl", |all| {
+        all.len() == 4
+            && all
+                .iter()
+                .any(|process| process["name"] == "plain" && !process["pss_bytes"].is_empty())
+    });
 
     let summary = release(&sandbox, running);
     let processes = items(&summary["trials"][0]["processes"]);
     for process in processes {
-        assert!(process["peak"]["pss_bytes"] != 0 && process["peak"]["rss_anon_bytes"] != 0, "{process}");
+        assert!(
+            process["peak"]["pss_bytes"] != 0 && process["peak"]["rss_anon_bytes"] != 0,
+            "{process}"
+        );
     }
-    let secretive = processes.iter().find(|process| process["name"] == "secretive").unwrap();
-    assert!(secretive["peak"]["pss_bytes"].is_null() && peak_mib(secretive, "rss_anon_bytes") > 0.0, "{secretive}");
+    let secretive = processes
+        .iter()
+        .find(|process| process["name"] == "secretive")
+        .unwrap();
+    assert!(
+        secretive["peak"]["pss_bytes"].is_null() && peak_mib(secretive, "rss_anon_bytes") > 0.0,
+        "{secretive}"
+    );
 }
 
 #[test]
 fn more_processes_than_file_descriptors_are_all_seen() {
     let sandbox = with_subject(Sandbox::new());
-    let running = sandbox.spawn(sandbox.program("sh").args(["-c", "ulimit -n 256; exec $SPAWNSCOPE exec --json --record run.jsonl -- ./subject crowd 1250"]));
+    let running = sandbox.spawn(sandbox.program("sh").args([
+        "-c",
+        "ulimit -n 256; exec $SPAWNSCOPE exec --json --record run.jsonl -- ./subject crowd 1250",
+    ]));
     sandbox.wait_for_samples("run.jsonl", |all| all.len() == 1251);
-    assert_eq!(children(&release(&sandbox, running)["trials"][0]).len(), 1250);
+    assert_eq!(
+        children(&release(&sandbox, running)["trials"][0]).len(),
+        1250
+    );
     sandbox.wait_until_empty();
 }
 
 #[test]
 fn the_workload_keeps_the_users_limits_and_signal_dispositions() {
     let sandbox = Sandbox::new();
-    sandbox.write("report", "{ ulimit -Sn; exec grep -E 'SigIgn|SigBlk' /proc/self/status; } > $1");
+    sandbox.write(
+        "report",
+        "{ ulimit -Sn; exec grep -E 'SigIgn|SigBlk' /proc/self/status; } > $1",
+    );
     sandbox.shell("ulimit -Sn 300; trap '' USR1 HUP; sh report direct && $SPAWNSCOPE exec -- sh report measured").exits(0);
     assert!(sandbox.read("direct").starts_with("300\n"));
     assert_eq!(sandbox.read("measured"), sandbox.read("direct"));
@@ -150,6 +236,11 @@ fn the_workload_keeps_the_users_limits_and_signal_dispositions() {
 fn a_workload_is_confined_to_the_chosen_cpu() {
     let cpu = nix::sched::sched_getcpu().unwrap();
     let sandbox = Sandbox::new();
-    sandbox.once(&format!("workload.shell = 'grep Cpus_allowed_list /proc/self/status > allowed'\nrun.cpus = [{cpu}]"));
-    assert_eq!(sandbox.read("allowed"), format!("Cpus_allowed_list:\t{cpu}\n"));
+    sandbox.once(&format!(
+        "workload.shell = 'grep Cpus_allowed_list /proc/self/status > allowed'\nrun.cpus = [{cpu}]"
+    ));
+    assert_eq!(
+        sandbox.read("allowed"),
+        format!("Cpus_allowed_list:\t{cpu}\n")
+    );
 }

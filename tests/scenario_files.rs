@@ -40,8 +40,13 @@ fn edited(from: &str, to: &str) -> String {
 fn other_encodings_and_line_ends_read_the_same() {
     let expected = check(CLEAN).exits(0).stdout;
     let windows = format!("\u{feff}{}", CLEAN.replace('\n', "\r\n"));
-    let utf16 = |bytes: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
-    for content in [windows.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+    let utf16 =
+        |bytes: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    for content in [
+        windows.clone().into_bytes(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
         assert_eq!(check(content).exits(0).stdout, expected);
     }
 }
@@ -61,7 +66,10 @@ fn other_spellings_read_the_same() {
     ] {
         assert_eq!(check(edited(from, to)).exits(0).stdout, expected, "{to}");
     }
-    assert_eq!(check(edited("1536MiB", "512 mb")).exits(0).stdout, check(edited("1536MiB", "512MB")).stdout);
+    assert_eq!(
+        check(edited("1536MiB", "512 mb")).exits(0).stdout,
+        check(edited("1536MiB", "512MB")).stdout
+    );
 }
 
 #[test]
@@ -73,37 +81,74 @@ fn a_mistake_has_its_place_its_cause_and_the_nearest_spelling() {
         (r#""ring""#, r#""rign""#, "7:10", "`ring`"),
         ("memory =", "memroy =", "12:12", "`memory`"),
         (r#""linear""#, "“linear”", "21:7", "curly quotes"),
+        ("title", "```toml\ntitle", "1:1", "Markdown fence"),
         ("repeats = 2", "repeats = 2,5", "15:", "comma"),
         (r#""60s""#, "60", "16:11", "unit"),
         (r#""1536MiB""#, "1536", "12:21", "unit"),
-        ("[10000, 1000000]", "{ from = 1, to = 9, factor = 1 }", "4:", "never grows"),
-        ("[10000, 1000000]", "{ from = 0, to = 9, factor = 2 }", "4:", "start from 0"),
+        (
+            "[10000, 1000000]",
+            "{ from = 1, to = 9, factor = 1 }",
+            "4:",
+            "never grows",
+        ),
+        (
+            "[10000, 1000000]",
+            "{ from = 0, to = 9, factor = 2 }",
+            "4:",
+            "start from 0",
+        ),
         ("[10000, 1000000]", "[]", "4:8", "empty"),
         ("[params]", "[params]\nspare = 1", "4:1", "nothing uses"),
         ("[run]", "[run]\nfiles = ['absent.c']", "15:", "absent.c"),
     ] {
-        check(edited(from, to)).exits(2).says(&format!("typed.toml:{place}")).says(cause);
+        check(edited(from, to))
+            .exits(2)
+            .says(&format!("typed.toml:{place}"))
+            .says(cause);
     }
 }
 
 #[test]
 fn every_mistake_is_reported_at_once() {
-    check(edited("repeats", "repaets").replace("linear", "lineal").replace("\"60s\"", "60")).exits(2).says(":15:").says(":16:").says(":21:");
+    check(
+        edited("repeats", "repaets")
+            .replace("linear", "lineal")
+            .replace("\"60s\"", "60"),
+    )
+    .exits(2)
+    .says(":15:")
+    .says(":16:")
+    .says(":21:");
 }
 
 #[test]
 fn what_is_too_large_is_refused_with_the_limit() {
-    check(CLEAN.to_owned() + &"#\n".repeat(600_000)).exits(2).says("1 MiB");
-    check(edited("repeats = 2", "repeats = 50_000")).exits(2).says("100,000");
-    check(edited("[10000, 1000000]", "{ from = 1, to = 1e15 }")).exits(2).says("100,000");
+    check(CLEAN.to_owned() + &"#\n".repeat(600_000))
+        .exits(2)
+        .says("1 MiB");
+    check(edited("repeats = 2", "repeats = 50_000"))
+        .exits(2)
+        .says("100,000");
+    check(edited("[10000, 1000000]", "{ from = 1, to = 1e15 }"))
+        .exits(2)
+        .says("100,000");
 }
 
 #[test]
 fn a_broken_scenario_runs_nothing_and_records_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.run_scenario("workload.shell = 'touch ran'\nrun.repeats = 'many'", &["--record=run.jsonl"]).exits(2).says("scenario.toml:2:");
+    sandbox
+        .run_scenario(
+            "workload.shell = 'touch ran'\nrun.repeats = 'many'",
+            &["--record=run.jsonl"],
+        )
+        .exits(2)
+        .says("scenario.toml:2:");
     assert!(!sandbox.path("ran").exists() && !sandbox.path("run.jsonl").exists());
-    sandbox.run(&["run", "fork-matirx"]).exits(2).says("`fork-matrix`");
+    sandbox
+        .run(&["run", "fork-matirx"])
+        .exits(2)
+        .says("`fork-matrix`");
 }
 
 #[test]
@@ -125,10 +170,22 @@ fn placeholders_are_only_for_params() {
 fn set_replaces_params_and_names_an_unknown_one() {
     let sandbox = Sandbox::new();
     let scenario = "params.n = 1\nworkload = { command = ['echo', '{n}', '{own}'], params.own = 1 }\nrun.repeats = 1";
-    let summary = sandbox.run_scenario(scenario, &["--set", "n=2,text", "--set", "own=0.5"]).exits(0).json();
-    let params: Vec<String> = items(&summary["points"]).iter().map(|point| point["params"].to_string()).collect();
-    assert_eq!(params, [r#"{"n":2,"own":0.5}"#, r#"{"n":"text","own":0.5}"#]);
-    sandbox.run_scenario(scenario, &["--set", "onw=1"]).exits(2).says("`own`");
+    let summary = sandbox
+        .run_scenario(scenario, &["--set", "n=2,text", "--set", "own=0.5"])
+        .exits(0)
+        .json();
+    let params: Vec<String> = items(&summary["points"])
+        .iter()
+        .map(|point| point["params"].to_string())
+        .collect();
+    assert_eq!(
+        params,
+        [r#"{"n":2,"own":0.5}"#, r#"{"n":"text","own":0.5}"#]
+    );
+    sandbox
+        .run_scenario(scenario, &["--set", "onw=1"])
+        .exits(2)
+        .says("`own`");
 }
 
 #[test]
@@ -140,7 +197,13 @@ fn setup_and_prepare_run_in_the_scenarios_folder_as_often_as_promised() {
          workload.shell = 'echo {n} >> trials'
          run = { repeats = 2, warmup = 1, setup = 'echo {build} >> setups', prepare = 'echo >> prepares' }",
     );
-    let summary = sandbox.run(&["run", "lab/steps.toml", "--json"]).exits(0).json();
+    let summary = sandbox
+        .run(&["run", "lab/steps.toml", "--json"])
+        .exits(0)
+        .json();
     assert_eq!(items(&summary["trials"]).len(), 8);
-    assert_eq!(["lab/setups", "lab/prepares", "lab/trials"].map(|file| sandbox.read(file).lines().count()), [2, 9, 9]);
+    assert_eq!(
+        ["lab/setups", "lab/prepares", "lab/trials"].map(|file| sandbox.read(file).lines().count()),
+        [2, 9, 9]
+    );
 }

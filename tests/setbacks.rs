@@ -1,6 +1,6 @@
 //! Trials that go wrong: each is marked with its cause, and the run goes on.
 
-use crate::support::summary::{assert_ended, assert_warns, trial};
+use crate::support::summary::{MIB, assert_ended, assert_warns, metric, trial};
 use crate::support::{Sandbox, assert_near, items};
 
 #[test]
@@ -14,10 +14,15 @@ fn a_crash_is_marked_with_its_last_output_and_left_out_of_the_fit() {
         metrics.y = 'y=(\d+)'
         "#,
     );
-    let (failed, fine): (Vec<_>, Vec<_>) = items(&summary["trials"]).iter().partition(|trial| trial["params"]["n"] == 3);
+    let (failed, fine): (Vec<_>, Vec<_>) = items(&summary["trials"])
+        .iter()
+        .partition(|trial| trial["params"]["n"] == 3);
     assert_ended(failed[0], "failed", "SIGABRT");
     assert_ended(failed[0], "failed", "and falling");
-    assert_eq!(fine.iter().filter(|trial| trial["outcome"] == "ok").count(), 4);
+    assert_eq!(
+        fine.iter().filter(|trial| trial["outcome"] == "ok").count(),
+        4
+    );
     assert_near(&summary["fits"][0]["coefficients"]["b"]["value"], 1.0, 1e-9);
     assert_eq!(summary["status"], "complete");
 }
@@ -25,7 +30,8 @@ fn a_crash_is_marked_with_its_last_output_and_left_out_of_the_fit() {
 #[test]
 fn a_hang_is_ended_at_the_timeout() {
     let sandbox = Sandbox::new();
-    let summary = sandbox.once_failing("workload.shell = 'echo waiting; sleep 600'\nrun.timeout = '2s'");
+    let summary =
+        sandbox.once_failing("workload.shell = 'echo waiting; sleep 600'\nrun.timeout = '2s'");
     assert_ended(&summary["trials"][0], "timeout", "waiting");
     sandbox.wait_until_empty();
 }
@@ -49,12 +55,13 @@ fn the_memory_limit_is_on_true_use_and_not_on_the_sum_of_rss() {
         "workload = { native = 'cow', params = { memory = '64MiB', children = 7, write_percent = 0, duration = '300ms' } }
          run.memory_limit = '128MiB'",
     );
-    assert!(summary["trials"][0]["metrics"]["peak_rss_bytes"].as_u64() > Some(512 << 20));
+    assert!(metric(&summary["trials"][0], "peak_rss_bytes") > 512.0 * MIB);
 }
 
 #[test]
 fn a_size_that_cannot_fit_is_refused_before_it_starts() {
-    let summary = Sandbox::new().once_failing("workload = { native = 'matrix', params.size = 1_000_000 }");
+    let summary =
+        Sandbox::new().once_failing("workload = { native = 'matrix', params.size = 1_000_000 }");
     assert_ended(&summary["trials"][0], "memory_limit", "would need");
     assert_eq!(summary["trials"][0]["processes"], serde_json::json!([]));
     assert_warns(&summary, "will not be run");
@@ -63,8 +70,13 @@ fn a_size_that_cannot_fit_is_refused_before_it_starts() {
 #[test]
 fn a_sweep_of_hours_is_estimated_first() {
     let sandbox = Sandbox::new();
-    sandbox.write("long.toml", "workload = { native = 'children', params = { task = 'sleep', duration = '1h' } }");
-    let run = sandbox.run(&["run", "long.toml", "--json", "--warmup=0", "--timeout=10ms"]).exits(1);
+    sandbox.write(
+        "long.toml",
+        "workload = { native = 'children', params = { task = 'sleep', duration = '1h' } }",
+    );
+    let run = sandbox
+        .run(&["run", "long.toml", "--json", "--warmup=0", "--timeout=10ms"])
+        .exits(1);
     assert_warns(&run.json(), "this run will take");
 }
 
@@ -73,8 +85,14 @@ fn a_fork_refused_by_the_process_limit_fails_the_trial_with_that_cause() {
     let sandbox = Sandbox::unprivileged();
     sandbox.write("many.toml", "workload = { native = 'ring', params = { processes = 3000, laps = 1, transport = 'futex' } }");
     // The limit counts every thread that the user already has.
-    let limit = "$(( $(find /proc/[0-9]*/task/* -maxdepth 0 -user $UID 2>/dev/null | wc -l) + 200 ))";
-    let summary = sandbox.shell(&format!("ulimit -u {limit}; exec $SPAWNSCOPE run many.toml --json --repeats 1 --warmup 0")).exits(1).json();
+    let limit =
+        "$(( $(find /proc/[0-9]*/task/* -maxdepth 0 -user $UID 2>/dev/null | wc -l) + 200 ))";
+    let summary = sandbox
+        .shell(&format!(
+            "ulimit -u {limit}; exec $SPAWNSCOPE run many.toml --json --repeats 1 --warmup 0"
+        ))
+        .exits(1)
+        .json();
     assert_ended(&summary["trials"][0], "failed", "ulimit -u");
     sandbox.wait_until_empty();
 }
@@ -82,19 +100,36 @@ fn a_fork_refused_by_the_process_limit_fails_the_trial_with_that_cause() {
 #[test]
 fn a_missing_program_and_a_failed_setup_are_named() {
     let sandbox = Sandbox::new();
-    assert_ended(&sandbox.once_failing("workload.command = ['./absent']")["trials"][0], "failed", "./absent");
-    let summary = sandbox.once_failing("workload.command = ['true']\nrun.setup = 'echo no compiler >&2; exit 4'");
+    assert_ended(
+        &sandbox.once_failing("workload.command = ['./absent']")["trials"][0],
+        "failed",
+        "./absent",
+    );
+    let summary = sandbox
+        .once_failing("workload.command = ['true']\nrun.setup = 'echo no compiler >&2; exit 4'");
     assert_ended(&summary["trials"][0], "failed", "setup failed: no compiler");
 }
 
 #[test]
 fn a_flood_of_output_is_cut_and_the_cut_is_stated() {
-    for flood in ["yes | head -c 100000000", "head -c 20000000 /dev/urandom", "head -c 1073741824 /dev/zero"] {
+    for flood in [
+        "yes | head -c 100000000",
+        "head -c 20000000 /dev/urandom",
+        "head -c 1073741824 /dev/zero",
+    ] {
         let sandbox = Sandbox::new();
         // The address space is smaller than the longest line.
-        sandbox.shell(&format!("ulimit -v 900000; $SPAWNSCOPE exec --json --record run.jsonl -- sh -c '{flood}'")).exits(0);
+        sandbox
+            .shell(&format!(
+                "ulimit -v 900000; $SPAWNSCOPE exec --json --record run.jsonl -- sh -c '{flood}'"
+            ))
+            .exits(0);
         let recording = sandbox.read("run.jsonl");
-        assert!(recording.len() < 2 << 20 && recording.contains("of output were cut"), "{flood}: {} bytes", recording.len());
+        assert!(
+            recording.len() < 2 << 20 && recording.contains("of output were cut"),
+            "{flood}: {} bytes",
+            recording.len()
+        );
         assert_eq!(sandbox.summary("run.jsonl")["status"], "complete");
     }
 }
@@ -109,7 +144,15 @@ fn endless_output_does_not_hold_off_the_timeout() {
 fn stdin_is_empty_unless_a_file_is_named() {
     let sandbox = Sandbox::new();
     sandbox.write("input", "from the file");
-    sandbox.write("read.toml", "workload = [{ shell = 'wc -c > plain' }, { shell = 'cat > fed', stdin = 'input' }]");
-    sandbox.shell("echo for spawnscope | $SPAWNSCOPE run read.toml --repeats 1").exits(0);
-    assert_eq!([sandbox.read("plain"), sandbox.read("fed")], ["0\n", "from the file"]);
+    sandbox.write(
+        "read.toml",
+        "workload = [{ shell = 'wc -c > plain' }, { shell = 'cat > fed', stdin = 'input' }]",
+    );
+    sandbox
+        .shell("echo for spawnscope | $SPAWNSCOPE run read.toml --repeats 1")
+        .exits(0);
+    assert_eq!(
+        [sandbox.read("plain"), sandbox.read("fed")],
+        ["0\n", "from the file"]
+    );
 }

@@ -8,8 +8,34 @@ use crate::event::{Overrides, Value};
 use crate::failure::Failure;
 
 const VALUES: &[&str] = &[
-    "0", "-1", "1", "2.5", "1e308", "nan", "9223372036854775807", "true", "1979-05-27", "''", "'{n}'", "'{'", "'é'", "\"\\u0000\"", "'1s'", "'1e30 GiB'",
-    "'ring'", "'a.erl'", "'wall_s'", "'n'", "[]", "[[]]", "[1, 'x']", "[[1, 2]]", "{}", "{ n = 1 }", "{ atom = 1 }", "{ from = 1, to = 3 }",
+    "0",
+    "-1",
+    "1",
+    "2.5",
+    "1e308",
+    "nan",
+    "9223372036854775807",
+    "true",
+    "1979-05-27",
+    "''",
+    "'{n}'",
+    "'{'",
+    "'é'",
+    "\"\\u0000\"",
+    "'1s'",
+    "'1e30 GiB'",
+    "'ring'",
+    "'a.erl'",
+    "'wall_s'",
+    "'n'",
+    "[]",
+    "[[]]",
+    "[1, 'x']",
+    "[[1, 2]]",
+    "{}",
+    "{ n = 1 }",
+    "{ atom = 1 }",
+    "{ from = 1, to = 3 }",
     "{ from = '1ns', to = '1GiB', factor = 1e9 }",
 ];
 
@@ -21,13 +47,20 @@ fn read(text: &str, overrides: &Overrides) -> Result<Scenario, Failure> {
 /// Either something that can run, or an explanation that names the file.
 fn assert_is_settled(text: &str) {
     match read(text, &Overrides::default()) {
-        Ok(scenario) => assert!(scenario.trial_count() > 0 && scenario.recipes.len() == scenario.outline.points.len()),
+        Ok(scenario) => assert!(
+            scenario.trial_count() > 0 && scenario.recipes.len() == scenario.outline.points.len()
+        ),
         Err(failure) => assert!(failure.to_string().contains("given.toml"), "{failure}"),
     }
 }
 
 fn values_of_n(scenario: &Scenario) -> Vec<Value> {
-    scenario.outline.points.iter().map(|point| point.params["n"].clone()).collect()
+    scenario
+        .outline
+        .points
+        .iter()
+        .map(|point| point.params["n"].clone())
+        .collect()
 }
 
 fn sweeping(values: &str) -> String {
@@ -37,7 +70,12 @@ fn sweeping(values: &str) -> String {
 fn table(keys: &'static [keys::Key]) -> impl Strategy<Value = String> {
     let names: Vec<&str> = keys.iter().map(|key| key.name).collect();
     let fields = prop::collection::btree_map(select(names), select(VALUES), 0..3);
-    fields.prop_map(|fields| fields.iter().map(|(key, value)| format!("{key} = {value}\n")).collect())
+    fields.prop_map(|fields| {
+        fields
+            .iter()
+            .map(|(key, value)| format!("{key} = {value}\n"))
+            .collect()
+    })
 }
 
 fn value() -> impl Strategy<Value = Value> {

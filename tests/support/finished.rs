@@ -21,7 +21,10 @@ impl Finished {
     /// On either stream.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in: {self}");
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in: {self}"
+        );
         self
     }
 
@@ -36,13 +39,19 @@ impl Finished {
 
 impl fmt::Display for Finished {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n--- stdout\n{:.6000}\n--- stderr\n{:.6000}", self.status, self.stdout, self.stderr)
+        write!(
+            f,
+            "{}\n--- stdout\n{:.6000}\n--- stderr\n{:.6000}",
+            self.status, self.stdout, self.stderr
+        )
     }
 }
 
 #[track_caller]
 pub fn number(value: &Value) -> f64 {
-    let Some(number) = value.as_f64() else { panic!("not a number: {value}") };
+    let Some(number) = value.as_f64() else {
+        panic!("not a number: {value}")
+    };
     number
 }
 
@@ -57,5 +66,8 @@ pub fn items(value: &Value) -> &[Value] {
 
 #[track_caller]
 pub fn assert_near(value: &Value, expected: f64, tolerance: f64) {
-    assert!((number(value) - expected).abs() <= tolerance, "{value} is not within {tolerance} of {expected}");
+    assert!(
+        (number(value) - expected).abs() <= tolerance,
+        "{value} is not within {tolerance} of {expected}"
+    );
 }

@@ -29,7 +29,9 @@ fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
 
 #[track_caller]
 pub fn wait_for<T>(what: &str, attempt: impl FnMut() -> Option<T>) -> T {
-    let Some(found) = poll(attempt) else { panic!("gave up waiting for {what}") };
+    let Some(found) = poll(attempt) else {
+        panic!("gave up waiting for {what}")
+    };
     found
 }
 

@@ -8,12 +8,17 @@ use nix::unistd::Pid;
 /// A zombie is not alive.
 pub fn is_alive(pid: u32) -> bool {
     let stat = fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-    String::from_utf8_lossy(&stat).rsplit_once(") ").is_some_and(|(_, fields)| !fields.starts_with(['Z', 'X']))
+    String::from_utf8_lossy(&stat)
+        .rsplit_once(") ")
+        .is_some_and(|(_, fields)| !fields.starts_with(['Z', 'X']))
 }
 
 /// Empty once the process is gone.
 pub fn name(pid: u32) -> String {
-    fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default().trim_end().to_owned()
+    fs::read_to_string(format!("/proc/{pid}/comm"))
+        .unwrap_or_default()
+        .trim_end()
+        .to_owned()
 }
 
 #[track_caller]
@@ -25,8 +30,14 @@ pub fn signal(pid: u32, signal: Signal) {
 pub(super) fn with_variable(entry: &str) -> Vec<u32> {
     let has_entry = |pid: &u32| {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|&byte| byte == 0).any(|found| found == entry.as_bytes())
+        environment
+            .split(|&byte| byte == 0)
+            .any(|found| found == entry.as_bytes())
     };
-    let pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    pids.filter(has_entry).filter(|&pid| is_alive(pid)).collect()
+    let pids = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    pids.filter(has_entry)
+        .filter(|&pid| is_alive(pid))
+        .collect()
 }

@@ -31,8 +31,16 @@ pub struct Sandbox {
 impl Sandbox {
     /// Sandboxes share a cache, so that the Erlang modules are compiled once.
     pub fn new() -> Self {
-        let folder = tempfile::Builder::new().prefix("spawnscope-test-").tempdir().unwrap();
-        Self { folder, binary: BINARY.into(), cache: Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"), user: None }
+        let folder = tempfile::Builder::new()
+            .prefix("spawnscope-test-")
+            .tempdir()
+            .unwrap();
+        Self {
+            folder,
+            binary: BINARY.into(),
+            cache: Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"),
+            user: None,
+        }
     }
 
     /// Its commands run as `nobody` if the tests run as root.
@@ -41,7 +49,9 @@ impl Sandbox {
         if geteuid().is_root() {
             sandbox.binary = sandbox.path("spawnscope");
             // Another process writes the copy: a descriptor here could leak into a fork, and make it "busy".
-            sandbox.finish(sandbox.program("install").args([BINARY, "spawnscope"])).exits(0);
+            sandbox
+                .finish(sandbox.program("install").args([BINARY, "spawnscope"]))
+                .exits(0);
             fs::set_permissions(sandbox.folder(), Permissions::from_mode(0o755)).unwrap();
             chown(sandbox.folder(), Some(NOBODY), Some(NOBODY)).unwrap();
             sandbox.cache = sandbox.path("cache");
@@ -80,17 +90,29 @@ impl Sandbox {
     pub fn compile(&self, name: &str) {
         let source = format!("{name}.c");
         self.add_program(&source);
-        self.finish(self.program("cc").args(["-Wall", "-pthread", "-o", name, &source])).exits(0);
+        self.finish(
+            self.program("cc")
+                .args(["-Wall", "-pthread", "-o", name, &source]),
+        )
+        .exits(0);
     }
 
     pub fn environment(&self) -> [(&'static str, PathBuf); 3] {
-        [("HOME", self.folder().to_owned()), ("XDG_DATA_HOME", self.path("data")), ("XDG_CACHE_HOME", self.cache.clone())]
+        [
+            ("HOME", self.folder().to_owned()),
+            ("XDG_DATA_HOME", self.path("data")),
+            ("XDG_CACHE_HOME", self.cache.clone()),
+        ]
     }
 
     /// Any program, set to run here. `$SPAWNSCOPE` is the binary, for shell lines.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.folder()).envs(self.environment()).env("SPAWNSCOPE", &self.binary).stdin(Stdio::null());
+        command
+            .current_dir(self.folder())
+            .envs(self.environment())
+            .env("SPAWNSCOPE", &self.binary)
+            .stdin(Stdio::null());
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }
@@ -107,8 +129,15 @@ impl Sandbox {
     pub fn spawn(&self, command: &mut Command) -> Running {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
         let handle = |file: &NamedTempFile| File::options().append(true).open(file).unwrap();
-        let child = command.stdout(handle(&stdout)).stderr(handle(&stderr)).spawn();
-        Running { child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")), stdout, stderr }
+        let child = command
+            .stdout(handle(&stdout))
+            .stderr(handle(&stderr))
+            .spawn();
+        Running {
+            child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
@@ -140,27 +169,42 @@ impl Sandbox {
     /// The summary of one trial of each point, with no warm-up; all must go well.
     #[track_caller]
     pub fn once(&self, scenario: &str) -> Value {
-        self.run_scenario(scenario, &["--repeats=1", "--warmup=0"]).exits(0).json()
+        self.run_scenario(scenario, &["--repeats=1", "--warmup=0"])
+            .exits(0)
+            .json()
     }
 
     /// The same, where some trial must fail.
     #[track_caller]
     pub fn once_failing(&self, scenario: &str) -> Value {
-        self.run_scenario(scenario, &["--repeats=1", "--warmup=0"]).exits(1).json()
+        self.run_scenario(scenario, &["--repeats=1", "--warmup=0"])
+            .exits(1)
+            .json()
     }
 
     /// Waits for a recording to hold this text.
     #[track_caller]
     pub fn wait_for_record(&self, recording: &str, text: &str) {
-        wait_until(&format!("{text} in {recording}"), || self.read(recording).lines().skip(1).any(|line| line.contains(text)));
+        wait_until(&format!("{text} in {recording}"), || {
+            self.read(recording)
+                .lines()
+                .skip(1)
+                .any(|line| line.contains(text))
+        });
     }
 
     /// Waits for each process's latest row in the `samples` export to meet the condition.
     #[track_caller]
-    pub fn wait_for_samples(&self, recording: &str, condition: impl Fn(&[Row]) -> bool) -> Vec<Row> {
+    pub fn wait_for_samples(
+        &self,
+        recording: &str,
+        condition: impl Fn(&[Row]) -> bool,
+    ) -> Vec<Row> {
         wait_for("the processes to be sampled", || {
             let table = self.run(&["export", recording, "--format=samples"]).stdout;
-            let rows = csv::Reader::from_reader(table.as_bytes()).into_deserialize::<Row>().map(Result::unwrap);
+            let rows = csv::Reader::from_reader(table.as_bytes())
+                .into_deserialize::<Row>()
+                .map(Result::unwrap);
             let latest: IndexMap<String, Row> = rows.map(|row| (row["pid"].clone(), row)).collect();
             Some(Vec::from_iter(latest.into_values())).filter(|rows| condition(rows))
         })
@@ -169,7 +213,9 @@ impl Sandbox {
     /// A recording's summary.
     #[track_caller]
     pub fn summary(&self, recording: &str) -> Value {
-        self.run(&["export", recording, "--format", "json"]).exits(0).json()
+        self.run(&["export", recording, "--format", "json"])
+            .exits(0)
+            .json()
     }
 
     /// Every live process that was started from here, orphans included.
@@ -179,8 +225,17 @@ impl Sandbox {
 
     #[track_caller]
     pub fn wait_until_empty(&self) {
-        let names = || self.processes().into_iter().map(process::name).collect::<Vec<_>>();
-        assert!(poll(|| self.processes().is_empty().then_some(())).is_some(), "these are still running: {:?}", names());
+        let names = || {
+            self.processes()
+                .into_iter()
+                .map(process::name)
+                .collect::<Vec<_>>()
+        };
+        assert!(
+            poll(|| self.processes().is_empty().then_some(())).is_some(),
+            "these are still running: {:?}",
+            names()
+        );
     }
 }
 
@@ -204,8 +259,14 @@ impl Running {
     pub fn finish(mut self) -> Finished {
         let status = poll(|| self.child.try_wait().unwrap());
         let (stdout, stderr) = (text_of(self.stdout.path()), text_of(self.stderr.path()));
-        let Some(status) = status else { panic!("the command did not end:\n{stdout:.3000}\n{stderr:.3000}") };
-        Finished { status, stdout, stderr }
+        let Some(status) = status else {
+            panic!("the command did not end:\n{stdout:.3000}\n{stderr:.3000}")
+        };
+        Finished {
+            status,
+            stdout,
+            stderr,
+        }
     }
 }
 

@@ -9,13 +9,20 @@ pub const MIB: f64 = 1024.0 * 1024.0;
 /// The first trial of this workload.
 #[track_caller]
 pub fn trial<'a>(summary: &'a Value, workload: &str) -> &'a Value {
-    let Some(trial) = items(&summary["trials"]).iter().find(|trial| trial["workload"] == workload) else { panic!("no trial of {workload}") };
+    let Some(trial) = items(&summary["trials"])
+        .iter()
+        .find(|trial| trial["workload"] == workload)
+    else {
+        panic!("no trial of {workload}")
+    };
     trial
 }
 
 #[track_caller]
 pub fn metric(trial: &Value, name: &str) -> f64 {
-    let Some(value) = trial["metrics"][name].as_f64() else { panic!("no {name} in {} ({})", trial["metrics"], trial["message"]) };
+    let Some(value) = trial["metrics"][name].as_f64() else {
+        panic!("no {name} in {} ({})", trial["metrics"], trial["message"])
+    };
     value
 }
 
@@ -28,7 +35,9 @@ pub fn cpu_seconds(trial: &Value) -> f64 {
 #[track_caller]
 pub fn children(trial: &Value) -> Vec<&Value> {
     let all = items(&trial["processes"]);
-    all.iter().filter(|child| all.iter().any(|parent| parent["pid"] == child["ppid"])).collect()
+    all.iter()
+        .filter(|child| all.iter().any(|parent| parent["pid"] == child["ppid"]))
+        .collect()
 }
 
 #[track_caller]
@@ -42,12 +51,20 @@ pub fn warns(summary: &Value, text: &str) -> bool {
 
 #[track_caller]
 pub fn assert_warns(summary: &Value, text: &str) {
-    assert!(warns(summary, text), "no {text:?} in {}", summary["warnings"]);
+    assert!(
+        warns(summary, text),
+        "no {text:?} in {}",
+        summary["warnings"]
+    );
 }
 
 #[track_caller]
 pub fn assert_ended(trial: &Value, outcome: &str, cause: &str) {
     let message = trial["message"].as_str().unwrap_or_default();
-    assert!(trial["outcome"] == outcome && message.contains(cause), "expected {outcome} with {cause:?}, got {}: {message}", trial["outcome"]);
+    assert!(
+        trial["outcome"] == outcome && message.contains(cause),
+        "expected {outcome} with {cause:?}, got {}: {message}",
+        trial["outcome"]
+    );
     assert_eq!(message.lines().count(), 1, "{message}");
 }

@@ -29,7 +29,12 @@ impl Terminal {
     }
 
     /// Any program with its arguments. The size is columns, then rows.
-    pub fn spawn(sandbox: &Sandbox, words: &[&str], size: (u16, u16), environment: &[(&str, &str)]) -> Self {
+    pub fn spawn(
+        sandbox: &Sandbox,
+        words: &[&str],
+        size: (u16, u16),
+        environment: &[(&str, &str)],
+    ) -> Self {
         let mut command = CommandBuilder::from_argv(words.iter().map(Into::into).collect());
         command.cwd(sandbox.folder());
         for name in ["NO_COLOR", "COLORTERM", "COLORFGBG", "LC_ALL", "LC_CTYPE"] {
@@ -38,7 +43,14 @@ impl Terminal {
         for (name, value) in sandbox.environment() {
             command.env(name, value);
         }
-        for (name, value) in [("TERM", "xterm-256color"), ("LANG", "C.UTF-8"), ("SPAWNSCOPE", BINARY)].iter().chain(environment) {
+        for (name, value) in [
+            ("TERM", "xterm-256color"),
+            ("LANG", "C.UTF-8"),
+            ("SPAWNSCOPE", BINARY),
+        ]
+        .iter()
+        .chain(environment)
+        {
             command.env(name, value);
         }
         let pair = native_pty_system().openpty(pty_size(size)).unwrap();
@@ -47,7 +59,12 @@ impl Terminal {
         let descriptor = unsafe { BorrowedFd::borrow_raw(pair.master.as_raw_fd().unwrap()) };
         let file = File::from(descriptor.try_clone_to_owned().unwrap());
         let [rows, columns] = emulated_size(size);
-        Self { child, master: Some((pair.master, file)), emulator: vt100::Parser::new(rows, columns, 0), output: Vec::new() }
+        Self {
+            child,
+            master: Some((pair.master, file)),
+            emulator: vt100::Parser::new(rows, columns, 0),
+            output: Vec::new(),
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -62,7 +79,12 @@ impl Terminal {
         self.read_pending();
         let [rows, columns] = emulated_size(size);
         self.emulator.screen_mut().set_size(rows, columns);
-        self.master.as_ref().expect("the terminal is open").0.resize(pty_size(size)).unwrap();
+        self.master
+            .as_ref()
+            .expect("the terminal is open")
+            .0
+            .resize(pty_size(size))
+            .unwrap();
     }
 
     pub fn screen(&mut self) -> &vt100::Screen {
@@ -73,7 +95,10 @@ impl Terminal {
     /// A line for each row.
     pub fn text(&mut self) -> String {
         let screen = self.screen();
-        screen.rows(0, screen.size().1.get()).collect::<Vec<_>>().join("\n")
+        screen
+            .rows(0, screen.size().1.get())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     pub fn modes(&self) -> Termios {
@@ -83,7 +108,9 @@ impl Terminal {
     /// Returns the text that met the condition.
     #[track_caller]
     pub fn wait_until(&mut self, what: &str, mut condition: impl FnMut(&str) -> bool) -> String {
-        let Some(text) = poll(|| Some(self.text()).filter(|text| condition(text))) else { panic!("gave up waiting for {what}:\n{}", self.text()) };
+        let Some(text) = poll(|| Some(self.text()).filter(|text| condition(text))) else {
+            panic!("gave up waiting for {what}:\n{}", self.text())
+        };
         text
     }
 
@@ -105,7 +132,9 @@ impl Terminal {
             self.read_pending();
             status
         });
-        let Some(status) = status else { panic!("the program did not end:\n{}", self.text()) };
+        let Some(status) = status else {
+            panic!("the program did not end:\n{}", self.text())
+        };
         status.signal().is_none().then(|| status.exit_code())
     }
 
@@ -114,10 +143,18 @@ impl Terminal {
     }
 
     fn read_pending(&mut self) {
-        let Some((_, file)) = &mut self.master else { return };
+        let Some((_, file)) = &mut self.master else {
+            return;
+        };
         let mut buffer = [0; 1 << 16];
-        while nix::poll::poll(&mut [PollFd::new(file.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1) {
-            let Ok(length @ 1..) = file.read(&mut buffer) else { return };
+        while nix::poll::poll(
+            &mut [PollFd::new(file.as_fd(), PollFlags::POLLIN)],
+            PollTimeout::ZERO,
+        ) == Ok(1)
+        {
+            let Ok(length @ 1..) = file.read(&mut buffer) else {
+                return;
+            };
             self.emulator.process(&buffer[..length]);
             self.output.extend(&buffer[..length]);
         }
@@ -125,7 +162,11 @@ impl Terminal {
 }
 
 fn pty_size((cols, rows): (u16, u16)) -> PtySize {
-    PtySize { rows, cols, ..PtySize::default() }
+    PtySize {
+        rows,
+        cols,
+        ..PtySize::default()
+    }
 }
 
 /// Rows, then columns. The emulator cannot be as small as a terminal can.
