@@ -71,7 +71,9 @@ pub fn nearest<'a>(word: &str, valid: &[&'a str]) -> Option<&'a str> {
     let word = word.to_lowercase();
     let likeness = |name: &str| strsim::jaro_winkler(&word, &name.to_lowercase());
     let best = valid.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
-    (likeness(best) > 0.78).then_some(best)
+    // Jaro-Winkler misses a slip in a short word.
+    let is_one_slip = word.len() > 2 && strsim::osa_distance(&word, best) == 1;
+    (likeness(best) > 0.78 || is_one_slip).then_some(best)
 }
 
 /// The cure for a misspelling: the nearest valid word, or else all of them.

@@ -35,6 +35,11 @@ pub struct Field {
 }
 
 pub fn parse(text: &str, mistakes: &Mistakes) -> Option<Node> {
+    // The parser would go on to blame most of the lines inside it.
+    if text.starts_with("```") {
+        mistakes.add(Place::File(0..3).mistake("this is a Markdown fence; remove it, and the one at the end"));
+        return None;
+    }
     let (table, errors) = DeTable::parse_recoverable(text);
     let mut last_line = None;
     for error in &errors {
