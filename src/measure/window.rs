@@ -68,9 +68,11 @@ impl Window {
         let mut set = |name: &str, value: f64| metrics.insert(name.to_owned(), Some(value));
         let wall = self.per_call(|span| span.elapsed_s);
         set("wall_s", wall);
-        set("user_s", self.per_call(|span| seconds(span.own.user)));
-        set("system_s", self.per_call(|span| seconds(span.own.system)));
-        set("cpu_percent", self.percent(|span| seconds(span.own.cpu())));
+        let cpu_percent = self.percent(|span| seconds(span.own.cpu()));
+        let cpu_time = |time: f64| if cpu_percent.is_nan() { f64::NAN } else { time };
+        set("user_s", cpu_time(self.per_call(|span| seconds(span.own.user))));
+        set("system_s", cpu_time(self.per_call(|span| seconds(span.own.system))));
+        set("cpu_percent", cpu_percent);
         set("minor_faults", self.per_call(|span| span.own.minor_faults as f64));
         set("major_faults", self.per_call(|span| span.own.major_faults as f64));
         set("context_switches", self.per_call(|span| span.own.switches as f64));
@@ -79,7 +81,8 @@ impl Window {
         }
         for (phase, span) in self.phases.iter().filter_map(|(phase, span)| Some((phase.as_ref()?, span))) {
             set(&format!("{phase}_s"), span.elapsed_s / span.calls as f64);
-            set(&format!("{phase}_cpu_s"), seconds(span.own.cpu()) / span.calls as f64);
+            let cpu = seconds(span.own.cpu()) / span.calls as f64;
+            set(&format!("{phase}_cpu_s"), if span.elapsed_s < BRIEF_SECONDS { cpu_time(cpu) } else { cpu });
         }
     }
 }
