@@ -124,7 +124,7 @@ fn attach_watches_a_tree_and_leaves_it_running() {
         "--record=run.jsonl",
     ]);
     sandbox.wait_for_record("run.jsonl", "sleep");
-    process::signal(watcher.child.id(), Signal::SIGINT);
+    process::signal_once_handled(watcher.child.id(), Signal::SIGINT);
     let summary = watcher.finish().json();
     assert_eq!(
         summary["trials"][0]["processes"][0]["pid"],

@@ -26,6 +26,21 @@ pub fn signal(pid: u32, signal: Signal) {
     kill(Pid::from_raw(pid as i32), signal).expect("the process is still there");
 }
 
+/// Waits for its handler first: a run can be under way a moment before that is in place.
+#[track_caller]
+pub fn signal_once_handled(pid: u32, wanted: Signal) {
+    super::wait_until("a signal handler", || {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+        let caught = status
+            .lines()
+            .find_map(|line| line.strip_prefix("SigCgt:\t"));
+        caught.is_some_and(|mask| {
+            u64::from_str_radix(mask, 16).unwrap() >> (wanted as u32 - 1) & 1 == 1
+        })
+    });
+    signal(pid, wanted);
+}
+
 /// Those that inherited `NAME=value`, wherever they have moved in the process tree.
 pub(super) fn with_variable(entry: &str) -> Vec<u32> {
     let has_entry = |pid: &u32| {
