@@ -206,7 +206,7 @@ fn a_key_detaches_and_a_later_replay_stops_the_run() {
 }
 
 const DETACH_KEYS: &str = "D";
-const STOP_KEYS: &str = "X";
+const STOP_KEYS: &str = "S";
 
 /// Follows a run of [`STUBBORN`], stops it, and leaves.
 pub fn stop_from_replay(sandbox: &Sandbox, recording: &str, environment: &[(&str, &str)]) {

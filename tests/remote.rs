@@ -8,7 +8,7 @@ use serde_json::Value;
 use self::lab::Lab;
 use crate::lifecycle::{GATED, STUBBORN, assert_empties_at_once, find, ok_repeats, start_until, stop_from_replay};
 use crate::support::summary::{metric, trial};
-use crate::support::{Sandbox, items, process, wait_until};
+use crate::support::{BINARY, Sandbox, Terminal, items, process, wait_until};
 
 const COPIES: &str = ".cache/spawnscope/bin";
 
@@ -204,4 +204,18 @@ fn a_launcher_that_fails_is_quoted() {
     let sandbox = Sandbox::new();
     sandbox.run_scenario(GATED, &["--via", "no-such-launcher"]).exits(3).says("not found");
     sandbox.run_scenario(GATED, &["--via", "</dev/null env"]).exits(3).says("stdin");
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn ctrl_c_reaches_ssh_too_and_is_not_called_a_lost_link() {
+    let lab = Lab::new();
+    lab.near.write("scenario.toml", STUBBORN);
+    let words = [BINARY, "run", "scenario.toml", "--headless", "--host=lab", "--record=run.jsonl"];
+    let mut terminal = Terminal::spawn(&lab.near, &words, (100, 30), &[("SPAWNSCOPE_SSH", &lab.ssh())]);
+    lab.near.wait_for_record("run.jsonl", "hidden");
+    terminal.send("\x03");
+    assert_empties_at_once(&lab.far);
+    assert_eq!(terminal.exit_code(), Some(130));
+    assert!(!terminal.text().contains("lost"), "{}", terminal.text());
 }

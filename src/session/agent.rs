@@ -79,7 +79,7 @@ fn accept(job: &Job, ears: &Ears, signals: Signals) -> Result<(Work, Option<Reco
     let recorder = job.record.as_ref().map(|place| Recorder::open(place, &job.header)).transpose()?;
     let (for_front, path) = (ears.clone(), recorder.as_ref().map(|recorder| recorder.path.clone()));
     let listening = match path {
-        Some(path) if job.is_detached => ears.detach(&path),
+        Some(path) if job.is_detached => ears.detach(&path).map(|()| ears.queue.abandon()),
         _ => in_background(move || for_front.hear_front(path)),
     };
     match (&listening, &recorder, &job.record) {
@@ -148,7 +148,6 @@ impl Ears {
     fn detach(&self, recording: &Path) -> Result<()> {
         control::listen(recording, self.postbox.clone())?;
         self.is_detached.store(true, Ordering::SeqCst);
-        self.queue.abandon();
         Ok(())
     }
 }

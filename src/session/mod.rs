@@ -91,7 +91,7 @@ impl Session {
         heard > 0 || self.controlled.as_deref().is_some_and(|recording| control::send(recording, command))
     }
 
-    /// Lets the run go on without this process.
+    /// Lets the run go on without this process, which from now on only follows it.
     pub fn detach(&mut self) -> Result<()> {
         if self.is_followed || self.links.is_empty() {
             return Ok(());
@@ -102,11 +102,11 @@ impl Session {
         if self.recordings.is_empty() {
             return Err(Failure::Input("this run has no recording to come back to; run it without --no-record".to_owned()));
         }
-        self.is_leaving.store(true, Ordering::SeqCst);
         if !self.send(Command::Detach) {
             return Err(Failure::Input("the run has already ended; there is nothing to detach".to_owned()));
         }
-        self.readers = None;
+        (self.is_followed, self.readers) = (true, None);
+        self.controlled = self.recordings.first().map(PathBuf::from);
         self.links.drain(..).for_each(|(_, link)| link.release());
         Ok(())
     }

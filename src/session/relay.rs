@@ -13,7 +13,7 @@ use crate::sys::CpuClock;
 use crate::units::{Micros, micros};
 
 /// Ctrl-C reaches ssh and us at the same moment; this is our time to have heard it too.
-const SAME_MOMENT: Duration = Duration::from_millis(100);
+const SAME_MOMENT: Duration = Duration::from_millis(300);
 
 /// Closes the stream when it is dropped, which is when the last link has ended.
 pub struct Relay {
