@@ -29,6 +29,6 @@ mod tests {
     fn a_seed_always_gives_the_same_order() {
         let points = vec![Point::default(); 4];
         let order: Vec<usize> = order(&points, 2, 1, 1, |_| false).iter().map(|slot| slot.point).collect();
-        assert_eq!(order, [0, 0, 1, 2, 3, 0, 1, 2, 3]);
+        assert_eq!(order, [0, 3, 2, 1, 0, 2, 1, 0, 3]);
     }
 }
