@@ -30,6 +30,7 @@ pub const ENTRIES: &[Entry] = &[
     entry("PTE", "The process's page tables (VmPTE): 8 bytes for each page that it maps, or 1/512 of the size. They are in no other column, and every process pays for its own, even for shared memory."),
     entry("usr", "CPU time in the program's own code, where 100% is one core. The total comes from the process's exact clock, but the kernel divides it into user and system by sampling, so the split is coarse over short times."),
     entry("sys", "CPU time in the kernel on the process's behalf: system calls, page faults, copying pages. It is known as coarsely as user time."),
+    entry("time", "The process's own CPU time so far, over all its threads, from its exact clock. Its children's time is not in it."),
     entry("host memory", "The change in /proc/meminfo since the run began, whoever caused it. Used is total − available, as in today's top; classic used is total − free − cache, which misses shared memory because Shmem is counted as cache."),
     entry("cores", "How busy each of the host's cores is, with anyone's work. Load that is not the tree's own slows the trials."),
     entry("threads", "Each thread's user and system time, from /proc/PID/task, read about once a second in steps of 10 ms. An Erlang node's threads are grouped by role."),
@@ -58,6 +59,13 @@ pub const ENTRIES: &[Entry] = &[
 
 /// The explanation of a figure on screen or of a metric.
 pub fn explain(term: &str) -> Option<String> {
+    let term = match term {
+        "thr" => "threads",
+        "minflt/s" => "minor_faults",
+        "majflt/s" => "major_faults",
+        "csw/s" => "context_switches",
+        term => term,
+    };
     if let Some(entry) = ENTRIES.iter().find(|entry| entry.term == term) {
         return Some(entry.text.to_owned());
     }

@@ -12,11 +12,18 @@ pub struct Look {
 impl Look {
     pub fn from_environment() -> Self {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable);
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+            .into_iter()
+            .find_map(variable);
         // With no locale at all, as often over ssh, a terminal of today is the better guess.
-        let is_utf8 = locale.is_none_or(|locale| locale.to_lowercase().replace('-', "").contains("utf8"));
-        let is_console = variable("TERM").is_some_and(|term| term == "linux" || term.starts_with("vt"));
-        Self { unicode: is_utf8 && !is_console, colour: variable("NO_COLOR").is_none() }
+        let is_utf8 =
+            locale.is_none_or(|locale| locale.to_lowercase().replace('-', "").contains("utf8"));
+        let is_console =
+            variable("TERM").is_some_and(|term| term == "linux" || term.starts_with("vt"));
+        Self {
+            unicode: is_utf8 && !is_console,
+            colour: variable("NO_COLOR").is_none(),
+        }
     }
 
     pub fn reduce(self, buffer: &mut Buffer) {
@@ -24,7 +31,12 @@ impl Look {
             if !self.colour {
                 (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
             }
-            if let Some(glyph) = cell.symbol().chars().next().filter(|_| !self.unicode && !cell.symbol().is_ascii()) {
+            if let Some(glyph) = cell
+                .symbol()
+                .chars()
+                .next()
+                .filter(|_| !self.unicode && !cell.symbol().is_ascii())
+            {
                 cell.set_char(stand_in(glyph).unwrap_or('?'));
             }
         }
@@ -33,7 +45,10 @@ impl Look {
 
 /// For text outside the UI, where a user's own letters are left as they are.
 pub fn spell_in_ascii(text: &str) -> String {
-    text.replace('±', "+/-").chars().map(|glyph| stand_in(glyph).unwrap_or(glyph)).collect()
+    text.replace('±', "+/-")
+        .chars()
+        .map(|glyph| stand_in(glyph).unwrap_or(glyph))
+        .collect()
 }
 
 /// Glyphs that mean different things keep different stand-ins.
@@ -62,6 +77,9 @@ fn stand_in(glyph: char) -> Option<char> {
     ];
     match glyph {
         '\u{2800}'..='\u{28ff}' => Some('.'),
-        _ => STAND_INS.iter().find(|(glyphs, _)| glyphs.contains(glyph)).map(|(_, ascii)| *ascii),
+        _ => STAND_INS
+            .iter()
+            .find(|(glyphs, _)| glyphs.contains(glyph))
+            .map(|(_, ascii)| *ascii),
     }
 }

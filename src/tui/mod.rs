@@ -1,5 +1,100 @@
+//! The terminal UI.
+//!
+//! `app` turns keys into effects and state into frames, and `driver` carries the effects out. A
+//! screen lays out panels, which draw a `Moment` with widgets.
+
+mod app;
+mod clock;
+mod columns;
+mod dialogs;
+mod driver;
+mod effect;
+mod keymap;
 mod look;
+mod moment;
+mod panels;
+mod rows;
+mod screens;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod theme;
+mod viewer;
+mod widgets;
+
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
 pub use look::{Look, spell_in_ascii};
-pub fn run(watch: Option<crate::watch::Watch>) -> crate::failure::Result<(Option<crate::watch::Watch>, Option<i32>)> {
-    Ok((watch, None))
+
+use self::app::App;
+use self::driver::Driver;
+use self::effect::Effect;
+use self::terminal::{Input, Terminal};
+use crate::failure::{Failure, Result, cause};
+use crate::watch::Watch;
+
+/// Often enough to look alive, and seldom enough for a slow link and a busy machine.
+const FRAME: Duration = Duration::from_millis(250);
+
+/// Shows a run, or without one the picker. Returns the last run shown, and the signal that ended the UI.
+pub fn run(watch: Option<Watch>) -> Result<(Option<Watch>, Option<i32>)> {
+    let mut app = App::new(watch.map(|watch| driver::view(watch, Vec::new())));
+    if app.viewer.is_none() {
+        app.picker.refresh();
+    }
+    let (terminal, inputs) = Terminal::take().map_err(|error| {
+        Failure::Missing(format!(
+            "cannot use the terminal: {}; try --headless",
+            cause(&error)
+        ))
+    })?;
+    let mut driver = Driver::new(app, terminal);
+    let signal = interact(&mut driver, &inputs);
+    // The workloads and the recording come before a terminal that may be stuck or gone.
+    driver.leave_run();
+    Ok((driver.left.take(), signal))
+}
+
+fn interact(driver: &mut Driver, inputs: &Receiver<Input>) -> Option<i32> {
+    let look = Look::from_environment();
+    loop {
+        let drawn = driver.terminal.draw(|buffer| {
+            driver.app.draw(buffer);
+            look.reduce(buffer);
+        });
+        if drawn.is_err() {
+            return Some(libc::SIGHUP);
+        }
+        let (since, is_moving) = (
+            Instant::now(),
+            driver
+                .app
+                .viewer
+                .as_ref()
+                .is_some_and(viewer::Viewer::is_moving),
+        );
+        let first = inputs
+            .recv_timeout(if is_moving { FRAME } else { Duration::MAX })
+            .ok();
+        driver
+            .app
+            .viewer
+            .iter_mut()
+            .for_each(|viewer| viewer.advance(since.elapsed()));
+        for input in first.into_iter().chain(inputs.try_iter()) {
+            let mut effect = match input {
+                Input::Key(key) => driver.app.key(key),
+                Input::Resized => Effect::Redraw,
+                Input::Suspend => Effect::Suspend,
+                Input::End(signal) => Effect::Quit(Some(signal)),
+            };
+            while let Some(outward) = driver.app.settle(effect) {
+                effect = match outward {
+                    Effect::Quit(signal) => return signal,
+                    outward => driver.carry_out(outward).into(),
+                };
+            }
+        }
+    }
 }

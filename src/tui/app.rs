@@ -1,0 +1,250 @@
+//! The UI's state: keys in, frames and effects out. It starts nothing and writes nothing.
+
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::dialogs::{Dialog, Editor, Help, Menu, Reply};
+use super::effect::{Draft, Effect};
+use super::keymap::{self, Action, Group, PICKER_GROUPS, RUN_GROUPS};
+use super::panels::chrome;
+use super::screens::picker::{Item, Picker};
+use super::theme;
+use super::viewer::Viewer;
+use super::widgets::{notice, put, put_all, split_bottom, split_top, wrapped};
+use crate::event::Overrides;
+use crate::failure::Result;
+use crate::scenario::source;
+
+const LEAST_SIZE: (u16, u16) = (60, 16);
+
+pub struct App {
+    pub picker: Picker,
+    /// `None` while the picker is on screen.
+    pub viewer: Option<Viewer>,
+    dialog: Option<Box<dyn Dialog>>,
+    message: Option<String>,
+    is_filtering: bool,
+}
+
+impl App {
+    pub fn new(viewer: Option<Viewer>) -> Self {
+        Self {
+            picker: Picker::of_bundled(),
+            viewer,
+            dialog: None,
+            message: None,
+            is_filtering: false,
+        }
+    }
+
+    fn groups(&self) -> &'static [Group] {
+        if self.viewer.is_some() {
+            &RUN_GROUPS
+        } else {
+            &PICKER_GROUPS
+        }
+    }
+
+    /// Takes in the effects that only change the screen, and returns any other.
+    pub fn settle(&mut self, effect: Effect) -> Option<Effect> {
+        match effect {
+            Effect::Nothing => {}
+            Effect::Tell(message) => self.message = Some(message),
+            Effect::Ask(dialog) => self.dialog = Some(dialog),
+            other => return Some(other),
+        }
+        None
+    }
+
+    pub fn key(&mut self, key: KeyEvent) -> Effect {
+        self.message = None;
+        let action = keymap::action(key, self.groups());
+        match action {
+            Some(Action::Interrupt) => return Effect::Quit(Some(libc::SIGINT)),
+            Some(Action::Suspend) => return Effect::Suspend,
+            Some(Action::Redraw) => return Effect::Redraw,
+            _ => {}
+        }
+        if let Some(dialog) = &mut self.dialog {
+            let Reply::Close(effect) = dialog.key(key) else {
+                return Effect::Nothing;
+            };
+            self.dialog = None;
+            return effect;
+        }
+        if self.type_into_filter(key, action) {
+            return Effect::Nothing;
+        }
+        match (action, &mut self.viewer) {
+            (None, _) => Effect::Nothing,
+            (Some(Action::Quit), _) => Effect::Quit(None),
+            (Some(Action::Help), _) => Effect::ask(Help::new(self.groups())),
+            (Some(Action::Filter), Some(viewer)) => {
+                self.is_filtering = viewer.screens.filter().is_some();
+                Effect::Nothing
+            }
+            (Some(action), Some(viewer)) => viewer.act(action),
+            (Some(action), None) => self.pick(action).into(),
+        }
+    }
+
+    /// In the picker every letter filters, except that a bound one keeps its meaning until a filter is begun.
+    fn type_into_filter(&mut self, key: KeyEvent, action: Option<Action>) -> bool {
+        let filter = match &mut self.viewer {
+            Some(viewer) => viewer.screens.filter().filter(|_| self.is_filtering),
+            None if action == Some(Action::Mark)
+                || (action.is_some() && self.picker.filter.is_empty()) =>
+            {
+                None
+            }
+            None => Some(&mut self.picker.filter),
+        };
+        let Some(filter) = filter else { return false };
+        match (key.code, keymap::typed(key)) {
+            (_, Some('/')) if filter.is_empty() => {}
+            (_, Some(letter)) => filter.push(letter),
+            (KeyCode::Backspace, _) => drop(filter.pop()),
+            (KeyCode::Esc, _) => {
+                filter.clear();
+                self.is_filtering = false;
+            }
+            _ => return std::mem::take(&mut self.is_filtering) && key.code == KeyCode::Enter,
+        }
+        if self.viewer.is_none() {
+            self.picker.selection.index = 0;
+        }
+        true
+    }
+
+    fn pick(&mut self, action: Action) -> Result<Effect> {
+        let draft = |name: &str| {
+            Ok(Draft {
+                source: source::find(name)?,
+                overrides: Overrides::default(),
+            })
+        };
+        Ok(match (action, self.picker.selected()) {
+            (Action::Move(motion), _) => {
+                self.picker.selection.go(motion);
+                Effect::Nothing
+            }
+            (Action::Open, Some(Item::Scenario(name))) => Effect::Start(Box::new(draft(&name)?)),
+            (Action::Edit, Some(Item::Scenario(name))) => Effect::ask(Editor::new(draft(&name)?)?),
+            (Action::OpenEditor, Some(Item::Scenario(name))) => {
+                Effect::OpenEditor(Box::new(draft(&name)?))
+            }
+            (Action::Open, Some(Item::Recording(path, _))) => {
+                let overlay = self.picker.marked.take().filter(|marked| *marked != path);
+                Effect::Replay(path, overlay)
+            }
+            (Action::Mark, Some(Item::Recording(path, _))) => {
+                self.picker.marked =
+                    Some(path).filter(|path| Some(path) != self.picker.marked.as_ref());
+                if self.picker.marked.is_some() {
+                    Effect::tell("Marked. Open another recording to see the two overlaid.")
+                } else {
+                    Effect::Nothing
+                }
+            }
+            (Action::Delete, Some(Item::Recording(path, _))) => {
+                let title = format!(
+                    "Delete {}?",
+                    path.file_name().unwrap_or_default().to_string_lossy()
+                );
+                Effect::ask(Menu::new(
+                    title,
+                    vec![
+                        ("Keep it".to_owned(), Effect::Nothing),
+                        ("Delete it for good".to_owned(), Effect::Delete(path)),
+                    ],
+                ))
+            }
+            _ => Effect::Nothing,
+        })
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer) {
+        let area = buffer.area;
+        if area.width < LEAST_SIZE.0 || area.height < LEAST_SIZE.1 {
+            return notice(
+                buffer,
+                area,
+                &format!(
+                    "Too small: spawnscope needs {}×{}. q quits.",
+                    LEAST_SIZE.0, LEAST_SIZE.1
+                ),
+            );
+        }
+        let (body, footer) = split_bottom(area, 1);
+        let has_hints = self.message.is_none() && !self.is_filtering && self.dialog.is_none();
+        match &mut self.viewer {
+            Some(viewer) => viewer.draw(buffer, body, has_hints.then_some(footer)),
+            None => self.draw_picker(buffer, body, has_hints.then_some(footer)),
+        }
+        if let Some(filter) = self
+            .viewer
+            .as_mut()
+            .and_then(|viewer| viewer.screens.filter())
+            .filter(|_| self.is_filtering)
+        {
+            put(
+                buffer,
+                footer,
+                0,
+                vec![
+                    Span::raw(format!(" /{filter}")),
+                    Span::styled(" ", theme::SELECTED),
+                    Span::styled("   Enter keep  Esc clear", theme::QUIET),
+                ],
+            );
+        }
+        if let Some(message) = &self.message {
+            let lines = wrapped(
+                message.split("\n -->").next().unwrap_or_default(),
+                area.width - 2,
+                theme::DOUBT.patch(theme::STRONG),
+            );
+            let (_, place) = split_bottom(area, lines.len().min(4));
+            ratatui::widgets::Widget::render(ratatui::widgets::Clear, place, buffer);
+            put_all(
+                buffer,
+                place.inner(ratatui::layout::Margin::new(1, 0)),
+                lines,
+            );
+        }
+        if let Some(dialog) = &mut self.dialog {
+            dialog.draw(buffer);
+        }
+    }
+
+    fn draw_picker(&mut self, buffer: &mut Buffer, area: Rect, footer: Option<Rect>) {
+        let (heading, body) = split_top(area, 1);
+        put(
+            buffer,
+            heading,
+            0,
+            Line::from(vec![
+                Span::styled(" spawnscope", theme::ACCENT),
+                Span::raw("  what concurrency costs, measured on this machine"),
+            ]),
+        );
+        self.picker.draw(buffer, body);
+        let hints = match self.picker.selected() {
+            Some(Item::Recording(..)) => [
+                (Action::Open, Some("replay")),
+                (Action::Mark, None),
+                (Action::Delete, None),
+            ],
+            _ => [
+                (Action::Open, Some("run")),
+                (Action::Edit, None),
+                (Action::OpenEditor, None),
+            ],
+        };
+        footer
+            .into_iter()
+            .for_each(|footer| chrome::footer(buffer, footer, &PICKER_GROUPS, &hints, ""));
+    }
+}

@@ -1,0 +1,153 @@
+//! Which moment of a run is on screen.
+
+use std::time::Duration;
+
+use super::keymap::{Stride, Way};
+use crate::analysis::Run;
+use crate::analysis::run::Trial;
+use crate::units::{Micros, SECOND, micros};
+
+const SLOWEST: f64 = 0.125;
+const FASTEST: f64 = 1024.0;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Position {
+    /// The latest moment, whenever that is.
+    Live,
+    Frozen(Micros),
+    Playing(Micros),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Clock {
+    pub position: Position,
+    pub speed: f64,
+}
+
+impl Clock {
+    pub fn new(position: Position) -> Self {
+        Self {
+            position,
+            speed: 1.0,
+        }
+    }
+
+    pub fn time(&self, run: &Run) -> Micros {
+        match self.position {
+            Position::Live => run.end,
+            Position::Frozen(time) | Position::Playing(time) => time,
+        }
+    }
+
+    pub fn advance(&mut self, elapsed: Duration, run: &Run) {
+        if let Position::Playing(time) = self.position {
+            let time = time + micros(elapsed.mul_f64(self.speed));
+            self.position = if time >= run.end {
+                Position::Live
+            } else {
+                Position::Playing(time)
+            };
+        }
+    }
+
+    /// At the end of a run that is over, it plays again from the start.
+    pub fn toggle(&mut self, run: &Run, is_growing: bool) {
+        self.position = match self.position {
+            Position::Live if !is_growing => Position::Playing(0),
+            Position::Live | Position::Playing(_) => Position::Frozen(self.time(run)),
+            Position::Frozen(time) => Position::Playing(time),
+        };
+    }
+
+    pub fn change_speed(&mut self, way: Way) {
+        self.speed = (if way == Way::On {
+            self.speed * 2.0
+        } else {
+            self.speed / 2.0
+        })
+        .clamp(SLOWEST, FASTEST);
+    }
+
+    /// Fine steps freeze the view; a seek leaves it playing.
+    pub fn travel(&mut self, stride: Stride, way: Way, run: &Run, host: usize) {
+        let now = self.time(run);
+        let by = |distance: Micros| {
+            Some(if way == Way::On {
+                now.saturating_add(distance)
+            } else {
+                now.saturating_sub(distance)
+            })
+        };
+        let landing = match stride {
+            Stride::Second => by(SECOND),
+            Stride::Tenth => by(run.end / 10),
+            Stride::All => by(Micros::MAX),
+            Stride::Sample => nearest(run, host, now, way, |trial| {
+                trial
+                    .frames
+                    .all()
+                    .iter()
+                    .map(|(time, _)| *time)
+                    .chain(trial.end)
+                    .collect()
+            }),
+            Stride::Phase => nearest(run, host, now, way, phase_starts),
+            Stride::Trial => nearest(run, host, now, way, |trial| vec![opening(trial)]),
+        };
+        let time = landing.unwrap_or(if way == Way::On { run.end } else { 0 });
+        self.position = match (self.position, stride) {
+            _ if way == Way::On && time >= run.end => Position::Live,
+            (
+                Position::Playing(_),
+                Stride::Second | Stride::Tenth | Stride::All | Stride::Trial,
+            ) => Position::Playing(time),
+            _ => Position::Frozen(time),
+        };
+    }
+}
+
+/// The first moment at which there is something to see.
+pub fn opening(trial: &Trial) -> Micros {
+    trial
+        .frames
+        .all()
+        .first()
+        .map_or(trial.start, |(time, _)| *time)
+}
+
+/// The first sample that shows what each phase did.
+fn phase_starts(trial: &Trial) -> Vec<Micros> {
+    let starts = trial
+        .phases
+        .all()
+        .iter()
+        .filter(|(_, phase)| phase.is_some());
+    let sampled = starts.map(|(time, _)| {
+        trial
+            .frames
+            .all()
+            .get(trial.frames.until(*time).len())
+            .map_or(*time, |(sampled, _)| *sampled)
+    });
+    [opening(trial)].into_iter().chain(sampled).collect()
+}
+
+fn nearest(
+    run: &Run,
+    host: usize,
+    now: Micros,
+    way: Way,
+    stops: impl Fn(&Trial) -> Vec<Micros>,
+) -> Option<Micros> {
+    let (trials, started) = (&run.hosts[host].trials, run.trials_until(host, now).len());
+    let stops = |&index: &usize| stops(&run.trials[index]).into_iter();
+    match way {
+        Way::Back => trials[..started]
+            .iter()
+            .rev()
+            .find_map(|index| stops(index).filter(|time| *time < now).max()),
+        Way::On => trials[started.saturating_sub(1)..]
+            .iter()
+            .find_map(|index| stops(index).filter(|time| *time > now).min()),
+    }
+}

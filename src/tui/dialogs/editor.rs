@@ -1,0 +1,207 @@
+//! Editing params and repeats, checked at every key.
+
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::buffer::Buffer;
+use ratatui::text::{Line, Span};
+
+use super::{DISMISS, Dialog, Reply};
+use crate::catalogue::{self, Kind, Param};
+use crate::failure::Result;
+use crate::scenario::{Recipe, Scenario};
+use crate::text::{count, pad};
+use crate::tui::effect::{Draft, Effect};
+use crate::tui::keymap::{Motion, Way};
+use crate::tui::theme;
+use crate::tui::widgets::selection::Selection;
+use crate::tui::widgets::text_field::TextField;
+use crate::tui::widgets::{popup, put_all, split_bottom, wrapped};
+
+const REPEATS: &str = "repeats";
+const FOOT: usize = 5;
+
+struct Field {
+    name: String,
+    about: String,
+    original: String,
+    typed: TextField,
+}
+
+pub struct Editor {
+    draft: Draft,
+    /// The params, and last the repeats.
+    fields: Vec<Field>,
+    selection: Selection,
+    /// The edited draft with its number of trials, or what is wrong with it.
+    checked: std::result::Result<(Draft, usize), String>,
+}
+
+impl Editor {
+    pub fn new(draft: Draft) -> Result<Self> {
+        let scenario = Scenario::read(&draft.source, &draft.overrides)
+            .map_err(|mistakes| mistakes.explain(&draft.source))?;
+        let declared = || {
+            scenario
+                .recipes
+                .iter()
+                .filter_map(Recipe::builtin)
+                .flat_map(|(builtin, _)| builtin.params)
+        };
+        let mut values = scenario.params.clone();
+        for param in declared() {
+            values
+                .entry(param.name.to_owned())
+                .or_insert_with(|| param.default.to_owned());
+        }
+        let field = |name: &str, about: String, text: &str| Field {
+            name: name.to_owned(),
+            about,
+            original: text.to_owned(),
+            typed: TextField::new(text),
+        };
+        let params = values.iter().map(|(name, text)| {
+            field(
+                name,
+                declared()
+                    .find(|param| param.name == name)
+                    .map(describe)
+                    .unwrap_or_default(),
+                text,
+            )
+        });
+        let fields: Vec<Field> = params
+            .chain([field(
+                REPEATS,
+                "trials of each point".to_owned(),
+                &scenario.settings.repeats.to_string(),
+            )])
+            .collect();
+        Ok(Self {
+            checked: Ok((draft.clone(), scenario.trial_count())),
+            draft,
+            selection: Selection::at(0, fields.len()),
+            fields,
+        })
+    }
+
+    fn check(&self) -> std::result::Result<(Draft, usize), String> {
+        let mut overrides = self.draft.overrides.clone();
+        for (index, field) in self
+            .fields
+            .iter()
+            .enumerate()
+            .filter(|(_, field)| field.typed.text != field.original)
+        {
+            match field.typed.text.trim() {
+                "" => return Err(format!("{} needs a value", field.name)),
+                text if index + 1 == self.fields.len() => {
+                    overrides.repeats = Some(
+                        catalogue::whole_number(text)?
+                            .try_into()
+                            .unwrap_or(u32::MAX),
+                    )
+                }
+                text => drop(overrides.set.insert(field.name.clone(), text.to_owned())),
+            }
+        }
+        let scenario =
+            Scenario::read(&self.draft.source, &overrides).map_err(|mistakes| mistakes.first())?;
+        Ok((
+            Draft {
+                source: self.draft.source.clone(),
+                overrides,
+            },
+            scenario.trial_count(),
+        ))
+    }
+}
+
+fn describe(param: &Param) -> String {
+    match param.kind {
+        Kind::Choice(choices) => format!("{}: {}", choices.join(", "), param.about),
+        _ => param.about.to_owned(),
+    }
+}
+
+impl Dialog for Editor {
+    fn draw(&mut self, buffer: &mut Buffer) {
+        let inside = popup(
+            buffer,
+            "Edit params; commas make a sweep",
+            "↑↓ field  Enter run  Esc cancel",
+            66,
+            self.fields.len() + FOOT,
+        );
+        let (list, foot) = split_bottom(inside, FOOT);
+        let names = self
+            .fields
+            .iter()
+            .map(|field| field.name.len())
+            .max()
+            .unwrap_or_default()
+            .min(24)
+            + 4;
+        let lines = self
+            .selection
+            .window(self.fields.len(), list.height.into())
+            .map(|index| {
+                let field = &self.fields[index];
+                match index == self.selection.index {
+                    true => [Span::styled(
+                        pad(&format!("▸ {}", field.name), names),
+                        theme::ACCENT,
+                    )]
+                    .into_iter()
+                    .chain(
+                        field
+                            .typed
+                            .spans(usize::from(list.width).saturating_sub(names)),
+                    )
+                    .collect(),
+                    false => Line::from(vec![
+                        Span::raw(pad(&format!("  {}", field.name), names)),
+                        Span::styled(
+                            &field.typed.text,
+                            if field.typed.text == field.original {
+                                theme::PLAIN
+                            } else {
+                                theme::STRONG
+                            },
+                        ),
+                    ]),
+                }
+            });
+        put_all(buffer, list, lines);
+        let verdict = match &self.checked {
+            Ok((_, trials)) => wrapped(
+                &format!("Enter runs {}", count(*trials, "trial")),
+                foot.width,
+                theme::GOOD,
+            ),
+            Err(mistake) => wrapped(mistake, foot.width, theme::BAD),
+        };
+        let about = wrapped(
+            &self.fields[self.selection.index].about,
+            foot.width,
+            theme::QUIET,
+        );
+        put_all(
+            buffer,
+            foot,
+            [Line::default()].into_iter().chain(verdict).chain(about),
+        );
+    }
+
+    fn key(&mut self, key: KeyEvent) -> Reply {
+        match (key.code, &self.checked) {
+            (KeyCode::Esc, _) => return DISMISS,
+            (KeyCode::Enter, Ok((draft, _))) => {
+                return Reply::Close(Effect::Start(Box::new(draft.clone())));
+            }
+            (KeyCode::Up | KeyCode::BackTab, _) => self.selection.go(Motion::Line(Way::Back)),
+            (KeyCode::Down | KeyCode::Tab, _) => self.selection.go(Motion::Line(Way::On)),
+            _ if self.fields[self.selection.index].typed.key(key) => self.checked = self.check(),
+            _ => {}
+        }
+        Reply::Stay
+    }
+}

@@ -1,0 +1,319 @@
+//! Carrying out effects: the part of the UI that touches runs, files and other programs.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::app::App;
+use super::effect::{Draft, Effect};
+use super::screens::Screen;
+use super::terminal::Terminal;
+use super::viewer::Viewer;
+use crate::analysis::figures::Backdrop;
+use crate::analysis::{Keep, Results, Run};
+use crate::event::{Command, Overrides, Target};
+use crate::export::Format;
+use crate::failure::{Failure, Result, cause};
+use crate::scenario::{edit, source};
+use crate::session::{self, Destination, Request};
+use crate::watch::{self, Watch};
+
+const MOST_BACKDROPS: usize = 4;
+
+pub struct Driver {
+    pub app: App,
+    pub terminal: Terminal,
+    /// The last run that was on screen, for the scrollback.
+    pub left: Option<Watch>,
+    runs: usize,
+}
+
+pub fn view(watch: Watch, backdrops: Vec<Backdrop>) -> Viewer {
+    let header = &watch.run.header;
+    let draft = match &header.source {
+        None => Err("An attached tree has no scenario."),
+        Some(_) if watch.is_replay && !session::is_own(header) => Err(
+            "This recording was made elsewhere; `spawnscope rerun` shows its commands and asks first.",
+        ),
+        Some(source) => Ok(Draft {
+            source: source.clone(),
+            overrides: header.overrides.clone(),
+        }),
+    };
+    Viewer::new(watch, draft, backdrops)
+}
+
+fn backdrop(label: String, run: &Run) -> Backdrop {
+    Backdrop {
+        label,
+        curves: Results::of(run).curves,
+    }
+}
+
+impl Driver {
+    pub fn new(app: App, terminal: Terminal) -> Self {
+        Self {
+            app,
+            terminal,
+            left: None,
+            runs: 0,
+        }
+    }
+
+    /// Returns the effect that follows, which is usually a message.
+    pub fn carry_out(&mut self, effect: Effect) -> Result<Effect> {
+        match effect {
+            Effect::Suspend => self.terminal.suspend(),
+            Effect::Redraw => self.terminal.forget(),
+            Effect::ToPicker => {
+                self.leave_run();
+                self.app.picker.refresh();
+            }
+            Effect::Start(draft) => self.start(*draft)?,
+            Effect::Replay(path, overlay) => self.replay(&path, overlay.as_deref())?,
+            Effect::Send(host, command) => return Ok(self.send(host, command)),
+            Effect::Detach => {
+                self.app
+                    .viewer
+                    .as_mut()
+                    .map(|viewer| viewer.watch.detach())
+                    .transpose()?;
+                return Ok(Effect::Quit(None));
+            }
+            Effect::Export(format) => return self.export(format),
+            Effect::Save(draft) => {
+                return Ok(Effect::Tell(format!(
+                    "Saved {}",
+                    save(&draft, "-edited")?.display()
+                )));
+            }
+            Effect::OpenEditor(draft) => return self.open_editor(&draft),
+            Effect::Delete(path) => {
+                session::delete(&path)?;
+                self.app.picker.refresh();
+            }
+            Effect::Nothing | Effect::Tell(_) | Effect::Ask(_) | Effect::Quit(_) => {
+                return Ok(effect);
+            }
+        }
+        Ok(Effect::Nothing)
+    }
+
+    pub fn leave_run(&mut self) {
+        if let Some(Viewer { mut watch, .. }) = self.app.viewer.take() {
+            watch.leave();
+            self.left = Some(watch);
+        }
+    }
+
+    /// From a run's screen it goes where that run went, with that run as a backdrop.
+    fn start(
+        &mut self,
+        Draft {
+            mut source,
+            overrides,
+        }: Draft,
+    ) -> Result<()> {
+        source::load(&mut source, &overrides)?;
+        let (mut targets, mut record, mut backdrops) =
+            (vec![Target::Local], Destination::Default, Vec::new());
+        if let Some(Viewer {
+            watch,
+            backdrops: earlier,
+            ..
+        }) = &mut self.app.viewer
+        {
+            watch.leave();
+            backdrops.extend(earlier.iter().rev().take(MOST_BACKDROPS - 1).rev().cloned());
+            backdrops.push(backdrop(format!("run {}", self.runs + 1), &watch.run));
+            targets.clone_from(&watch.run.header.targets);
+            if watch.recordings.is_empty() {
+                record = Destination::Nowhere;
+            }
+        }
+        let may_prompt = targets != [Target::Local];
+        let request = Request {
+            source,
+            overrides,
+            targets,
+            record,
+            detach: false,
+            seed: None,
+            in_place: true,
+        };
+        let begin = || {
+            Watch::start(Keep::Bounded, None, |deliver| {
+                session::start(request, deliver)
+            })
+        };
+        let mut viewer = view(
+            if may_prompt {
+                self.terminal.lend(begin)
+            } else {
+                begin()
+            }?,
+            backdrops,
+        );
+        let before = self.app.viewer.take();
+        self.runs = if before.is_some() { self.runs + 1 } else { 0 };
+        viewer
+            .screens
+            .show(before.map_or(Screen::Overview, |before| before.screens.current));
+        self.app.viewer = Some(viewer);
+        Ok(())
+    }
+
+    fn replay(&mut self, path: &Path, overlay: Option<&Path>) -> Result<()> {
+        let earlier = overlay
+            .map(|path| watch::load(&path.to_string_lossy(), Keep::Results))
+            .transpose()?;
+        let backdrops = earlier
+            .iter()
+            .map(|run| {
+                backdrop(
+                    run.header
+                        .started
+                        .replace('T', " ")
+                        .chars()
+                        .skip(5)
+                        .take(14)
+                        .collect(),
+                    run,
+                )
+            })
+            .collect();
+        let mut viewer = view(
+            Watch::replay(&path.to_string_lossy(), Keep::Bounded)?,
+            backdrops,
+        );
+        viewer.screens.show(if overlay.is_some() {
+            Screen::Curves
+        } else {
+            Screen::Overview
+        });
+        (self.app.viewer, self.runs) = (Some(viewer), 0);
+        Ok(())
+    }
+
+    fn send(&mut self, host: Option<usize>, command: Command) -> Effect {
+        let session = self
+            .app
+            .viewer
+            .as_mut()
+            .and_then(|viewer| viewer.watch.session());
+        match session.is_some_and(|session| match host {
+            Some(host) => session.send_to(host, command),
+            None => session.send(command),
+        }) {
+            true => Effect::Nothing,
+            false => Effect::tell(
+                "Nobody is listening: only a detached run takes commands from another terminal.",
+            ),
+        }
+    }
+
+    fn export(&self, format: Format) -> Result<Effect> {
+        let Some(Viewer { watch, .. }) = &self.app.viewer else {
+            return Ok(Effect::Nothing);
+        };
+        // The timeline on screen may have been thinned, and the recording has not.
+        let is_local =
+            |name: &&String| format.keep() == Keep::Everything && Path::new(name).is_file();
+        let whole = watch
+            .recordings
+            .first()
+            .filter(is_local)
+            .map(|name| watch::load(name, Keep::Everything))
+            .transpose()?;
+        let name = watch
+            .run
+            .header
+            .source
+            .as_ref()
+            .map_or("attach", |source| &source.name);
+        let path = unused_path(Path::new(""), name, "", format.extension());
+        format.save(whole.as_ref().unwrap_or(&watch.run), &path)?;
+        Ok(Effect::Tell(format!("Wrote {}", path.display())))
+    }
+
+    /// A bundled scenario, or one with edits, is saved as a file first.
+    fn open_editor(&mut self, draft: &Draft) -> Result<Effect> {
+        let own_file = draft.source.folder.join(
+            Path::new(&draft.source.name)
+                .file_name()
+                .unwrap_or_default(),
+        );
+        let path = match (own_file.is_file(), draft.overrides == Overrides::default()) {
+            (true, true) => own_file,
+            (is_file, _) => save(draft, if is_file { "-edited" } else { "" })?,
+        };
+        let editor = ["VISUAL", "EDITOR"]
+            .into_iter()
+            .filter_map(|name| std::env::var(name).ok())
+            .find(|editor| !editor.is_empty())
+            .unwrap_or_else(|| "vi".to_owned());
+        let mut command = std::process::Command::new("sh");
+        command
+            .args(["-c", &format!("{editor} \"$1\""), "sh"])
+            .arg(&path);
+        if !self
+            .terminal
+            .lend(|| command.status())
+            .is_ok_and(|status| status.success())
+        {
+            return Err(Failure::Missing(format!(
+                "`{editor}` did not open {}; set EDITOR to your editor",
+                path.display()
+            )));
+        }
+        self.app.picker.refresh();
+        let mut edited = Draft {
+            source: source::find(&path.to_string_lossy())?,
+            overrides: Overrides::default(),
+        };
+        let checked = source::load(&mut edited.source, &edited.overrides);
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let key = match &mut self.app.viewer {
+            Some(viewer) => {
+                viewer.draft = Ok(edited);
+                "r"
+            }
+            None => {
+                (self.app.picker.filter, self.app.picker.selection.index) = (name.to_string(), 0);
+                "Enter"
+            }
+        };
+        checked.map(|_| Effect::Tell(format!("{name} has no mistakes; {key} runs it.")))
+    }
+}
+
+/// Beside the original, so that its relative paths still hold.
+fn save(Draft { source, overrides }: &Draft, suffix: &str) -> Result<PathBuf> {
+    let text = edit::apply(&source.text, overrides)
+        .ok_or_else(|| Failure::Input("the scenario has a mistake; mend it with o".to_owned()))?;
+    let path = unused_path(&source.folder, &source.name, suffix, "toml");
+    let written =
+        std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
+    written.map_err(|error| {
+        Failure::Missing(format!(
+            "cannot write {}: {}",
+            path.display(),
+            cause(&error)
+        ))
+    })?;
+    Ok(path)
+}
+
+/// Named after a scenario, and numbered if that name is taken.
+fn unused_path(folder: &Path, scenario: &str, suffix: &str, extension: &str) -> PathBuf {
+    let stem = Path::new(scenario)
+        .file_stem()
+        .unwrap_or("run".as_ref())
+        .to_string_lossy();
+    let numbers = [String::new()]
+        .into_iter()
+        .chain((2..).map(|number: u32| format!("-{number}")));
+    numbers
+        .map(|number| folder.join(format!("{stem}{suffix}{number}.{extension}")))
+        .find(|path| path.symlink_metadata().is_err())
+        .unwrap_or_default()
+}

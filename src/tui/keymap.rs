@@ -1,0 +1,229 @@
+//! The one table of keys. It drives dispatch, the footer, the help and docs/keys.md.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Action {
+    Move(Motion),
+    Sideways(Way),
+    Open,
+    Back,
+    Help,
+    Quit,
+    Interrupt,
+    Suspend,
+    Redraw,
+    Screen(usize),
+    NextScreen(Way),
+    NextHost,
+    Zoom,
+    Explain,
+    Filter,
+    Sort,
+    Tree,
+    LogX,
+    LogY,
+    View,
+    Freeze,
+    Travel(Stride, Way),
+    Speed(Way),
+    Live,
+    Edit,
+    Rerun,
+    Hold,
+    Skip,
+    Stop,
+    Signal,
+    Detach,
+    Export,
+    Save,
+    OpenEditor,
+    Mark,
+    Delete,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Way {
+    Back,
+    On,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Motion {
+    Line(Way),
+    Page(Way),
+    End(Way),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Stride {
+    Sample,
+    Second,
+    Tenth,
+    Phase,
+    Trial,
+    All,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Group {
+    Everywhere,
+    Picker,
+    Looking,
+    Time,
+    Running,
+}
+
+impl Group {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Everywhere => "Everywhere",
+            Self::Picker => "In the picker",
+            Self::Looking => "Looking at a run",
+            Self::Time => "Time travel",
+            Self::Running => "Changing the run",
+        }
+    }
+}
+
+pub const PICKER_GROUPS: [Group; 2] = [Group::Picker, Group::Everywhere];
+pub const RUN_GROUPS: [Group; 4] = [
+    Group::Running,
+    Group::Time,
+    Group::Looking,
+    Group::Everywhere,
+];
+
+pub struct Binding {
+    pub group: Group,
+    /// Names, as [`name`] gives them, with spaces between. They take the actions in turn, and
+    /// those left over start again from the first.
+    pub keys: &'static str,
+    actions: &'static [Action],
+    /// For the footer.
+    pub word: &'static str,
+    pub help: &'static str,
+}
+
+const fn bind(
+    group: Group,
+    keys: &'static str,
+    actions: &'static [Action],
+    word: &'static str,
+    help: &'static str,
+) -> Binding {
+    Binding {
+        group,
+        keys,
+        actions,
+        word,
+        help,
+    }
+}
+
+use Action::*;
+use Group::*;
+
+const BACK: Way = Way::Back;
+const ON: Way = Way::On;
+
+#[rustfmt::skip]
+pub const BINDINGS: &[Binding] = &[
+    bind(Everywhere, "↑ ↓ k j", &[Move(Motion::Line(BACK)), Move(Motion::Line(ON))], "move", "move the selection; on Curves, pick the curve"),
+    bind(Everywhere, "PgUp PgDn", &[Move(Motion::Page(BACK)), Move(Motion::Page(ON))], "page", "move by a page"),
+    bind(Everywhere, "g G Home End", &[Move(Motion::End(BACK)), Move(Motion::End(ON))], "ends", "go to the first or last row"),
+    bind(Everywhere, "Enter", &[Open], "open", "run or open; fold a row; jump to a trial"),
+    bind(Everywhere, "Esc", &[Back], "back", "close, clear the filter, or go back to the picker"),
+    bind(Everywhere, "? F1", &[Help], "keys", "show these keys"),
+    bind(Everywhere, "q", &[Quit], "quit", "quit, stopping a run that is not detached"),
+    bind(Everywhere, "Ctrl-C", &[Interrupt], "interrupt", "the same, with exit status 130"),
+    bind(Everywhere, "Ctrl-Z", &[Suspend], "suspend", "suspend the UI; measuring goes on"),
+    bind(Everywhere, "Ctrl-L", &[Redraw], "redraw", "redraw the screen"),
+    bind(Picker, "Ctrl-E", &[Edit], "edit params", "edit the params, then run"),
+    bind(Picker, "Ctrl-O", &[OpenEditor], "$EDITOR", "open the scenario in $EDITOR"),
+    bind(Picker, "space", &[Mark], "overlay", "mark a recording to overlay on the next one opened"),
+    bind(Picker, "Del Ctrl-D", &[Delete], "delete", "delete a recording"),
+    bind(Looking, "1 2 3 4 5 6 7", &[Screen(0), Screen(1), Screen(2), Screen(3), Screen(4), Screen(5), Screen(6)], "screen", "go to a screen"),
+    bind(Looking, "Tab Shift-Tab", &[NextScreen(ON), NextScreen(BACK)], "screen", "the next or previous screen"),
+    bind(Looking, "← → h l", &[Sideways(BACK), Sideways(ON)], "select", "Memory: column; Curves: cursor; elsewhere: a second"),
+    bind(Looking, "i", &[Explain], "explain", "explain the figures on this screen"),
+    bind(Looking, "z", &[Zoom], "zoom", "zoom each panel in turn"),
+    bind(Looking, "/", &[Filter], "filter", "filter the processes, trials or output"),
+    bind(Looking, "s", &[Sort], "sort", "sort by the next column; on Memory, the selected one"),
+    bind(Looking, "t", &[Tree], "tree", "processes as a tree, or flat"),
+    bind(Looking, "v", &[View], "view", "Curves: the curve, residuals or heat map"),
+    bind(Looking, "X Y", &[LogX, LogY], "log axes", "Curves: a log or linear axis"),
+    bind(Looking, "H", &[NextHost], "host", "the next host"),
+    bind(Time, "space", &[Freeze], "freeze", "freeze the view, or play; the run goes on"),
+    bind(Time, ", .", &[Travel(Stride::Sample, BACK), Travel(Stride::Sample, ON)], "step", "step by a sample"),
+    bind(Time, "( )", &[Travel(Stride::Phase, BACK), Travel(Stride::Phase, ON)], "phase", "jump by phase, such as to a fork"),
+    bind(Time, "[ ]", &[Travel(Stride::Trial, BACK), Travel(Stride::Trial, ON)], "trial", "jump by trial"),
+    bind(Time, "{ }", &[Travel(Stride::Tenth, BACK), Travel(Stride::Tenth, ON)], "seek", "seek by a tenth of the run"),
+    bind(Time, "< >", &[Speed(BACK), Speed(ON)], "speed", "play slower or faster"),
+    bind(Time, "0", &[Travel(Stride::All, BACK)], "start", "go to the start"),
+    bind(Time, "L", &[Live], "live", "back to live, or to the end"),
+    bind(Running, "e", &[Edit], "edit", "edit the params and repeats"),
+    bind(Running, "r", &[Rerun], "rerun", "run again; earlier runs stay as faint series"),
+    bind(Running, "E", &[Export], "export", "export a report, charts or data"),
+    bind(Running, "w", &[Save], "save", "save the scenario, with its edits, as a file"),
+    bind(Running, "o", &[OpenEditor], "$EDITOR", "open the scenario in $EDITOR"),
+    bind(Running, "x", &[Signal], "signal", "send a signal to the selected process"),
+    bind(Running, "p", &[Hold], "pause", "pause the run between trials, or go on"),
+    bind(Running, "n", &[Skip], "skip", "skip this trial"),
+    bind(Running, "S", &[Stop], "stop", "stop the run, and stay"),
+    bind(Running, "D", &[Detach], "detach", "leave, and let the run go on"),
+];
+
+/// The character that a key types, if it does.
+pub fn typed(key: KeyEvent) -> Option<char> {
+    key.code.as_char().filter(|_| {
+        !key.modifiers
+            .intersects(KeyModifiers::CONTROL | KeyModifiers::ALT)
+    })
+}
+
+fn name(key: KeyEvent) -> String {
+    let fixed = match key.code {
+        KeyCode::Char(letter) if key.modifiers.contains(KeyModifiers::CONTROL) => {
+            return format!("Ctrl-{}", letter.to_uppercase());
+        }
+        KeyCode::Char(' ') => "space",
+        KeyCode::Up => "↑",
+        KeyCode::Down => "↓",
+        KeyCode::Left => "←",
+        KeyCode::Right => "→",
+        KeyCode::PageUp => "PgUp",
+        KeyCode::PageDown => "PgDn",
+        KeyCode::BackTab => "Shift-Tab",
+        KeyCode::Delete => "Del",
+        code => return code.to_string(),
+    };
+    fixed.to_owned()
+}
+
+pub fn action(key: KeyEvent, groups: &[Group]) -> Option<Action> {
+    let name = name(key);
+    let bindings = BINDINGS
+        .iter()
+        .filter(|binding| groups.contains(&binding.group));
+    let mut pairs =
+        bindings.flat_map(|binding| binding.keys.split(' ').zip(binding.actions.iter().cycle()));
+    pairs
+        .find(|(key, _)| *key == name)
+        .map(|(_, action)| *action)
+}
+
+/// The keys and the word that the footer shows for an action.
+pub fn hint(action: Action, groups: &[Group]) -> Option<(String, &'static str)> {
+    let binding = BINDINGS
+        .iter()
+        .find(|binding| groups.contains(&binding.group) && binding.actions.contains(&action))?;
+    Some((
+        binding
+            .keys
+            .split(' ')
+            .take(binding.actions.len())
+            .collect(),
+        binding.word,
+    ))
+}

@@ -1,0 +1,217 @@
+//! The lines around every screen: status, tabs and key hints.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use crate::analysis::run::Status;
+use crate::text::count;
+use crate::tui::clock::{Clock, Position};
+use crate::tui::keymap::{self, Action, Group};
+use crate::tui::moment::Moment;
+use crate::tui::screens::Screen;
+use crate::tui::theme;
+use crate::tui::widgets::put;
+use crate::units::{SECOND, Unit, clock, seconds};
+
+/// `right` keeps its room, and `left` is cut to the rest.
+pub fn put_apart(buffer: &mut Buffer, area: Rect, left: Line<'_>, right: Line<'_>) {
+    let taken = (right.width() as u16).min(area.width);
+    put(
+        buffer,
+        Rect {
+            width: area.width - taken,
+            ..area
+        },
+        0,
+        left,
+    );
+    put(
+        buffer,
+        Rect {
+            x: area.right() - taken,
+            width: taken,
+            ..area
+        },
+        0,
+        right,
+    );
+}
+
+pub fn status(
+    buffer: &mut Buffer,
+    area: Rect,
+    moment: &Moment<'_>,
+    time: &Clock,
+    is_recording: bool,
+) {
+    let (run, host) = (moment.run, &moment.run.hosts[moment.host]);
+    let trial = moment.trial();
+    let is_going = trial.is_some_and(|trial| trial.end.is_none_or(|end| moment.time < end));
+    let name = run
+        .header
+        .source
+        .as_ref()
+        .filter(|source| source.name != "exec")
+        .map_or(&run.outline().title, |source| &source.name);
+    let mut left = vec![Span::styled(
+        format!(
+            " {}",
+            name.rsplit('/')
+                .next()
+                .filter(|_| name.ends_with(".toml"))
+                .unwrap_or(name)
+        ),
+        theme::STRONG,
+    )];
+    if let Some(trial) = trial.filter(|_| run.planned_trials() > run.outline().repeats as usize) {
+        left.push(Span::raw(format!(
+            "  {}",
+            run.label(moment.host, trial.slot.point)
+        )));
+    }
+    let phase = trial
+        .filter(|_| is_going)
+        .and_then(|trial| trial.phases.at(moment.time)?.as_ref())
+        .filter(|phase| *phase != "timed");
+    left.extend(phase.map(|phase| Span::styled(format!("  {phase}"), theme::ACCENT)));
+
+    let planned = run.planned_trials();
+    let progress = match trial {
+        _ if run.header.source.is_none() => "attached".to_owned(),
+        Some(trial) if is_going && trial.slot.repeat.is_none() => "warm-up".to_owned(),
+        _ => format!(
+            "trial {}/{planned}",
+            (moment.results.trials + usize::from(is_going)).min(planned)
+        ),
+    };
+    let cells = usize::from(area.width / 10);
+    let done = (cells * moment.results.trials)
+        .checked_div(planned)
+        .unwrap_or(0)
+        .min(cells);
+    let mut right = vec![
+        Span::raw(format!(" {progress} ")),
+        Span::styled("━".repeat(done), theme::ACCENT),
+        Span::styled("─".repeat(cells - done), theme::QUIET),
+    ];
+    let at = |word: &str| {
+        let speed = if time.speed == 1.0 {
+            String::new()
+        } else {
+            format!(" {}×", time.speed)
+        };
+        format!(
+            "{word} {}.{}{speed}",
+            clock(moment.time),
+            moment.time / (SECOND / 10) % 10
+        )
+    };
+    let (state, style): (String, Style) = match (time.position, run.status) {
+        (Position::Frozen(_), _) => (at("frozen at"), theme::DOUBT),
+        (Position::Playing(_), _) => (at("▶ playing"), theme::ACCENT),
+        (_, Status::Complete) => (format!("complete in {}", clock(run.end)), theme::GOOD),
+        (_, Status::Interrupted) => ("interrupted".to_owned(), theme::DOUBT),
+        _ if host.is_paused => (
+            if is_going { "pausing" } else { "paused" }.to_owned(),
+            theme::DOUBT,
+        ),
+        _ => (
+            run.time_left()
+                .map_or_else(|| clock(run.end), |left| format!("{} left", clock(left))),
+            theme::PLAIN,
+        ),
+    };
+    right.push(Span::styled(format!(" {state} "), style));
+    right.extend(
+        (is_recording && run.status == Status::Running).then(|| Span::styled("● rec ", theme::BAD)),
+    );
+    put_apart(buffer, area, left.into(), right.into());
+}
+
+pub fn tabs(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, current: Screen) {
+    let gap = if area.width < 66 { "" } else { " " };
+    let tabs =
+        Screen::ALL
+            .iter()
+            .enumerate()
+            .flat_map(|(index, screen)| match *screen == current {
+                true => vec![Span::styled(
+                    format!(" {} {}{gap}", index + 1, screen.name()),
+                    theme::ACCENT.patch(theme::SELECTED),
+                )],
+                false => vec![
+                    Span::styled(format!(" {}", index + 1), theme::ACCENT),
+                    Span::raw(format!(" {}{gap}", screen.name())),
+                ],
+            });
+    let results = moment.results;
+    let note = match (results.failed_trials, results.warnings.len()) {
+        _ if moment.run.tally().slowed_to > 0 && results.failed_trials == 0 => {
+            Span::styled("slow sampling ", theme::DOUBT)
+        }
+        (0, 0) => Span::raw(""),
+        (0, warnings) => Span::styled(count(warnings, "warning") + " ", theme::DOUBT),
+        (failed, _) => Span::styled(format!("{failed} failed "), theme::BAD),
+    };
+    put_apart(
+        buffer,
+        area,
+        tabs.collect(),
+        if area.width >= 80 {
+            note.into()
+        } else {
+            Line::default()
+        },
+    );
+}
+
+/// As many of `actions` as fit, and always help and quit.
+pub fn footer(
+    buffer: &mut Buffer,
+    area: Rect,
+    groups: &[Group],
+    actions: &[(Action, Option<&'static str>)],
+    aside: &str,
+) {
+    let hint = |&(action, word): &(Action, Option<&'static str>)| {
+        let (keys, usual) = keymap::hint(action, groups)?;
+        Some(Line::from(vec![
+            Span::styled(format!(" {keys}"), theme::ACCENT),
+            Span::raw(format!(" {} ", word.unwrap_or(usual))),
+        ]))
+    };
+    let always: Vec<Line<'_>> = [(Action::Help, None), (Action::Quit, None)]
+        .iter()
+        .filter_map(hint)
+        .collect();
+    let aside = Line::styled(if area.width >= 100 { aside } else { "" }, theme::QUIET);
+    let mut room = usize::from(area.width)
+        .saturating_sub(always.iter().map(Line::width).sum::<usize>() + aside.width());
+    let fitting = actions.iter().filter_map(hint).take_while(|hint| {
+        room.checked_sub(hint.width())
+            .map(|left| room = left)
+            .is_some()
+    });
+    put_apart(
+        buffer,
+        area,
+        fitting.chain(always).flatten().collect(),
+        aside,
+    );
+}
+
+pub fn observer_share(moment: &Moment<'_>) -> String {
+    let tally = moment.run.tally();
+    if tally.elapsed < SECOND {
+        String::new()
+    } else {
+        format!(
+            "observer {} CPU ",
+            Unit::Percent.format_round(
+                (1000.0 * seconds(tally.cpu) / seconds(tally.elapsed)).round() / 10.0
+            )
+        )
+    }
+}

@@ -1,0 +1,260 @@
+//! A curve with its fits.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use crate::analysis::curve::CurveResult;
+use crate::analysis::{figures, tables};
+use crate::plot::{Figure, Ink, Scaling, Trace};
+use crate::tui::moment::Moment;
+use crate::tui::theme;
+use crate::tui::widgets::figure::{self, keyed};
+use crate::tui::widgets::{notice, panel, put_all, split_bottom, wrapped};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum View {
+    #[default]
+    Curve,
+    Residuals,
+    HeatMap,
+}
+
+/// What the user has chosen to see of the curves.
+#[derive(Default)]
+pub struct Choice {
+    pub index: usize,
+    pub view: View,
+    pub scaling: [Scaling; 2],
+    /// An index into the measured values of x.
+    pub cursor: Option<usize>,
+}
+
+impl Choice {
+    pub fn curve<'a>(&self, moment: &Moment<'a>) -> Option<(&'a CurveResult, Figure)> {
+        let result = moment.results.curves.get(self.index)?;
+        Some((
+            result,
+            figures::curve(moment.run, result, moment.backdrops, self.scaling),
+        ))
+    }
+}
+
+/// Small, with a line for each fit that there is room for.
+pub fn draw_compact(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: &Choice) {
+    let Some((inside, _, figure)) = frame(buffer, area, moment, choice, false) else {
+        return;
+    };
+    let room = usize::from(inside.height).saturating_sub(4).div_ceil(3);
+    let traces: Vec<&Trace> = figure
+        .traces
+        .iter()
+        .filter(|trace| figure.categories.is_none() && !trace.legend().is_empty())
+        .collect();
+    let width = usize::from(inside.width);
+    let mut lines: Vec<Line<'_>> = traces
+        .iter()
+        .map(|trace| keyed(trace.ink, trace.legend()).into())
+        .collect();
+    let measured = || traces.iter().filter(|trace| trace.ink != Ink::Faint);
+    if lines.len() > room || lines.iter().any(|line| line.width() > width) {
+        let is_earlier = |trace: &&&Trace| {
+            moment
+                .backdrops
+                .iter()
+                .any(|backdrop| trace.label.starts_with(&backdrop.label))
+        };
+        let named = measured()
+            .chain(traces.iter().find(is_earlier))
+            .filter(|trace| !trace.label.is_empty());
+        let names: Line<'_> = named
+            .flat_map(|trace| keyed(trace.ink, trace.label.clone()))
+            .collect();
+        let formulas = measured()
+            .filter(|trace| !trace.note.is_empty())
+            .map(|trace| {
+                let formula = trace
+                    .note
+                    .split(", R²")
+                    .next()
+                    .filter(|_| trace.note.chars().count() + 3 > width);
+                Line::from(keyed(trace.ink, formula.unwrap_or(&trace.note).to_owned()))
+            });
+        lines = (names.width() > 0)
+            .then_some(names)
+            .into_iter()
+            .chain(formulas)
+            .take(room)
+            .collect();
+    }
+    let (plot, legend) = split_bottom(inside, lines.len());
+    figure::draw(buffer, plot, &figure, None);
+    put_all(buffer, legend, lines);
+}
+
+pub fn draw_large(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: &Choice) {
+    let Some((inside, result, figure)) = frame(buffer, area, moment, choice, true) else {
+        return;
+    };
+    let cursor = choice
+        .cursor
+        .and_then(|index| figure.measured_xs().get(index).copied());
+    let room = usize::from(inside.height) * 2 / 5;
+    let mut lines = match cursor {
+        Some(x) => readings(result, x),
+        None => Some(details(result, &figure, inside.width, true))
+            .filter(|lines| lines.len() <= room)
+            .unwrap_or_else(|| details(result, &figure, inside.width, false)),
+    };
+    lines.truncate(room);
+    let (plot, legend) = split_bottom(inside, lines.len());
+    match choice.view {
+        View::Curve => figure::draw(buffer, plot, &figure, cursor),
+        View::HeatMap => figure::draw_heat_map(buffer, plot, &figure),
+        View::Residuals => match figures::residuals(&figure, result) {
+            residuals if residuals.is_empty() => notice(
+                buffer,
+                plot,
+                "Without a fit there are no residuals; v shows the next view.",
+            ),
+            residuals => figure::draw(buffer, plot, &residuals, cursor),
+        },
+    }
+    put_all(buffer, legend, lines);
+}
+
+/// Draws the panel, and returns what goes in it unless that is nothing.
+fn frame<'a>(
+    buffer: &mut Buffer,
+    area: Rect,
+    moment: &Moment<'a>,
+    choice: &Choice,
+    is_large: bool,
+) -> Option<(Rect, &'a CurveResult, Figure)> {
+    let Some((result, figure)) = choice.curve(moment) else {
+        let inside = panel(buffer, area, "Curve", Vec::new());
+        notice(
+            buffer,
+            inside,
+            "An attached tree has no trials to draw a curve through.",
+        );
+        return None;
+    };
+    let view = match choice.view {
+        View::Residuals if is_large => "residuals of ",
+        _ => "",
+    };
+    let axes = match (
+        figure.x.scale.is_log && figure.categories.is_none(),
+        figure.y.scale.is_log,
+    ) {
+        (true, true) => " log-log ",
+        (true, false) => " log x ",
+        (false, true) => " log y ",
+        (false, false) => "",
+    };
+    let curves = moment.results.curves.len();
+    let place = if is_large && curves > 1 {
+        format!(" ↑↓ curve {}/{curves} ", choice.index + 1)
+    } else {
+        String::new()
+    };
+    let inside = panel(
+        buffer,
+        area,
+        &format!("{view}{}", figure.title),
+        vec![Span::styled(axes, theme::QUIET), Span::raw(place)],
+    );
+    if figure.is_empty() {
+        let why = if moment.results.trials == 0 {
+            "The curve grows as trials finish."
+        } else {
+            "No trial has given this metric yet; Trials (6) shows their outcomes."
+        };
+        notice(buffer, inside, why);
+        return None;
+    }
+    Some((inside, result, figure))
+}
+
+fn details(
+    result: &CurveResult,
+    figure: &Figure,
+    width: u16,
+    with_coefficients: bool,
+) -> Vec<Line<'static>> {
+    let mut lines = Vec::new();
+    let indented = |text: &str| {
+        wrapped(text, width.saturating_sub(3), theme::PLAIN)
+            .into_iter()
+            .map(|line| Line::raw(format!("   {line}")))
+    };
+    for (index, trace) in figure
+        .traces
+        .iter()
+        .enumerate()
+        .filter(|(_, trace)| figure.categories.is_none() && !trace.legend().is_empty())
+    {
+        lines.push(keyed(trace.ink, trace.legend()).into());
+        let Some(series) = result.series.get(index).filter(|_| with_coefficients) else {
+            continue;
+        };
+        lines.extend(
+            series
+                .fit
+                .iter()
+                .flatten()
+                .flat_map(|fit| indented(&result.coefficients(fit))),
+        );
+        let steps: Vec<String> = series
+            .speedups
+            .iter()
+            .skip(1)
+            .map(|step| {
+                format!(
+                    "{:.2}× at {} ({:.0}%)",
+                    step.speedup,
+                    result.show_x(step.x),
+                    step.efficiency_percent
+                )
+            })
+            .collect();
+        lines.extend(
+            indented(&format!("speed-up (efficiency): {}", steps.join(", ")))
+                .filter(|_| !steps.is_empty()),
+        );
+    }
+    let crossings: Vec<Line<'_>> = result
+        .crossings
+        .iter()
+        .flat_map(|crossing| indented(&result.describe_crossing(crossing)))
+        .collect();
+    [crossings, lines].concat()
+}
+
+fn readings(result: &CurveResult, x: f64) -> Vec<Line<'static>> {
+    let at_x = result.series.iter().filter_map(|series| {
+        let (dot, unit) = (series.dots.iter().find(|dot| dot.x == x)?, result.y_unit());
+        let fitted = series
+            .fit
+            .iter()
+            .flatten()
+            .map(|fit| format!(", fit {}", unit.format(fit.predict(x))))
+            .collect::<String>();
+        let text = format!(
+            "{} {} (median {}, n={}{fitted})",
+            series.label,
+            tables::mean_with_margin(&dot.y, unit),
+            unit.format(dot.y.median),
+            dot.y.n
+        );
+        Some(keyed(Ink::Series(series.rank), text.trim_start().to_owned()).into())
+    });
+    [Line::styled(
+        format!(" at {} = {}", result.curve.x, result.show_x(x)),
+        theme::STRONG,
+    )]
+    .into_iter()
+    .chain(at_x)
+    .collect()
+}

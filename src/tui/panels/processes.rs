@@ -1,0 +1,353 @@
+//! The table of processes, with whichever columns a screen wants.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use crate::text::{pad, pad_left};
+use crate::tui::columns::Column;
+use crate::tui::moment::{Moment, Shown};
+use crate::tui::rows::{ProcessTable, Row, RowKey};
+use crate::tui::theme;
+use crate::tui::widgets::{bar, notice, panel, put, split_bottom, split_top};
+use crate::units::{KIB, SECOND, Unit, seconds};
+
+const PID_WIDTH: usize = 8;
+const LEAST_BAR: usize = 6;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bars {
+    Memory,
+    Cpu,
+    None,
+}
+
+pub struct Processes<'a> {
+    pub columns: &'a [Column],
+    pub bars: Bars,
+    /// The column that `s` and `i` are about.
+    pub cursor: Option<usize>,
+}
+
+/// The height that shows every row, if there are few.
+pub fn height_wanted(moment: &Moment<'_>) -> u16 {
+    let trials = moment
+        .run
+        .trials_until(moment.host, moment.time)
+        .iter()
+        .rev()
+        .take(20);
+    trials
+        .map(|&index| moment.run.trials[index].processes.len())
+        .max()
+        .unwrap_or(1)
+        .clamp(2, 100) as u16
+        + 4
+}
+
+impl Processes<'_> {
+    pub fn draw(
+        &self,
+        buffer: &mut Buffer,
+        area: Rect,
+        moment: &Moment<'_>,
+        table: &mut ProcessTable,
+    ) {
+        let shown = moment.shown();
+        let rows = shown
+            .map(|shown| table.rows(&shown, moment.time))
+            .unwrap_or_default();
+        let visible = table
+            .selection
+            .window(rows.len(), usize::from(area.height).saturating_sub(4));
+        let mut legend = match self.bars {
+            Bars::Memory => theme::legend(&theme::RESIDENT),
+            Bars::Cpu => theme::legend(&theme::CPU),
+            Bars::None => vec![Span::raw(" ←→ more columns ")],
+        };
+        legend.push(Span::styled(table.selection.position(), theme::QUIET));
+        let inside = panel(buffer, area, &title(moment, shown, table), legend);
+        let Some(shown) = shown.filter(|_| !rows.is_empty()) else {
+            return notice(
+                buffer,
+                inside,
+                &if table.filter.is_empty() {
+                    moment.why_empty()
+                } else {
+                    "No process matches the filter; Esc clears it.".to_owned()
+                },
+            );
+        };
+        let (heading, rest) = split_top(inside, 1);
+        let (body, foot) = split_bottom(rest, 1);
+
+        let width = usize::from(inside.width);
+        let names = rows[visible.clone()]
+            .iter()
+            .map(|row| row.name(&shown).width())
+            .max()
+            .unwrap_or_default()
+            .clamp(9, (width / 5).max(9));
+        let lead = PID_WIDTH + 1 + names + 2;
+        let columns = self.fitting(width.saturating_sub(lead));
+        let room = width.saturating_sub(
+            lead + self.columns[columns.clone()]
+                .iter()
+                .map(|column| column.width)
+                .sum::<usize>()
+                + 3,
+        );
+        let names_of = columns.clone().map(|index| {
+            let column = &self.columns[index];
+            let arrow = if table.sort.is_some_and(|sort| sort.name == column.name) {
+                "↓"
+            } else {
+                ""
+            };
+            Span::styled(
+                pad_left(&format!("{arrow}{}", column.name), column.width),
+                if Some(index) == self.cursor {
+                    theme::SELECTED
+                } else {
+                    theme::STRONG
+                },
+            )
+        });
+        put(
+            buffer,
+            heading,
+            0,
+            [Span::styled(
+                format!("{} {} S", pad_left("PID", PID_WIDTH), pad("NAME", names)),
+                theme::STRONG,
+            )]
+            .into_iter()
+            .chain(names_of)
+            .collect::<Line<'_>>(),
+        );
+
+        let ended = |row: &Row| {
+            Some(row.process(&shown))
+                .filter(|process| process.ended.is_some_and(|ended| ended <= moment.time))
+        };
+        let exit_of = |row: &Row| {
+            ended(row)
+                .and_then(|process| process.exit)
+                .filter(|_| row.figures.activity.is_some())
+                .map(|exit| format!(" {exit}"))
+                .unwrap_or_default()
+        };
+        let exits = rows[visible.clone()]
+            .iter()
+            .map(|row| exit_of(row).width())
+            .max()
+            .unwrap_or_default()
+            .min(room);
+        let full = rows
+            .iter()
+            .map(|row| self.parts(row).iter().map(|(amount, _)| amount).sum())
+            .fold(if self.bars == Bars::Cpu { 100.0 } else { 1.0 }, f64::max);
+        for (line, index) in visible.enumerate() {
+            let (row, is_selected) = (&rows[index], index == table.selection.index);
+            let process = row.process(&shown);
+            let pid = if matches!(row.key, RowKey::Group(_)) {
+                String::new()
+            } else {
+                process.pid.to_string()
+            };
+            let identity = format!(
+                "{}{} {}",
+                if is_selected { '▸' } else { ' ' },
+                pad_left(&pid, PID_WIDTH - 1),
+                pad(&row.name(&shown), names)
+            );
+            let mut spans = vec![Span::styled(
+                identity,
+                if is_selected {
+                    theme::ACCENT
+                } else {
+                    theme::PLAIN
+                },
+            )];
+            match (row.figures.activity, ended(row)) {
+                (None, Some(process)) => spans.push(Span::styled(
+                    format!(" {}", process.fate().unwrap_or_default()),
+                    theme::of_exit(process.exit),
+                )),
+                (None, None) => spans.push(Span::styled(" not sampled yet", theme::QUIET)),
+                (Some(activity), ended) => {
+                    let state = if ended.is_some() { '-' } else { activity.state };
+                    spans.push(Span::styled(
+                        format!(" {state}"),
+                        if matches!(state, 'T' | 'Z' | 'D') {
+                            theme::DOUBT
+                        } else {
+                            theme::PLAIN
+                        },
+                    ));
+                    spans.extend(self.columns[columns.clone()].iter().map(|column| {
+                        Span::raw(pad_left(&column.text(&row.figures), column.width))
+                    }));
+                    if self.bars != Bars::None && room - exits >= LEAST_BAR {
+                        spans.push(Span::raw("  "));
+                        spans.extend(bar(&self.parts(row), full, room - exits));
+                    }
+                    spans.extend(
+                        (exits > 2)
+                            .then(|| Span::styled(exit_of(row), theme::of_exit(process.exit))),
+                    );
+                }
+            }
+            put(buffer, body, line, spans);
+        }
+        put(
+            buffer,
+            foot,
+            0,
+            if self.bars == Bars::Cpu {
+                cpu_summary(moment, &shown)
+            } else {
+                memory_summary(moment, &shown)
+            },
+        );
+    }
+
+    /// The columns that there is room for, with the cursor's among them.
+    fn fitting(&self, room: usize) -> std::ops::Range<usize> {
+        let end_from = |first: usize| {
+            first
+                + self.columns[first..]
+                    .iter()
+                    .scan(0, |used, column| {
+                        *used += column.width;
+                        Some(*used)
+                    })
+                    .take_while(|used| *used <= room)
+                    .count()
+        };
+        let cursor = self.cursor.unwrap_or(0);
+        let first = (0..cursor)
+            .find(|&first| end_from(first) > cursor)
+            .unwrap_or(cursor);
+        first..end_from(first)
+    }
+
+    fn parts(&self, Row { figures, .. }: &Row) -> Vec<(f64, theme::Fill)> {
+        let memory = figures.memory.unwrap_or_default();
+        match self.bars {
+            Bars::Cpu => [figures.recent.user, figures.recent.system]
+                .map(|time| figures.percent(time))
+                .into_iter()
+                .zip(theme::CPU)
+                .collect(),
+            _ => [memory.anon, memory.shmem, memory.file]
+                .map(|kib| kib as f64)
+                .into_iter()
+                .zip(theme::RESIDENT)
+                .collect(),
+        }
+    }
+}
+
+fn title(moment: &Moment<'_>, shown: Option<Shown<'_>>, table: &ProcessTable) -> String {
+    let which = match shown {
+        Some(shown)
+            if moment
+                .trial()
+                .is_some_and(|current| current.start != shown.trial.start) =>
+        {
+            " of an earlier trial"
+        }
+        Some(shown)
+            if shown.trial.end.is_some_and(|end| end <= moment.time)
+                && shown.trial.frames.len() > 0 =>
+        {
+            " at their peak"
+        }
+        _ => "",
+    };
+    let filter = if table.filter.is_empty() {
+        String::new()
+    } else {
+        format!(" /{}", table.filter)
+    };
+    format!("Processes{which}{filter}")
+}
+
+/// The naive sum against the true total, both from one pass.
+fn memory_summary(moment: &Moment<'_>, shown: &Shown<'_>) -> Line<'static> {
+    let size = |kib: u64| Unit::Bytes.format(kib as f64 * KIB as f64);
+    let pass = shown
+        .trial
+        .passes
+        .until(shown.time)
+        .iter()
+        .rev()
+        .take(3)
+        .find_map(|(time, totals)| Some((*time, totals.rss, totals.pss?)));
+    let mut spans = match (pass, shown.trial.frames.at(shown.time)) {
+        (Some((time, rss, pss)), _) => {
+            let age = Some(shown.time - time)
+                .filter(|age| *age > SECOND)
+                .map(|age| format!(", {:.0} s old", seconds(age)));
+            vec![
+                Span::raw(" RES adds up to "),
+                Span::styled(size(rss), theme::STRONG),
+                Span::raw(", but the true use is "),
+                Span::styled(size(pss), theme::ACCENT),
+                Span::raw(format!(" (PSS{})", age.unwrap_or_default())),
+            ]
+        }
+        (None, Some(frame)) => vec![Span::raw(format!(
+            " RES adds up to {}; there is no PSS yet",
+            size(frame.resident)
+        ))],
+        (None, None) => vec![Span::styled(
+            " Never sampled: times are exact, memory is unknown",
+            theme::QUIET,
+        )],
+    };
+    if let Some(missed) = unsampled(moment, shown).filter(|_| pass.is_some()) {
+        spans = vec![
+            Span::styled(missed + ";", theme::DOUBT),
+            spans.swap_remove(3),
+            Span::raw(" PSS"),
+        ];
+        spans.insert(1, Span::raw(" "));
+    }
+    spans.into()
+}
+
+fn cpu_summary(moment: &Moment<'_>, shown: &Shown<'_>) -> Line<'static> {
+    let total = shown.trial.usage_at(moment.time);
+    let [user, system] = [total.user, total.system].map(|time| Unit::Seconds.format(seconds(time)));
+    let totals = Span::raw(format!(" In all: {user} user, {system} system."));
+    Line::from_iter(
+        [totals]
+            .into_iter()
+            .chain(unsampled(moment, shown).map(|missed| Span::styled(missed, theme::DOUBT))),
+    )
+}
+
+/// Where most of the CPU went to processes that came and went between samples.
+fn unsampled(moment: &Moment<'_>, shown: &Shown<'_>) -> Option<String> {
+    let frame = shown.trial.frames.at(moment.time)?;
+    let exact: u64 = shown
+        .trial
+        .processes
+        .iter()
+        .filter(|process| {
+            process.exit.is_some()
+                && process.started.is_some()
+                && process.ended <= Some(moment.time)
+        })
+        .count() as u64;
+    let missed = frame.total.cpu().saturating_sub(frame.sampled_cpu);
+    (missed > 20_000 + exact * 100_000 && missed > frame.total.cpu() / 4).then(|| {
+        format!(
+            " Some processes were never sampled ({} CPU)",
+            Unit::Seconds.format(seconds(missed))
+        )
+    })
+}

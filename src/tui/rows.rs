@@ -1,0 +1,273 @@
+//! The rows of a process table: sorted, filtered and folded.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::columns::Column;
+use super::keymap::Motion;
+use super::moment::{Figures, Shown};
+use super::widgets::selection::Selection;
+use crate::analysis::run::Process;
+use crate::event::Exit;
+use crate::units::Micros;
+
+/// This many like processes under one parent become one row.
+const LEAST_TO_FOLD: usize = 17;
+/// Deeper levels are not indented further.
+const DEEPEST_INDENT: usize = 5;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum RowKey {
+    /// By its index in the trial.
+    Process(usize),
+    /// Like processes, by their first.
+    Group(usize),
+}
+
+pub struct Row {
+    pub key: RowKey,
+    /// The lines of the tree before its name.
+    pub branch: String,
+    /// How many processes its figures add up.
+    pub count: usize,
+    pub figures: Figures,
+}
+
+impl Row {
+    pub fn process<'a>(&self, shown: &Shown<'a>) -> &'a Process {
+        let (RowKey::Process(index) | RowKey::Group(index)) = self.key;
+        &shown.trial.processes[index]
+    }
+
+    pub fn name(&self, shown: &Shown<'_>) -> String {
+        let name = &self.process(shown).name;
+        match (self.key, self.count) {
+            (RowKey::Group(_), count) => format!("{}{count}× {}", self.branch, stem(name)),
+            (_, 1) => format!("{}{name}", self.branch),
+            (_, count) => format!("{}{name} +{}", self.branch, count - 1),
+        }
+    }
+}
+
+fn stem(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == ' ')
+}
+
+/// What the user has made of the table; it is the same on every screen.
+#[derive(Default)]
+pub struct ProcessTable {
+    pub sort: Option<Column>,
+    pub is_flat: bool,
+    pub filter: String,
+    pub selection: Selection,
+    /// Processes that are folded, and groups that are not.
+    toggled: HashSet<RowKey>,
+    /// As last drawn.
+    keys: Vec<RowKey>,
+    trial: usize,
+}
+
+impl ProcessTable {
+    pub fn go(&mut self, motion: Motion) {
+        self.selection.go(motion);
+    }
+
+    pub fn selected(&self) -> Option<RowKey> {
+        self.keys.get(self.selection.index).copied()
+    }
+
+    pub fn selected_process<'a>(&self, shown: &Shown<'a>) -> Option<&'a Process> {
+        let (RowKey::Process(index) | RowKey::Group(index)) =
+            self.selected().filter(|_| shown.index == self.trial)?;
+        shown.trial.processes.get(index)
+    }
+
+    pub fn toggle_selected(&mut self) {
+        if let Some(key) = self.selected().filter(|key| !self.toggled.remove(key)) {
+            self.toggled.insert(key);
+        }
+    }
+
+    /// By the next of these columns, and after the last by age again.
+    pub fn sort_by_next(&mut self, columns: &[Column]) {
+        let current = self
+            .sort
+            .and_then(|sort| columns.iter().position(|column| column.name == sort.name));
+        self.sort = columns.get(current.map_or(0, |index| index + 1)).copied();
+    }
+
+    /// The processes born by `now`. The selection stays on its process, or in a new trial on its row.
+    pub fn rows(&mut self, shown: &Shown<'_>, now: Micros) -> Vec<Row> {
+        let is_same_trial = std::mem::replace(&mut self.trial, shown.index) == shown.index;
+        let selected = self.selected().filter(|_| is_same_trial);
+        let rows = Builder::new(self, shown, now).build();
+        self.keys = rows.iter().map(|row| row.key).collect();
+        self.selection.index = self
+            .keys
+            .iter()
+            .position(|key| Some(*key) == selected)
+            .unwrap_or(self.selection.index);
+        rows
+    }
+}
+
+struct Builder<'a> {
+    table: &'a ProcessTable,
+    processes: &'a [Process],
+    figures: Vec<Figures>,
+    /// Each process's children, and last the roots.
+    children: Vec<Vec<usize>>,
+    now: Micros,
+}
+
+/// A process, or like ones.
+struct Item {
+    members: Vec<usize>,
+    figures: Figures,
+}
+
+impl<'a> Builder<'a> {
+    fn new(table: &'a ProcessTable, shown: &Shown<'a>, now: Micros) -> Self {
+        let processes = &shown.trial.processes[..];
+        let filter = table.filter.to_lowercase();
+        let is_listed = |process: &Process| {
+            process.born <= now
+                && (filter.is_empty()
+                    || process.name.to_lowercase().contains(&filter)
+                    || process.pid.to_string().contains(&filter))
+        };
+        let mut children = vec![Vec::new(); processes.len() + 1];
+        for (index, process) in processes
+            .iter()
+            .enumerate()
+            .filter(|(_, process)| is_listed(process))
+        {
+            let parent = process
+                .parent
+                .filter(|&parent| !table.is_flat && is_listed(&processes[parent]));
+            children[parent.unwrap_or(processes.len())].push(index);
+        }
+        Self {
+            table,
+            processes,
+            figures: processes
+                .iter()
+                .map(|process| shown.figures(process))
+                .collect(),
+            children,
+            now,
+        }
+    }
+
+    /// With a stack of its own, since a chain of forks can be as deep as it is long.
+    fn build(self) -> Vec<Row> {
+        let mut rows = Vec::new();
+        let mut stack = vec![(
+            self.items(&self.children[self.processes.len()], true)
+                .into_iter(),
+            None::<String>,
+        )];
+        while let Some((items, indent)) = stack.last_mut() {
+            let Some(Item { members, figures }) = items.next() else {
+                stack.pop();
+                continue;
+            };
+            let (branch, onward) = if items.len() == 0 {
+                ("└ ", "  ")
+            } else {
+                ("├ ", "│ ")
+            };
+            let branch = indent
+                .as_ref()
+                .map(|indent| format!("{indent}{branch}"))
+                .unwrap_or_default();
+            let deeper = indent
+                .as_ref()
+                .map(|indent| {
+                    indent
+                        .chars()
+                        .chain(onward.chars())
+                        .take(2 * DEEPEST_INDENT)
+                        .collect()
+                })
+                .unwrap_or_default();
+            let key = if members.len() > 1 {
+                RowKey::Group(members[0])
+            } else {
+                RowKey::Process(members[0])
+            };
+            let mut row = Row {
+                key,
+                branch,
+                count: members.len(),
+                figures,
+            };
+            match (key, self.table.toggled.contains(&key)) {
+                (RowKey::Group(_), true) => {
+                    stack.push((self.items(&members, false).into_iter(), Some(deeper)))
+                }
+                (RowKey::Process(index), false) if !self.children[index].is_empty() => {
+                    stack.push((
+                        self.items(&self.children[index], true).into_iter(),
+                        Some(deeper),
+                    ))
+                }
+                (RowKey::Process(index), true) => self.add_descendants(index, &mut row),
+                _ => {}
+            }
+            rows.push(row);
+        }
+        rows
+    }
+
+    fn add_descendants(&self, index: usize, row: &mut Row) {
+        let mut left = self.children[index].clone();
+        while let Some(descendant) = left.pop() {
+            (row.count, row.figures) = (row.count + 1, row.figures.plus(self.figures[descendant]));
+            left.extend(&self.children[descendant]);
+        }
+    }
+
+    fn items(&self, siblings: &[usize], folds: bool) -> Vec<Item> {
+        let mut alike: IndexMap<_, Vec<usize>> = IndexMap::new();
+        for &index in siblings {
+            let process = &self.processes[index];
+            let fate = process
+                .ended
+                .filter(|ended| *ended <= self.now)
+                .map(|_| process.exit.is_some_and(|exit| exit != Exit::SUCCESS));
+            let is_apart = !folds || !self.children[index].is_empty();
+            alike
+                .entry((stem(&process.name), fate, is_apart))
+                .or_default()
+                .push(index);
+        }
+        let item = |members: Vec<usize>| Item {
+            figures: members.iter().fold(Figures::default(), |sum, &index| {
+                sum.plus(self.figures[index])
+            }),
+            members,
+        };
+        let mut items = Vec::new();
+        for ((.., is_apart), members) in alike {
+            match members.len() {
+                LEAST_TO_FOLD.. if !is_apart => items.push(item(members)),
+                _ => items.extend(members.into_iter().map(|index| item(vec![index]))),
+            }
+        }
+        let weight = |item: &Item| {
+            self.table
+                .sort
+                .and_then(|column| (column.value)(&item.figures))
+                .filter(|value| value.is_finite())
+                .unwrap_or(-1.0)
+        };
+        items.sort_by(|a, b| {
+            weight(b)
+                .total_cmp(&weight(a))
+                .then(a.members[0].cmp(&b.members[0]))
+        });
+        items
+    }
+}

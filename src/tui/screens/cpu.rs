@@ -1,0 +1,118 @@
+//! User and system time for the tree, each process, each thread and each core.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use super::{Screens, zoomed};
+use crate::tui::moment::Moment;
+use crate::tui::panels::processes::{self, Bars, Processes};
+use crate::tui::panels::{cpu_chart, threads};
+use crate::tui::widgets::{bar, notice, panel, put_all, split_bottom};
+use crate::tui::{columns, theme};
+
+pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Screens) {
+    let has_threads = moment.shown().is_some_and(|shown| {
+        shown
+            .trial
+            .processes
+            .iter()
+            .take(64)
+            .any(|process| process.threads.len() > 0)
+    });
+    let (rest, bottom) = split_bottom(
+        area,
+        if area.height < 20 {
+            0
+        } else if has_threads || area.height > 30 {
+            7
+        } else {
+            4
+        },
+    );
+    let (upper, middle) = split_bottom(
+        rest,
+        processes::height_wanted(moment)
+            .min(rest.height.div_ceil(2))
+            .into(),
+    );
+    let [left, right] =
+        Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]).areas(bottom);
+    let [chart, table, threads, cores] = zoomed([upper, middle, left, right], area, state.zoom);
+    if let Some(area) = chart {
+        cpu_chart::draw(buffer, area, moment);
+    }
+    if let Some(area) = table {
+        Processes {
+            columns: columns::CPU,
+            bars: Bars::Cpu,
+            cursor: None,
+        }
+        .draw(buffer, area, moment, &mut state.processes);
+    }
+    if let Some(area) = threads {
+        let shown = moment.shown();
+        threads::draw(
+            buffer,
+            area,
+            shown.and_then(|shown| state.processes.selected_process(&shown)),
+            shown.map_or(0, |shown| shown.time),
+        );
+    }
+    if let Some(area) = cores {
+        draw_cores(buffer, area, moment);
+    }
+}
+
+fn draw_cores(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
+    const LABEL: usize = 9;
+    let inside = panel(buffer, area, "Cores, with all load", Vec::new());
+    let time = moment.shown().map_or(moment.time, |shown| shown.time);
+    let Some(cores) = moment.run.hosts[moment.host]
+        .samples
+        .at(time)
+        .map(|sample| &sample.cores)
+        .filter(|cores| !cores.is_empty())
+    else {
+        return notice(buffer, inside, "Known after half a second.");
+    };
+    let (width, per_row) = (
+        usize::from(inside.width),
+        cores.len().div_ceil(usize::from(inside.height).max(1)),
+    );
+    if width / per_row < LABEL {
+        // One character for each core of a large machine.
+        let glyph = |busy: &u8| {
+            ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(usize::from(*busy) * 8 / 101).min(7)]
+        };
+        return put_all(
+            buffer,
+            inside,
+            cores.chunks(width.max(1)).map(|row| {
+                Line::styled(
+                    row.iter().map(glyph).collect::<String>(),
+                    theme::AMOUNT.style,
+                )
+            }),
+        );
+    }
+    let cells: Vec<Vec<Span<'_>>> = (0..)
+        .zip(cores)
+        .map(|(core, busy): (usize, _)| {
+            let gauge = bar(
+                &[(f64::from(*busy), theme::AMOUNT)],
+                100.0,
+                (width / per_row).saturating_sub(LABEL + 1),
+            );
+            [Span::raw(format!("{core:>3} {busy:>3}% "))]
+                .into_iter()
+                .chain(gauge)
+                .collect()
+        })
+        .collect();
+    put_all(
+        buffer,
+        inside,
+        cells.chunks(per_row).map(|row| row.concat().into()),
+    );
+}

@@ -1,0 +1,54 @@
+//! The keys of the Curves screen, which is one panel drawn large.
+
+use super::Response;
+use crate::plot::Scaling;
+use crate::tui::keymap::{Action, Motion, Way};
+use crate::tui::moment::Moment;
+use crate::tui::panels::curve::{Choice, View};
+
+pub fn act(choice: &mut Choice, action: Action, moment: &Moment<'_>) -> Response {
+    let Some((_, figure)) = choice.curve(moment) else {
+        return Response::Ignored;
+    };
+    let other_than = |is_log| {
+        if is_log {
+            Scaling::Linear
+        } else {
+            Scaling::Log
+        }
+    };
+    match action {
+        Action::Move(Motion::Line(way) | Motion::Page(way) | Motion::End(way)) => {
+            *choice = Choice {
+                index: way.step(choice.index, 1, moment.results.curves.len()),
+                view: choice.view,
+                ..Choice::default()
+            };
+        }
+        Action::Sideways(way) => {
+            let count = figure.measured_xs().len();
+            let entry = if way == Way::On {
+                0
+            } else {
+                count.saturating_sub(1)
+            };
+            choice.cursor = Some(
+                choice
+                    .cursor
+                    .map_or(entry, |index| way.step(index, 1, count)),
+            );
+        }
+        Action::Back if choice.cursor.is_some() => choice.cursor = None,
+        Action::LogX => choice.scaling[0] = other_than(figure.x.scale.is_log),
+        Action::LogY => choice.scaling[1] = other_than(figure.y.scale.is_log),
+        Action::View => {
+            choice.view = match choice.view {
+                View::Curve => View::Residuals,
+                View::Residuals => View::HeatMap,
+                View::HeatMap => View::Curve,
+            }
+        }
+        _ => return Response::Ignored,
+    }
+    Response::Done
+}

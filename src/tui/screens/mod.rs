@@ -1,0 +1,203 @@
+//! The screens of a run, and the state that each keeps.
+
+mod beam;
+mod cpu;
+mod curves;
+mod log;
+mod memory;
+mod overview;
+pub mod picker;
+mod trials;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::columns;
+use super::keymap::Action;
+use super::moment::Moment;
+use super::panels::curve::Choice;
+use super::rows::ProcessTable;
+use crate::units::Micros;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Screen {
+    #[default]
+    Overview,
+    Memory,
+    Cpu,
+    Curves,
+    Beam,
+    Trials,
+    Log,
+}
+
+impl Screen {
+    pub const ALL: [Self; 7] = [
+        Self::Overview,
+        Self::Memory,
+        Self::Cpu,
+        Self::Curves,
+        Self::Beam,
+        Self::Trials,
+        Self::Log,
+    ];
+
+    pub fn name(self) -> &'static str {
+        [
+            "Overview", "Memory", "CPU", "Curves", "BEAM", "Trials", "Log",
+        ][self as usize]
+    }
+
+    pub fn has_processes(self) -> bool {
+        matches!(self, Self::Overview | Self::Memory | Self::Cpu)
+    }
+
+    /// Its own keys, for the footer.
+    pub fn hints(self) -> &'static [Action] {
+        use super::keymap::Way::On;
+        match self {
+            Self::Overview | Self::Beam => &[],
+            Self::Memory => &[Action::Sideways(On), Action::Sort],
+            Self::Cpu => &[Action::Sort],
+            Self::Curves => &[Action::Sideways(On), Action::View, Action::LogX],
+            Self::Trials => &[Action::Open],
+            Self::Log => &[Action::Filter],
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Screens {
+    pub current: Screen,
+    pub processes: ProcessTable,
+    /// Counts the presses of `z`.
+    zoom: usize,
+    memory_column: usize,
+    curve: Choice,
+    trials: trials::Trials,
+    log: log::Log,
+}
+
+/// What a screen made of a key.
+pub enum Response {
+    Done,
+    Ignored,
+    /// To a host and a moment.
+    Jump(usize, Micros),
+}
+
+/// Each panel's area, or with a zoom all the room for one and none for the others.
+fn zoomed<const N: usize>(areas: [Rect; N], whole: Rect, zoom: usize) -> [Option<Rect>; N] {
+    std::array::from_fn(|index| match zoom % (N + 1) {
+        0 => Some(areas[index]).filter(|area| area.height > 2),
+        chosen => (chosen == index + 1).then_some(whole),
+    })
+}
+
+impl Screens {
+    pub fn show(&mut self, screen: Screen) {
+        (self.current, self.zoom) = (screen, 0);
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
+        match self.current {
+            Screen::Overview => overview::draw(buffer, area, moment, self),
+            Screen::Memory => memory::draw(buffer, area, moment, self),
+            Screen::Cpu => cpu::draw(buffer, area, moment, self),
+            Screen::Curves => super::panels::curve::draw_large(buffer, area, moment, &self.curve),
+            Screen::Beam => beam::draw(buffer, area, moment, self.zoom),
+            Screen::Trials => self.trials.draw(buffer, area, moment, self.zoom),
+            Screen::Log => self.log.draw(buffer, area, moment, self.zoom),
+        }
+    }
+
+    pub fn filter(&mut self) -> Option<&mut String> {
+        match self.current {
+            Screen::Trials => Some(&mut self.trials.filter),
+            Screen::Log => Some(&mut self.log.filter),
+            screen => screen.has_processes().then_some(&mut self.processes.filter),
+        }
+    }
+
+    pub fn act(&mut self, action: Action, moment: &Moment<'_>) -> Response {
+        let has_filter = self.filter().is_some_and(|filter| !filter.is_empty());
+        match (self.current, action) {
+            (Screen::Curves, _) => return curves::act(&mut self.curve, action, moment),
+            (_, Action::Zoom) => self.zoom += 1,
+            (_, Action::Back) if has_filter => self.filter().into_iter().for_each(String::clear),
+            (_, Action::Back) if self.zoom > 0 => self.zoom = 0,
+            (Screen::Trials, _) => return self.trials.act(action, moment),
+            (Screen::Log, Action::Move(motion)) => self.log.go(motion, self.zoom),
+            (Screen::Beam | Screen::Log, _) => return Response::Ignored,
+            (_, Action::Move(motion)) => self.processes.go(motion),
+            (_, Action::Open) => self.processes.toggle_selected(),
+            (_, Action::Tree) => self.processes.is_flat ^= true,
+            (Screen::Memory, Action::Sideways(way)) => {
+                self.memory_column = way.step(self.memory_column, 1, columns::MEMORY.len())
+            }
+            (Screen::Memory, Action::Sort) => self
+                .processes
+                .sort_by_next(&columns::MEMORY[self.memory_column..=self.memory_column]),
+            (Screen::Cpu, Action::Sort) => self.processes.sort_by_next(columns::CPU),
+            (_, Action::Sort) => self.processes.sort_by_next(columns::OVERVIEW),
+            _ => return Response::Ignored,
+        }
+        Response::Done
+    }
+
+    /// The glossary's terms for what is on screen, and the selected one's index.
+    pub fn terms(&self, moment: &Moment<'_>) -> (Vec<String>, usize) {
+        let of = |columns: &[columns::Column], more: &[&str]| {
+            columns
+                .iter()
+                .map(|column| column.name)
+                .chain(more.iter().copied())
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        let plotted = moment
+            .results
+            .curves
+            .get(self.curve.index)
+            .map(|curve| curve.curve.y.clone());
+        let with_plotted = |terms: Vec<String>| terms.into_iter().chain(plotted.clone()).collect();
+        match self.current {
+            Screen::Overview => (
+                with_plotted(of(columns::OVERVIEW, &["RSfd", "RES", "observer", "fit"])),
+                2,
+            ),
+            Screen::Memory => (of(columns::MEMORY, &["host memory"]), self.memory_column),
+            Screen::Cpu => (of(columns::CPU, &["cores", "observer"]), 0),
+            Screen::Curves => (with_plotted(of(&[], &["fit", "interval"])), 0),
+            Screen::Beam => (
+                of(
+                    &[],
+                    &[
+                        "spin",
+                        "scheduler_percent",
+                        "run queue",
+                        "VM memory",
+                        "reductions",
+                        "threads",
+                    ],
+                ),
+                0,
+            ),
+            Screen::Trials => (
+                of(&[], &["verdict", "interval"])
+                    .into_iter()
+                    .chain(
+                        moment
+                            .results
+                            .points
+                            .iter()
+                            .take(1)
+                            .flat_map(|point| point.metrics.keys().cloned()),
+                    )
+                    .collect(),
+                0,
+            ),
+            Screen::Log => (of(&[], &["wait status"]), 0),
+        }
+    }
+}

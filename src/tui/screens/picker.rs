@@ -1,0 +1,334 @@
+//! The first screen: bundled scenarios, the files here and past recordings, each with its story.
+
+use std::path::PathBuf;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::{Line, Span};
+
+use crate::event::{Outline, Overrides};
+use crate::failure::Result;
+use crate::scenario::{Scenario, bundled, source};
+use crate::text::{count, pad, pad_left};
+use crate::tui::theme;
+use crate::tui::widgets::selection::Selection;
+use crate::tui::widgets::{notice, panel, put_all, split_bottom, wrapped};
+use crate::units::{KIB, bytes, short_kib};
+use crate::workload::beam::{INSTALL_ELIXIR, INSTALL_ERLANG};
+use crate::{folders, session};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Item {
+    /// A bundled name, or a path.
+    Scenario(String),
+    Recording(PathBuf, u64),
+}
+
+struct Entry {
+    section: &'static str,
+    name: String,
+    item: Item,
+}
+
+#[derive(Default)]
+struct Story {
+    title: String,
+    about: String,
+    /// Pairs of a name and its values.
+    facts: Vec<(String, String)>,
+    problem: Option<String>,
+}
+
+pub struct Picker {
+    pub filter: String,
+    pub selection: Selection,
+    /// A recording to overlay on the next one opened.
+    pub marked: Option<PathBuf>,
+    entries: Vec<Entry>,
+    /// Read when an item is first selected.
+    story: Option<(Item, Story)>,
+}
+
+impl Picker {
+    pub fn of_bundled() -> Self {
+        let entries = bundled::ALL.iter().map(|it| Entry {
+            section: it.topic,
+            name: it.name.to_owned(),
+            item: Item::Scenario(it.name.to_owned()),
+        });
+        Self {
+            filter: String::new(),
+            selection: Selection::at(0, bundled::ALL.len()),
+            marked: None,
+            entries: entries.collect(),
+            story: None,
+        }
+    }
+
+    /// Looks again for scenario files and recordings.
+    pub fn refresh(&mut self) {
+        let is_scenario = |name: &String| {
+            name.ends_with(".toml")
+                && source::find(name).is_ok_and(|source| source.text.contains("workload"))
+        };
+        let files = std::fs::read_dir(".")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|file| file.path().is_file());
+        let mut names: Vec<String> = files
+            .filter_map(|file| file.file_name().into_string().ok())
+            .filter(is_scenario)
+            .collect();
+        names.sort();
+        self.entries.truncate(bundled::ALL.len());
+        self.entries.extend(names.into_iter().map(|name| Entry {
+            section: "in this folder",
+            item: Item::Scenario(name.clone()),
+            name,
+        }));
+        self.entries
+            .extend(session::recordings().into_iter().map(|stored| {
+                let name = stored
+                    .path
+                    .file_stem()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .into_owned();
+                Entry {
+                    section: "recordings",
+                    name,
+                    item: Item::Recording(stored.path, stored.bytes),
+                }
+            }));
+        self.story = None;
+    }
+
+    fn matching(&self) -> Vec<&Entry> {
+        let filter = self.filter.to_lowercase();
+        self.entries
+            .iter()
+            .filter(|entry| {
+                entry.name.to_lowercase().contains(&filter)
+                    || entry.section.to_lowercase().starts_with(&filter)
+            })
+            .collect()
+    }
+
+    pub fn selected(&self) -> Option<Item> {
+        let matching = self.matching();
+        matching
+            .get(self.selection.index)
+            .or(matching.last())
+            .map(|entry| entry.item.clone())
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect) {
+        let [list, side] = Layout::horizontal([
+            Constraint::Length((area.width * 2 / 5).clamp(24, 50)),
+            Constraint::Fill(1),
+        ])
+        .areas(area);
+        self.draw_list(buffer, list);
+        let Some(item) = self.selected() else {
+            let inside = panel(buffer, side, "Nothing found", Vec::new());
+            return notice(buffer, inside, "No name matches; Esc clears the filter.");
+        };
+        let (_, story) = match &mut self.story {
+            Some(known) if known.0 == item => known,
+            slot => {
+                let story = tell(&item).unwrap_or_else(|failure| Story {
+                    title: "This cannot be opened".to_owned(),
+                    problem: Some(failure.to_string()),
+                    ..Story::default()
+                });
+                slot.insert((item, story))
+            }
+        };
+        let inside =
+            panel(buffer, side, &story.title, Vec::new()).inner(ratatui::layout::Margin::new(1, 0));
+        let names = story
+            .facts
+            .iter()
+            .map(|(name, _)| name.len())
+            .max()
+            .unwrap_or_default()
+            .min(16)
+            + 2;
+        let facts = story.facts.iter().map(|(name, values)| {
+            Line::from(vec![
+                Span::styled(pad(name, names), theme::ACCENT),
+                Span::raw(values.clone()),
+            ])
+        });
+        let problem = story
+            .problem
+            .iter()
+            .flat_map(|problem| problem.lines())
+            .flat_map(|line| wrapped(line, inside.width, theme::DOUBT));
+        let foot: Vec<Line<'_>> = facts.chain(problem).collect();
+        let about: Vec<Line<'_>> = story
+            .about
+            .split("\n\n")
+            .filter(|text| !text.is_empty())
+            .flat_map(|paragraph| {
+                wrapped(paragraph, inside.width, theme::PLAIN)
+                    .into_iter()
+                    .chain([Line::default()])
+            })
+            .collect();
+        // The story gives way to the facts, and those follow it directly where both fit.
+        let (upper, lower) = split_bottom(
+            inside,
+            foot.len()
+                .max(usize::from(inside.height).saturating_sub(about.len())),
+        );
+        put_all(buffer, upper, about);
+        put_all(buffer, lower, foot);
+    }
+
+    fn draw_list(&mut self, buffer: &mut Buffer, area: Rect) {
+        let length = self.matching().len();
+        self.selection
+            .window(length, usize::from(area.height).saturating_sub(2));
+        let title = if self.filter.is_empty() {
+            "Type to filter".to_owned()
+        } else {
+            format!("Filter: {}", self.filter)
+        };
+        let inside = panel(
+            buffer,
+            area,
+            &title,
+            vec![Span::styled(self.selection.position(), theme::QUIET)],
+        );
+        let (mut lines, mut selected_line, mut section) = (Vec::new(), 0, "");
+        for (index, entry) in self.matching().into_iter().enumerate() {
+            if std::mem::replace(&mut section, entry.section) != entry.section {
+                lines.push(Line::styled(format!(" {section}"), theme::STRONG));
+            }
+            let is_selected = index == self.selection.index;
+            selected_line = if is_selected {
+                lines.len()
+            } else {
+                selected_line
+            };
+            let (size, is_marked) = match &entry.item {
+                Item::Recording(path, bytes) => (
+                    pad_left(&short_kib(bytes.div_ceil(KIB)), 6),
+                    Some(path) == self.marked.as_ref(),
+                ),
+                Item::Scenario(_) => (String::new(), false),
+            };
+            let room = usize::from(inside.width).saturating_sub(3 + size.len());
+            // A narrow list gives up a recording's year, and then its day, before its name.
+            let cut = [0, 5, 11]
+                .into_iter()
+                .filter(|_| !size.is_empty())
+                .find(|cut| entry.name.len().saturating_sub(*cut) <= room || *cut == 11);
+            let name = pad(
+                cut.and_then(|cut| entry.name.get(cut..))
+                    .unwrap_or(&entry.name),
+                room,
+            );
+            let text = format!(
+                " {}{}{name}{size}",
+                if is_selected { '▸' } else { ' ' },
+                if is_marked { '○' } else { ' ' }
+            );
+            lines.push(Line::styled(
+                text,
+                if is_selected {
+                    theme::ACCENT.patch(theme::SELECTED)
+                } else {
+                    theme::PLAIN
+                },
+            ));
+        }
+        let page = usize::from(inside.height);
+        let first = selected_line
+            .saturating_sub(page * 2 / 3)
+            .min(lines.len().saturating_sub(page));
+        put_all(buffer, inside, lines.into_iter().skip(first));
+    }
+}
+
+fn tell(item: &Item) -> Result<Story> {
+    let story = |outline: &Outline, facts| Story {
+        title: outline.title.clone(),
+        about: outline.about.clone(),
+        facts,
+        problem: None,
+    };
+    let trials = |outline: &Outline| {
+        (
+            "trials".to_owned(),
+            format!(
+                "{} × {}",
+                count(outline.points.len(), "point"),
+                count(outline.repeats as usize, "repeat")
+            ),
+        )
+    };
+    match item {
+        Item::Scenario(name) => {
+            let source = source::find(name)?;
+            let scenario = Scenario::read(&source, &Overrides::default())
+                .map_err(|mistakes| mistakes.explain(&source))?;
+            let needs = [
+                (scenario.needs_erlang(), "erl", INSTALL_ERLANG),
+                (scenario.needs_elixir(), "elixir", INSTALL_ELIXIR),
+            ]
+            .into_iter()
+            .filter(|(is_needed, ..)| *is_needed);
+            let missing = needs
+                .clone()
+                .find(|(_, program, _)| folders::find_program(program).is_none());
+            let memory = scenario
+                .recipes
+                .iter()
+                .map(|recipe| recipe.needs().bytes as u64)
+                .max()
+                .filter(|most| *most > 1 << 20)
+                .map(|most| format!("{} of memory", bytes(most)));
+            let needs: Vec<String> = needs
+                .map(|(_, program, _)| program.to_owned())
+                .chain(memory)
+                .collect();
+            let needs = (!needs.is_empty()).then(|| ("needs".to_owned(), needs.join(", ")));
+            let facts = scenario
+                .params
+                .clone()
+                .into_iter()
+                .chain([trials(&scenario.outline)])
+                .chain(needs)
+                .collect();
+            Ok(Story {
+                problem: missing
+                    .map(|(_, program, install)| format!("{program} is not installed: {install}")),
+                ..story(&scenario.outline, facts)
+            })
+        }
+        Item::Recording(path, size) => {
+            let recording = session::open(&path.to_string_lossy())?;
+            let header = &recording.header;
+            let state = if recording.is_growing {
+                ", still running"
+            } else {
+                ""
+            };
+            let facts = [
+                ("started".to_owned(), format!("{}{state}", header.started)),
+                ("size".to_owned(), bytes(*size)),
+                trials(&header.outline),
+            ];
+            Ok(story(
+                &header.outline,
+                facts
+                    .into_iter()
+                    .chain(header.overrides.set.clone())
+                    .collect(),
+            ))
+        }
+    }
+}

@@ -1,0 +1,354 @@
+//! Points and their trials, the verdicts, and the warnings.
+
+use std::collections::HashSet;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Response, zoomed};
+use crate::analysis::results::PointResult;
+use crate::analysis::tables::mean_with_margin;
+use crate::text::{pad, pad_left, wrap};
+use crate::tui::keymap::{Action, Way};
+use crate::tui::moment::Moment;
+use crate::tui::widgets::selection::Selection;
+use crate::tui::widgets::{notice, panel, put, put_all, split_bottom};
+use crate::tui::{clock, theme};
+use crate::units::{NOT_MEASURED, Unit, metric_label};
+
+const FIGURE_WIDTH: usize = 10;
+const MAIN_WIDTH: usize = 21;
+const OTHER_METRICS: [&str; 6] = [
+    "wall_s",
+    "cpu_percent",
+    "peak_pss_bytes",
+    "peak_rss_bytes",
+    "user_s",
+    "system_s",
+];
+
+#[derive(Default)]
+pub struct Trials {
+    pub filter: String,
+    selection: Selection,
+    verdicts: Selection,
+    is_sorted: bool,
+    /// Points, by host and number, whose trials are hidden.
+    folded: HashSet<(usize, usize)>,
+    is_on_verdicts: bool,
+}
+
+/// A point, or one of its trials.
+type Row<'a> = (&'a PointResult, Option<usize>);
+
+fn main_metric<'a>(moment: &Moment<'a>) -> &'a str {
+    moment
+        .results
+        .curves
+        .first()
+        .map_or("wall_s", |curve| &curve.curve.y)
+}
+
+impl Trials {
+    fn rows<'a>(&self, moment: &Moment<'a>) -> Vec<Row<'a>> {
+        let filter = self.filter.to_lowercase();
+        let has_outcome = |index: &usize| {
+            moment.run.trials[*index]
+                .outcome()
+                .is_some_and(|outcome| outcome.name().contains(&filter))
+        };
+        let mut points: Vec<&PointResult> = moment
+            .results
+            .points
+            .iter()
+            .filter(|point| {
+                filter.is_empty()
+                    || point.label(moment.run).to_lowercase().contains(&filter)
+                    || point.trials.iter().any(has_outcome)
+            })
+            .collect();
+        if self.is_sorted {
+            let mean = |point: &PointResult| {
+                point
+                    .stats(main_metric(moment))
+                    .map_or(f64::MIN, |stats| stats.mean)
+            };
+            points.sort_by(|a, b| mean(b).total_cmp(&mean(a)));
+        }
+        let with_trials = |point: &'a PointResult| {
+            let trials = point
+                .trials
+                .iter()
+                .filter(move |_| !self.folded.contains(&(point.host, point.point)));
+            [(point, None)]
+                .into_iter()
+                .chain(trials.map(move |&index| (point, Some(index))))
+        };
+        points.into_iter().flat_map(with_trials).collect()
+    }
+
+    pub fn act(&mut self, action: Action, moment: &Moment<'_>) -> Response {
+        let selected = self.rows(moment).get(self.selection.index).copied();
+        match (action, selected) {
+            (Action::Move(motion), _) if self.is_on_verdicts => self.verdicts.go(motion),
+            (Action::Move(motion), _) => self.selection.go(motion),
+            (Action::Sort, _) => self.is_sorted ^= true,
+            (Action::Tree, _) if self.folded.is_empty() => {
+                self.folded = moment
+                    .results
+                    .points
+                    .iter()
+                    .map(|point| (point.host, point.point))
+                    .collect()
+            }
+            (Action::Tree, _) | (Action::Sideways(Way::On), _) => self.folded.clear(),
+            (Action::Open, Some((point, trial))) => {
+                let Some(trial) = trial
+                    .or(point.trials.first().copied())
+                    .map(|index| &moment.run.trials[index])
+                else {
+                    return Response::Ignored;
+                };
+                return Response::Jump(trial.host, clock::opening(trial));
+            }
+            _ => return Response::Ignored,
+        }
+        Response::Done
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, zoom: usize) {
+        let lines = verdicts(moment, area.width.saturating_sub(3));
+        let (upper, lower) = split_bottom(
+            area,
+            (lines.len().max(1) + 2).min(usize::from(area.height) / 2),
+        );
+        let [table, notes] = zoomed([upper, lower], area, zoom);
+        self.is_on_verdicts = table.is_none();
+        if let Some(area) = table {
+            self.draw_table(buffer, area, moment);
+        }
+        if let Some(area) = notes {
+            let shown = self
+                .verdicts
+                .scrolled(lines.len(), usize::from(area.height).saturating_sub(2));
+            let more = if shown.len() < lines.len() {
+                if self.is_on_verdicts {
+                    " ↑↓ scroll "
+                } else {
+                    " z z shows all "
+                }
+            } else {
+                ""
+            };
+            let inside = panel(
+                buffer,
+                area,
+                "Expectations and warnings",
+                vec![Span::raw(more)],
+            );
+            if lines.is_empty() {
+                notice(
+                    buffer,
+                    inside,
+                    "The scenario has no [[expect]], and there is no warning.",
+                );
+            }
+            put_all(buffer, inside, lines[shown].iter().cloned());
+        }
+    }
+
+    fn draw_table(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
+        let (run, rows, main) = (moment.run, self.rows(moment), main_metric(moment));
+        let visible = self
+            .selection
+            .window(rows.len(), usize::from(area.height).saturating_sub(3));
+        let title = if self.filter.is_empty() {
+            "Points and trials".to_owned()
+        } else {
+            format!("Points and trials /{}", self.filter)
+        };
+        let inside = panel(
+            buffer,
+            area,
+            &title,
+            vec![Span::styled(self.selection.position(), theme::QUIET)],
+        );
+        if rows.is_empty() {
+            return notice(
+                buffer,
+                inside,
+                if self.filter.is_empty() {
+                    "No trial has finished yet."
+                } else {
+                    "Nothing matches the filter; Esc clears it."
+                },
+            );
+        }
+        let width = usize::from(inside.width);
+        let labels = rows[visible.clone()]
+            .iter()
+            .map(|(point, _)| point.label(run).width())
+            .max()
+            .unwrap_or_default()
+            .clamp(18, (width / 2).max(18))
+            + 1;
+        let others: Vec<&str> = OTHER_METRICS
+            .into_iter()
+            .filter(|name| *name != main)
+            .take(width.saturating_sub(labels + MAIN_WIDTH + 1) / FIGURE_WIDTH)
+            .collect();
+        let line = |main: String, other: &dyn Fn(&str) -> String| {
+            others
+                .iter()
+                .fold(pad_left(&main, MAIN_WIDTH), |line, name| {
+                    line + &pad_left(&other(name), FIGURE_WIDTH)
+                })
+        };
+        let show = |name: &str, value: Option<f64>| {
+            value.map_or(NOT_MEASURED.to_owned(), |value| {
+                Unit::of_metric(name).format(value)
+            })
+        };
+        put(
+            buffer,
+            inside,
+            0,
+            Line::styled(
+                pad("", labels + 1)
+                    + &line(
+                        format!(
+                            "{}{}",
+                            if self.is_sorted { "↓" } else { "" },
+                            metric_label(main)
+                        ),
+                        &metric_label,
+                    ),
+                theme::STRONG,
+            ),
+        );
+        for (row, index) in (1..).zip(visible) {
+            let is_selected = index == self.selection.index;
+            let pointer = Span::styled(if is_selected { "▸" } else { " " }, theme::ACCENT);
+            let (point, trial) = rows[index];
+            let spans = match trial
+                .map(|index| &run.trials[index])
+                .and_then(|trial| Some((trial, trial.result.as_ref()?)))
+            {
+                None => {
+                    let summary = point.stats(main).map_or(NOT_MEASURED.to_owned(), |stats| {
+                        mean_with_margin(stats, Unit::of_metric(main))
+                    });
+                    let figures = line(summary, &|name| {
+                        show(name, point.stats(name).map(|stats| stats.mean))
+                    });
+                    vec![
+                        pointer,
+                        Span::styled(
+                            pad(&point.label(run), labels),
+                            if is_selected {
+                                theme::ACCENT
+                            } else {
+                                theme::STRONG
+                            },
+                        ),
+                        Span::styled(figures, theme::STRONG),
+                    ]
+                }
+                Some((trial, result)) => {
+                    let number = Span::styled(
+                        format!(
+                            "  {:<3}",
+                            trial.slot.repeat.map_or(0, |repeat| u64::from(repeat) + 1)
+                        ),
+                        if is_selected {
+                            theme::ACCENT
+                        } else {
+                            theme::QUIET
+                        },
+                    );
+                    let outcome = pad(
+                        result.outcome.name(),
+                        if result.message.is_some() {
+                            13
+                        } else {
+                            labels - 5
+                        },
+                    );
+                    let figures = result.message.clone().unwrap_or_else(|| {
+                        line(show(main, trial.metric(main)), &|name| {
+                            show(name, trial.metric(name))
+                        })
+                    });
+                    vec![
+                        pointer,
+                        number,
+                        Span::styled(outcome, theme::of_outcome(result.outcome)),
+                        Span::raw(figures),
+                    ]
+                }
+            };
+            put(buffer, inside, row, spans);
+        }
+    }
+}
+
+fn verdicts(moment: &Moment<'_>, width: u16) -> Vec<Line<'static>> {
+    const LEAD: usize = 14;
+    let paragraph = |word: &str, word_style, text: &str, style| {
+        let lines = wrap(text, usize::from(width).saturating_sub(LEAD))
+            .into_iter()
+            .enumerate();
+        lines
+            .map(|(index, line)| {
+                Line::from(vec![
+                    Span::styled(
+                        pad(
+                            &if index == 0 {
+                                format!(" {word}")
+                            } else {
+                                String::new()
+                            },
+                            LEAD,
+                        ),
+                        word_style,
+                    ),
+                    Span::styled(line, style),
+                ])
+            })
+            .collect::<Vec<_>>()
+    };
+    let results = moment.results;
+    let messages = results
+        .points
+        .iter()
+        .flat_map(|point| &point.trials)
+        .filter_map(|&index| moment.run.trials[index].result.as_ref())
+        .filter(|result| result.outcome.is_failure());
+    let messages: indexmap::IndexSet<(&str, &str)> = messages
+        .filter_map(|result| Some((result.outcome.name(), result.message.as_deref()?)))
+        .take(1000)
+        .collect();
+    let failures = messages
+        .iter()
+        .take(5)
+        .flat_map(|(outcome, message)| paragraph(outcome, theme::BAD, message, theme::PLAIN));
+    let judgements = results.judgements.iter().flat_map(|it| {
+        [
+            paragraph(
+                it.verdict.name(),
+                theme::of_verdict(it.verdict),
+                &it.claim,
+                theme::PLAIN,
+            ),
+            paragraph("", theme::PLAIN, &it.detail, theme::QUIET),
+        ]
+        .concat()
+    });
+    let warnings = results
+        .warnings
+        .iter()
+        .flat_map(|warning| paragraph("warning", theme::DOUBT, warning, theme::PLAIN));
+    failures.chain(judgements).chain(warnings).collect()
+}

@@ -1,0 +1,178 @@
+//! The terminal: taking it, giving it back whatever happens, and hearing from it.
+
+use std::io::{self, BufWriter, Stdout, Write};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Mutex, Once, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use crossterm::event::{self, Event, KeyEvent};
+use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, execute};
+use ratatui::backend::{Backend, CrosstermBackend};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use signal_hook::low_level::emulate_default_handler;
+
+use crate::sys::{descriptors, signals};
+
+/// After a signal to end, how long a terminal that has stopped reading may hold us up.
+const STUCK_LIMIT: Duration = Duration::from_millis(1500);
+
+/// Whether the UI has the terminal, and has not lent it to an editor or to ssh.
+static IS_OURS: AtomicBool = AtomicBool::new(false);
+static IS_WRITING: AtomicBool = AtomicBool::new(false);
+/// Held while keys are being read.
+static KEYBOARD: Mutex<()> = Mutex::new(());
+
+pub enum Input {
+    Key(KeyEvent),
+    Resized,
+    Suspend,
+    /// A hang-up comes as SIGHUP, even where that signal is ignored.
+    End(i32),
+}
+
+/// Not ratatui's `Terminal`, which writes something for every frame, and panics on a terminal that has gone.
+pub struct Terminal {
+    backend: CrosstermBackend<BufWriter<Stdout>>,
+    shown: Buffer,
+}
+
+impl Terminal {
+    pub fn take() -> io::Result<(Self, mpsc::Receiver<Input>)> {
+        static PANIC_HOOK: Once = Once::new();
+        PANIC_HOOK.call_once(|| {
+            let report = std::panic::take_hook();
+            std::panic::set_hook(Box::new(move |panic| {
+                give_back();
+                report(panic);
+            }));
+        });
+        let inputs = listen()?;
+        let mut terminal = Self {
+            backend: CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())),
+            shown: Buffer::default(),
+        };
+        terminal.enter()?;
+        Ok((terminal, inputs))
+    }
+
+    fn enter(&mut self) -> io::Result<()> {
+        terminal::enable_raw_mode()?;
+        IS_OURS.store(true, SeqCst);
+        self.forget();
+        execute!(self.backend, EnterAlternateScreen, cursor::Hide)
+    }
+
+    /// The next frame is drawn whole.
+    pub fn forget(&mut self) {
+        self.shown = Buffer::default();
+    }
+
+    /// Sends what differs from the last frame, which may be nothing at all.
+    pub fn draw(&mut self, render: impl FnOnce(&mut Buffer)) -> io::Result<()> {
+        let (width, height) = terminal::size()?;
+        let mut frame = Buffer::empty(Rect::new(0, 0, width.min(1000), height.min(500)));
+        render(&mut frame);
+        if frame == self.shown {
+            return Ok(());
+        }
+        IS_WRITING.store(true, SeqCst);
+        if frame.area != self.shown.area {
+            self.shown = Buffer::empty(frame.area);
+            crossterm::queue!(self.backend, terminal::Clear(terminal::ClearType::All))?;
+        }
+        let result = self
+            .backend
+            .draw(self.shown.diff(&frame).into_iter())
+            .and_then(|()| Write::flush(&mut self.backend));
+        IS_WRITING.store(false, SeqCst);
+        self.shown = frame;
+        result
+    }
+
+    /// For the time of `work`, the terminal is as the user had it, and no key is taken from it.
+    pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        give_back();
+        let keyboard = KEYBOARD.lock();
+        let result = work();
+        // If it has gone meanwhile, the next frame finds out.
+        let _ = self.enter();
+        drop(keyboard);
+        result
+    }
+
+    pub fn suspend(&mut self) {
+        let _ = self.lend(|| emulate_default_handler(libc::SIGTSTP));
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        give_back();
+    }
+}
+
+fn give_back() {
+    if IS_OURS.swap(false, SeqCst) {
+        let _ = terminal::disable_raw_mode();
+        IS_WRITING.store(true, SeqCst);
+        let _ = execute!(io::stdout(), LeaveAlternateScreen, cursor::Show);
+        IS_WRITING.store(false, SeqCst);
+    }
+}
+
+/// None of these threads is ever joined: once the terminal is gone, crossterm's `poll` never returns.
+fn listen() -> io::Result<mpsc::Receiver<Input>> {
+    let (sender, inputs) = mpsc::channel();
+    let mut caught =
+        signal_hook::iterator::Signals::new(signals::ending().into_iter().chain([libc::SIGTSTP]))?;
+    let (keys, hang_ups) = (sender.clone(), sender.clone());
+    thread::Builder::new().spawn(move || read_keys(&keys))?;
+    thread::Builder::new().spawn(move || {
+        descriptors::await_hang_up(io::stdin());
+        end(&hang_ups, libc::SIGHUP);
+    })?;
+    thread::Builder::new().spawn(move || {
+        for signal in caught.forever() {
+            match (signal, IS_OURS.load(SeqCst)) {
+                (libc::SIGTSTP, true) => drop(sender.send(Input::Suspend)),
+                (libc::SIGTSTP, false) => drop(emulate_default_handler(signal)),
+                // That was typed at whoever has the terminal now.
+                (libc::SIGINT | libc::SIGQUIT, false) => {}
+                _ => end(&sender, signal),
+            }
+        }
+    })?;
+    Ok(inputs)
+}
+
+fn read_keys(inputs: &mpsc::Sender<Input>) -> io::Result<()> {
+    const LOOK_UP_EVERY: Duration = Duration::from_millis(200);
+    loop {
+        if !IS_OURS.load(SeqCst) {
+            thread::sleep(Duration::from_millis(10));
+            continue;
+        }
+        let _keyboard = KEYBOARD.lock();
+        let input = match event::poll(LOOK_UP_EVERY)?.then(event::read).transpose()? {
+            Some(Event::Key(key)) if !key.is_release() => Input::Key(key),
+            Some(Event::Resize(..)) => Input::Resized,
+            _ => continue,
+        };
+        inputs.send(input).map_err(|_| io::ErrorKind::BrokenPipe)?;
+    }
+}
+
+/// Asks the UI to end. If it is stuck in a write it cannot, and we exit: that stops the run as well.
+fn end(inputs: &mpsc::Sender<Input>, signal: i32) -> ! {
+    let _ = inputs.send(Input::End(signal));
+    loop {
+        thread::sleep(STUCK_LIMIT);
+        if IS_WRITING.load(SeqCst) {
+            let _ = terminal::disable_raw_mode();
+            signal_hook::low_level::exit(128 + signal);
+        }
+    }
+}

@@ -1,0 +1,223 @@
+use std::fmt::Write;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use proptest::prelude::*;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::Look;
+use super::app::App;
+use super::effect::Draft;
+use super::keymap::{BINDINGS, Group};
+use super::viewer::Viewer;
+use crate::catalogue::glossary;
+use crate::testing::{self, ERLANG_RECORDING, FORK_RECORDING};
+use crate::watch::Watch;
+
+const FULL: Look = Look {
+    unicode: true,
+    colour: true,
+};
+
+fn open(recording: &[u8]) -> App {
+    let run = testing::replay(recording);
+    let draft = Draft {
+        source: run.header.source.clone().unwrap(),
+        overrides: run.header.overrides.clone(),
+    };
+    App::new(Some(Viewer::new(
+        Watch::finished(run),
+        Ok(draft),
+        Vec::new(),
+    )))
+}
+
+fn frame(app: &mut App, (width, height): (u16, u16), look: Look) -> String {
+    let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
+    app.draw(&mut buffer);
+    look.reduce(&mut buffer);
+    let rows = buffer.content.chunks(usize::from(width).max(1));
+    rows.map(|row| {
+        row.iter()
+            .map(|cell| cell.symbol())
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+            + "\n"
+    })
+    .collect()
+}
+
+fn press(app: &mut App, keys: &str) {
+    for letter in keys.chars() {
+        frame(app, (80, 24), FULL);
+        let effect = app.key(KeyCode::Char(letter).into());
+        app.settle(effect);
+    }
+}
+
+#[test]
+fn every_screen_at_both_sizes() {
+    for (name, recording, screens) in [
+        ("fork", FORK_RECORDING, "123467"),
+        ("erlang", ERLANG_RECORDING, "1345"),
+    ] {
+        for size in [(80, 24), (160, 45)] {
+            let frames = screens.chars().map(|screen| {
+                let mut app = open(recording);
+                press(&mut app, &format!("L{screen}"));
+                frame(&mut app, size, FULL)
+            });
+            insta::assert_snapshot!(
+                format!("{name}_{}x{}", size.0, size.1),
+                frames.collect::<Vec<_>>().join("\n")
+            );
+        }
+    }
+}
+
+#[test]
+fn the_picker_and_the_dialogs() {
+    let mut frames = vec![
+        frame(&mut App::new(None), (80, 24), FULL),
+        frame(&mut App::new(None), (160, 45), FULL),
+    ];
+    for keys in ["Li", "Le", "LE", "L?", "L4v", "L4ll"] {
+        let mut app = open(FORK_RECORDING);
+        press(&mut app, keys);
+        frames.push(frame(&mut app, (80, 24), FULL));
+    }
+    insta::assert_snapshot!(frames.join("\n"));
+}
+
+#[test]
+fn in_ascii_every_glyph_has_a_stand_in() {
+    let ascii = Look {
+        unicode: false,
+        colour: false,
+    };
+    let mut app = open(FORK_RECORDING);
+    press(&mut app, "L");
+    insta::assert_snapshot!(frame(&mut app, (80, 24), ascii));
+    for (recording, screen) in [FORK_RECORDING, ERLANG_RECORDING]
+        .into_iter()
+        .flat_map(|it| (1..=7).map(move |screen| (it, screen)))
+    {
+        let mut app = open(recording);
+        press(&mut app, &format!("L{screen}"));
+        let text = frame(&mut app, (100, 30), ascii);
+        assert!(text.is_ascii() && text.matches('?').count() == 1, "{text}");
+    }
+}
+
+#[test]
+fn every_screen_survives_every_size() {
+    for screen in 1..=7 {
+        let mut app = open(ERLANG_RECORDING);
+        press(&mut app, &format!("L{screen}"));
+        for size in [(0, 0), (1, 1), (20, 5), (60, 16), (73, 41), (300, 80)] {
+            let text = frame(&mut app, size, FULL);
+            assert_eq!(text.contains("Overview"), size.0 >= 60, "{text}");
+            assert_eq!(text.contains("Too small"), size == (20, 5), "{text}");
+        }
+    }
+}
+
+#[test]
+fn the_editor_checks_as_one_types() {
+    let mut app = open(FORK_RECORDING);
+    press(&mut app, "Lelots");
+    assert!(frame(&mut app, (80, 24), FULL).contains("`lots` is not a"));
+}
+
+fn any_key() -> impl Strategy<Value = KeyEvent> {
+    use KeyCode::*;
+    let special = prop::sample::select(vec![
+        Up, Down, Left, Right, Enter, Esc, Tab, BackTab, PageUp, PageDown, Home, End, Backspace,
+        Delete,
+    ]);
+    let letters = prop_oneof![9 => proptest::char::range(' ', '~'), 1 => prop::sample::select(vec!['é', '日', '\u{301}'])];
+    let control = prop::sample::select(vec!['e', 'u'])
+        .prop_map(|letter| KeyEvent::new(Char(letter), KeyModifiers::CONTROL));
+    prop_oneof![6 => special.prop_map(KeyEvent::from), 13 => letters.prop_map(|letter| Char(letter).into()), 1 => control]
+}
+
+proptest! {
+    #![proptest_config(testing::seeded(24))]
+
+    #[test]
+    fn no_keys_and_sizes_make_it_panic(start in 0..3usize, steps in prop::collection::vec((any_key(), 56..130u16, 14..42u16), 150)) {
+        let mut app = [FORK_RECORDING, ERLANG_RECORDING].get(start).map_or_else(|| App::new(None), |recording| open(recording));
+        for (key, width, height) in steps {
+            let effect = app.key(key);
+            app.settle(effect);
+            prop_assert!(!frame(&mut app, (width, height), FULL).trim().is_empty());
+        }
+    }
+}
+
+/// Run with `UPDATE_DOCS=1` to write the page anew.
+fn assert_page(path: &str, text: &str) {
+    let path = format!("{}/{path}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, text).unwrap();
+    }
+    assert_eq!(
+        std::fs::read_to_string(&path).unwrap(),
+        text,
+        "UPDATE_DOCS=1 cargo test rewrites it"
+    );
+}
+
+#[test]
+fn the_key_list_in_the_docs_is_the_keymap() {
+    let mut page = "# Keys\n\n`?` shows this list in the UI, and the footer shows the keys that matter at the moment. In the picker,\nletters filter the list.\n".to_owned();
+    for group in [
+        Group::Everywhere,
+        Group::Picker,
+        Group::Looking,
+        Group::Time,
+        Group::Running,
+    ] {
+        write!(
+            page,
+            "\n## {}\n\n| keys | what they do |\n| --- | --- |\n",
+            group.title()
+        )
+        .unwrap();
+        for binding in BINDINGS.iter().filter(|binding| binding.group == group) {
+            writeln!(
+                page,
+                "| `{}` | {} |",
+                binding.keys.replace(' ', "` `"),
+                binding.help
+            )
+            .unwrap();
+        }
+    }
+    assert_page("docs/keys.md", &page);
+}
+
+#[test]
+fn the_glossary_in_the_docs_is_the_one_on_screen() {
+    let intro = "# Glossary\n\nWhat each figure is, where it comes from, and how it misleads. `i` shows the same in the UI.\n\n| figure | meaning |\n| --- | --- |\n";
+    assert_page(
+        "docs/glossary.md",
+        &glossary::ENTRIES
+            .iter()
+            .fold(intro.to_owned(), |page, entry| {
+                format!("{page}| `{}` | {} |\n", entry.term, entry.text)
+            }),
+    );
+    let columns = [
+        super::columns::OVERVIEW,
+        super::columns::MEMORY,
+        super::columns::CPU,
+    ]
+    .concat();
+    assert!(
+        columns
+            .iter()
+            .all(|column| glossary::explain(column.name).is_some())
+    );
+}

@@ -1,0 +1,107 @@
+//! One colour for each meaning, from the terminal's own palette, and always with a glyph beside it.
+
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::Span;
+
+use crate::analysis::expect::Verdict;
+use crate::event::{Exit, Outcome};
+use crate::plot::Ink;
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().add_modifier(Modifier::BOLD);
+pub const QUIET: Style = Style::new().fg(Color::DarkGray);
+pub const ACCENT: Style = STRONG.fg(Color::Cyan);
+pub const SELECTED: Style = Style::new().add_modifier(Modifier::REVERSED);
+pub const GOOD: Style = Style::new().fg(Color::Green);
+pub const DOUBT: Style = Style::new().fg(Color::Yellow);
+pub const BAD: Style = Style::new().fg(Color::Red);
+
+/// A part of a stacked bar or chart.
+#[derive(Clone, Copy)]
+pub struct Fill {
+    pub name: &'static str,
+    pub glyph: char,
+    pub style: Style,
+}
+
+const fn fill(name: &'static str, glyph: char, colour: Color) -> Fill {
+    Fill {
+        name,
+        glyph,
+        style: Style::new().fg(colour),
+    }
+}
+
+pub const RESIDENT: [Fill; 3] = [
+    fill("RSan", '█', Color::Blue),
+    fill("RSsh", '▓', Color::Magenta),
+    fill("RSfd", '░', Color::Yellow),
+];
+pub const CPU: [Fill; 2] = [
+    fill("user", '█', Color::Green),
+    fill("system", '▒', Color::Red),
+];
+pub const TRUE_USE: [Fill; 2] = [
+    fill("PSS", '█', Color::Cyan),
+    fill("rest of RES", '░', Color::DarkGray),
+];
+pub const SPIN: [Fill; 2] = [
+    fill("schedulers at work", '█', Color::Green),
+    fill("spin", '▒', Color::Yellow),
+];
+pub const AMOUNT: Fill = fill("", '█', Color::Cyan);
+
+pub fn legend(fills: &[Fill]) -> Vec<Span<'static>> {
+    fills
+        .iter()
+        .flat_map(|fill| {
+            [
+                Span::styled(format!(" {}", fill.glyph), fill.style),
+                Span::raw(format!(" {} ", fill.name)),
+            ]
+        })
+        .collect()
+}
+
+pub fn marker(ink: Ink) -> (char, Style) {
+    const SERIES: [(char, Color); 6] = [
+        ('●', Color::Cyan),
+        ('◆', Color::Magenta),
+        ('▲', Color::Green),
+        ('■', Color::Yellow),
+        ('▼', Color::Blue),
+        ('×', Color::Red),
+    ];
+    match ink {
+        // Past six, the same shapes come again in other colours.
+        Ink::Series(rank) => (
+            SERIES[rank % 6].0,
+            Style::new().fg(SERIES[(rank + rank / 6) % 6].1),
+        ),
+        Ink::Faint => ('○', QUIET),
+    }
+}
+
+pub fn of_verdict(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Holds => GOOD,
+        Verdict::Inconclusive => DOUBT,
+        Verdict::Fails => BAD,
+    }
+}
+
+pub fn of_outcome(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Ok => GOOD,
+        _ if outcome.is_failure() => BAD,
+        _ => DOUBT,
+    }
+}
+
+pub fn of_exit(exit: Option<Exit>) -> Style {
+    if exit.is_some_and(|exit| exit != Exit::SUCCESS) {
+        BAD
+    } else {
+        QUIET
+    }
+}

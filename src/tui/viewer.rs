@@ -1,0 +1,342 @@
+//! One run on screen, live or replayed.
+
+use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::clock::{Clock, Position};
+use super::dialogs::{Editor, Explain, Menu};
+use super::effect::{Draft, Effect};
+use super::keymap::{Action, RUN_GROUPS, Stride, Way};
+use super::moment::Moment;
+use super::panels::chrome;
+use super::screens::{Response, Screen, Screens};
+use super::widgets::split_top;
+use crate::analysis::Results;
+use crate::analysis::figures::Backdrop;
+use crate::event::{Command, signal_name};
+use crate::export::Format;
+use crate::watch::Watch;
+
+const SIGNALS: [(i32, &str); 4] = [
+    (libc::SIGKILL, "end it at once"),
+    (libc::SIGTERM, "ask it to end"),
+    (libc::SIGSTOP, "stop it"),
+    (libc::SIGCONT, "let it go on"),
+];
+
+pub struct Viewer {
+    pub watch: Watch,
+    pub backdrops: Vec<Backdrop>,
+    /// What `r` runs; the error says why nothing can be.
+    pub draft: Result<Draft, &'static str>,
+    pub screens: Screens,
+    clock: Clock,
+    host: usize,
+    results: Results,
+    /// What the results were worked out from, and when they may be again.
+    basis: Option<([usize; 4], Instant)>,
+}
+
+impl Viewer {
+    pub fn new(watch: Watch, draft: Result<Draft, &'static str>, backdrops: Vec<Backdrop>) -> Self {
+        let plays = watch.is_replay && !watch.is_open() && backdrops.is_empty();
+        let clock = Clock::new(if plays {
+            Position::Playing(0)
+        } else {
+            Position::Live
+        });
+        Self {
+            watch,
+            backdrops,
+            draft,
+            screens: Screens::default(),
+            clock,
+            host: 0,
+            results: Results::default(),
+            basis: None,
+        }
+    }
+
+    /// Whether the screen can change without a key.
+    pub fn is_moving(&self) -> bool {
+        self.watch.is_open() || matches!(self.clock.position, Position::Playing(_))
+    }
+
+    pub fn advance(&mut self, elapsed: Duration) {
+        self.watch.absorb(Duration::ZERO);
+        self.clock.advance(elapsed, &self.watch.run);
+    }
+
+    /// In a large sweep that takes a while, so while the run goes on it gets a hundredth of the time.
+    fn refresh_results(&mut self) {
+        let (run, time) = (&self.watch.run, self.clock.time(&self.watch.run));
+        let is_live = self.clock.position == Position::Live;
+        let finished = if is_live {
+            run.finished
+        } else {
+            run.trials
+                .iter()
+                .filter(|trial| trial.end.is_some_and(|end| end <= time))
+                .count()
+        };
+        let basis = if is_live {
+            [
+                finished,
+                run.warnings.len() + run.failures.len(),
+                run.tally().slowed_to as usize,
+                run.status as usize,
+            ]
+        } else {
+            [finished, usize::MAX, 0, 0]
+        };
+        if self.basis.is_none_or(|(known, due)| {
+            known != basis && (!is_live || !self.watch.is_open() || Instant::now() >= due)
+        }) {
+            let start = Instant::now();
+            self.results = Results::until(run, time);
+            self.basis = Some((basis, start + start.elapsed() * 100));
+        }
+    }
+
+    fn parts(&mut self) -> (Moment<'_>, &mut Screens) {
+        self.refresh_results();
+        let run = &self.watch.run;
+        (
+            Moment {
+                run,
+                results: &self.results,
+                backdrops: &self.backdrops,
+                host: self.host,
+                time: self.clock.time(run),
+            },
+            &mut self.screens,
+        )
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, footer: Option<Rect>) {
+        let (clock, is_recording, hints) =
+            (self.clock, !self.watch.recordings.is_empty(), self.hints());
+        let (moment, screens) = self.parts();
+        let (status, rest) = split_top(area, 1);
+        let (tabs, body) = split_top(rest, 1);
+        chrome::status(buffer, status, &moment, &clock, is_recording);
+        chrome::tabs(buffer, tabs, &moment, screens.current);
+        screens.draw(buffer, body, &moment);
+        if let Some(footer) = footer {
+            let aside = if clock.position == Position::Live {
+                chrome::observer_share(&moment)
+            } else {
+                String::new()
+            };
+            chrome::footer(buffer, footer, &RUN_GROUPS, &hints, &aside);
+        }
+    }
+
+    /// The keys that matter most just now come first.
+    fn hints(&self) -> Vec<(Action, Option<&'static str>)> {
+        let travel = |stride| Action::Travel(stride, Way::Back);
+        let plain = |actions: &[Action]| {
+            actions
+                .iter()
+                .map(|action| (*action, None))
+                .collect::<Vec<_>>()
+        };
+        let to_end = (Action::Live, (!self.watch.is_open()).then_some("end"));
+        let (first, then) = match self.clock.position {
+            Position::Frozen(_) => (
+                vec![(Action::Freeze, Some("play")), to_end],
+                plain(&[
+                    travel(Stride::Sample),
+                    travel(Stride::Phase),
+                    travel(Stride::Trial),
+                    Action::Export,
+                    Action::Explain,
+                    travel(Stride::Tenth),
+                ]),
+            ),
+            Position::Playing(_) => (
+                vec![(Action::Freeze, None), to_end],
+                plain(&[
+                    Action::Speed(Way::On),
+                    travel(Stride::Trial),
+                    travel(Stride::Tenth),
+                    Action::Explain,
+                ]),
+            ),
+            Position::Live if self.watch.is_open() && self.watch.is_replay => (
+                plain(&[Action::Freeze, Action::Stop]),
+                plain(&[Action::Explain, travel(Stride::Trial)]),
+            ),
+            Position::Live if self.watch.is_open() => (
+                plain(&[Action::Freeze]),
+                plain(&[
+                    Action::Edit,
+                    Action::Signal,
+                    Action::Explain,
+                    Action::Hold,
+                    Action::Skip,
+                    Action::Stop,
+                    Action::Zoom,
+                    Action::Detach,
+                ]),
+            ),
+            Position::Live => (
+                plain(&[Action::Edit]),
+                plain(&[
+                    Action::Rerun,
+                    Action::Export,
+                    travel(Stride::Phase),
+                    Action::Explain,
+                    travel(Stride::Trial),
+                    Action::Save,
+                    Action::Zoom,
+                ]),
+            ),
+        };
+        let hosts = (self.watch.run.hosts.len() > 1).then_some((Action::NextHost, None));
+        [
+            first,
+            hosts.into_iter().collect(),
+            plain(self.screens.current.hints()),
+            then,
+        ]
+        .concat()
+    }
+
+    pub fn act(&mut self, action: Action) -> Effect {
+        let (moment, screens) = self.parts();
+        match screens.act(action, &moment) {
+            Response::Done => return Effect::Nothing,
+            Response::Jump(host, time) => {
+                (self.host, self.clock.position) = (host, Position::Frozen(time));
+                self.screens.show(Screen::Overview);
+                return Effect::Nothing;
+            }
+            Response::Ignored => {}
+        }
+        let run = &self.watch.run;
+        let count = Screen::ALL.len();
+        match action {
+            Action::Screen(index) => self.screens.show(Screen::ALL[index]),
+            Action::NextScreen(way) => self.screens.show(
+                Screen::ALL[(self.screens.current as usize
+                    + if way == Way::On { 1 } else { count - 1 })
+                    % count],
+            ),
+            Action::NextHost => self.host = (self.host + 1) % run.hosts.len(),
+            Action::Freeze => self.clock.toggle(run, self.watch.is_open()),
+            Action::Travel(stride, way) => self.clock.travel(stride, way, run, self.host),
+            Action::Sideways(way) => self.clock.travel(Stride::Second, way, run, self.host),
+            Action::Speed(way) => self.clock.change_speed(way),
+            Action::Live => self.clock.position = Position::Live,
+            _ => return self.ask_for(action),
+        }
+        Effect::Nothing
+    }
+
+    fn ask_for(&mut self, action: Action) -> Effect {
+        let with_draft = |effect: fn(Box<Draft>) -> Effect| {
+            self.draft
+                .clone()
+                .map_or_else(Effect::tell, |draft| effect(Box::new(draft)))
+        };
+        let is_ours = self.watch.is_open() && !self.watch.is_replay;
+        match action {
+            Action::Back if is_ours => Effect::ask(Menu::new(
+                "The run is still going".to_owned(),
+                vec![
+                    ("Stay".to_owned(), Effect::Nothing),
+                    ("Stop it, and go to the picker".to_owned(), Effect::ToPicker),
+                ],
+            )),
+            Action::Back => Effect::ToPicker,
+            Action::Explain => self.explain(),
+            Action::Edit => with_draft(|draft| Editor::new(*draft).map(Effect::ask).into()),
+            Action::Rerun => with_draft(Effect::Start),
+            Action::Save => with_draft(Effect::Save),
+            Action::OpenEditor => with_draft(Effect::OpenEditor),
+            Action::Export => Effect::ask(export_menu()),
+            Action::Hold | Action::Skip | Action::Stop | Action::Signal | Action::Detach
+                if !self.watch.is_open() =>
+            {
+                Effect::tell("The run is over; r runs it again.")
+            }
+            Action::Hold | Action::Skip | Action::Signal
+                if self.watch.run.header.source.is_none() =>
+            {
+                Effect::tell("An attached tree is only watched, never touched.")
+            }
+            Action::Hold => Effect::Send(
+                None,
+                Command::Pause(!self.watch.run.hosts[self.host].is_paused),
+            ),
+            Action::Skip => Effect::Send(Some(self.host), Command::Skip),
+            Action::Stop => Effect::Send(None, Command::Stop),
+            Action::Signal => self.signal_menu(),
+            Action::Detach => Effect::Detach,
+            _ => Effect::Nothing,
+        }
+    }
+
+    fn explain(&mut self) -> Effect {
+        let (moment, screens) = self.parts();
+        let process = moment.shown().and_then(|shown| {
+            let process = screens.processes.selected_process(&shown)?;
+            Some((process.name.clone(), shown.figures(process).memory?))
+        });
+        Effect::ask(Explain::new(screens.terms(&moment), process))
+    }
+
+    fn signal_menu(&mut self) -> Effect {
+        let (moment, screens) = self.parts();
+        let is_one = matches!(
+            screens.processes.selected(),
+            Some(super::rows::RowKey::Process(_))
+        ) && screens.current.has_processes();
+        let process = moment
+            .shown()
+            .and_then(|shown| screens.processes.selected_process(&shown))
+            .filter(|process| is_one && process.ended.is_none());
+        let Some((process, started)) =
+            process.and_then(|process| Some((process, process.started?)))
+        else {
+            return Effect::tell(
+                "Select one live process on the Overview first; Enter unfolds a group.",
+            );
+        };
+        let choice = |(signal, meaning): (i32, &str)| {
+            (
+                format!("{:<9}{meaning}", signal_name(signal)),
+                Effect::Send(
+                    Some(moment.host),
+                    Command::Signal {
+                        pid: process.pid,
+                        started,
+                        signal,
+                    },
+                ),
+            )
+        };
+        Effect::ask(Menu::new(
+            format!("Signal {} (pid {})", process.name, process.pid),
+            SIGNALS.map(choice).into(),
+        ))
+    }
+}
+
+fn export_menu() -> Menu {
+    let choice = |format: &Format| {
+        let value = format.to_possible_value()?;
+        Some((
+            format!("{:<10}{}", value.get_name(), value.get_help()?),
+            Effect::Export(*format),
+        ))
+    };
+    Menu::new(
+        "Export to a file in this folder".to_owned(),
+        Format::value_variants().iter().filter_map(choice).collect(),
+    )
+}

@@ -1,0 +1,70 @@
+//! Axes with round ticks, around a plotting area.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use unicode_width::UnicodeWidthStr;
+
+use crate::plot::Axis;
+use crate::text::pad_left;
+use crate::tui::theme;
+
+/// Which of `cells` a position from 0 to 1 falls in.
+pub fn cell(position: f64, cells: u16) -> u16 {
+    ((position * f64::from(cells)) as u16).min(cells.saturating_sub(1))
+}
+
+/// Returns the plotting area; `None` if there is no room for one.
+pub fn draw(buffer: &mut Buffer, area: Rect, x: &Axis, y: &Axis) -> Option<Rect> {
+    let height = area.height.checked_sub(2).filter(|height| *height > 0)?;
+    let y_ticks = y.ticks(usize::from(height).div_ceil(2).clamp(3, 7));
+    let margin = y_ticks
+        .iter()
+        .map(|(_, label)| label.width())
+        .max()
+        .unwrap_or_default()
+        .max(4) as u16;
+    let plot = Rect::new(
+        area.x + margin + 1,
+        area.y,
+        area.width
+            .checked_sub(margin + 1)
+            .filter(|width| *width > 3)?,
+        height,
+    );
+    for row in plot.top()..plot.bottom() {
+        buffer.set_string(plot.x - 1, row, "│", theme::QUIET);
+    }
+    for (position, label) in y_ticks.iter().rev() {
+        let row = plot.bottom() - 1 - cell(*position, height);
+        buffer.set_string(area.x, row, pad_left(label, margin.into()), theme::PLAIN);
+        buffer.set_string(plot.x - 1, row, "┤", theme::QUIET);
+    }
+    buffer.set_string(plot.x - 1, plot.bottom(), "└", theme::QUIET);
+    draw_x(
+        buffer,
+        Rect {
+            y: plot.bottom(),
+            height: 2,
+            ..plot
+        },
+        x,
+    );
+    Some(plot)
+}
+
+/// In two rows: the line, and the labels.
+pub fn draw_x(buffer: &mut Buffer, area: Rect, axis: &Axis) {
+    buffer.set_string(area.x, area.y, "─".repeat(area.width.into()), theme::QUIET);
+    let mut free_from = area.x.saturating_sub(1);
+    for (position, label) in axis.ticks(usize::from(area.width / 7).min(10)) {
+        let (column, width) = (area.x + cell(position, area.width), label.width() as u16);
+        let start = column
+            .saturating_sub(width / 2)
+            .min(area.right().saturating_sub(width));
+        if start >= free_from {
+            buffer.set_string(column, area.y, "┬", theme::QUIET);
+            buffer.set_string(start, area.y + 1, label, theme::PLAIN);
+            free_from = start + width + 1;
+        }
+    }
+}
