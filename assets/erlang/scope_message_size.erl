@@ -3,6 +3,8 @@
 -export([run/1]).
 
 -define(MOST_ELEMENTS, 5000000).
+%% A side that ran further ahead would fill fresh memory, and time page faults instead of copying.
+-define(LEAD, 2).
 
 -spec run(#{elements := pos_integer(), payload := list | binary,
             messages := pos_integer(), work := non_neg_integer()}) -> ok.
@@ -12,9 +14,9 @@ run(#{elements := Elements, payload := Kind, messages := Wanted, work := Work}) 
                               list -> {lists:seq(1, Elements), max(1, min(Wanted, ?MOST_ELEMENTS div Elements))};
                               binary -> {binary:copy(<<1>>, Elements), Wanted}
                           end,
-    Idle = scope_trial:untimed(fun() -> scope_send:exchange(0, [], Work) end),
-    Empty = scope_trial:untimed(fun() -> scope_send:exchange(Messages, [], Work) end),
-    {Received, Seconds} = scope_trial:repeated(null, fun() -> scope_send:exchange(Messages, Payload, Work) end),
+    Idle = scope_trial:untimed(fun() -> scope_send:exchange(0, [], Work, ?LEAD) end),
+    Empty = scope_trial:untimed(fun() -> scope_send:exchange(Messages, [], Work, ?LEAD) end),
+    {Received, Seconds} = scope_trial:repeated(null, fun() -> scope_send:exchange(Messages, Payload, Work, ?LEAD) end),
     scope_trial:answer(Received, 2 * Messages),
     scope_trial:report(#{send_s => ratio(Seconds - Idle, Received),
                          element_s => ratio(Seconds - Empty, Received * Elements),
