@@ -31,11 +31,11 @@ pub fn connect(target: &Target, role: &str) -> Result<(Link, Output)> {
     let cure = match target {
         Target::Local => return Link::open(sys::helper(role), false),
         Target::Ssh(name) => {
-            shell.args(["-c", &format!("{} \"$@\"", ssh_command()?), "ssh", "-T", "--", name, "sh"]);
+            shell.args(["-c", &format!("{} \"$@\"", in_shells_place(&ssh_command()?)), "ssh", "-T", "--", name, "sh"]);
             format!("check that `ssh {name}` works")
         }
         Target::Via(launcher) => {
-            shell.args(["-c", &format!("{} sh", launcher.trim_end())]);
+            shell.args(["-c", &format!("{} sh", in_shells_place(launcher.trim()))]);
             "the launcher must run the command after it, and pass on stdin and stdout".to_owned()
         }
     };
@@ -54,6 +54,16 @@ pub fn connect(target: &Target, role: &str) -> Result<(Link, Output)> {
         }
     }
     Err(Failure::Missing(format!("cannot connect: {}; {cure}", link.explain_end())))
+}
+
+/// Where it can be, the command is made our own child, so that ending the child ends the link.
+fn in_shells_place(command: &str) -> String {
+    match command.split_whitespace().next() {
+        _ if command.contains([';', '&', '|', '\n']) => command.to_owned(),
+        Some("exec" | "command") => command.to_owned(),
+        Some(word) if word.contains('=') => format!("exec env {command}"),
+        _ => format!("exec {command}"),
+    }
 }
 
 fn ssh_command() -> Result<String> {
