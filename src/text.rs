@@ -16,7 +16,10 @@ pub fn printable(text: &str) -> String {
 
 /// As [`printable`], keeping line breaks.
 pub fn printable_lines(text: &str) -> String {
-    text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+    text.split('\n')
+        .map(printable)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// At most `columns` wide, ending in an ellipsis where it was cut.
@@ -29,7 +32,10 @@ pub fn clip(text: &str, columns: usize) -> String {
         used += c.width().unwrap_or(0);
         used < columns
     };
-    text.chars().take_while(fits).chain((columns > 0).then_some('…')).collect()
+    text.chars()
+        .take_while(fits)
+        .chain((columns > 0).then_some('…'))
+        .collect()
 }
 
 /// Exactly `columns` wide.
@@ -70,7 +76,9 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn nearest<'a>(word: &str, valid: &[&'a str]) -> Option<&'a str> {
     let word = word.to_lowercase();
     let likeness = |name: &str| strsim::jaro_winkler(&word, &name.to_lowercase());
-    let best = valid.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    let best = valid
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
     // Jaro-Winkler misses a slip in a short word.
     let is_one_slip = word.len() > 2 && strsim::osa_distance(&word, best) == 1;
     (likeness(best) > 0.78 || is_one_slip).then_some(best)

@@ -28,15 +28,35 @@ pub enum Unit {
     PerSecond,
 }
 
-const SUFFIXES: [(&str, Unit); 4] = [("_per_s", Unit::PerSecond), ("_s", Unit::Seconds), ("_bytes", Unit::Bytes), ("_percent", Unit::Percent)];
-const TIMES: [(f64, &str); 5] = [(1e-12, " ps"), (1e-9, " ns"), (1e-6, " µs"), (1e-3, " ms"), (1.0, " s")];
-const SIZES: [(f64, &str); 5] = [(1.0, " B"), (1024.0, " KiB"), (1_048_576.0, " MiB"), (1_073_741_824.0, " GiB"), (1_099_511_627_776.0, " TiB")];
+const SUFFIXES: [(&str, Unit); 4] = [
+    ("_per_s", Unit::PerSecond),
+    ("_s", Unit::Seconds),
+    ("_bytes", Unit::Bytes),
+    ("_percent", Unit::Percent),
+];
+const TIMES: [(f64, &str); 5] = [
+    (1e-12, " ps"),
+    (1e-9, " ns"),
+    (1e-6, " µs"),
+    (1e-3, " ms"),
+    (1.0, " s"),
+];
+const SIZES: [(f64, &str); 5] = [
+    (1.0, " B"),
+    (1024.0, " KiB"),
+    (1_048_576.0, " MiB"),
+    (1_073_741_824.0, " GiB"),
+    (1_099_511_627_776.0, " TiB"),
+];
 const COUNTS: [(f64, &str); 5] = [(1.0, ""), (1e3, "k"), (1e6, "M"), (1e9, "G"), (1e12, "T")];
 
 impl Unit {
     /// Metric names carry their unit.
     pub fn of_metric(name: &str) -> Self {
-        SUFFIXES.iter().find(|(suffix, _)| name.ends_with(suffix)).map_or(Self::Plain, |(_, unit)| *unit)
+        SUFFIXES
+            .iter()
+            .find(|(suffix, _)| name.ends_with(suffix))
+            .map_or(Self::Plain, |(_, unit)| *unit)
     }
 
     /// Three significant digits, scaled: `1.50 ms`.
@@ -49,7 +69,11 @@ impl Unit {
     pub fn format_round(self, value: f64) -> String {
         let (number, suffix) = self.scaled(value);
         let has_fraction = number.contains('.') && !number.contains('e');
-        let number = if has_fraction { number.trim_end_matches('0').trim_end_matches('.') } else { &number };
+        let number = if has_fraction {
+            number.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            &number
+        };
         format!("{number}{suffix}")
     }
 
@@ -67,8 +91,13 @@ impl Unit {
         };
         let reached = |(step, _): &&(f64, &str)| value.abs() >= step * 0.9995;
         let (step, name) = steps.iter().rfind(reached).unwrap_or(&steps[0]);
-        let whole = *step == 1.0 && value.fract() == 0.0 && value.abs() < 1e6 && self != Self::Seconds;
-        let number = if whole { format!("{value}") } else { significant(value / step) };
+        let whole =
+            *step == 1.0 && value.fract() == 0.0 && value.abs() < 1e6 && self != Self::Seconds;
+        let number = if whole {
+            format!("{value}")
+        } else {
+            significant(value / step)
+        };
         (number, format!("{name}{tail}"))
     }
 }
@@ -83,7 +112,10 @@ pub fn bytes(amount: u64) -> String {
 pub fn metric_label(name: &str) -> String {
     let stem = match Unit::of_metric(name) {
         Unit::PerSecond => name,
-        _ => SUFFIXES.iter().find_map(|(suffix, _)| name.strip_suffix(suffix)).unwrap_or(name),
+        _ => SUFFIXES
+            .iter()
+            .find_map(|(suffix, _)| name.strip_suffix(suffix))
+            .unwrap_or(name),
     };
     let word = |word| match word {
         "pss" | "rss" | "cpu" | "vm" => str::to_uppercase(word),
@@ -134,25 +166,42 @@ const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
     check_notation(text, "s")?;
-    match humantime::parse_duration(&text.trim().to_lowercase().replace(['µ', 'μ'], "u").replace('_', "")) {
+    match humantime::parse_duration(
+        &text
+            .trim()
+            .to_lowercase()
+            .replace(['µ', 'μ'], "u")
+            .replace('_', ""),
+    ) {
         Ok(duration) if duration <= LONGEST => Ok(duration),
-        Ok(_) => Err(format!("`{text}` is longer than a year; use a shorter time")),
-        Err(_) => Err(format!("`{text}` is not a duration; write it like \"200ms\", \"1.5s\" or \"10min\"")),
+        Ok(_) => Err(format!(
+            "`{text}` is longer than a year; use a shorter time"
+        )),
+        Err(_) => Err(format!(
+            "`{text}` is not a duration; write it like \"200ms\", \"1.5s\" or \"10min\""
+        )),
     }
 }
 
 pub fn parse_size(text: &str) -> Result<u64, String> {
     check_notation(text, "MiB")?;
     let size = text.trim().replace('_', "").parse::<bytesize::ByteSize>();
-    size.map(|size| size.as_u64()).map_err(|_| format!("`{text}` is not a size; write it like \"64KiB\", \"512MB\" or \"1.5GiB\""))
+    size.map(|size| size.as_u64()).map_err(|_| {
+        format!("`{text}` is not a size; write it like \"64KiB\", \"512MB\" or \"1.5GiB\"")
+    })
 }
 
 fn check_notation(text: &str, usual_unit: &str) -> Result<(), String> {
     if text.contains(',') {
-        return Err(format!("`{text}` has a comma; write decimals with a point, and thousands with nothing"));
+        return Err(format!(
+            "`{text}` has a comma; write decimals with a point, and thousands with nothing"
+        ));
     }
     match text.trim().parse::<f64>() {
-        Ok(number) if number != 0.0 => Err(format!("`{text}` needs a unit, such as \"{}{usual_unit}\"", text.trim())),
+        Ok(number) if number != 0.0 => Err(format!(
+            "`{text}` needs a unit, such as \"{}{usual_unit}\"",
+            text.trim()
+        )),
         _ => Ok(()),
     }
 }

@@ -2,18 +2,19 @@
 //!
 //! Those marked `#[ignore = "needs …"]` need a system package; `tests/run` installs it and runs them.
 
-mod support;
 mod bundled;
 mod commands;
 mod docs;
 mod erlang;
 mod exports;
 mod fork;
+mod lifecycle;
 mod numbers;
 mod recordings;
+mod remote;
 mod results;
 mod scenario_files;
 mod setbacks;
-mod lifecycle;
-mod remote;
 mod slurm;
+mod support;
+mod terminal;

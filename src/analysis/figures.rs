@@ -56,13 +56,19 @@ pub fn curve(
     }
 
     let marks = || traces.iter().flat_map(|trace| &trace.marks);
-    let x = Scale::around(marks().map(|mark| mark.x), scaling[0], false);
     let y = Scale::around(
         marks()
             .map(|mark| mark.y)
             .chain(traces.iter().flat_map(|trace| &trace.line).map(|(_, y)| *y)),
         scaling[1],
         true,
+    );
+    // A power law is a straight line only if both axes are logarithmic.
+    let follows_y = scaling[0] == Scaling::Auto && y.is_log && first > 0.0;
+    let x = Scale::around(
+        marks().map(|mark| mark.x),
+        if follows_y { Scaling::Log } else { scaling[0] },
+        false,
     );
     for (trace, series) in traces.iter_mut().zip(&result.series) {
         if let (Some(Ok(fit)), [first, .., last]) = (&series.fit, &series.dots[..]) {

@@ -14,7 +14,15 @@ pub const BUILTINS: &[Builtin] = &[
     Builtin {
         name: "tail-call",
         about: "Counts down by tail calls. The answer is their number.",
-        params: &[param("n", Count(1, MANY), "1e6", "calls"), param("body", Choice(&["bare", "add"]), "bare", "whether each call also adds")],
+        params: &[
+            param("n", Count(1, MANY), "1e6", "calls"),
+            param(
+                "body",
+                Choice(&["bare", "add"]),
+                "bare",
+                "whether each call also adds",
+            ),
+        ],
         metrics: &[("step_s", "one tail call")],
         phases: &[],
         needs: |args| needs(0.0, args.number("n") * STEP_SECONDS),
@@ -22,7 +30,12 @@ pub const BUILTINS: &[Builtin] = &[
     Builtin {
         name: "spawn",
         about: "A chain: each process spawns the next and exits, and the last tells the root. The answer is its length.",
-        params: &[param("processes", Count(1, MANY), "10000", "links in the chain")],
+        params: &[param(
+            "processes",
+            Count(1, MANY),
+            "10000",
+            "links in the chain",
+        )],
         metrics: &[("spawn_s", "one process, from spawn to exit")],
         phases: &[],
         needs: |args| needs(0.0, args.number("processes") * 0.8e-6),
@@ -30,16 +43,28 @@ pub const BUILTINS: &[Builtin] = &[
     Builtin {
         name: "send",
         about: "Two processes do fixed work while each sends short messages and takes the other's without blocking.",
-        params: &[param("messages", Count(0, MANY), "5000", "sent by each"), param("work", Count(0, MANY), "100000", "loop steps in each")],
+        params: &[
+            param("messages", Count(0, MANY), "5000", "sent by each"),
+            param("work", Count(0, MANY), "100000", "loop steps in each"),
+        ],
         metrics: &[("send_s", "one message, net of the fixed work")],
         phases: &[],
-        needs: |args| needs(0.0, 2.0 * (args.number("messages") * MESSAGE_SECONDS + args.number("work") * STEP_SECONDS)),
+        needs: |args| {
+            needs(
+                0.0,
+                2.0 * (args.number("messages") * MESSAGE_SECONDS
+                    + args.number("work") * STEP_SECONDS),
+            )
+        },
     },
     Builtin {
         name: "ping-pong",
         about: "Sends a short message to another process and back.",
         params: &[param("round_trips", Count(1, MANY), "10000", "in one call")],
-        metrics: &[("round_trip_s", "there and back"), ("one_way_s", "half of that")],
+        metrics: &[
+            ("round_trip_s", "there and back"),
+            ("one_way_s", "half of that"),
+        ],
         phases: &[],
         needs: |args| needs(0.0, 2.0 * args.number("round_trips") * MESSAGE_SECONDS),
     },
@@ -47,20 +72,48 @@ pub const BUILTINS: &[Builtin] = &[
         name: "message-size",
         about: "As send, with a list of small integers or a binary in each message.",
         params: &[
-            param("elements", Count(1, 1 << 32), "1000", "integers in the list, or bytes in the binary"),
-            param("payload", Choice(&["list", "binary"]), "list", "a list is copied; a binary over 64 bytes is not"),
-            param("messages", Count(1, MANY), "5000", "sent by each; cut so that a call copies at most 5 million elements each way"),
+            param(
+                "elements",
+                Count(1, 1 << 32),
+                "1000",
+                "integers in the list, or bytes in the binary",
+            ),
+            param(
+                "payload",
+                Choice(&["list", "binary"]),
+                "list",
+                "a list is copied; a binary over 64 bytes is not",
+            ),
+            param(
+                "messages",
+                Count(1, MANY),
+                "5000",
+                "sent by each; cut so that a call copies at most 5 million elements each way",
+            ),
             param("work", Count(0, MANY), "100000", "loop steps in each"),
         ],
         metrics: &[
             ("send_s", "one message, net of the fixed work"),
-            ("element_s", "one element, net of the fixed work and of an empty message"),
-            ("elements_per_s", "elements sent, over the time net of the fixed work"),
+            (
+                "element_s",
+                "one element, net of the fixed work and of an empty message",
+            ),
+            (
+                "elements_per_s",
+                "elements sent, over the time net of the fixed work",
+            ),
         ],
         phases: &[],
         needs: |args| {
-            let bytes_each = if args.choice("payload") == "list" { 48.0 } else { 1.0 };
-            needs(bytes_each * args.number("elements"), 2.0 * args.number("messages") * MESSAGE_SECONDS)
+            let bytes_each = if args.choice("payload") == "list" {
+                48.0
+            } else {
+                1.0
+            };
+            needs(
+                bytes_each * args.number("elements"),
+                2.0 * args.number("messages") * MESSAGE_SECONDS,
+            )
         },
     },
     Builtin {
@@ -71,11 +124,18 @@ pub const BUILTINS: &[Builtin] = &[
             param("laps", Count(1, MANY), "100", "round the ring"),
             param("trace", Flag, "false", "print each of the first 1,000 hops"),
         ],
-        metrics: &[("hop_s", "from one process to the next"), ("process_bytes", "the VM's growth for each process")],
+        metrics: &[
+            ("hop_s", "from one process to the next"),
+            ("process_bytes", "the VM's growth for each process"),
+        ],
         phases: &["create", "message"],
         needs: |args| {
             let processes = args.number("processes");
-            Needs { bytes: processes * PROCESS_BYTES, seconds: processes * args.number("laps") * MESSAGE_SECONDS, processes }
+            Needs {
+                bytes: processes * PROCESS_BYTES,
+                seconds: processes * args.number("laps") * MESSAGE_SECONDS,
+                processes,
+            }
         },
     },
     Builtin {
@@ -89,28 +149,65 @@ pub const BUILTINS: &[Builtin] = &[
         ],
         metrics: &[],
         phases: &[],
-        needs: |args| needs(0.0, args.number("processes") / args.number("burst") * args.number("pause")),
+        needs: |args| {
+            needs(
+                0.0,
+                args.number("processes") / args.number("burst") * args.number("pause"),
+            )
+        },
     },
     Builtin {
         name: "send-cost",
         about: "A countdown, alone or sending each value to a sink.",
         params: &[
             param("n", Count(1, MANY), "1e6", "steps"),
-            param("counter", Choice(&["integer", "float"]), "integer", "a float is boxed, which makes the loop itself dearer"),
-            param("sink", Choice(&["none", "fast", "slow"]), "fast", "a slow sink works on each message, and falls behind"),
+            param(
+                "counter",
+                Choice(&["integer", "float"]),
+                "integer",
+                "a float is boxed, which makes the loop itself dearer",
+            ),
+            param(
+                "sink",
+                Choice(&["none", "fast", "slow"]),
+                "fast",
+                "a slow sink works on each message, and falls behind",
+            ),
         ],
-        metrics: &[("step_s", "one step, as the sender sees it"), ("backlog", "messages queued when the sender is done"), ("drain_s", "the sink's time to catch up")],
+        metrics: &[
+            ("step_s", "one step, as the sender sees it"),
+            ("backlog", "messages queued when the sender is done"),
+            ("drain_s", "the sink's time to catch up"),
+        ],
         phases: &[],
         needs: |args| {
-            let queued = if args.choice("sink") == "slow" { args.number("n") / 2.0 } else { 0.0 };
-            needs(queued * QUEUED_MESSAGE_BYTES, args.number("n") * STEP_SECONDS)
+            let queued = if args.choice("sink") == "slow" {
+                args.number("n") / 2.0
+            } else {
+                0.0
+            };
+            needs(
+                queued * QUEUED_MESSAGE_BYTES,
+                args.number("n") * STEP_SECONDS,
+            )
         },
     },
     Builtin {
         name: "ordering",
         about: "A sends M1 to B, then M2 to C, which sends M3 to B. The answer is the number of breaches of per-pair order.",
-        params: &[param("rounds", Count(1, 1 << 32), "100000", "of the three messages")],
-        metrics: &[("breaches", "messages out of order between one pair; must be 0"), ("overtaken", "rounds in which M3 came before M1; allowed")],
+        params: &[param(
+            "rounds",
+            Count(1, 1 << 32),
+            "100000",
+            "of the three messages",
+        )],
+        metrics: &[
+            (
+                "breaches",
+                "messages out of order between one pair; must be 0",
+            ),
+            ("overtaken", "rounds in which M3 came before M1; allowed"),
+        ],
         phases: &[],
         needs: |args| needs(0.0, 3.0 * args.number("rounds") * MESSAGE_SECONDS),
     },
@@ -120,29 +217,71 @@ pub const BUILTINS: &[Builtin] = &[
         params: &[
             param("backlog", Count(0, 1 << 32), "1000", "unmatched messages"),
             param("requests", Count(1, MANY), "100", "in one call"),
-            param("timeout", Duration, "10ms", "how long the request with a wrong tag is waited for, untimed"),
+            param(
+                "timeout",
+                Duration,
+                "10ms",
+                "how long the request with a wrong tag is waited for, untimed",
+            ),
         ],
-        metrics: &[("request_s", "a request and its reply"), ("pending", "messages left in the mailbox after the wrong tag")],
+        metrics: &[
+            ("request_s", "a request and its reply"),
+            (
+                "pending",
+                "messages left in the mailbox after the wrong tag",
+            ),
+        ],
         phases: &[],
-        needs: |args| needs(args.number("backlog") * QUEUED_MESSAGE_BYTES, args.number("requests") * (args.number("backlog") * 2e-9 + MESSAGE_SECONDS)),
+        needs: |args| {
+            needs(
+                args.number("backlog") * QUEUED_MESSAGE_BYTES,
+                args.number("requests") * (args.number("backlog") * 2e-9 + MESSAGE_SECONDS),
+            )
+        },
     },
     Builtin {
         name: "recursion",
         about: "An accumulator whose loop is tail or body recursive. The answer is its total.",
-        params: &[param("messages", Count(1, MANY), "100000", "served"), param("style", Choice(&["tail", "body"]), "tail", "body recursion keeps a stack frame for each")],
+        params: &[
+            param("messages", Count(1, MANY), "100000", "served"),
+            param(
+                "style",
+                Choice(&["tail", "body"]),
+                "tail",
+                "body recursion keeps a stack frame for each",
+            ),
+        ],
         metrics: &[("server_bytes", "the server's memory after the last message")],
         phases: &[],
         needs: |args| {
-            let frames = if args.choice("style") == "body" { args.number("messages") } else { 0.0 };
-            needs(16.0 * frames, 2.0 * args.number("messages") * MESSAGE_SECONDS)
+            let frames = if args.choice("style") == "body" {
+                args.number("messages")
+            } else {
+                0.0
+            };
+            needs(
+                16.0 * frames,
+                2.0 * args.number("messages") * MESSAGE_SECONDS,
+            )
         },
     },
     Builtin {
         name: "batching",
         about: "Sends integers to another process, which adds up and acknowledges each batch. The answer is their sum.",
-        params: &[param("items", Count(1, 1 << 32), "20000", "in all"), param("batch", Count(1, 1 << 26), "100", "items in a message")],
-        metrics: &[("per_message_s", "a batch and its acknowledgement"), ("per_item_s", "the same, for each item")],
+        params: &[
+            param("items", Count(1, 1 << 32), "20000", "in all"),
+            param("batch", Count(1, 1 << 26), "100", "items in a message"),
+        ],
+        metrics: &[
+            ("per_message_s", "a batch and its acknowledgement"),
+            ("per_item_s", "the same, for each item"),
+        ],
         phases: &[],
-        needs: |args| needs(48.0 * args.number("batch"), args.number("items") * (5e-9 + 2.0 * MESSAGE_SECONDS / args.number("batch"))),
+        needs: |args| {
+            needs(
+                48.0 * args.number("batch"),
+                args.number("items") * (5e-9 + 2.0 * MESSAGE_SECONDS / args.number("batch")),
+            )
+        },
     },
 ];

@@ -14,47 +14,170 @@ const fn entry(term: &'static str, text: &'static str) -> Entry {
 }
 
 pub const ENTRIES: &[Entry] = &[
-    entry("RSan", "Resident private anonymous memory: heap, stacks and private mappings (RssAnon in /proc/PID/status). After a fork it appears in full in parent and child alike, although they share one copy until one of them writes."),
-    entry("RSsh", "Resident shared anonymous memory: shared mappings, System V segments and tmpfs files (RssShmem). It counts only the pages that this process has touched, so a child's starts at 0, and the host counts it as cache."),
-    entry("RSfd", "Resident pages of files, mostly the program and its libraries (RssFile). Every process that uses a page counts it, and the kernel can drop it and read it again."),
-    entry("RES", "All resident memory: RSan + RSfd + RSsh. Added up over processes it counts each shared page again and again, which is how a tree can seem to use more than the machine has."),
-    entry("PSS", "Proportional set size: each resident page divided among the processes that map it (smaps_rollup), so the sum over a tree is its true use. Reading it is dear, so it is older than the other figures, and it moves when a relative writes or exits."),
-    entry("USS", "Unique set size: the resident pages that no other process maps (smaps_rollup). It is what ending this one process would free."),
-    entry("VIRT", "All the address space that is mapped, touched or not (VmSize). It costs next to nothing, and says little about memory use."),
-    entry("SHR", "Resident memory that could be shared: RSfd + RSsh. It misses the private pages that a fork left shared."),
-    entry("RSlk", "Memory locked against swapping (VmLck). It is part of RES."),
-    entry("SWAP", "Private anonymous memory that is in swap (VmSwap). Swapped shared memory is not counted."),
-    entry("USED", "RES + SWAP, as top has it. Like RES, it counts shared pages in every process."),
-    entry("CODE", "The size of the program's own code (VmExe), resident or not. Libraries are left out."),
-    entry("DATA", "Private writable address space and the stack (VmData + VmStk), touched or not. It is a reservation, not use."),
-    entry("PTE", "The process's page tables (VmPTE): 8 bytes for each page that it maps, or 1/512 of the size. They are in no other column, and every process pays for its own, even for shared memory."),
-    entry("usr", "CPU time in the program's own code, where 100% is one core. The total comes from the process's exact clock, but the kernel divides it into user and system by sampling, so the split is coarse over short times."),
-    entry("sys", "CPU time in the kernel on the process's behalf: system calls, page faults, copying pages. It is known as coarsely as user time."),
-    entry("time", "The process's own CPU time so far, over all its threads, from its exact clock. Its children's time is not in it."),
-    entry("host memory", "The change in /proc/meminfo since the run began, whoever caused it. Used is total − available, as in today's top; classic used is total − free − cache, which misses shared memory because Shmem is counted as cache."),
-    entry("cores", "How busy each of the host's cores is, with anyone's work. Load that is not the tree's own slows the trials."),
-    entry("threads", "Each thread's user and system time, from /proc/PID/task, read about once a second in steps of 10 ms. An Erlang node's threads are grouped by role."),
-    entry("wait status", "How a process ended, stopped or went on, as wait4 told its parent. Where the parent is not spawnscope or a built-in workload, only the end is seen, and not the status."),
-    entry("fit", "A model fitted to every ok trial by weighted least squares; ± gives the 95% interval. A high R² does not prove the model, so look at the residuals: a fit that misses the points by more than their scatter is called poor."),
-    entry("interval", "Student's t interval for the mean of a point's trials, at 95%. It covers the scatter within this run, not the differences between days or machines."),
-    entry("verdict", "A claim holds or fails when its whole 95% interval does, and is otherwise inconclusive. More repeats narrow the interval."),
-    entry("observer", "The CPU used by spawnscope's own processes, with the workload left out; 100% is one core. Sampling slows down rather than pass 10%."),
-    entry("spin", "The node's CPU as the OS sees it, less the time its schedulers have work. Most of the gap is schedulers spinning in wait for more, which +sbwt controls."),
-    entry("run queue", "Erlang processes and ports that are ready but not running. If it stays above the number of schedulers, there is more work than they can do."),
-    entry("VM memory", "What erlang:memory/0 says the VM has handed out. RSan is larger by what its allocators hold in reserve, and smaller by what is handed out but not yet touched."),
-    entry("reductions", "The VM's unit of work, about one function call. A process is switched out after 4,000, however long they took."),
-    entry("wall_s", "Elapsed time of the workload's own window, without boot, compilation or set-up; for a command, from exec to exit. With a budget it is per call."),
-    entry("user_s", "User CPU time of the whole tree in the window, orphans and short-lived children included. The kernel drops the time of children whose parent ignores SIGCHLD; then it is a lower bound, and a warning says so."),
-    entry("system_s", "System CPU time of the whole tree in the window. Its sum with user_s is exact; the split between them is sampled by the kernel."),
-    entry("cpu_percent", "User and system time over wall time, where 100 is one core. Spinning counts as much as work."),
-    entry("minor_faults", "Page faults served from memory: a first touch, or a copy on write. They are the only counter that shows copying after a fork."),
-    entry("major_faults", "Page faults that waited for a disk. More than a few mean that the trial measured the disk."),
-    entry("context_switches", "How often a thread of the tree left a core, by waiting or by being preempted. A message between processes on one core costs one."),
-    entry("peak_rss_bytes", "The largest sum of RES that a sample saw: the naive total. A peak between two samples is missed."),
-    entry("peak_pss_bytes", "The largest sum of PSS in one pass: the tree's true use. It is absent when no pass came near the peak of RES."),
-    entry("calls", "How many times the workload ran within its budget. Times and counts are divided by it."),
-    entry("scheduler_percent", "How much of the window the node's schedulers had work, added up, where 100 is one scheduler (scheduler_wall_time). Unlike cpu_percent it leaves out spinning, but it includes time that the OS gave to others."),
-    entry("peak_vm_bytes", "The largest total of erlang:memory/0 that the probe saw. The probe looks about once a second, and at the workload's peak."),
+    entry(
+        "RSan",
+        "Resident private anonymous memory: heap, stacks and private mappings (RssAnon in /proc/PID/status). After a fork it appears in full in parent and child alike, although they share one copy until one of them writes.",
+    ),
+    entry(
+        "RSsh",
+        "Resident shared anonymous memory: shared mappings, System V segments and tmpfs files (RssShmem). It counts only the pages that this process has touched, so a child's starts at 0, and the host counts it as cache.",
+    ),
+    entry(
+        "RSfd",
+        "Resident pages of files, mostly the program and its libraries (RssFile). Every process that uses a page counts it, and the kernel can drop it and read it again.",
+    ),
+    entry(
+        "RES",
+        "All resident memory: RSan + RSfd + RSsh. Added up over processes it counts each shared page again and again, which is how a tree can seem to use more than the machine has.",
+    ),
+    entry(
+        "PSS",
+        "Proportional set size: each resident page divided among the processes that map it (smaps_rollup), so the sum over a tree is its true use. Reading it is dear, so it is older than the other figures, and it moves when a relative writes or exits.",
+    ),
+    entry(
+        "USS",
+        "Unique set size: the resident pages that no other process maps (smaps_rollup). It is what ending this one process would free.",
+    ),
+    entry(
+        "VIRT",
+        "All the address space that is mapped, touched or not (VmSize). It costs next to nothing, and says little about memory use.",
+    ),
+    entry(
+        "SHR",
+        "Resident memory that could be shared: RSfd + RSsh. It misses the private pages that a fork left shared.",
+    ),
+    entry(
+        "RSlk",
+        "Memory locked against swapping (VmLck). It is part of RES.",
+    ),
+    entry(
+        "SWAP",
+        "Private anonymous memory that is in swap (VmSwap). Swapped shared memory is not counted.",
+    ),
+    entry(
+        "USED",
+        "RES + SWAP, as top has it. Like RES, it counts shared pages in every process.",
+    ),
+    entry(
+        "CODE",
+        "The size of the program's own code (VmExe), resident or not. Libraries are left out.",
+    ),
+    entry(
+        "DATA",
+        "Private writable address space and the stack (VmData + VmStk), touched or not. It is a reservation, not use.",
+    ),
+    entry(
+        "PTE",
+        "The process's page tables (VmPTE): 8 bytes for each page that it maps, or 1/512 of the size. They are in no other column, and every process pays for its own, even for shared memory.",
+    ),
+    entry(
+        "usr",
+        "CPU time in the program's own code, where 100% is one core. The total comes from the process's exact clock, but the kernel divides it into user and system by sampling, so the split is coarse over short times.",
+    ),
+    entry(
+        "sys",
+        "CPU time in the kernel on the process's behalf: system calls, page faults, copying pages. It is known as coarsely as user time.",
+    ),
+    entry(
+        "time",
+        "The process's own CPU time so far, over all its threads, from its exact clock. Its children's time is not in it.",
+    ),
+    entry(
+        "host memory",
+        "The change in /proc/meminfo since the run began, whoever caused it. Used is total − available, as in today's top; classic used is total − free − cache, which misses shared memory because Shmem is counted as cache.",
+    ),
+    entry(
+        "cores",
+        "How busy each of the host's cores is, with anyone's work. Load that is not the tree's own slows the trials.",
+    ),
+    entry(
+        "threads",
+        "Each thread's user and system time, from /proc/PID/task, read about once a second in steps of 10 ms. An Erlang node's threads are grouped by role.",
+    ),
+    entry(
+        "wait status",
+        "How a process ended, stopped or went on, as wait4 told its parent. Where the parent is not spawnscope or a built-in workload, only the end is seen, and not the status.",
+    ),
+    entry(
+        "fit",
+        "A model fitted to every ok trial by weighted least squares; ± gives the 95% interval. A high R² does not prove the model, so look at the residuals: a fit that misses the points by more than their scatter is called poor.",
+    ),
+    entry(
+        "interval",
+        "Student's t interval for the mean of a point's trials, at 95%. It covers the scatter within this run, not the differences between days or machines.",
+    ),
+    entry(
+        "verdict",
+        "A claim holds or fails when its whole 95% interval does, and is otherwise inconclusive. More repeats narrow the interval.",
+    ),
+    entry(
+        "observer",
+        "The CPU used by spawnscope's own processes, with the workload left out; 100% is one core. Sampling slows down rather than pass 10%.",
+    ),
+    entry(
+        "spin",
+        "The node's CPU as the OS sees it, less the time its schedulers have work. Most of the gap is schedulers spinning in wait for more, which +sbwt controls.",
+    ),
+    entry(
+        "run queue",
+        "Erlang processes and ports that are ready but not running. If it stays above the number of schedulers, there is more work than they can do.",
+    ),
+    entry(
+        "VM memory",
+        "What erlang:memory/0 says the VM has handed out. RSan is larger by what its allocators hold in reserve, and smaller by what is handed out but not yet touched.",
+    ),
+    entry(
+        "reductions",
+        "The VM's unit of work, about one function call. A process is switched out after 4,000, however long they took.",
+    ),
+    entry(
+        "wall_s",
+        "Elapsed time of the workload's own window, without boot, compilation or set-up; for a command, from exec to exit. With a budget it is per call.",
+    ),
+    entry(
+        "user_s",
+        "User CPU time of the whole tree in the window, orphans and short-lived children included. The kernel drops the time of children whose parent ignores SIGCHLD; then it is a lower bound, and a warning says so.",
+    ),
+    entry(
+        "system_s",
+        "System CPU time of the whole tree in the window. Its sum with user_s is exact; the split between them is sampled by the kernel.",
+    ),
+    entry(
+        "cpu_percent",
+        "User and system time over wall time, where 100 is one core. Spinning counts as much as work.",
+    ),
+    entry(
+        "minor_faults",
+        "Page faults served from memory: a first touch, or a copy on write. They are the only counter that shows copying after a fork.",
+    ),
+    entry(
+        "major_faults",
+        "Page faults that waited for a disk. More than a few mean that the trial measured the disk.",
+    ),
+    entry(
+        "context_switches",
+        "How often a thread of the tree left a core, by waiting or by being preempted. A message between processes on one core costs one.",
+    ),
+    entry(
+        "peak_rss_bytes",
+        "The largest sum of RES that a sample saw: the naive total. A peak between two samples is missed.",
+    ),
+    entry(
+        "peak_pss_bytes",
+        "The largest sum of PSS in one pass: the tree's true use. It is absent when no pass came near the peak of RES.",
+    ),
+    entry(
+        "calls",
+        "How many times the workload ran within its budget. Times and counts are divided by it.",
+    ),
+    entry(
+        "scheduler_percent",
+        "How much of the window the node's schedulers had work, added up, where 100 is one scheduler (scheduler_wall_time). Unlike cpu_percent it leaves out spinning, but it includes time that the OS gave to others.",
+    ),
+    entry(
+        "peak_vm_bytes",
+        "The largest total of erlang:memory/0 that the probe saw. The probe looks about once a second, and at the workload's peak.",
+    ),
 ];
 
 /// The explanation of a figure on screen or of a metric.
@@ -69,7 +192,9 @@ pub fn explain(term: &str) -> Option<String> {
     if let Some(entry) = ENTRIES.iter().find(|entry| entry.term == term) {
         return Some(entry.text.to_owned());
     }
-    let mut builtins = [Runtime::Native, Runtime::Erlang].into_iter().flat_map(Runtime::builtins);
+    let mut builtins = [Runtime::Native, Runtime::Erlang]
+        .into_iter()
+        .flat_map(Runtime::builtins);
     builtins.find_map(|builtin| {
         let (_, meaning) = builtin.metrics.iter().find(|(name, _)| *name == term)?;
         Some(format!("Reported by the workload itself: {meaning}."))

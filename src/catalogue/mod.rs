@@ -32,7 +32,17 @@ impl Runtime {
 }
 
 /// What every trial reports.
-pub const TRIAL_METRICS: [&str; 9] = ["wall_s", "user_s", "system_s", "cpu_percent", "minor_faults", "major_faults", "context_switches", "peak_rss_bytes", "peak_pss_bytes"];
+pub const TRIAL_METRICS: [&str; 9] = [
+    "wall_s",
+    "user_s",
+    "system_s",
+    "cpu_percent",
+    "minor_faults",
+    "major_faults",
+    "context_switches",
+    "peak_rss_bytes",
+    "peak_pss_bytes",
+];
 /// What an Erlang node adds to those.
 pub const NODE_METRICS: [&str; 2] = ["scheduler_percent", "peak_vm_bytes"];
 /// How often a workload ran within its budget.
@@ -59,7 +69,11 @@ pub struct Needs {
 }
 
 const fn needs(bytes: f64, seconds: f64) -> Needs {
-    Needs { bytes, seconds, processes: 0.0 }
+    Needs {
+        bytes,
+        seconds,
+        processes: 0.0,
+    }
 }
 
 #[derive(Debug)]
@@ -71,8 +85,18 @@ pub struct Param {
     pub about: &'static str,
 }
 
-const fn param(name: &'static str, kind: Kind, default: &'static str, about: &'static str) -> Param {
-    Param { name, kind, default, about }
+const fn param(
+    name: &'static str,
+    kind: Kind,
+    default: &'static str,
+    about: &'static str,
+) -> Param {
+    Param {
+        name,
+        kind,
+        default,
+        about,
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -99,18 +123,32 @@ impl Kind {
     pub fn coerce(self, value: &Value) -> Result<Value, String> {
         let typed = value.to_string();
         let within = |number: u64, least: u64, most: u64| match number {
-            _ if number < least => Err(format!("`{typed}` is too small; the least is {}", self.unit().format_round(least as f64))),
-            _ if number > most => Err(format!("`{typed}` is too large; the most is {}", self.unit().format_round(most as f64))),
+            _ if number < least => Err(format!(
+                "`{typed}` is too small; the least is {}",
+                self.unit().format_round(least as f64)
+            )),
+            _ if number > most => Err(format!(
+                "`{typed}` is too large; the most is {}",
+                self.unit().format_round(most as f64)
+            )),
             _ => Ok(Value::Int(number as i64)),
         };
         match self {
             Self::Count(least, most) => within(whole_number(&typed)?, least, most),
             // A bare number is bytes, which is how the JSON summary writes a size.
-            Self::Size(least, most) if most <= 1 << 30 && value.number().is_some() => within(whole_number(&typed)?, least, most),
+            Self::Size(least, most) if most <= 1 << 30 && value.number().is_some() => {
+                within(whole_number(&typed)?, least, most)
+            }
             Self::Size(least, most) => within(units::parse_size(&typed)?, least, most),
-            Self::Duration => units::parse_duration(&typed).map(|time| Value::from_number(time.as_secs_f64())),
-            Self::Choice(choices) => choose(&typed, choices).map(|choice| Value::Text(choice.to_owned())),
-            Self::Flag => choose(&typed, &["true", "false"]).map(|choice| Value::Bool(choice == "true")),
+            Self::Duration => {
+                units::parse_duration(&typed).map(|time| Value::from_number(time.as_secs_f64()))
+            }
+            Self::Choice(choices) => {
+                choose(&typed, choices).map(|choice| Value::Text(choice.to_owned()))
+            }
+            Self::Flag => {
+                choose(&typed, &["true", "false"]).map(|choice| Value::Bool(choice == "true"))
+            }
         }
     }
 }
@@ -118,7 +156,9 @@ impl Kind {
 pub fn whole_number(typed: &str) -> Result<u64, String> {
     match typed.trim().replace('_', "").parse::<f64>() {
         Ok(number) if number >= 0.0 && number.fract() == 0.0 => Ok(number as u64),
-        _ => Err(format!("`{typed}` is not a count; write a whole number such as 10, 10_000 or 1e6")),
+        _ => Err(format!(
+            "`{typed}` is not a count; write a whole number such as 10, 10_000 or 1e6"
+        )),
     }
 }
 
@@ -126,7 +166,12 @@ pub fn whole_number(typed: &str) -> Result<u64, String> {
 pub fn choose<'a>(typed: &str, choices: &[&'a str]) -> Result<&'a str, String> {
     let plain = typed.trim().to_lowercase().replace(['_', ' '], "-");
     let found = choices.iter().find(|choice| **choice == plain);
-    found.copied().ok_or_else(|| format!("`{typed}` is not known here; {}", text::suggestion(typed, choices)))
+    found.copied().ok_or_else(|| {
+        format!(
+            "`{typed}` is not known here; {}",
+            text::suggestion(typed, choices)
+        )
+    })
 }
 
 impl Builtin {
@@ -136,13 +181,32 @@ impl Builtin {
 
     /// Its own params out of a point's, with defaults for the rest.
     pub fn args(&self, params: &Params) -> Args {
-        let value = |param: &Param| params.get(param.name).cloned().or_else(|| param.kind.coerce(&Value::Text(param.default.to_owned())).ok());
-        Args(self.params.iter().filter_map(|param| Some((param.name.to_owned(), value(param)?))).collect())
+        let value = |param: &Param| {
+            params.get(param.name).cloned().or_else(|| {
+                param
+                    .kind
+                    .coerce(&Value::Text(param.default.to_owned()))
+                    .ok()
+            })
+        };
+        Args(
+            self.params
+                .iter()
+                .filter_map(|param| Some((param.name.to_owned(), value(param)?)))
+                .collect(),
+        )
     }
 
     pub fn metric_names(&self) -> Vec<String> {
-        let phases = self.phases.iter().flat_map(|phase| [format!("{phase}_s"), format!("{phase}_cpu_s")]);
-        self.metrics.iter().map(|(name, _)| (*name).to_owned()).chain(phases).collect()
+        let phases = self
+            .phases
+            .iter()
+            .flat_map(|phase| [format!("{phase}_s"), format!("{phase}_cpu_s")]);
+        self.metrics
+            .iter()
+            .map(|(name, _)| (*name).to_owned())
+            .chain(phases)
+            .collect()
     }
 }
 
@@ -178,7 +242,10 @@ mod tests {
 
     #[test]
     fn every_default_is_valid_and_every_forecast_works() {
-        for builtin in [Runtime::Native, Runtime::Erlang].into_iter().flat_map(Runtime::builtins) {
+        for builtin in [Runtime::Native, Runtime::Erlang]
+            .into_iter()
+            .flat_map(Runtime::builtins)
+        {
             let args = builtin.args(&Params::new());
             assert_eq!(args.0.len(), builtin.params.len(), "{}", builtin.name);
             assert!((builtin.needs)(&args).seconds > 0.0, "{}", builtin.name);

@@ -10,7 +10,12 @@ const PROCESS_BYTES: f64 = 100e3;
 const FILL_SECONDS: f64 = 0.4e-9;
 const HOP_SECONDS: f64 = 3e-6;
 
-const TRANSPORT: Param = param("transport", Choice(&["pipe", "socket", "futex"]), "pipe", "a pipe, a Unix socket, or shared memory with a futex");
+const TRANSPORT: Param = param(
+    "transport",
+    Choice(&["pipe", "socket", "futex"]),
+    "pipe",
+    "a pipe, a Unix socket, or shared memory with a futex",
+);
 
 pub const BUILTINS: &[Builtin] = &[
     Builtin {
@@ -18,10 +23,30 @@ pub const BUILTINS: &[Builtin] = &[
         about: "Squares a matrix of doubles into shared memory. The answer is the sum of the square.",
         params: &[
             param("size", Count(1, 1_000_000), "500", "rows, and columns"),
-            param("processes", Count(1, MOST_PROCESSES), "4", "the parent takes a share; 1 is the serial case"),
-            param("input", Choice(&["private", "shared", "read-only"]), "private", "how the input is mapped; read-only is shared, then protected"),
-            param("kernel", Choice(&["naive", "row-major", "tuned"]), "row-major", "loops i-j-k, loops i-k-j, or blocked and vectorised"),
-            param("rows", Count(0, 1_000_000), "0", "compute only this many rows; 0 is all"),
+            param(
+                "processes",
+                Count(1, MOST_PROCESSES),
+                "4",
+                "the parent takes a share; 1 is the serial case",
+            ),
+            param(
+                "input",
+                Choice(&["private", "shared", "read-only"]),
+                "private",
+                "how the input is mapped; read-only is shared, then protected",
+            ),
+            param(
+                "kernel",
+                Choice(&["naive", "row-major", "tuned"]),
+                "row-major",
+                "loops i-j-k, loops i-k-j, or blocked and vectorised",
+            ),
+            param(
+                "rows",
+                Count(0, 1_000_000),
+                "0",
+                "compute only this many rows; 0 is all",
+            ),
         ],
         metrics: &[("flops_per_s", "floating-point operations per second")],
         phases: &["compute"],
@@ -32,16 +57,32 @@ pub const BUILTINS: &[Builtin] = &[
         about: "Fills memory and forks; each child slowly writes to some of the pages. The answer is the pages copied.",
         params: &[
             param("memory", Size(4096, MANY), "256MiB", "filled by the parent"),
-            param("children", Count(0, MOST_PROCESSES), "4", "how many to fork"),
-            param("write_percent", Count(0, 100), "50", "the share of the pages that each child writes"),
+            param(
+                "children",
+                Count(0, MOST_PROCESSES),
+                "4",
+                "how many to fork",
+            ),
+            param(
+                "write_percent",
+                Count(0, 100),
+                "50",
+                "the share of the pages that each child writes",
+            ),
             param("duration", Duration, "1.5s", "how long the writing takes"),
         ],
-        metrics: &[("predicted_pss_bytes", "memory × (1 + children × the share written)")],
+        metrics: &[(
+            "predicted_pss_bytes",
+            "memory × (1 + children × the share written)",
+        )],
         phases: &["fork", "write"],
         needs: |args| {
             let (memory, children) = (args.number("memory"), args.number("children"));
             let copies = 1.0 + children * args.number("write_percent") / 100.0;
-            needs(memory * copies + (memory / 512.0 + PROCESS_BYTES) * children, args.number("duration") + memory * FILL_SECONDS)
+            needs(
+                memory * copies + (memory / 512.0 + PROCESS_BYTES) * children,
+                args.number("duration") + memory * FILL_SECONDS,
+            )
         },
     },
     Builtin {
@@ -49,36 +90,72 @@ pub const BUILTINS: &[Builtin] = &[
         about: "Fills shared memory, which every process then reads; reports what the host's figures made of it. The answer is its pages.",
         params: &[
             param("memory", Size(4096, MANY), "512MiB", "filled by the parent"),
-            param("processes", Count(1, MOST_PROCESSES), "8", "readers, the parent among them"),
+            param(
+                "processes",
+                Count(1, MOST_PROCESSES),
+                "8",
+                "readers, the parent among them",
+            ),
             param("duration", Duration, "1.5s", "how long the reading takes"),
         ],
         metrics: &[
             ("host_shmem_bytes", "the rise in the host's Shmem"),
             ("host_cache_bytes", "the rise in the host's buff/cache"),
             ("host_used_bytes", "the rise in total − available"),
-            ("host_classic_used_bytes", "the rise in total − free − cache"),
-            ("host_page_tables_bytes", "the rise in the host's PageTables"),
-            ("predicted_page_tables_bytes", "8 bytes a page in each process"),
+            (
+                "host_classic_used_bytes",
+                "the rise in total − free − cache",
+            ),
+            (
+                "host_page_tables_bytes",
+                "the rise in the host's PageTables",
+            ),
+            (
+                "predicted_page_tables_bytes",
+                "8 bytes a page in each process",
+            ),
         ],
         phases: &["fork", "read"],
         needs: |args| {
             let memory = args.number("memory");
-            needs(memory + (memory / 512.0 + PROCESS_BYTES) * args.number("processes"), args.number("duration") + memory * FILL_SECONDS)
+            needs(
+                memory + (memory / 512.0 + PROCESS_BYTES) * args.number("processes"),
+                args.number("duration") + memory * FILL_SECONDS,
+            )
         },
     },
     Builtin {
         name: "children",
         about: "Forks children that compute or sleep, and reports each wait status. The answer is fib(n) mod 2^64.",
         params: &[
-            param("children", Count(1, MOST_PROCESSES), "4", "how many to fork"),
-            param("task", Choice(&["fib", "sleep"]), "fib", "what each child does"),
-            param("n", Count(0, MANY), "1e9", "which Fibonacci number to reach by iteration"),
+            param(
+                "children",
+                Count(1, MOST_PROCESSES),
+                "4",
+                "how many to fork",
+            ),
+            param(
+                "task",
+                Choice(&["fib", "sleep"]),
+                "fib",
+                "what each child does",
+            ),
+            param(
+                "n",
+                Count(0, MANY),
+                "1e9",
+                "which Fibonacci number to reach by iteration",
+            ),
             param("duration", Duration, "5s", "how long a sleeper sleeps"),
         ],
         metrics: &[("signalled", "children that a signal ended")],
         phases: &[],
         needs: |args| {
-            let seconds = if args.choice("task") == "fib" { args.number("n") * 0.3e-9 } else { args.number("duration") };
+            let seconds = if args.choice("task") == "fib" {
+                args.number("n") * 0.3e-9
+            } else {
+                args.number("duration")
+            };
             needs(args.number("children") * PROCESS_BYTES, seconds)
         },
     },
@@ -86,49 +163,122 @@ pub const BUILTINS: &[Builtin] = &[
         name: "create",
         about: "Creates a process or thread that ends at once, and waits for it.",
         params: &[
-            param("method", Choice(&["fork", "vfork", "posix-spawn", "thread"]), "fork", "posix-spawn runs the program `true`"),
-            param("memory", Size(0, MANY), "0", "made resident in the parent first"),
-            param("pages", Choice(&["small", "huge", "shared"]), "small", "how that memory is mapped"),
+            param(
+                "method",
+                Choice(&["fork", "vfork", "posix-spawn", "thread"]),
+                "fork",
+                "posix-spawn runs the program `true`",
+            ),
+            param(
+                "memory",
+                Size(0, MANY),
+                "0",
+                "made resident in the parent first",
+            ),
+            param(
+                "pages",
+                Choice(&["small", "huge", "shared"]),
+                "small",
+                "how that memory is mapped",
+            ),
         ],
-        metrics: &[("create_s", "the creating call alone, as the parent sees it"), ("cycle_s", "create, exit and wait")],
+        metrics: &[
+            ("create_s", "the creating call alone, as the parent sees it"),
+            ("cycle_s", "create, exit and wait"),
+        ],
         phases: &[],
-        needs: |args| needs(args.number("memory"), 1e-4 + args.number("memory") * FILL_SECONDS),
+        needs: |args| {
+            needs(
+                args.number("memory"),
+                1e-4 + args.number("memory") * FILL_SECONDS,
+            )
+        },
     },
     Builtin {
         name: "ping-pong",
         about: "Sends a message to another process and back. The answer is the bytes that came back intact.",
-        params: &[TRANSPORT, param("size", Size(1, 1 << 30), "1B", "of the message; a bare number is bytes"), param("round_trips", Count(1, MANY), "100", "in one call")],
-        metrics: &[("round_trip_s", "there and back"), ("one_way_s", "half of that")],
+        params: &[
+            TRANSPORT,
+            param(
+                "size",
+                Size(1, 1 << 30),
+                "1B",
+                "of the message; a bare number is bytes",
+            ),
+            param("round_trips", Count(1, MANY), "100", "in one call"),
+        ],
+        metrics: &[
+            ("round_trip_s", "there and back"),
+            ("one_way_s", "half of that"),
+        ],
         phases: &[],
-        needs: |args| needs(3.0 * args.number("size"), args.number("round_trips") * 2.0 * (HOP_SECONDS + args.number("size") * 1e-10)),
+        needs: |args| {
+            needs(
+                3.0 * args.number("size"),
+                args.number("round_trips") * 2.0 * (HOP_SECONDS + args.number("size") * 1e-10),
+            )
+        },
     },
     Builtin {
         name: "ring",
         about: "Passes a token round a ring of processes. The answer is the number of hops.",
-        params: &[param("processes", Count(1, MOST_PROCESSES), "100", "in the ring, the parent among them"), param("laps", Count(1, MANY), "100", "round the ring"), TRANSPORT],
+        params: &[
+            param(
+                "processes",
+                Count(1, MOST_PROCESSES),
+                "100",
+                "in the ring, the parent among them",
+            ),
+            param("laps", Count(1, MANY), "100", "round the ring"),
+            TRANSPORT,
+        ],
         metrics: &[("hop_s", "from one process to the next")],
         phases: &["create", "message"],
-        needs: |args| needs(args.number("processes") * PROCESS_BYTES, args.number("processes") * args.number("laps") * HOP_SECONDS),
+        needs: |args| {
+            needs(
+                args.number("processes") * PROCESS_BYTES,
+                args.number("processes") * args.number("laps") * HOP_SECONDS,
+            )
+        },
     },
     Builtin {
         name: "batching",
         about: "Sends 8-byte items to another process, which adds up and acknowledges each batch. The answer is their sum.",
-        params: &[param("items", Count(1, 1 << 32), "20000", "in all"), param("batch", Count(1, 1 << 26), "100", "items in a message"), TRANSPORT],
-        metrics: &[("per_message_s", "a batch and its acknowledgement"), ("per_item_s", "the same, for each item")],
+        params: &[
+            param("items", Count(1, 1 << 32), "20000", "in all"),
+            param("batch", Count(1, 1 << 26), "100", "items in a message"),
+            TRANSPORT,
+        ],
+        metrics: &[
+            ("per_message_s", "a batch and its acknowledgement"),
+            ("per_item_s", "the same, for each item"),
+        ],
         phases: &[],
-        needs: |args| needs(24.0 * args.number("batch"), args.number("items") * (1e-9 + 2.0 * HOP_SECONDS / args.number("batch"))),
+        needs: |args| {
+            needs(
+                24.0 * args.number("batch"),
+                args.number("items") * (1e-9 + 2.0 * HOP_SECONDS / args.number("batch")),
+            )
+        },
     },
 ];
 
 /// Only the pages that are touched count: the input, the rows computed, and the page tables.
 fn matrix(args: &Args) -> Needs {
     let (size, processes) = (args.number("size"), args.number("processes"));
-    let rows = if args.count("rows") == 0 { size } else { args.number("rows").min(size) };
+    let rows = if args.count("rows") == 0 {
+        size
+    } else {
+        args.number("rows").min(size)
+    };
     let input = 8.0 * size * size;
     let flops_per_s = match args.choice("kernel") {
         "naive" => 2e9,
         "row-major" => 1e10,
         _ => 4e10,
     };
-    needs(input + 8.0 * rows * size + (input / 512.0 + PROCESS_BYTES) * processes, 2.0 * rows * size * size / flops_per_s / processes)
+    needs(
+        input + 8.0 * rows * size + (input / 512.0 + PROCESS_BYTES) * processes,
+        2.0 * rows * size * size / flops_per_s / processes,
+    )
 }

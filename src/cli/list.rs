@@ -8,6 +8,10 @@ use crate::export::plain;
 use crate::failure::Result;
 use crate::scenario::{Scenario, bundled, source};
 
+use crate::text::wrap;
+
+const ABOUT_WIDTH: usize = 52;
+
 pub fn main() -> Result<Ending> {
     let scenarios = bundled::ALL.iter().map(|bundled| {
         let title = Scenario::read(
@@ -24,13 +28,21 @@ pub fn main() -> Result<Ending> {
     let workloads = [("native", Runtime::Native), ("erlang", Runtime::Erlang)]
         .into_iter()
         .flat_map(|(key, runtime)| {
-            runtime.builtins().iter().map(move |builtin| {
+            runtime.builtins().iter().flat_map(move |builtin| {
                 let params: Vec<String> = builtin
                     .params
                     .iter()
                     .map(|param| format!("{}={}", param.name, param.default))
                     .collect();
-                vec![format!("{key} = \"{}\"", builtin.name), params.join(" ")]
+                let mut name = format!("{key} = \"{}\"", builtin.name);
+                let lines = [
+                    wrap(builtin.about, ABOUT_WIDTH),
+                    wrap(&params.join(" "), ABOUT_WIDTH),
+                ]
+                .concat();
+                lines
+                    .into_iter()
+                    .map(move |line| vec![std::mem::take(&mut name), line])
             })
         });
     let tables = [
@@ -41,7 +53,7 @@ pub fn main() -> Result<Ending> {
         ),
         Table::new(
             "built-in workloads, for your own scenarios",
-            &["workload", "params and defaults"],
+            &["workload", "what it does, and its params"],
             workloads,
         ),
     ];

@@ -14,5 +14,9 @@ pub enum Command {
     /// Go on without the link.
     Detach,
     /// To a process of this run, known by its pid and start time.
-    Signal { pid: Pid, started: u64, signal: i32 },
+    Signal {
+        pid: Pid,
+        started: u64,
+        signal: i32,
+    },
 }

@@ -16,9 +16,14 @@ use serde::{Deserialize, Serialize};
 
 pub use command::Command;
 pub use header::{FORMAT, Header, Overrides, Source, SourceFile, Target};
-pub use outline::{Curve, Expectation, FitChoice, HOST, Model, Outline, Point, Published, WORKLOAD, Weights};
+pub use outline::{
+    Curve, Expectation, FitChoice, HOST, Model, Outline, Point, Published, WORKLOAD, Weights,
+};
 pub use reader::{Line, Reader};
-pub use sample::{Activity, BeamProcess, BeamSample, HostMemory, HostSample, Identity, Memory, Pid, PssPass, Sample, Share, Thread, Usage};
+pub use sample::{
+    Activity, BeamProcess, BeamSample, HostMemory, HostSample, Identity, Memory, Pid, PssPass,
+    Sample, Share, Thread, Usage,
+};
 pub use value::{Params, Value};
 pub use writer::{Writer, encode, is_being_written};
 
@@ -66,11 +71,38 @@ pub enum Event {
 
 impl Event {
     /// Every kind above, to tell a damaged line from one written by a later release.
-    const KINDS: [&str; 18] = ["leg", "busy", "paused", "trial_start", "sample", "pss", "threads", "host", "node", "beam", "phase", "life", "output", "trial_end", "tally", "warning", "failure", "end"];
+    const KINDS: [&str; 18] = [
+        "leg",
+        "busy",
+        "paused",
+        "trial_start",
+        "sample",
+        "pss",
+        "threads",
+        "host",
+        "node",
+        "beam",
+        "phase",
+        "life",
+        "output",
+        "trial_end",
+        "tally",
+        "warning",
+        "failure",
+        "end",
+    ];
 
     /// Whether only the timeline suffers when this is dropped on a stalled link.
     pub fn is_expendable(&self) -> bool {
-        matches!(self, Self::Sample(_) | Self::Pss(_) | Self::Threads(..) | Self::Host(_) | Self::Beam(_) | Self::Output(_))
+        matches!(
+            self,
+            Self::Sample(_)
+                | Self::Pss(_)
+                | Self::Threads(..)
+                | Self::Host(_)
+                | Self::Beam(_)
+                | Self::Output(_)
+        )
     }
 }
 
@@ -123,7 +155,14 @@ pub struct TrialResult {
 impl TrialResult {
     /// A trial that has no figures.
     pub fn unmeasured(slot: Slot, outcome: Outcome, message: String) -> Self {
-        Self { slot, outcome, message: Some(message), answer: None, metrics: Metrics::new(), total: Usage::default() }
+        Self {
+            slot,
+            outcome,
+            message: Some(message),
+            answer: None,
+            metrics: Metrics::new(),
+            total: Usage::default(),
+        }
     }
 }
 
@@ -165,17 +204,26 @@ pub struct Life {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
-    Forked { parent: Pid, name: String },
+    Forked {
+        parent: Pid,
+        name: String,
+    },
     Stopped(i32),
     Continued,
     /// With the process's own CPU, its children's left out.
-    Ended { exit: Exit, user: Micros, system: Micros },
+    Ended {
+        exit: Exit,
+        user: Micros,
+        system: Micros,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Exit {
-    Code { code: i32 },
+    Code {
+        code: i32,
+    },
     Signal {
         signal: i32,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -191,7 +239,10 @@ impl std::fmt::Display for Exit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match *self {
             Self::Code { code } => write!(f, "exit {code}"),
-            Self::Signal { signal, core_dumped } => {
+            Self::Signal {
+                signal,
+                core_dumped,
+            } => {
                 let dump = if core_dumped { ", core dumped" } else { "" };
                 write!(f, "killed by {}{dump}", signal_name(signal))
             }
@@ -200,7 +251,10 @@ impl std::fmt::Display for Exit {
 }
 
 pub fn signal_name(number: i32) -> String {
-    nix::sys::signal::Signal::try_from(number).map_or_else(|_| format!("signal {number}"), |signal| signal.as_str().to_owned())
+    nix::sys::signal::Signal::try_from(number).map_or_else(
+        |_| format!("signal {number}"),
+        |signal| signal.as_str().to_owned(),
+    )
 }
 
 /// What an Erlang node really had, whatever was asked for.

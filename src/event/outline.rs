@@ -45,12 +45,9 @@ impl Point {
 }
 
 impl Outline {
-    pub fn has_param(&self, name: &str) -> bool {
-        self.points.iter().any(|point| point.params.contains_key(name))
-    }
-
     pub fn has_several_workloads(&self) -> bool {
-        self.points.first().map(|point| &point.workload) != self.points.last().map(|point| &point.workload)
+        self.points.first().map(|point| &point.workload)
+            != self.points.last().map(|point| &point.workload)
     }
 
     pub fn unit(&self, param: &str) -> Unit {
@@ -77,9 +74,17 @@ impl Outline {
     /// What tells this point from the others.
     pub fn label(&self, point: &Point) -> String {
         let workload = self.has_several_workloads().then_some(WORKLOAD);
-        let names = workload.into_iter().chain(self.swept.iter().map(String::as_str));
-        let telling: Params = names.filter_map(|name| Some((name.to_owned(), point.get(name)?))).collect();
-        if telling.is_empty() { point.workload.clone() } else { self.describe(&telling) }
+        let names = workload
+            .into_iter()
+            .chain(self.swept.iter().map(String::as_str));
+        let telling: Params = names
+            .filter_map(|name| Some((name.to_owned(), point.get(name)?)))
+            .collect();
+        if telling.is_empty() {
+            point.workload.clone()
+        } else {
+            self.describe(&telling)
+        }
     }
 }
 

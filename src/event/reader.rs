@@ -28,7 +28,10 @@ pub struct Reader<R> {
 
 impl<R: BufRead> Reader<R> {
     pub fn new(input: R) -> Self {
-        Self { input, line: Vec::new() }
+        Self {
+            input,
+            line: Vec::new(),
+        }
     }
 
     pub fn input(&self) -> &R {
@@ -42,16 +45,23 @@ impl<R: BufRead> Reader<R> {
             format: u64,
             spawnscope: String,
         }
-        self.fill().map_err(|error| format!("cannot be read: {}", crate::failure::cause(&error)))?;
+        self.fill()
+            .map_err(|error| format!("cannot be read: {}", crate::failure::cause(&error)))?;
         let line = std::mem::take(&mut self.line);
         match serde_json::from_slice::<Version>(&line) {
             Ok(Version { format, spawnscope }) if format > u64::from(FORMAT) => Err(format!(
                 "is in recording format {format}, from spawnscope {spawnscope}, and this release reads up to format {FORMAT}; upgrade spawnscope"
             )),
-            Ok(_) => serde_json::from_slice(&line).map_err(|error| format!("has a damaged first line ({error})")),
-            Err(_) if line.starts_with(b"{\"format\"") => Err("is cut or damaged in its first line, which holds the scenario".to_owned()),
+            Ok(_) => serde_json::from_slice(&line)
+                .map_err(|error| format!("has a damaged first line ({error})")),
+            Err(_) if line.starts_with(b"{\"format\"") => {
+                Err("is cut or damaged in its first line, which holds the scenario".to_owned())
+            }
             Err(_) if line.is_empty() => Err("is empty".to_owned()),
-            Err(_) => Err("is not a recording; those are the .jsonl files that `spawnscope run` writes".to_owned()),
+            Err(_) => Err(
+                "is not a recording; those are the .jsonl files that `spawnscope run` writes"
+                    .to_owned(),
+            ),
         }
     }
 
@@ -73,7 +83,11 @@ impl<R: BufRead> Reader<R> {
     }
 
     fn fill(&mut self) -> io::Result<bool> {
-        let read = self.input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut self.line)?;
+        let read = self
+            .input
+            .by_ref()
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut self.line)?;
         Ok(self.line.ends_with(b"\n") || read as u64 == LONGEST_LINE)
     }
 }
@@ -87,7 +101,8 @@ fn decode(line: &[u8]) -> Option<Line> {
         return Some(Line::Record(record));
     }
     let is_known = |kind: &String| Event::KINDS.contains(&kind.as_str());
-    let is_from_the_future = serde_json::from_slice::<AnyRecord>(line).is_ok_and(|record| !record.e.keys().any(is_known));
+    let is_from_the_future = serde_json::from_slice::<AnyRecord>(line)
+        .is_ok_and(|record| !record.e.keys().any(is_known));
     (!is_from_the_future && !line.trim_ascii().is_empty()).then_some(Line::Damaged)
 }
 
@@ -98,13 +113,18 @@ mod tests {
     #[test]
     fn unknown_kinds_are_passed_over_and_damage_is_reported() {
         assert_eq!(decode(br#"{"leg":0,"t":1,"e":{"gpu":{"watts":3}}}"#), None);
-        assert_eq!(decode(br#"{"leg":0,"t":1,"e":{"paused":"maybe"}}"#), Some(Line::Damaged));
+        assert_eq!(
+            decode(br#"{"leg":0,"t":1,"e":{"paused":"maybe"}}"#),
+            Some(Line::Damaged)
+        );
         assert_eq!(decode(br#"{"leg":0,"t":1,"e":{"pau"#), Some(Line::Damaged));
     }
 
     #[test]
     fn the_list_of_kinds_is_complete() {
-        let error = serde_json::from_str::<Event>(r#"{"?":0}"#).unwrap_err().to_string();
+        let error = serde_json::from_str::<Event>(r#"{"?":0}"#)
+            .unwrap_err()
+            .to_string();
         let kinds: Vec<&str> = error.split('`').skip(3).step_by(2).collect();
         assert_eq!(kinds, Event::KINDS);
     }

@@ -50,8 +50,16 @@ impl Usage {
     /// The split is an estimate, so one part can shrink while the sum, which is exact, grows.
     pub fn since(self, earlier: Self) -> Self {
         let grown = self.combine(earlier, u64::saturating_sub);
-        let (user, system) = Self::split(self.cpu().saturating_sub(earlier.cpu()), grown.user, grown.system);
-        Self { user, system, ..grown }
+        let (user, system) = Self::split(
+            self.cpu().saturating_sub(earlier.cpu()),
+            grown.user,
+            grown.system,
+        );
+        Self {
+            user,
+            system,
+            ..grown
+        }
     }
 
     pub fn combine(self, other: Self, with: impl Fn(u64, u64) -> u64) -> Self {
@@ -82,7 +90,14 @@ impl Add for Usage {
 
 impl Serialize for Usage {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        [self.user, self.system, self.minor_faults, self.major_faults, self.switches].serialize(to)
+        [
+            self.user,
+            self.system,
+            self.minor_faults,
+            self.major_faults,
+            self.switches,
+        ]
+        .serialize(to)
     }
 }
 
@@ -118,13 +133,29 @@ pub struct Activity {
 impl Activity {
     pub fn usage(&self) -> Usage {
         let (user, system) = Usage::split(self.cpu, self.user_ticks, self.system_ticks);
-        Usage { user, system, minor_faults: self.minor_faults, major_faults: self.major_faults, switches: self.switches }
+        Usage {
+            user,
+            system,
+            minor_faults: self.minor_faults,
+            major_faults: self.major_faults,
+            switches: self.switches,
+        }
     }
 }
 
 impl Serialize for Activity {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        (self.state, self.threads, self.cpu, self.user_ticks, self.system_ticks, self.minor_faults, self.major_faults, self.switches).serialize(to)
+        (
+            self.state,
+            self.threads,
+            self.cpu,
+            self.user_ticks,
+            self.system_ticks,
+            self.minor_faults,
+            self.major_faults,
+            self.switches,
+        )
+            .serialize(to)
     }
 }
 
@@ -170,7 +201,18 @@ impl Memory {
 
 impl Serialize for Memory {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        [self.anon, self.file, self.shmem, self.virt, self.swap, self.locked, self.code, self.data, self.page_tables].serialize(to)
+        [
+            self.anon,
+            self.file,
+            self.shmem,
+            self.virt,
+            self.swap,
+            self.locked,
+            self.code,
+            self.data,
+            self.page_tables,
+        ]
+        .serialize(to)
     }
 }
 
@@ -258,13 +300,23 @@ impl HostMemory {
 
     /// "Used" as top had it before procps 4, which misses shared memory.
     pub fn classic_used(&self) -> u64 {
-        self.total.saturating_sub(self.free).saturating_sub(self.cache)
+        self.total
+            .saturating_sub(self.free)
+            .saturating_sub(self.cache)
     }
 }
 
 impl Serialize for HostMemory {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        [self.total, self.free, self.available, self.cache, self.shmem, self.page_tables].serialize(to)
+        [
+            self.total,
+            self.free,
+            self.available,
+            self.cache,
+            self.shmem,
+            self.page_tables,
+        ]
+        .serialize(to)
     }
 }
 

@@ -20,7 +20,11 @@ pub enum Value {
 impl Value {
     /// A whole number becomes an integer, however it was written.
     pub fn from_number(number: f64) -> Self {
-        if number.fract() == 0.0 && number.abs() < 9e18 { Self::Int(number as i64) } else { Self::Float(number) }
+        if number.fract() == 0.0 && number.abs() < 9e18 {
+            Self::Int(number as i64)
+        } else {
+            Self::Float(number)
+        }
     }
 
     pub fn number(&self) -> Option<f64> {
@@ -40,7 +44,12 @@ impl fmt::Display for Value {
             Self::Int(number) => number.fmt(f),
             Self::Float(number) => number.fmt(f),
             Self::Text(text) => text.fmt(f),
-            Self::List(items) => items.iter().map(Self::to_string).collect::<Vec<_>>().join(" ").fmt(f),
+            Self::List(items) => items
+                .iter()
+                .map(Self::to_string)
+                .collect::<Vec<_>>()
+                .join(" ")
+                .fmt(f),
         }
     }
 }

@@ -16,7 +16,11 @@ pub struct Writer {
 
 impl Writer {
     pub fn create(path: &Path, header: &Header) -> io::Result<Self> {
-        let file = OpenOptions::new().append(true).create_new(true).mode(0o600).open(path)?;
+        let file = OpenOptions::new()
+            .append(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)?;
         let mut line = Vec::new();
         encode(header, &mut line);
         let mut writer = Self { file };

@@ -14,13 +14,19 @@ pub struct Allowance {
 
 impl Allowance {
     pub fn new(share: f64, most_saved: Duration) -> Self {
-        Self { share, balance: most_saved.as_secs_f64(), most_saved: most_saved.as_secs_f64(), updated: Instant::now() }
+        Self {
+            share,
+            balance: most_saved.as_secs_f64(),
+            most_saved: most_saved.as_secs_f64(),
+            updated: Instant::now(),
+        }
     }
 
     /// How long until the debt is paid.
     pub fn wait(&mut self) -> Duration {
         let now = Instant::now();
-        self.balance = (self.balance + self.share * (now - self.updated).as_secs_f64()).min(self.most_saved);
+        self.balance =
+            (self.balance + self.share * (now - self.updated).as_secs_f64()).min(self.most_saved);
         self.updated = now;
         Duration::from_secs_f64((-self.balance).max(0.0) / self.share)
     }

@@ -48,16 +48,43 @@ pub enum News {
 
 impl<'a> Bench<'a> {
     pub fn new(keeper: Keeper, journal: Journal<'a>, inbox: Inbox, observer: Observer) -> Self {
-        Self { keeper, journal, inbox, observer, buffer: vec![0; READ_SIZE] }
+        Self {
+            keeper,
+            journal,
+            inbox,
+            observer,
+            buffer: vec![0; READ_SIZE],
+        }
     }
 
-    pub fn start<'o>(&mut self, launch: &Launch, cpus: &[usize], timeout: Option<Duration>, output: Output<'o>) -> Result<Running<'o>, Setback> {
+    pub fn start<'o>(
+        &mut self,
+        launch: &Launch,
+        cpus: &[usize],
+        timeout: Option<Duration>,
+        output: Output<'o>,
+    ) -> Result<Running<'o>, Setback> {
         self.journal.flush();
-        let ends = self.keeper.launch(launch, cpus, timeout).map_err(|error| match error.kind() {
-            io::ErrorKind::BrokenPipe => Setback::new(Outcome::Interrupted, self.lose_keeper()),
-            _ => Setback::new(Outcome::Failed, format!("cannot start the workload: {}", cause(&error))),
-        })?;
-        Ok(Running { output, cut_short: None, ends, decoder: Decoder::default(), output_rests_until: None, is_output_open: true })
+        let ends =
+            self.keeper
+                .launch(launch, cpus, timeout)
+                .map_err(|error| match error.kind() {
+                    io::ErrorKind::BrokenPipe => {
+                        Setback::new(Outcome::Interrupted, self.lose_keeper())
+                    }
+                    _ => Setback::new(
+                        Outcome::Failed,
+                        format!("cannot start the workload: {}", cause(&error)),
+                    ),
+                })?;
+        Ok(Running {
+            output,
+            cut_short: None,
+            ends,
+            decoder: Decoder::default(),
+            output_rests_until: None,
+            is_output_open: true,
+        })
     }
 
     /// Waits for anything to happen, or for the deadline.
@@ -71,14 +98,23 @@ impl<'a> Bench<'a> {
             running.ends.channel.as_ref().map(AsFd::as_fd),
             (running.is_output_open && rest.is_none()).then(|| running.ends.output.as_fd()),
         ];
-        let timeout = deadline.into_iter().chain(rest).min().map(|until| until.saturating_duration_since(now));
-        let [has_reports, has_commands, has_messages, has_output] = descriptors::readable(fds, timeout);
+        let timeout = deadline
+            .into_iter()
+            .chain(rest)
+            .min()
+            .map(|until| until.saturating_duration_since(now));
+        let [has_reports, has_commands, has_messages, has_output] =
+            descriptors::readable(fds, timeout);
 
         let mut news = Vec::new();
         if has_commands {
             news.extend(self.obey(running));
         }
-        let reports = if has_reports { self.reports(running) } else { Vec::new() };
+        let reports = if has_reports {
+            self.reports(running)
+        } else {
+            Vec::new()
+        };
         // Once the tree is dead, all that it wrote is there to be read.
         let is_done = matches!(reports.last(), Some(News::Done(_)));
         if has_output || is_done {
@@ -96,8 +132,16 @@ impl<'a> Bench<'a> {
         let mut signals = Vec::new();
         for command in self.inbox.take() {
             match command {
-                Command::Stop => self.cut_short(running, Outcome::Interrupted, "the run was stopped".to_owned()),
-                Command::Skip => self.cut_short(running, Outcome::Skipped, "it was skipped by the user".to_owned()),
+                Command::Stop => self.cut_short(
+                    running,
+                    Outcome::Interrupted,
+                    "the run was stopped".to_owned(),
+                ),
+                Command::Skip => self.cut_short(
+                    running,
+                    Outcome::Skipped,
+                    "it was skipped by the user".to_owned(),
+                ),
                 Command::Pause(is_paused) => self.journal.note(Event::Paused(is_paused)),
                 Command::Signal { .. } => signals.push(News::Signal(command)),
                 Command::Detach => {}
@@ -123,10 +167,13 @@ impl<'a> Bench<'a> {
     }
 
     fn lose_keeper(&mut self) -> String {
-        let message = "the keeper process was ended from outside; `spawnscope resume` finishes the run".to_owned();
+        let message =
+            "the keeper process was ended from outside; `spawnscope resume` finishes the run"
+                .to_owned();
         self.inbox.take();
         if !std::mem::replace(&mut self.inbox.is_stopping, true) {
-            self.journal.note(Event::Failure(Failure::Missing(message.clone())));
+            self.journal
+                .note(Event::Failure(Failure::Missing(message.clone())));
         }
         message
     }
@@ -147,20 +194,39 @@ impl Running<'_> {
 
     /// False when there is nothing more for now.
     fn read_output(&mut self, buffer: &mut [u8]) -> bool {
-        let Ok(length) = self.ends.output.read(buffer) else { return false };
+        let Ok(length) = self.ends.output.read(buffer) else {
+            return false;
+        };
         self.is_output_open = length > 0;
         if self.output_rests_until.is_none() && length > 0 {
             descriptors::enlarge_pipe(&self.ends.output);
         }
-        self.output_rests_until = Some(Instant::now() + if length < buffer.len() && length > 0 { OUTPUT_REST } else { Duration::ZERO });
+        self.output_rests_until = Some(
+            Instant::now()
+                + if length < buffer.len() && length > 0 {
+                    OUTPUT_REST
+                } else {
+                    Duration::ZERO
+                },
+        );
         self.output.feed(&buffer[..length]);
         length > 0
     }
 
     fn read_messages(&mut self, buffer: &mut [u8], news: &mut Vec<News>) -> bool {
-        match self.ends.channel.as_mut().map(|channel| channel.read(buffer)) {
+        match self
+            .ends
+            .channel
+            .as_mut()
+            .map(|channel| channel.read(buffer))
+        {
             Some(Ok(length @ 1..)) => {
-                news.extend(self.decoder.feed(&buffer[..length]).into_iter().map(News::Message));
+                news.extend(
+                    self.decoder
+                        .feed(&buffer[..length])
+                        .into_iter()
+                        .map(News::Message),
+                );
                 return true;
             }
             Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
@@ -184,10 +250,19 @@ impl Errands for Bench<'_> {
             (Some(reason), ..) => reason,
             (_, None, Some(Exit::SUCCESS)) => return Ok(output),
             (_, refusal, exit) => {
-                let why = refusal.or_else(|| telling_line(&output)).or(exit.map(|exit| exit.to_string()));
-                (Outcome::Failed, format!("{what} failed: {}", why.unwrap_or_default()))
+                let why = refusal
+                    .or_else(|| telling_line(&output))
+                    .or(exit.map(|exit| exit.to_string()));
+                (
+                    Outcome::Failed,
+                    format!("{what} failed: {}", why.unwrap_or_default()),
+                )
             }
         };
-        Err(Setback { outcome, message, output })
+        Err(Setback {
+            outcome,
+            message,
+            output,
+        })
     }
 }

@@ -13,7 +13,10 @@ use crate::units::KIB;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 fn with_cpus() -> Option<System> {
-    System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing().with_usage())).ok()
+    System::new_with_specifics(
+        RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing().with_usage()),
+    )
+    .ok()
 }
 
 pub fn name() -> String {
@@ -21,12 +24,19 @@ pub fn name() -> String {
 }
 
 pub fn describe() -> HostInfo {
-    let setting = |path| fs::read_to_string(path).ok().map(|text| text.trim().to_owned());
+    let setting = |path| {
+        fs::read_to_string(path)
+            .ok()
+            .map(|text| text.trim().to_owned())
+    };
     let chosen = |choices: String| Some(choices.split_once('[')?.1.split_once(']')?.0.to_owned());
-    let brand = with_cpus().and_then(|system| Some(system.cpus().first()?.brand().trim().to_owned()));
+    let brand =
+        with_cpus().and_then(|system| Some(system.cpus().first()?.brand().trim().to_owned()));
     HostInfo {
         name: name(),
-        cpu: brand.filter(|brand| !brand.is_empty()).unwrap_or_else(System::cpu_arch),
+        cpu: brand
+            .filter(|brand| !brand.is_empty())
+            .unwrap_or_else(System::cpu_arch),
         cores: cpus::allowed().len(),
         memory_bytes: Meminfo::open().read().total * KIB,
         kernel: System::kernel_version().unwrap_or_default(),
@@ -45,11 +55,21 @@ pub fn cgroup_memory() -> Option<(u64, u64)> {
     // Looking at processes makes sysinfo raise the limit on open files, which workloads would inherit.
     let (file_limit, _) = descriptors::limits();
     let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing().without_tasks());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[pid]),
+        false,
+        ProcessRefreshKind::nothing().without_tasks(),
+    );
     descriptors::set_soft_limit(file_limit);
-    let limits = system.process(pid)?.cgroup_limits().filter(|limits| limits.total_memory < Meminfo::open().read().total * KIB)?;
+    let limits = system
+        .process(pid)?
+        .cgroup_limits()
+        .filter(|limits| limits.total_memory < Meminfo::open().read().total * KIB)?;
     // Page cache counts as use there, but gives way.
-    Some((limits.total_memory, limits.total_memory.saturating_sub(limits.rss)))
+    Some((
+        limits.total_memory,
+        limits.total_memory.saturating_sub(limits.rss),
+    ))
 }
 
 /// In bytes, within the cgroup's limit.
@@ -66,7 +86,11 @@ impl Meminfo {
     }
 
     pub fn read(&mut self) -> HostMemory {
-        self.0.as_ref().and_then(|file| self.1.read(file).ok()).map(HostMemory::parse).unwrap_or_default()
+        self.0
+            .as_ref()
+            .and_then(|file| self.1.read(file).ok())
+            .map(HostMemory::parse)
+            .unwrap_or_default()
     }
 }
 
@@ -81,7 +105,13 @@ pub struct HostMeter {
 
 impl HostMeter {
     pub fn new() -> Self {
-        Self { meminfo: Meminfo::open(), busy: Duration::ZERO, system: with_cpus(), cores: Vec::new(), looked: Instant::now() }
+        Self {
+            meminfo: Meminfo::open(),
+            busy: Duration::ZERO,
+            system: with_cpus(),
+            cores: Vec::new(),
+            looked: Instant::now(),
+        }
     }
 
     pub fn is_due(&self) -> bool {
@@ -91,10 +121,18 @@ impl HostMeter {
     pub fn sample(&mut self) -> HostSample {
         if let (true, Some(system)) = (self.is_due(), &mut self.system) {
             system.refresh_cpu_usage();
-            self.cores = system.cpus().iter().map(|cpu| cpu.usage().round() as u8).collect();
+            self.cores = system
+                .cpus()
+                .iter()
+                .map(|cpu| cpu.usage().round() as u8)
+                .collect();
             let percent: u32 = self.cores.iter().copied().map(u32::from).sum();
-            self.busy += std::mem::replace(&mut self.looked, Instant::now()).elapsed() * percent / 100;
+            self.busy +=
+                std::mem::replace(&mut self.looked, Instant::now()).elapsed() * percent / 100;
         }
-        HostSample { memory: self.meminfo.read(), cores: self.cores.clone() }
+        HostSample {
+            memory: self.meminfo.read(),
+            cores: self.cores.clone(),
+        }
     }
 }

@@ -34,7 +34,16 @@ impl Inbox {
     pub fn new() -> io::Result<Self> {
         let ((sender, commands), (bell, ringer)) = (mpsc::channel(), io::pipe()?);
         descriptors::set_nonblocking(&bell)?;
-        Ok(Self { commands, bell, postbox: Postbox { commands: sender, bell: Arc::new(ringer) }, is_stopping: false, is_paused: false })
+        Ok(Self {
+            commands,
+            bell,
+            postbox: Postbox {
+                commands: sender,
+                bell: Arc::new(ringer),
+            },
+            is_stopping: false,
+            is_paused: false,
+        })
     }
 
     pub fn postbox(&self) -> Postbox {

@@ -28,7 +28,14 @@ pub struct Journal<'a> {
 
 impl<'a> Journal<'a> {
     pub fn new(sink: &'a mut dyn Sink, leg: u32, start: Micros) -> Self {
-        Self { sink, leg, trials_started: 0, is_in_trial: false, origin: (sys::now(), start), warnings: HashSet::new() }
+        Self {
+            sink,
+            leg,
+            trials_started: 0,
+            is_in_trial: false,
+            origin: (sys::now(), start),
+            warnings: HashSet::new(),
+        }
     }
 
     pub fn note(&mut self, event: Event) {
@@ -38,7 +45,12 @@ impl<'a> Journal<'a> {
     pub fn note_at(&mut self, monotonic: Duration, event: Event) {
         let time = self.origin.1 + micros(monotonic.saturating_sub(self.origin.0));
         let trial = self.is_in_trial.then(|| self.trials_started - 1);
-        self.sink.put(&Record { leg: self.leg, trial, time, event });
+        self.sink.put(&Record {
+            leg: self.leg,
+            trial,
+            time,
+            event,
+        });
     }
 
     pub fn start_trial(&mut self, slot: Slot) {

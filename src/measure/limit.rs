@@ -19,17 +19,32 @@ impl Limit {
     pub fn new(chosen: Option<u64>) -> Self {
         let available = host::available_memory();
         match chosen {
-            Some(bytes) if bytes <= available => Self { bytes, is_chosen: true },
-            Some(_) => Self { bytes: available, is_chosen: false },
-            None => Self { bytes: available / 5 * 4, is_chosen: false },
+            Some(bytes) if bytes <= available => Self {
+                bytes,
+                is_chosen: true,
+            },
+            Some(_) => Self {
+                bytes: available,
+                is_chosen: false,
+            },
+            None => Self {
+                bytes: available / 5 * 4,
+                is_chosen: false,
+            },
         }
     }
 
     /// Completes a sentence that has named the amount.
     pub fn explain(self) -> String {
         match self.is_chosen {
-            true => format!("over the memory_limit of {}; raise that, or use a smaller size", bytes(self.bytes)),
-            false => format!("over the {} that this host can spare; use a smaller size", bytes(self.bytes)),
+            true => format!(
+                "over the memory_limit of {}; raise that, or use a smaller size",
+                bytes(self.bytes)
+            ),
+            false => format!(
+                "over the {} that this host can spare; use a smaller size",
+                bytes(self.bytes)
+            ),
         }
     }
 }
@@ -50,7 +65,10 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(limit: Limit, meminfo: &mut Meminfo) -> Self {
-        Self { limit, known: (0, meminfo.read().available) }
+        Self {
+            limit,
+            known: (0, meminfo.read().available),
+        }
     }
 
     pub fn risk(&self, tree: &Tree, rss: u64, meminfo: &mut Meminfo) -> Risk {
@@ -58,12 +76,22 @@ impl Guard {
         if rss <= limit {
             return Risk::None;
         }
-        let largest = tree.processes.values().filter_map(|process| process.memory).map(|memory| memory.anon + memory.shmem).max().unwrap_or_default();
+        let largest = tree
+            .processes
+            .values()
+            .filter_map(|process| process.memory)
+            .map(|memory| memory.anon + memory.shmem)
+            .max()
+            .unwrap_or_default();
         let (used, available) = self.known;
         match () {
             () if largest.max(used) > limit => Risk::Passed(largest.max(used) * KIB),
             // The kernel hands out pages from per-CPU lists that this figure does not see at once.
-            () if used == 0 || used + available.saturating_sub(meminfo.read().available) > limit => Risk::Unclear,
+            () if used == 0
+                || used + available.saturating_sub(meminfo.read().available) > limit =>
+            {
+                Risk::Unclear
+            }
             () => Risk::None,
         }
     }

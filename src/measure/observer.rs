@@ -41,7 +41,13 @@ impl Observer {
             counts: Tally::default(),
             keeper_cpu: 0,
             workload_cpu: 0,
-            front: front.and_then(|(pid, before)| Some(Front { clock: CpuClock::of(pid)?, before, latest: before })),
+            front: front.and_then(|(pid, before)| {
+                Some(Front {
+                    clock: CpuClock::of(pid)?,
+                    before,
+                    latest: before,
+                })
+            }),
             started: Instant::now(),
         }
     }
@@ -52,10 +58,20 @@ impl Observer {
         if let Some(front) = self.front.as_mut() {
             // Once the run is detached the pid may be anyone's; we are no longer its child then.
             let is_ours = CpuClock::of(nix::unistd::getppid().as_raw()) == Some(front.clock);
-            front.latest = front.clock.read().filter(|_| is_ours).unwrap_or(front.latest);
+            front.latest = front
+                .clock
+                .read()
+                .filter(|_| is_ours)
+                .unwrap_or(front.latest);
             cpu += micros(front.latest.saturating_sub(front.before));
         }
-        let other_cpu = micros(self.host.busy).saturating_sub(self.workload_cpu + running_cpu + cpu);
-        Tally { cpu, other_cpu, elapsed: micros(self.started.elapsed()), ..self.counts }
+        let other_cpu =
+            micros(self.host.busy).saturating_sub(self.workload_cpu + running_cpu + cpu);
+        Tally {
+            cpu,
+            other_cpu,
+            elapsed: micros(self.started.elapsed()),
+            ..self.counts
+        }
     }
 }

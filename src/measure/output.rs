@@ -24,11 +24,20 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub fn new(room: usize, patterns: &'a [(String, Regex)]) -> Self {
-        Self { room, cut: 0, line: Vec::new(), tail: Vec::new(), kept: Vec::new(), patterns, matches: vec![None; patterns.len()] }
+        Self {
+            room,
+            cut: 0,
+            line: Vec::new(),
+            tail: Vec::new(),
+            kept: Vec::new(),
+            patterns,
+            matches: vec![None; patterns.len()],
+        }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
-        self.tail.extend_from_slice(&bytes[bytes.len().saturating_sub(TAIL)..]);
+        self.tail
+            .extend_from_slice(&bytes[bytes.len().saturating_sub(TAIL)..]);
         if self.tail.len() > 2 * TAIL {
             self.tail.drain(..self.tail.len() - TAIL);
         }
@@ -49,7 +58,11 @@ impl<'a> Output<'a> {
     fn end_line(&mut self) {
         let line = self.line.strip_suffix(b"\n").unwrap_or(&self.line);
         for ((_, pattern), found) in self.patterns.iter().zip(&mut self.matches) {
-            if let Some(group) = pattern.captures_iter(line).last().and_then(|captures| captures.get(1)) {
+            if let Some(group) = pattern
+                .captures_iter(line)
+                .last()
+                .and_then(|captures| captures.get(1))
+            {
                 *found = Some(String::from_utf8_lossy(group.as_bytes()).into_owned());
             }
         }
@@ -64,7 +77,8 @@ impl<'a> Output<'a> {
 
     /// The whole lines that have come since the last call.
     pub fn take_lines(&mut self) -> Option<String> {
-        (!self.kept.is_empty()).then(|| String::from_utf8_lossy(&std::mem::take(&mut self.kept)).into_owned())
+        (!self.kept.is_empty())
+            .then(|| String::from_utf8_lossy(&std::mem::take(&mut self.kept)).into_owned())
     }
 
     /// The rest, and a word on what was cut.
@@ -74,7 +88,11 @@ impl<'a> Output<'a> {
         }
         if self.cut > 0 {
             let last_words = &self.tail[self.tail.len().saturating_sub(LAST_WORDS)..];
-            self.kept.extend(format!("[{} of output were cut; it ended with:]\n", bytes(self.cut)).bytes().chain(last_words.iter().copied()));
+            self.kept.extend(
+                format!("[{} of output were cut; it ended with:]\n", bytes(self.cut))
+                    .bytes()
+                    .chain(last_words.iter().copied()),
+            );
         }
         self.take_lines()
     }
@@ -87,7 +105,10 @@ impl<'a> Output<'a> {
     pub fn write_metrics(&self, metrics: &mut Metrics) -> Vec<String> {
         let mut warnings = Vec::new();
         for ((name, _), found) in self.patterns.iter().zip(&self.matches) {
-            let number = found.as_ref().and_then(|text| text.trim().parse::<f64>().ok()).filter(|number| number.is_finite());
+            let number = found
+                .as_ref()
+                .and_then(|text| text.trim().parse::<f64>().ok())
+                .filter(|number| number.is_finite());
             metrics.insert(name.clone(), number);
             warnings.extend(number.is_none().then(|| match found {
                 Some(text) => format!("the pattern for {name} matched `{}`, which is not a finite number; narrow its group", crate::text::clip(text, 30)),
@@ -100,8 +121,17 @@ impl<'a> Output<'a> {
 
 /// The line of some output that best says what went wrong.
 pub fn telling_line(output: &str) -> Option<String> {
-    let lines = || output.lines().map(str::trim).filter(|line| !line.is_empty());
-    let ours = lines().rev().find_map(|line| line.strip_prefix("spawnscope: "));
-    let line = ours.or_else(|| lines().find(|line| line.contains(": error"))).or_else(|| lines().next_back())?;
+    let lines = || {
+        output
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+    };
+    let ours = lines()
+        .rev()
+        .find_map(|line| line.strip_prefix("spawnscope: "));
+    let line = ours
+        .or_else(|| lines().find(|line| line.contains(": error")))
+        .or_else(|| lines().next_back())?;
     Some(crate::text::clip(&crate::text::printable(line), 200))
 }

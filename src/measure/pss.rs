@@ -28,20 +28,29 @@ impl Passes {
     pub fn is_due(&mut self, rss: u64, allowance: &mut Allowance) -> bool {
         let has_settled = rss <= std::mem::replace(&mut self.rss_at_last_tick, rss) * 51 / 50;
         if allowance.is_available() {
-            return self.last.is_none_or(|(when, rss_then)| when.elapsed() >= REFRESH || rss.abs_diff(rss_then) > rss_then / 20);
+            return self.last.is_none_or(|(when, rss_then)| {
+                when.elapsed() >= REFRESH || rss.abs_diff(rss_then) > rss_then / 20
+            });
         }
         // A new plateau is probably the peak, which a result is about.
-        let borrows = has_settled && rss > self.highest_rss_in_a_pass * 11 / 10 && self.borrowed < MOST_BORROWED;
+        let borrows = has_settled
+            && rss > self.highest_rss_in_a_pass * 11 / 10
+            && self.borrowed < MOST_BORROWED;
         self.borrowed += u32::from(borrows);
         borrows
     }
 
     /// The tree must be freshly swept.
     pub fn pass(&mut self, tree: &mut Tree) -> PssPass {
-        let mut pass = PssPass { pss: Some(0), ..PssPass::default() };
+        let mut pass = PssPass {
+            pss: Some(0),
+            ..PssPass::default()
+        };
         let mut counted = Vec::new();
         for (&pid, process) in &mut tree.processes {
-            let reading = process.memory.and_then(|_| process.read_share(&mut tree.buffer));
+            let reading = process
+                .memory
+                .and_then(|_| process.read_share(&mut tree.buffer));
             match reading {
                 Some((share, rss)) => {
                     pass.pss = pass.pss.map(|sum| sum + share.pss);
@@ -49,7 +58,9 @@ impl Passes {
                     counted.push((pid, rss));
                 }
                 // A zombie has no memory to miss; anyone else's makes the total a guess.
-                None if process.memory.is_none() && process.activity.state == 'Z' && process.activity.threads <= 1 => {}
+                None if process.memory.is_none()
+                    && process.activity.state == 'Z'
+                    && process.activity.threads <= 1 => {}
                 None => pass.pss = None,
             }
             let share = reading.map(|(share, _)| share);
@@ -59,8 +70,19 @@ impl Passes {
         }
         // If one let go of its pages during the pass, those read after it have counted them again.
         tree.sweep();
-        let has_let_go = |(pid, rss): &(_, u64)| tree.processes.get(pid).and_then(|process| process.memory).is_none_or(|now| now.resident() < rss / 2);
-        let let_go: u64 = counted.iter().rev().skip(1).filter(|reading| has_let_go(reading)).map(|(_, rss)| rss).sum();
+        let has_let_go = |(pid, rss): &(_, u64)| {
+            tree.processes
+                .get(pid)
+                .and_then(|process| process.memory)
+                .is_none_or(|now| now.resident() < rss / 2)
+        };
+        let let_go: u64 = counted
+            .iter()
+            .rev()
+            .skip(1)
+            .filter(|reading| has_let_go(reading))
+            .map(|(_, rss)| rss)
+            .sum();
         pass.pss = pass.pss.filter(|&sum| sum > 0 && let_go <= sum / 50);
         self.last = Some((Instant::now(), pass.rss));
         if pass.pss.is_some() {
@@ -72,6 +94,7 @@ impl Passes {
 
     /// `None` unless some pass came near the peak of RES: an early one would pass for the peak.
     pub fn peak(&self, peak_rss: u64) -> Option<u64> {
-        self.peak.filter(|_| self.highest_rss_in_a_pass >= peak_rss * 4 / 5)
+        self.peak
+            .filter(|_| self.highest_rss_in_a_pass >= peak_rss * 4 / 5)
     }
 }

@@ -46,13 +46,40 @@ impl Runner {
             }
         }
         let allowed = cpus::allowed();
-        if let Some(cpu) = scenario.settings.cpus.iter().find(|cpu| !allowed.contains(cpu)) {
-            return Err(Failure::Missing(format!("CPU {cpu} is not available here; choose `cpus` from {allowed:?}")));
+        if let Some(cpu) = scenario
+            .settings
+            .cpus
+            .iter()
+            .find(|cpu| !allowed.contains(cpu))
+        {
+            return Err(Failure::Missing(format!(
+                "CPU {cpu} is not available here; choose `cpus` from {allowed:?}"
+            )));
         }
-        let keeper = Keeper::start().map_err(|error| Failure::Missing(format!("cannot start the keeper process: {}", cause(&error))))?;
-        let cpus = if scenario.settings.cpus.is_empty() { allowed } else { scenario.settings.cpus.clone() };
+        let keeper = Keeper::start().map_err(|error| {
+            Failure::Missing(format!(
+                "cannot start the keeper process: {}",
+                cause(&error)
+            ))
+        })?;
+        let cpus = if scenario.settings.cpus.is_empty() {
+            allowed
+        } else {
+            scenario.settings.cpus.clone()
+        };
         let limit = Limit::new(scenario.settings.memory_limit);
-        Ok((Self { scenario, workspace, toolchains: Toolchains::default(), setups: HashMap::new(), limit, cpus, output_room: RUN_OUTPUT }, keeper))
+        Ok((
+            Self {
+                scenario,
+                workspace,
+                toolchains: Toolchains::default(),
+                setups: HashMap::new(),
+                limit,
+                cpus,
+                output_room: RUN_OUTPUT,
+            },
+            keeper,
+        ))
     }
 
     /// How many cores the workloads have.
@@ -61,13 +88,31 @@ impl Runner {
     }
 
     /// Runs the trials that are not `done`. Returns whether it came to the end.
-    pub fn run(mut self, keeper: Keeper, journal: Journal<'_>, inbox: Inbox, observer: Observer, seed: u64, done: &HashSet<Slot>) -> bool {
+    pub fn run(
+        mut self,
+        keeper: Keeper,
+        journal: Journal<'_>,
+        inbox: Inbox,
+        observer: Observer,
+        seed: u64,
+        done: &HashSet<Slot>,
+    ) -> bool {
         let mut bench = Bench::new(keeper, journal, inbox, observer);
         let settings = &self.scenario.settings;
-        let order = plan::order(&self.scenario.outline.points, settings.repeats, settings.warmup, seed, |slot| done.contains(slot));
+        let order = plan::order(
+            &self.scenario.outline.points,
+            settings.repeats,
+            settings.warmup,
+            seed,
+            |slot| done.contains(slot),
+        );
         self.forecast(&mut bench.journal);
-        bench.journal.note(Event::Host(bench.observer.host.sample()));
-        let is_complete = order.into_iter().all(|slot| await_go_ahead(&mut bench) && self.run_trial(&mut bench, slot) != Outcome::Interrupted);
+        bench
+            .journal
+            .note(Event::Host(bench.observer.host.sample()));
+        let is_complete = order.into_iter().all(|slot| {
+            await_go_ahead(&mut bench) && self.run_trial(&mut bench, slot) != Outcome::Interrupted
+        });
         bench.journal.note(Event::Tally(bench.observer.tally(0)));
         bench.journal.flush();
         is_complete
@@ -76,17 +121,32 @@ impl Runner {
     fn forecast(&self, journal: &mut Journal<'_>) {
         let seconds = self.scenario.least_seconds();
         if seconds > LONG_RUN_SECONDS {
-            journal.warn(format!("this run will take {} or more; --detach lets it go on without the terminal", units::clock((seconds * SECOND as f64) as u64)));
+            journal.warn(format!(
+                "this run will take {} or more; --detach lets it go on without the terminal",
+                units::clock((seconds * SECOND as f64) as u64)
+            ));
         }
-        let too_large = self.scenario.recipes.iter().filter(|recipe| self.check_fits(recipe).is_err()).count();
+        let too_large = self
+            .scenario
+            .recipes
+            .iter()
+            .filter(|recipe| self.check_fits(recipe).is_err())
+            .count();
         if too_large > 0 {
-            journal.warn(format!("{} will not be run, needing memory {}", text::count(too_large, "point"), self.limit.explain()));
+            journal.warn(format!(
+                "{} will not be run, needing memory {}",
+                text::count(too_large, "point"),
+                self.limit.explain()
+            ));
         }
     }
 
     fn check_fits(&self, recipe: &Recipe) -> std::result::Result<(), Setback> {
         match recipe.needs().bytes as u64 {
-            needed if needed > self.limit.bytes => Err(Setback::new(Outcome::MemoryLimit, format!("it would need {}, {}", bytes(needed), self.limit.explain()))),
+            needed if needed > self.limit.bytes => Err(Setback::new(
+                Outcome::MemoryLimit,
+                format!("it would need {}, {}", bytes(needed), self.limit.explain()),
+            )),
             _ => Ok(()),
         }
     }
@@ -100,33 +160,54 @@ impl Runner {
             Some(cores) => &self.cpus[self.cpus.len().saturating_sub(cores)..],
             None => &settings.cpus,
         };
-        let sampling = Sampling { every: settings.sample_every, pss: settings.pss, limit: Some(self.limit) };
-        let conditions = Conditions { recipe, cpus, timeout: settings.timeout, sampling };
+        let sampling = Sampling {
+            every: settings.sample_every,
+            pss: settings.pss,
+            limit: Some(self.limit),
+        };
+        let conditions = Conditions {
+            recipe,
+            cpus,
+            timeout: settings.timeout,
+            sampling,
+        };
         let granted = self.output_room.clamp(LEAST_OUTPUT, TRIAL_OUTPUT);
         let mut room = granted;
-        let result = launch.and_then(|launch| trial::run(bench, slot, &launch, &conditions, &mut room)).unwrap_or_else(|setback| {
-            if !setback.output.is_empty() {
-                bench.journal.note(Event::Output(setback.output));
-            }
-            TrialResult::unmeasured(slot, setback.outcome, setback.message)
-        });
+        let result = launch
+            .and_then(|launch| trial::run(bench, slot, &launch, &conditions, &mut room))
+            .unwrap_or_else(|setback| {
+                if !setback.output.is_empty() {
+                    bench.journal.note(Event::Output(setback.output));
+                }
+                TrialResult::unmeasured(slot, setback.outcome, setback.message)
+            });
         self.output_room = self.output_room.saturating_sub(granted - room);
         let outcome = result.outcome;
         bench.journal.end_trial(result);
         if bench.observer.host.is_due() {
-            bench.journal.note(Event::Host(bench.observer.host.sample()));
+            bench
+                .journal
+                .note(Event::Host(bench.observer.host.sample()));
             bench.journal.note(Event::Tally(bench.observer.tally(0)));
         }
         outcome
     }
 
     /// Everything untimed that comes before a trial.
-    fn get_ready(&mut self, bench: &mut Bench<'_>, point: usize) -> std::result::Result<Launch, Setback> {
+    fn get_ready(
+        &mut self,
+        bench: &mut Bench<'_>,
+        point: usize,
+    ) -> std::result::Result<Launch, Setback> {
         let recipe = &self.scenario.recipes[point];
         self.check_fits(recipe)?;
         let folder = self.workspace.path("");
         if let Some(line) = &recipe.setup {
-            let result = self.setups.get(line).cloned().unwrap_or_else(|| bench.run("setup", &Launch::shell(line, folder.clone())).map(drop));
+            let result = self.setups.get(line).cloned().unwrap_or_else(|| {
+                bench
+                    .run("setup", &Launch::shell(line, folder.clone()))
+                    .map(drop)
+            });
             if !matches!(&result, Err(setback) if setback.outcome == Outcome::Skipped) {
                 self.setups.insert(line.clone(), result.clone());
             }

@@ -44,7 +44,9 @@ impl Sampler {
             due: now + sampling.every.unwrap_or(GUARD_ONLY_INTERVAL),
             sampling,
             passes: Passes::default(),
-            guard: sampling.limit.map(|limit| Guard::new(limit, &mut observer.host.meminfo)),
+            guard: sampling
+                .limit
+                .map(|limit| Guard::new(limit, &mut observer.host.meminfo)),
             baseline: Usage::default(),
             total: Usage::default(),
             peak_rss: None,
@@ -65,7 +67,11 @@ impl Sampler {
     }
 
     /// Takes the sample that is due. The error says how the memory limit was passed.
-    pub fn tick(&mut self, observer: &mut Observer, journal: &mut Journal<'_>) -> Result<(), String> {
+    pub fn tick(
+        &mut self,
+        observer: &mut Observer,
+        journal: &mut Journal<'_>,
+    ) -> Result<(), String> {
         let interval = self.sampling.every.unwrap_or(GUARD_ONLY_INTERVAL);
         let is_late = self.due.elapsed() > interval / 2 + Duration::from_millis(5);
         if self.sampling.every.is_some() {
@@ -89,7 +95,11 @@ impl Sampler {
     }
 
     /// The workload is waiting, untimed, at its peak: everything may be read, whatever it costs.
-    pub fn hold(&mut self, observer: &mut Observer, journal: &mut Journal<'_>) -> Result<(), String> {
+    pub fn hold(
+        &mut self,
+        observer: &mut Observer,
+        journal: &mut Journal<'_>,
+    ) -> Result<(), String> {
         if self.sampling.every.is_none() {
             return Ok(());
         }
@@ -111,7 +121,11 @@ impl Sampler {
             self.total = sample.total;
             journal.note(Event::Sample(sample));
         };
-        if is_held { sweep() } else { observer.sweeps.spend(sweep) }
+        if is_held {
+            sweep()
+        } else {
+            observer.sweeps.spend(sweep)
+        }
         observer.counts.samples += 1;
         let rss = self.tree.memory().map(|memory| memory.resident());
         self.peak_rss = self.peak_rss.max(rss);
@@ -119,19 +133,30 @@ impl Sampler {
         if is_held || observer.host.is_due() {
             journal.note(Event::Host(observer.host.sample()));
         }
-        if is_held || (Instant::now() >= self.threads_due && observer.thread_passes.is_available()) {
+        if is_held || (Instant::now() >= self.threads_due && observer.thread_passes.is_available())
+        {
             self.threads_due = Instant::now() + THREADS_EVERY;
-            let passes = if is_held { self.read_threads() } else { observer.thread_passes.spend(|| self.read_threads()) };
+            let passes = if is_held {
+                self.read_threads()
+            } else {
+                observer.thread_passes.spend(|| self.read_threads())
+            };
             passes.into_iter().for_each(|threads| journal.note(threads));
         }
-        if self.sampling.pss && rss.is_some_and(|rss| is_held || self.passes.is_due(rss, &mut observer.pss_passes)) {
+        if self.sampling.pss
+            && rss.is_some_and(|rss| is_held || self.passes.is_due(rss, &mut observer.pss_passes))
+        {
             self.pass(is_held, observer, journal);
         }
     }
 
     fn pass(&mut self, is_held: bool, observer: &mut Observer, journal: &mut Journal<'_>) {
         let mut pass = || self.passes.pass(&mut self.tree);
-        let pass = if is_held { pass() } else { observer.pss_passes.spend(pass) };
+        let pass = if is_held {
+            pass()
+        } else {
+            observer.pss_passes.spend(pass)
+        };
         if let (Some(guard), Some(pss)) = (&mut self.guard, pass.pss) {
             guard.learn(pss, &mut observer.host.meminfo);
         }
@@ -142,30 +167,57 @@ impl Sampler {
 
     /// Also brings the context switches of processes with threads up to date.
     pub fn read_threads(&mut self) -> Vec<Event> {
-        let stale = self.tree.processes.values_mut().filter(|process| process.activity.threads > 1 && process.threads_are_stale);
-        stale.map(|process| Event::Threads(process.pid(), process.threads(&mut self.tree.buffer))).collect()
+        let stale = self
+            .tree
+            .processes
+            .values_mut()
+            .filter(|process| process.activity.threads > 1 && process.threads_are_stale);
+        stale
+            .map(|process| Event::Threads(process.pid(), process.threads(&mut self.tree.buffer)))
+            .collect()
     }
 
-    fn check_limit(&mut self, observer: &mut Observer, journal: &mut Journal<'_>) -> Result<(), String> {
+    fn check_limit(
+        &mut self,
+        observer: &mut Observer,
+        journal: &mut Journal<'_>,
+    ) -> Result<(), String> {
         let rss = self.tree.memory().unwrap_or_default().resident();
-        let risk = |sampler: &Self, observer: &mut Observer| sampler.guard.as_ref().map(|guard| (guard.limit, guard.risk(&sampler.tree, rss, &mut observer.host.meminfo)));
+        let risk = |sampler: &Self, observer: &mut Observer| {
+            sampler.guard.as_ref().map(|guard| {
+                (
+                    guard.limit,
+                    guard.risk(&sampler.tree, rss, &mut observer.host.meminfo),
+                )
+            })
+        };
         let mut found = risk(self, observer);
         if matches!(found, Some((_, Risk::Unclear))) {
             self.pass(false, observer, journal);
             found = risk(self, observer);
         }
         match found {
-            Some((limit, Risk::Passed(used))) => Err(format!("the tree used {}, {}", bytes(used), limit.explain())),
+            Some((limit, Risk::Passed(used))) => Err(format!(
+                "the tree used {}, {}",
+                bytes(used),
+                limit.explain()
+            )),
             _ => Ok(()),
         }
     }
 
     pub fn write_peaks(&self, metrics: &mut Metrics, journal: &mut Journal<'_>) {
-        let pss = self.peak_rss.filter(|_| self.sampling.pss).map(|rss| self.passes.peak(rss));
+        let pss = self
+            .peak_rss
+            .filter(|_| self.sampling.pss)
+            .map(|rss| self.passes.peak(rss));
         if pss == Some(None) {
             journal.warn("some trials have no peak PSS, because no reading fell near their peak or a process's memory is unreadable; hold the peak for longer".to_owned());
         }
-        for (name, kib) in [("peak_rss_bytes", self.peak_rss), ("peak_pss_bytes", pss.flatten())] {
+        for (name, kib) in [
+            ("peak_rss_bytes", self.peak_rss),
+            ("peak_pss_bytes", pss.flatten()),
+        ] {
             metrics.insert(name.to_owned(), kib.map(|kib| (kib * KIB) as f64));
         }
     }

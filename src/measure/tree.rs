@@ -86,15 +86,26 @@ impl Tree {
     fn adopt_children_of(&mut self, mut parents: Vec<Pid>) {
         let mut census = Census::default();
         while let Some(parent) = parents.pop() {
-            let has_threads = self.processes.get(&parent).is_some_and(|process| process.activity.threads > 1);
-            parents.extend(census.children(parent, has_threads).into_iter().filter(|&child| self.adopt(child)));
+            let has_threads = self
+                .processes
+                .get(&parent)
+                .is_some_and(|process| process.activity.threads > 1);
+            parents.extend(
+                census
+                    .children(parent, has_threads)
+                    .into_iter()
+                    .filter(|&child| self.adopt(child)),
+            );
         }
     }
 
     /// False if it is known already, or gone.
     fn adopt(&mut self, pid: Pid) -> bool {
-        let found = (!self.processes.contains_key(&pid) && pid != crate::sys::own_pid()).then(|| Process::find(pid, &mut self.buffer));
-        found.flatten().is_some_and(|process| self.processes.insert(pid, process).is_none())
+        let found = (!self.processes.contains_key(&pid) && pid != crate::sys::own_pid())
+            .then(|| Process::find(pid, &mut self.buffer));
+        found
+            .flatten()
+            .is_some_and(|process| self.processes.insert(pid, process).is_none())
     }
 
     fn remove(&mut self, gone: &HashSet<Pid>) {
@@ -103,7 +114,9 @@ impl Tree {
             self.departed = self.departed + process.activity.usage();
             self.gone.extend(process.was_sent.then_some(process.pid()));
             let parent = self.processes.get(&process.identity.parent);
-            if parent.is_some_and(|parent| parent.stat.ignores_sigchld && !gone.contains(&parent.pid())) {
+            if parent
+                .is_some_and(|parent| parent.stat.ignores_sigchld && !gone.contains(&parent.pid()))
+            {
                 self.dropped = self.dropped + process.usage_with_children();
                 self.settled = self.settled + process.usage_with_children();
             } else if parent.is_none() && self.keeper.is_none() {
@@ -122,18 +135,28 @@ impl Tree {
 
     /// As of the last sweep.
     pub fn usage_without(&self, left_out: Option<Pid>) -> Usage {
-        let counted = self.processes.values().filter(|process| Some(process.pid()) != left_out);
-        counted.fold(self.settled, |sum, process| sum + process.usage_with_children())
+        let counted = self
+            .processes
+            .values()
+            .filter(|process| Some(process.pid()) != left_out);
+        counted.fold(self.settled, |sum, process| {
+            sum + process.usage_with_children()
+        })
     }
 
     /// What the processes' own clocks have shown: a lower bound, whatever their parents do.
     pub fn sampled_usage(&self) -> Usage {
-        self.processes.values().fold(self.departed, |sum, process| sum + process.activity.usage())
+        self.processes
+            .values()
+            .fold(self.departed, |sum, process| sum + process.activity.usage())
     }
 
     /// The sum over processes; `None` if none has figures.
     pub fn memory(&self) -> Option<Memory> {
-        self.processes.values().filter_map(|process| process.memory).reduce(|sum, memory| sum.combine(memory, u64::saturating_add))
+        self.processes
+            .values()
+            .filter_map(|process| process.memory)
+            .reduce(|sum, memory| sum.combine(memory, u64::saturating_add))
     }
 
     /// What has changed since the last one.
@@ -141,23 +164,44 @@ impl Tree {
         self.samples += 1;
         let full = self.samples.is_multiple_of(FULL_SAMPLE_EVERY);
         // A child's time is out of sight between its end and its parent's next reading.
-        self.total = [self.total, self.sampled_usage(), self.usage_without(None)].into_iter().max_by_key(Usage::cpu).unwrap_or_default();
-        let mut sample = Sample { total: self.total, full, gone: std::mem::take(&mut self.gone), ..Sample::default() };
+        self.total = [self.total, self.sampled_usage(), self.usage_without(None)]
+            .into_iter()
+            .max_by_key(Usage::cpu)
+            .unwrap_or_default();
+        let mut sample = Sample {
+            total: self.total,
+            full,
+            gone: std::mem::take(&mut self.gone),
+            ..Sample::default()
+        };
         for (&pid, process) in &mut self.processes {
             let unsent = std::mem::take(&mut process.unsent);
             let unsent = if full { Unsent::ALL } else { unsent };
             process.was_sent = true;
-            sample.seen.extend(unsent.identity.then(|| process.identity.clone()));
-            sample.cpu.extend(unsent.activity.then_some((pid, process.activity)));
-            sample.memory.extend(unsent.memory.then_some((pid, process.memory)));
+            sample
+                .seen
+                .extend(unsent.identity.then(|| process.identity.clone()));
+            sample
+                .cpu
+                .extend(unsent.activity.then_some((pid, process.activity)));
+            sample
+                .memory
+                .extend(unsent.memory.then_some((pid, process.memory)));
         }
         sample
     }
 
     /// Only ever to a process of this tree, and not to a later one with its pid.
     pub fn signal(&mut self, pid: Pid, started: u64, signal: i32) -> io::Result<()> {
-        let is_ours = self.processes.get(&pid).is_some_and(|process| process.identity.started == started);
-        signals::send_checked(pid, signal, || is_ours && probe::read_stat(pid, &mut self.buffer).is_some_and(|(now, _)| now.started == started))
+        let is_ours = self
+            .processes
+            .get(&pid)
+            .is_some_and(|process| process.identity.started == started);
+        signals::send_checked(pid, signal, || {
+            is_ours
+                && probe::read_stat(pid, &mut self.buffer)
+                    .is_some_and(|(now, _)| now.started == started)
+        })
     }
 }
 
@@ -167,12 +211,21 @@ mod tests {
 
     #[test]
     fn a_signal_needs_the_pid_and_the_start_time() {
-        let mut child = std::process::Command::new("sleep").arg("60").spawn().unwrap();
+        let mut child = std::process::Command::new("sleep")
+            .arg("60")
+            .spawn()
+            .unwrap();
         let (pid, mut tree) = (child.id() as Pid, Tree::new(None));
         let started = probe::read_stat(pid, &mut tree.buffer).unwrap().0.started;
-        assert!(tree.signal(pid, started, libc::SIGKILL).is_err(), "it is not in the tree");
+        assert!(
+            tree.signal(pid, started, libc::SIGKILL).is_err(),
+            "it is not in the tree"
+        );
         tree.adopt(pid);
-        assert!(tree.signal(pid, started + 1, libc::SIGKILL).is_err(), "that is another process");
+        assert!(
+            tree.signal(pid, started + 1, libc::SIGKILL).is_err(),
+            "that is another process"
+        );
         tree.signal(pid, started, libc::SIGKILL).unwrap();
         assert!(!child.wait().unwrap().success());
     }

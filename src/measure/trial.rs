@@ -9,7 +9,9 @@ use super::sampler::{Sampler, Sampling};
 use super::tree::LOWER_BOUND;
 use super::window::{OpenSpan, Window};
 use crate::catalogue::{CALLS, TRIAL_METRICS};
-use crate::event::{Change, Command, Event, Exit, Life, Metrics, Outcome, Slot, TrialResult, Usage, signal_name};
+use crate::event::{
+    Change, Command, Event, Exit, Life, Metrics, Outcome, Slot, TrialResult, Usage, signal_name,
+};
 use crate::failure::cause;
 use crate::scenario::{Program, Recipe};
 use crate::units::{Micros, Unit};
@@ -37,15 +39,45 @@ struct Trial<'a, 'b> {
     answer: Option<String>,
     failure: Option<String>,
     has_booted: bool,
+    /// On the monotonic clock; taken once the first process has been announced.
+    started: Option<Duration>,
     /// Held back until the first process is known, so that its start comes before its end.
     reaped: Vec<Life>,
 }
 
 /// `output_room` is how much output may be recorded, and is reduced by what was.
-pub fn run<'a>(bench: &'a mut Bench<'_>, slot: Slot, launch: &Launch, conditions: &'a Conditions<'a>, output_room: &mut usize) -> Result<TrialResult, Setback> {
-    let sampler = Sampler::new(Some(bench.keeper.pid()), conditions.sampling, &mut bench.observer);
-    let running = bench.start(launch, conditions.cpus, conditions.timeout, Output::new(*output_room, &conditions.recipe.patterns))?;
-    let mut trial = Trial { bench, conditions, running, sampler, window: Window::default(), reported: Metrics::new(), answer: None, failure: None, has_booted: false, reaped: Vec::new() };
+pub fn run<'a>(
+    bench: &'a mut Bench<'_>,
+    slot: Slot,
+    launch: &Launch,
+    conditions: &'a Conditions<'a>,
+    output_room: &mut usize,
+) -> Result<TrialResult, Setback> {
+    let sampler = Sampler::new(
+        Some(bench.keeper.pid()),
+        conditions.sampling,
+        &mut bench.observer,
+    );
+    let started = Some(sys::now());
+    let running = bench.start(
+        launch,
+        conditions.cpus,
+        conditions.timeout,
+        Output::new(*output_room, &conditions.recipe.patterns),
+    )?;
+    let mut trial = Trial {
+        bench,
+        conditions,
+        running,
+        sampler,
+        window: Window::default(),
+        reported: Metrics::new(),
+        answer: None,
+        failure: None,
+        has_booted: false,
+        started,
+        reaped: Vec::new(),
+    };
     let summary = trial.watch();
     trial.record_end(&summary, launch);
     *output_room = trial.running.output.room;
@@ -67,12 +99,16 @@ impl Trial<'_, '_> {
                     News::Done(summary) => return summary,
                 }
             }
-            self.reaped.drain(..).for_each(|life| self.bench.journal.note(Event::Life(life)));
+            self.reaped
+                .drain(..)
+                .for_each(|life| self.bench.journal.note(Event::Life(life)));
             if let Some(lines) = self.running.output.take_lines() {
                 self.bench.journal.note(Event::Output(lines));
             }
             if deadline.is_some() && Instant::now() >= self.sampler.due {
-                let verdict = self.sampler.tick(&mut self.bench.observer, &mut self.bench.journal);
+                let verdict = self
+                    .sampler
+                    .tick(&mut self.bench.observer, &mut self.bench.journal);
                 self.enforce(verdict);
             }
         }
@@ -80,15 +116,27 @@ impl Trial<'_, '_> {
 
     fn enforce(&mut self, memory_verdict: Result<(), String>) {
         if let Err(message) = memory_verdict {
-            self.bench.cut_short(&mut self.running, Outcome::MemoryLimit, message);
+            self.bench
+                .cut_short(&mut self.running, Outcome::MemoryLimit, message);
         }
     }
 
     fn signal(&mut self, command: Command) {
-        let Command::Signal { pid, started, signal } = command else { return };
+        let Command::Signal {
+            pid,
+            started,
+            signal,
+        } = command
+        else {
+            return;
+        };
         let note = match self.sampler.tree.signal(pid, started, signal) {
             Ok(()) => format!("[the user sent {} to pid {pid}]\n", signal_name(signal)),
-            Err(error) => format!("[{} was not sent to pid {pid}: {}]\n", signal_name(signal), cause(&error)),
+            Err(error) => format!(
+                "[{} was not sent to pid {pid}: {}]\n",
+                signal_name(signal),
+                cause(&error)
+            ),
         };
         self.bench.journal.note(Event::Output(note));
     }
@@ -96,7 +144,10 @@ impl Trial<'_, '_> {
     fn hear(&mut self, message: Message) {
         let journal = &mut self.bench.journal;
         match message {
-            Message::Begin { phase, counts_itself } => self.begin(phase, counts_itself),
+            Message::Begin {
+                phase,
+                counts_itself,
+            } => self.begin(phase, counts_itself),
             Message::End(span) => self.end(span),
             Message::Hold => {
                 let verdict = self.sampler.hold(&mut self.bench.observer, journal);
@@ -105,7 +156,9 @@ impl Trial<'_, '_> {
             }
             Message::Metrics(metrics) => self.reported.extend(metrics),
             Message::Answer(answer) => self.answer = Some(answer),
-            Message::Life(at, life) => journal.note_at(Duration::from_micros(at), Event::Life(life)),
+            Message::Life(at, life) => {
+                journal.note_at(Duration::from_micros(at), Event::Life(life))
+            }
             Message::Node(node) => {
                 self.has_booted = true;
                 journal.note(Event::Node(Box::new(node)));
@@ -124,12 +177,22 @@ impl Trial<'_, '_> {
 
     /// The clocks are read last here and first in `end`, since an idle node spins while it waits.
     fn begin(&mut self, phase: Option<String>, counts_itself: Option<i32>) {
+        if let Some(pid) = counts_itself {
+            self.announce(pid, "parent");
+        }
         self.sampler.tree.sweep();
         if !self.sampler.read_threads().is_empty() {
             self.sampler.tree.sweep();
         }
-        self.bench.journal.note(Event::Phase(Some(phase.clone().unwrap_or_else(|| "timed".to_owned()))));
-        self.window.open = Some(OpenSpan { phase, counts_itself, before: self.sampler.tree.usage_without(counts_itself), began: sys::now() });
+        self.bench.journal.note(Event::Phase(Some(
+            phase.clone().unwrap_or_else(|| "timed".to_owned()),
+        )));
+        self.window.open = Some(OpenSpan {
+            phase,
+            counts_itself,
+            before: self.sampler.tree.usage_without(counts_itself),
+            began: sys::now(),
+        });
         self.release();
     }
 
@@ -137,8 +200,13 @@ impl Trial<'_, '_> {
         self.bench.journal.note(Event::Phase(None));
         self.sampler.tree.sweep();
         self.sampler.read_threads();
-        let counts_itself = self.window.open.as_ref().and_then(|open| open.counts_itself);
-        self.window.close(span, self.sampler.tree.usage_without(counts_itself));
+        let counts_itself = self
+            .window
+            .open
+            .as_ref()
+            .and_then(|open| open.counts_itself);
+        self.window
+            .close(span, self.sampler.tree.usage_without(counts_itself));
         self.release();
     }
 
@@ -151,14 +219,30 @@ impl Trial<'_, '_> {
         }
     }
 
-    fn record_end(&mut self, summary: &Summary, launch: &Launch) {
-        let journal = &mut self.bench.journal;
-        if summary.root != 0 {
-            let name = launch.program.rsplit('/').next().unwrap_or_default().to_owned();
-            let change = Change::Forked { parent: self.bench.keeper.pid(), name };
-            journal.note_at(summary.began, Event::Life(Life { pid: summary.root, change }));
+    /// The keeper tells the first process's pid only at the end, so as not to disturb its start.
+    fn announce(&mut self, pid: i32, name: &str) {
+        if let Some(started) = self.started.take() {
+            let change = Change::Forked {
+                parent: self.bench.keeper.pid(),
+                name: name.to_owned(),
+            };
+            self.bench
+                .journal
+                .note_at(started, Event::Life(Life { pid, change }));
         }
-        self.reaped.drain(..).for_each(|life| journal.note(Event::Life(life)));
+    }
+
+    fn record_end(&mut self, summary: &Summary, launch: &Launch) {
+        if summary.root != 0 {
+            self.announce(
+                summary.root,
+                launch.program.rsplit('/').next().unwrap_or_default(),
+            );
+        }
+        let journal = &mut self.bench.journal;
+        self.reaped
+            .drain(..)
+            .for_each(|life| journal.note(Event::Life(life)));
         if let Some(lines) = self.running.output.finish() {
             journal.note(Event::Output(lines));
         }
@@ -167,7 +251,10 @@ impl Trial<'_, '_> {
     /// The kernel's total, made up with sampled clocks where the kernel has thrown time away.
     fn total(&mut self, summary: &Summary) -> Usage {
         let tree = &self.sampler.tree;
-        let best = [summary.total + tree.dropped, tree.sampled_usage()].into_iter().max_by_key(Usage::cpu).unwrap_or_default();
+        let best = [summary.total + tree.dropped, tree.sampled_usage()]
+            .into_iter()
+            .max_by_key(Usage::cpu)
+            .unwrap_or_default();
         if best.cpu() <= summary.total.cpu() + CPU_TOLERANCE || summary.root == 0 {
             return summary.total;
         }
@@ -180,56 +267,106 @@ impl Trial<'_, '_> {
         let total = self.total(summary);
         let problem = self.problem(summary);
         if let Some(open) = &self.window.open {
-            let elapsed_s = (summary.began + summary.wall).saturating_sub(open.began).as_secs_f64();
-            self.window.close(Span { elapsed_s, ..Span::default() }, total);
+            let elapsed_s = (summary.began + summary.wall)
+                .saturating_sub(open.began)
+                .as_secs_f64();
+            self.window.close(
+                Span {
+                    elapsed_s,
+                    ..Span::default()
+                },
+                total,
+            );
             if problem.is_none() {
                 self.bench.journal.warn("the workload halted the node, so its time includes the shutdown; let the function return instead".to_owned());
             }
         }
-        if matches!(self.conditions.recipe.program, Program::Command(_) | Program::Shell(_)) && summary.root != 0 {
+        if matches!(
+            self.conditions.recipe.program,
+            Program::Command(_) | Program::Shell(_)
+        ) && summary.root != 0
+        {
             self.window = Window::whole(summary.wall, total);
         }
         let (metrics, metric_warnings) = self.metrics();
         let warnings = metric_warnings.into_iter().chain((summary.cut_off > 0).then(|| {
             format!("{} outlived the first and had to be ended, with the use so far counted; wait = \"tree\" waits for them", text::count(summary.cut_off, "process"))
         }));
-        warnings.filter(|_| problem.is_none()).for_each(|warning| self.bench.journal.warn(warning));
+        warnings
+            .filter(|_| problem.is_none())
+            .for_each(|warning| self.bench.journal.warn(warning));
         if summary.survivors > 0 {
-            self.bench.journal.warn(format!("{} of another user could not be ended; end them by hand", text::count(summary.survivors, "process")));
+            self.bench.journal.warn(format!(
+                "{} of another user could not be ended; end them by hand",
+                text::count(summary.survivors, "process")
+            ));
         }
-        let (outcome, message) = problem.map_or((Outcome::Ok, None), |(outcome, message)| (outcome, Some(message)));
-        TrialResult { slot, outcome, message, answer: self.answer, metrics, total }
+        let (outcome, message) = problem.map_or((Outcome::Ok, None), |(outcome, message)| {
+            (outcome, Some(message))
+        });
+        TrialResult {
+            slot,
+            outcome,
+            message,
+            answer: self.answer,
+            metrics,
+            total,
+        }
     }
 
     /// With a warning for each that should be there and is not.
     fn metrics(&mut self) -> (Metrics, Vec<String>) {
         let recipe = self.conditions.recipe;
-        let mut metrics: Metrics = recipe.metric_names().into_iter().map(|name| (name, None)).collect();
-        metrics.extend(self.reported.drain(..).filter(|(name, _)| !TRIAL_METRICS.contains(&name.as_str())));
+        let mut metrics: Metrics = recipe
+            .metric_names()
+            .into_iter()
+            .map(|name| (name, None))
+            .collect();
+        metrics.extend(
+            self.reported
+                .drain(..)
+                .filter(|(name, _)| !TRIAL_METRICS.contains(&name.as_str())),
+        );
         if !self.window.is_empty() {
             self.window.write_metrics(&mut metrics);
-            metrics.extend(recipe.budget.map(|_| (CALLS.to_owned(), Some(self.window.calls() as f64))));
+            metrics.extend(
+                recipe
+                    .budget
+                    .map(|_| (CALLS.to_owned(), Some(self.window.calls() as f64))),
+            );
         }
-        self.sampler.write_peaks(&mut metrics, &mut self.bench.journal);
+        self.sampler
+            .write_peaks(&mut metrics, &mut self.bench.journal);
         let warnings = self.running.output.write_metrics(&mut metrics);
         for (alias, metric) in &recipe.aliases {
             metrics.insert(alias.clone(), metrics.get(metric).copied().flatten());
         }
-        metrics.values_mut().for_each(|value| *value = value.filter(|number| number.is_finite()));
+        metrics
+            .values_mut()
+            .for_each(|value| *value = value.filter(|number| number.is_finite()));
         (metrics, warnings)
     }
 
     fn problem(&mut self, summary: &Summary) -> Option<(Outcome, String)> {
         let output = self.running.output.tail();
-        let last_output = telling_line(&output).map(|line| format!("; it said: {line}")).unwrap_or_default();
+        let last_output = telling_line(&output)
+            .map(|line| format!("; it said: {line}"))
+            .unwrap_or_default();
         if let Some(reason) = self.running.cut_short.take() {
             return Some(reason);
         }
         if let (true, Some(timeout)) = (summary.timed_out, self.conditions.timeout) {
-            return Some((Outcome::Timeout, format!("it was still running at the timeout of {}{last_output}", Unit::Seconds.format_round(timeout.as_secs_f64()))));
+            return Some((
+                Outcome::Timeout,
+                format!(
+                    "it was still running at the timeout of {}{last_output}",
+                    Unit::Seconds.format_round(timeout.as_secs_f64())
+                ),
+            ));
         }
         let is_beam = matches!(self.conditions.recipe.program, Program::Beam(_));
-        let has_failed = summary.exit != Some(Exit::SUCCESS) || (is_beam && self.window.is_empty() && self.window.open.is_none());
+        let has_failed = summary.exit != Some(Exit::SUCCESS)
+            || (is_beam && self.window.is_empty() && self.window.open.is_none());
         let by_exit = || {
             let diagnosis = beam::diagnose(&output, self.has_booted).filter(|_| is_beam);
             diagnosis.unwrap_or_else(|| match summary.exit {
@@ -238,7 +375,11 @@ impl Trial<'_, '_> {
                 None => format!("it could not be waited for{last_output}"),
             })
         };
-        let message = summary.refusal.clone().or(self.failure.take()).or_else(|| has_failed.then(by_exit))?;
+        let message = summary
+            .refusal
+            .clone()
+            .or(self.failure.take())
+            .or_else(|| has_failed.then(by_exit))?;
         Some((Outcome::Failed, message))
     }
 }

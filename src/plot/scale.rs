@@ -110,7 +110,9 @@ impl Scale {
         let logarithmic = self
             .is_log
             .then(|| self.log_ticks(most, is_binary))
-            .filter(|ticks| ticks.len() >= 2);
+            .filter(|ticks| {
+                ticks.len() >= most.min(3) || (ticks.len() == 2 && self.high > 10.0 * self.low)
+            });
         logarithmic.unwrap_or_else(|| self.linear_ticks(most, is_binary))
     }
 

@@ -6,7 +6,9 @@ use super::document::{Field, Node, Read, Section};
 use super::keys;
 use super::mistake::Place;
 use super::workloads::Workloads;
-use crate::event::{Curve, Expectation, FitChoice, HOST, Model, Outline, Published, Value, WORKLOAD, Weights};
+use crate::event::{
+    Curve, Expectation, FitChoice, HOST, Model, Outline, Published, Value, WORKLOAD, Weights,
+};
 use crate::text;
 
 const DEFAULT_METRIC: &str = "wall_s";
@@ -23,12 +25,24 @@ const FITS: [(&str, FitChoice); 8] = [
 
 pub fn read(top: &Section<'_>, workloads: &Workloads, outline: &mut Outline) {
     let names = Names::new(workloads, outline);
-    let mut curves: Vec<Curve> = top.sections("curve", keys::CURVE).iter().map(|section| names.curve(section)).collect();
+    let mut curves: Vec<Curve> = top
+        .sections("curve", keys::CURVE)
+        .iter()
+        .map(|section| names.curve(section))
+        .collect();
     if curves.is_empty() {
         curves.push(names.plain_curve(names.default_x()));
     }
-    let expectations = top.sections("expect", keys::EXPECT).iter().filter_map(|section| names.expectation(section, &curves)).collect();
-    let published = top.sections("published", keys::PUBLISHED).iter().filter_map(|section| names.published(section)).collect();
+    let expectations = top
+        .sections("expect", keys::EXPECT)
+        .iter()
+        .filter_map(|section| names.expectation(section, &curves))
+        .collect();
+    let published = top
+        .sections("published", keys::PUBLISHED)
+        .iter()
+        .filter_map(|section| names.published(section))
+        .collect();
     (outline.curves, outline.expectations, outline.published) = (curves, expectations, published);
 }
 
@@ -47,7 +61,10 @@ impl<'a> Names<'a> {
             workloads,
             swept: &outline.swept,
             params: given.chain([WORKLOAD, HOST]).collect(),
-            metrics: workloads.metrics.as_ref().map(|names| names.iter().map(String::as_str).collect()),
+            metrics: workloads
+                .metrics
+                .as_ref()
+                .map(|names| names.iter().map(String::as_str).collect()),
         }
     }
 
@@ -56,7 +73,10 @@ impl<'a> Names<'a> {
         if valid.contains(&name.as_str()) || self.workloads.is_partial {
             return Ok(name);
         }
-        Err(place.mistake(format!("there is no {what} `{name}`; {}", text::suggestion(&name, valid))))
+        Err(place.mistake(format!(
+            "there is no {what} `{name}`; {}",
+            text::suggestion(&name, valid)
+        )))
     }
 
     fn param(&self, node: &Node) -> Read<String> {
@@ -72,7 +92,12 @@ impl<'a> Names<'a> {
 
     fn param_or_metric(&self, node: &Node) -> Read<String> {
         match &self.metrics {
-            Some(metrics) => self.check("param or metric", node.text()?, &node.place, &[&self.params[..], metrics].concat()),
+            Some(metrics) => self.check(
+                "param or metric",
+                node.text()?,
+                &node.place,
+                &[&self.params[..], metrics].concat(),
+            ),
             None => node.text(),
         }
     }
@@ -82,62 +107,145 @@ impl<'a> Names<'a> {
         self.check("param", key.clone(), place, &self.params)?;
         if key == WORKLOAD {
             let labels: Vec<&str> = self.workloads.labels.iter().map(String::as_str).collect();
-            return self.check("workload", node.text()?, &node.place, &labels).map(Value::Text);
+            return self
+                .check("workload", node.text()?, &node.place, &labels)
+                .map(Value::Text);
         }
         let value = node.value()?;
-        let attempts: Vec<_> = self.workloads.declared.iter().filter(|param| param.name == key).map(|param| param.kind.coerce(&value)).collect();
-        let best = attempts.iter().find(|attempt| attempt.is_ok()).or(attempts.first());
+        let attempts: Vec<_> = self
+            .workloads
+            .declared
+            .iter()
+            .filter(|param| param.name == key)
+            .map(|param| param.kind.coerce(&value))
+            .collect();
+        let best = attempts
+            .iter()
+            .find(|attempt| attempt.is_ok())
+            .or(attempts.first());
         node.at(best.cloned().unwrap_or(Ok(value)))
     }
 
     fn default_x(&self) -> String {
-        self.swept.first().cloned().unwrap_or_else(|| WORKLOAD.to_owned())
+        self.swept
+            .first()
+            .cloned()
+            .unwrap_or_else(|| WORKLOAD.to_owned())
     }
 
     fn plain_curve(&self, x: String) -> Curve {
         // Over a metric, it is the first swept param that moves along the curve.
-        let moving = if self.params.contains(&x.as_str()) { x.clone() } else { self.default_x() };
-        let others = [WORKLOAD].into_iter().chain(self.swept.iter().map(String::as_str)).chain([HOST]);
-        let by = others.filter(|name| *name != moving).map(str::to_owned).collect();
-        Curve { x, y: DEFAULT_METRIC.to_owned(), fit: FitChoice::Auto, weights: Weights::Relative, by, of: Default::default(), from: None, to: None, speedup: false }
+        let moving = if self.params.contains(&x.as_str()) {
+            x.clone()
+        } else {
+            self.default_x()
+        };
+        let others = [WORKLOAD]
+            .into_iter()
+            .chain(self.swept.iter().map(String::as_str))
+            .chain([HOST]);
+        let by = others
+            .filter(|name| *name != moving)
+            .map(str::to_owned)
+            .collect();
+        Curve {
+            x,
+            y: DEFAULT_METRIC.to_owned(),
+            fit: FitChoice::Auto,
+            weights: Weights::Relative,
+            by,
+            of: Default::default(),
+            from: None,
+            to: None,
+            speedup: false,
+        }
     }
 
     fn curve(&self, section: &Section<'_>) -> Curve {
-        let plain = self.plain_curve(section.get("x", |node| self.param_or_metric(node)).unwrap_or_else(|| self.default_x()));
-        let fit = section.get("fit", |node| node.choice(&FITS)).unwrap_or(plain.fit);
-        let (from, to) = (section.get("from", Node::quantity), section.get("to", Node::quantity));
+        let plain = self.plain_curve(
+            section
+                .get("x", |node| self.param_or_metric(node))
+                .unwrap_or_else(|| self.default_x()),
+        );
+        let fit = section
+            .get("fit", |node| node.choice(&FITS))
+            .unwrap_or(plain.fit);
+        let (from, to) = (
+            section.get("from", Node::quantity),
+            section.get("to", Node::quantity),
+        );
         if from.zip(to).is_some_and(|(from, to)| from > to) {
-            section.complain("to", "this range ends before it starts; swap `from` and `to`");
+            section.complain(
+                "to",
+                "this range ends before it starts; swap `from` and `to`",
+            );
         }
-        let by: Option<IndexSet<String>> = section.node("by").map(|_| section.list("by", |node| self.param(node)).into_iter().collect());
+        let by: Option<IndexSet<String>> = section.node("by").map(|_| {
+            section
+                .list("by", |node| self.param(node))
+                .into_iter()
+                .collect()
+        });
         Curve {
             x: plain.x,
-            y: section.get("y", |node| self.metric(node)).unwrap_or(plain.y),
+            y: section
+                .get("y", |node| self.metric(node))
+                .unwrap_or(plain.y),
             fit,
-            weights: section.get("weights", |node| node.choice(&[("relative", Weights::Relative), ("equal", Weights::Equal)])).unwrap_or(plain.weights),
+            weights: section
+                .get("weights", |node| {
+                    node.choice(&[("relative", Weights::Relative), ("equal", Weights::Equal)])
+                })
+                .unwrap_or(plain.weights),
             by: by.map_or(plain.by, Vec::from_iter),
             of: section.map("of", |field| self.condition(field)),
             from,
             to,
-            speedup: section.get("speedup", |node| node.choice(&[("true", true), ("false", false)])).unwrap_or(matches!(fit, FitChoice::Model(Model::Amdahl | Model::Usl))),
+            speedup: section
+                .get("speedup", |node| {
+                    node.choice(&[("true", true), ("false", false)])
+                })
+                .unwrap_or(matches!(fit, FitChoice::Model(Model::Amdahl | Model::Usl))),
         }
     }
 
     fn expectation(&self, section: &Section<'_>, curves: &[Curve]) -> Option<Expectation> {
-        let metric = section.get("metric", |node| self.metric(node)).unwrap_or_else(|| DEFAULT_METRIC.to_owned());
-        let (at_least, at_most) = (section.get("at_least", Node::quantity), section.get("at_most", Node::quantity));
-        if section.node("at_least").or(section.node("at_most")).is_none() {
-            section.complain("claim", "this expectation has no bound; add `at_least`, `at_most` or both");
+        let metric = section
+            .get("metric", |node| self.metric(node))
+            .unwrap_or_else(|| DEFAULT_METRIC.to_owned());
+        let (at_least, at_most) = (
+            section.get("at_least", Node::quantity),
+            section.get("at_most", Node::quantity),
+        );
+        if section
+            .node("at_least")
+            .or(section.node("at_most"))
+            .is_none()
+        {
+            section.complain(
+                "claim",
+                "this expectation has no bound; add `at_least`, `at_most` or both",
+            );
         }
-        if at_least.zip(at_most).is_some_and(|(least, most)| least > most) {
-            section.complain("at_most", "nothing can meet these bounds; swap `at_least` and `at_most`");
+        if at_least
+            .zip(at_most)
+            .is_some_and(|(least, most)| least > most)
+        {
+            section.complain(
+                "at_most",
+                "nothing can meet these bounds; swap `at_least` and `at_most`",
+            );
         }
         Some(Expectation {
             of: section.map("of", |field| self.condition(field)),
-            over: section.node("over").map(|_| section.map("over", |field| self.condition(field))),
+            over: section
+                .node("over")
+                .map(|_| section.map("over", |field| self.condition(field))),
             over_metric: section.get("over_metric", |node| self.metric(node)),
             coefficient: section.get("coefficient", |node| coefficient(node, &metric, curves)),
-            min_cores: section.get("min_cores", Node::count).map(|cores| cores as usize),
+            min_cores: section
+                .get("min_cores", Node::count)
+                .map(|cores| cores as usize),
             claim: section.require("claim", Node::text)?,
             metric,
             at_least,
@@ -152,11 +260,27 @@ impl<'a> Names<'a> {
         });
         let has_points = section.node("points").is_some();
         if has_points == section.node("value").is_some() {
-            section.complain("value", "a published figure has either a `value` or `points`; give one");
+            section.complain(
+                "value",
+                "a published figure has either a `value` or `points`; give one",
+            );
         }
-        let x = if has_points { section.require("x", |node| self.param_or_metric(node)) } else { None };
-        let (label, metric) = (section.require("label", Node::text), section.require("metric", |node| self.metric(node)));
-        Some(Published { value: section.get("value", Node::quantity), label: label?, metric: metric?, x, points })
+        let x = if has_points {
+            section.require("x", |node| self.param_or_metric(node))
+        } else {
+            None
+        };
+        let (label, metric) = (
+            section.require("label", Node::text),
+            section.require("metric", |node| self.metric(node)),
+        );
+        Some(Published {
+            value: section.get("value", Node::quantity),
+            label: label?,
+            metric: metric?,
+            x,
+            points,
+        })
     }
 }
 
@@ -167,10 +291,20 @@ fn coefficient(node: &Node, metric: &str, curves: &[Curve]) -> Read<String> {
         FitChoice::Auto => &["a", "b", "c"],
         FitChoice::None => &[],
     };
-    let valid: IndexSet<&str> = curves.iter().filter(|curve| curve.y == metric).flat_map(names_of).copied().collect();
+    let valid: IndexSet<&str> = curves
+        .iter()
+        .filter(|curve| curve.y == metric)
+        .flat_map(names_of)
+        .copied()
+        .collect();
     node.at(match name.as_str() {
-        _ if valid.is_empty() => Err(format!("no curve of {metric} is fitted; add a [[curve]] with y = \"{metric}\" and a `fit`")),
-        typed if !valid.contains(typed) => Err(format!("the fit has no coefficient `{typed}`; {}", text::suggestion(typed, &Vec::from_iter(valid)))),
+        _ if valid.is_empty() => Err(format!(
+            "no curve of {metric} is fitted; add a [[curve]] with y = \"{metric}\" and a `fit`"
+        )),
+        typed if !valid.contains(typed) => Err(format!(
+            "the fit has no coefficient `{typed}`; {}",
+            text::suggestion(typed, &Vec::from_iter(valid))
+        )),
         _ => Ok(name),
     })
 }

@@ -37,22 +37,32 @@ pub struct Field {
 pub fn parse(text: &str, mistakes: &Mistakes) -> Option<Node> {
     // The parser would go on to blame most of the lines inside it.
     if text.starts_with("```") {
-        mistakes.add(Place::File(0..3).mistake("this is a Markdown fence; remove it, and the one at the end"));
+        mistakes.add(
+            Place::File(0..3)
+                .mistake("this is a Markdown fence; remove it, and the one at the end"),
+        );
         return None;
     }
     let (table, errors) = DeTable::parse_recoverable(text);
     let mut last_line = None;
     for error in &errors {
         let span = error.span().unwrap_or_default();
-        let line_start = text[..text.floor_char_boundary(span.start)].rfind('\n').map_or(0, |at| at + 1);
+        let line_start = text[..text.floor_char_boundary(span.start)]
+            .rfind('\n')
+            .map_or(0, |at| at + 1);
         // What follows the first error in a line is its echo.
         if last_line.replace(line_start) != Some(line_start) {
             let line = text[line_start..].lines().next().unwrap_or_default();
             mistakes.add(Place::File(span).mistake(syntax_cause(line).unwrap_or(error.message())));
         }
     }
-    let shape = errors.is_empty().then(|| convert_table(table.get_ref(), &Place::File, mistakes))?;
-    Some(Node { place: Place::Nowhere, shape })
+    let shape = errors
+        .is_empty()
+        .then(|| convert_table(table.get_ref(), &Place::File, mistakes))?;
+    Some(Node {
+        place: Place::Nowhere,
+        shape,
+    })
 }
 
 /// A value from the command line; `None` if it is not TOML.
@@ -66,13 +76,26 @@ pub fn parse_value(text: &str, place: &Place) -> Option<Node> {
 fn syntax_cause(line: &str) -> Option<&'static str> {
     let value = line.split_once('=').map_or("", |(_, value)| value.trim());
     let starts_with_digit = value.starts_with(|c: char| c.is_ascii_digit());
-    let has_comma_in_number = value.as_bytes().windows(3).any(|three| matches!(three, [b'0'..=b'9', b',', b'0'..=b'9']));
+    let has_comma_in_number = value
+        .as_bytes()
+        .windows(3)
+        .any(|three| matches!(three, [b'0'..=b'9', b',', b'0'..=b'9']));
     Some(match () {
-        () if line.contains(['“', '”', '‘', '’', '„', '«', '»']) => "this line has curly quotes; use straight ones (\")",
-        () if line.contains(['\u{a0}', '\u{202f}', '\u{200b}', '\u{3000}', '\u{feff}']) => "this line has a no-break or invisible space; retype its spaces",
-        () if starts_with_digit && has_comma_in_number => "this number has a comma; write decimals with a point (1.5), and a list in brackets ([1, 5])",
-        () if starts_with_digit && value.ends_with(char::is_alphabetic) => "a value with a unit needs quotes, such as \"10s\" or \"2GiB\"",
-        () if value.starts_with('"') && value.contains('\\') => "a backslash in double quotes starts an escape; use single quotes, as in '\\d+'",
+        () if line.contains(['“', '”', '‘', '’', '„', '«', '»']) => {
+            "this line has curly quotes; use straight ones (\")"
+        }
+        () if line.contains(['\u{a0}', '\u{202f}', '\u{200b}', '\u{3000}', '\u{feff}']) => {
+            "this line has a no-break or invisible space; retype its spaces"
+        }
+        () if starts_with_digit && has_comma_in_number => {
+            "this number has a comma; write decimals with a point (1.5), and a list in brackets ([1, 5])"
+        }
+        () if starts_with_digit && value.ends_with(char::is_alphabetic) => {
+            "a value with a unit needs quotes, such as \"10s\" or \"2GiB\""
+        }
+        () if value.starts_with('"') && value.contains('\\') => {
+            "a backslash in double quotes starts an escape; use single quotes, as in '\\d+'"
+        }
         () => return None,
     })
 }
@@ -80,23 +103,45 @@ fn syntax_cause(line: &str) -> Option<&'static str> {
 type Placer<'a> = &'a dyn Fn(std::ops::Range<usize>) -> Place;
 
 fn convert_table(table: &DeTable<'_>, place_of: Placer<'_>, mistakes: &Mistakes) -> Shape {
-    let fields = table.iter().map(|(key, value)| Field { key: key.get_ref().to_string(), place: place_of(key.span()), node: convert(value, place_of, mistakes) });
+    let fields = table.iter().map(|(key, value)| Field {
+        key: key.get_ref().to_string(),
+        place: place_of(key.span()),
+        node: convert(value, place_of, mistakes),
+    });
     Shape::Table(fields.collect())
 }
 
 fn convert(value: &Spanned<DeValue<'_>>, place_of: Placer<'_>, mistakes: &Mistakes) -> Node {
     let place = place_of(value.span());
     let checked = |number: Option<Value>| {
-        let number = number.ok_or_else(|| place.mistake("this number is out of range; use a finite one below 9e18"));
+        let number = number.ok_or_else(|| {
+            place.mistake("this number is out of range; use a finite one below 9e18")
+        });
         Shape::Scalar(mistakes.keep(number).unwrap_or(Value::Int(1)))
     };
     let shape = match value.get_ref() {
         DeValue::String(text) => Shape::Scalar(Value::Text(text.to_string())),
         DeValue::Boolean(flag) => Shape::Scalar(Value::Bool(*flag)),
         DeValue::Datetime(date) => Shape::Scalar(Value::Text(date.to_string())),
-        DeValue::Integer(number) => checked(i64::from_str_radix(number.as_str(), number.radix()).ok().map(Value::Int)),
-        DeValue::Float(number) => checked(number.as_str().parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Float)),
-        DeValue::Array(items) => Shape::List(items.iter().map(|item| convert(item, place_of, mistakes)).collect()),
+        DeValue::Integer(number) => checked(
+            i64::from_str_radix(number.as_str(), number.radix())
+                .ok()
+                .map(Value::Int),
+        ),
+        DeValue::Float(number) => checked(
+            number
+                .as_str()
+                .parse()
+                .ok()
+                .filter(|number: &f64| number.is_finite())
+                .map(Value::Float),
+        ),
+        DeValue::Array(items) => Shape::List(
+            items
+                .iter()
+                .map(|item| convert(item, place_of, mistakes))
+                .collect(),
+        ),
         DeValue::Table(table) => convert_table(table, place_of, mistakes),
     };
     Node { place, shape }
@@ -104,7 +149,10 @@ fn convert(value: &Spanned<DeValue<'_>>, place_of: Placer<'_>, mistakes: &Mistak
 
 impl Node {
     pub fn scalar(value: Value, place: &Place) -> Self {
-        Self { place: place.clone(), shape: Shape::Scalar(value) }
+        Self {
+            place: place.clone(),
+            shape: Shape::Scalar(value),
+        }
     }
 
     /// Puts an error from a plain parser at this place.
@@ -117,30 +165,53 @@ impl Node {
         match &self.shape {
             Shape::Scalar(Value::Float(number)) => Ok(Value::from_number(*number)),
             Shape::Scalar(value) => Ok(value.clone()),
-            Shape::List(items) => items.iter().map(Self::value).collect::<Read<_>>().map(Value::List),
-            Shape::Table(_) => Err(self.place.mistake("this is a table; write a number or text here")),
+            Shape::List(items) => items
+                .iter()
+                .map(Self::value)
+                .collect::<Read<_>>()
+                .map(Value::List),
+            Shape::Table(_) => Err(self
+                .place
+                .mistake("this is a table; write a number or text here")),
         }
     }
 
     pub fn text(&self) -> Read<String> {
         match self.value()? {
-            Value::List(_) => Err(self.place.mistake("this is a list; write one value here, or sweep a param and use it as \"{name}\"")),
-            Value::Text(text) if text.contains('\0') => Err(self.place.mistake("this text holds a NUL character; remove it")),
+            Value::List(_) => Err(self.place.mistake(
+                "this is a list; write one value here, or sweep a param and use it as \"{name}\"",
+            )),
+            Value::Text(text) if text.contains('\0') => Err(self
+                .place
+                .mistake("this text holds a NUL character; remove it")),
             value => Ok(value.to_string()),
         }
     }
 
     pub fn number(&self) -> Read<f64> {
         let text = self.text()?;
-        let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
-        number.ok_or_else(|| self.place.mistake(format!("`{text}` is not a number; write one such as 2 or 1.5")))
+        let number = text
+            .trim()
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite());
+        number.ok_or_else(|| {
+            self.place.mistake(format!(
+                "`{text}` is not a number; write one such as 2 or 1.5"
+            ))
+        })
     }
 
     /// A number, or a size or duration with its unit.
     pub fn quantity(&self) -> Read<f64> {
         let text = self.text()?;
-        let with_unit = || units::parse_duration(&text).map(|time| time.as_secs_f64()).or_else(|_| units::parse_size(&text).map(|size| size as f64));
-        self.number().or_else(|mistake| with_unit().map_err(|_| mistake))
+        let with_unit = || {
+            units::parse_duration(&text)
+                .map(|time| time.as_secs_f64())
+                .or_else(|_| units::parse_size(&text).map(|size| size as f64))
+        };
+        self.number()
+            .or_else(|mistake| with_unit().map_err(|_| mistake))
     }
 
     pub fn count(&self) -> Read<u64> {
@@ -149,7 +220,9 @@ impl Node {
 
     pub fn duration(&self) -> Read<Duration> {
         match self.at(units::parse_duration(&self.text()?))? {
-            Duration::ZERO => Err(self.place.mistake("this time is zero; give a longer one, or leave the key out")),
+            Duration::ZERO => Err(self
+                .place
+                .mistake("this time is zero; give a longer one, or leave the key out")),
             duration => Ok(duration),
         }
     }
@@ -163,7 +236,11 @@ impl Node {
             typed => typed.to_owned(),
         };
         let chosen = self.at(catalogue::choose(&typed, &names))?;
-        Ok(choices[names.iter().position(|name| *name == chosen).unwrap_or_default()].1)
+        Ok(choices[names
+            .iter()
+            .position(|name| *name == chosen)
+            .unwrap_or_default()]
+        .1)
     }
 
     /// A list's items; one value is a list of one.
@@ -177,7 +254,9 @@ impl Node {
     pub fn fields(&self) -> Read<&[Field]> {
         match &self.shape {
             Shape::Table(fields) => Ok(fields),
-            _ => Err(self.place.mistake("this must be a table, such as { name = value }")),
+            _ => Err(self
+                .place
+                .mistake("this must be a table, such as { name = value }")),
         }
     }
 }
@@ -193,18 +272,32 @@ impl<'a> Section<'a> {
     pub fn new(node: &'a Node, keys: &[Key], mistakes: &'a Mistakes) -> Self {
         let fields = mistakes.keep(node.fields()).unwrap_or_default();
         let names: Vec<&str> = keys.iter().map(|key| key.name).collect();
-        for field in fields.iter().filter(|field| !names.contains(&field.key.as_str())) {
+        for field in fields
+            .iter()
+            .filter(|field| !names.contains(&field.key.as_str()))
+        {
             let cure = match super::keys::home_of(&field.key) {
                 Some(home) => format!("it belongs {home}"),
                 None => text::suggestion(&field.key, &names),
             };
-            mistakes.add(field.place.mistake(format!("unknown key `{}`; {cure}", field.key)));
+            mistakes.add(
+                field
+                    .place
+                    .mistake(format!("unknown key `{}`; {cure}", field.key)),
+            );
         }
-        Self { place: &node.place, mistakes, fields }
+        Self {
+            place: &node.place,
+            mistakes,
+            fields,
+        }
     }
 
     pub fn node(&self, key: &str) -> Option<&'a Node> {
-        self.fields.iter().find(|field| field.key == key).map(|field| &field.node)
+        self.fields
+            .iter()
+            .find(|field| field.key == key)
+            .map(|field| &field.node)
     }
 
     pub fn get<T>(&self, key: &str, read: impl FnOnce(&'a Node) -> Read<T>) -> Option<T> {
@@ -221,13 +314,23 @@ impl<'a> Section<'a> {
     /// Every item of a list that reads well.
     pub fn list<T>(&self, key: &str, mut read: impl FnMut(&'a Node) -> Read<T>) -> Vec<T> {
         let items = self.node(key).map(Node::items).unwrap_or_default();
-        items.iter().filter_map(|item| self.mistakes.keep(read(item))).collect()
+        items
+            .iter()
+            .filter_map(|item| self.mistakes.keep(read(item)))
+            .collect()
     }
 
     /// Every field of a table with free keys that reads well.
-    pub fn map<T, All: FromIterator<(String, T)>>(&self, key: &str, mut read: impl FnMut(&'a Field) -> Read<T>) -> All {
+    pub fn map<T, All: FromIterator<(String, T)>>(
+        &self,
+        key: &str,
+        mut read: impl FnMut(&'a Field) -> Read<T>,
+    ) -> All {
         let fields = self.get(key, Node::fields).unwrap_or_default();
-        fields.iter().filter_map(|field| Some((field.key.clone(), self.mistakes.keep(read(field))?))).collect()
+        fields
+            .iter()
+            .filter_map(|field| Some((field.key.clone(), self.mistakes.keep(read(field))?)))
+            .collect()
     }
 
     /// `[name]` and `[[name]]` alike.
@@ -237,6 +340,10 @@ impl<'a> Section<'a> {
 
     /// At the key's value, or at the table if the key is absent.
     pub fn complain(&self, key: &str, message: impl Into<String>) {
-        self.mistakes.add(self.node(key).map_or(self.place, |node| &node.place).mistake(message));
+        self.mistakes.add(
+            self.node(key)
+                .map_or(self.place, |node| &node.place)
+                .mistake(message),
+        );
     }
 }

@@ -22,37 +22,61 @@ pub fn apply(text: &str, overrides: &Overrides) -> Option<String> {
     for (name, typed) in overrides.set.iter().filter(|(name, _)| *name != WORKLOAD) {
         let value = match &Sweep::typed(name, typed, &Mistakes::default())?.values[..] {
             [(value, _)] if !matches!(value, Value::List(_)) => to_toml(value),
-            values => to_toml(&Value::List(values.iter().map(|(value, _)| value.clone()).collect())),
+            values => to_toml(&Value::List(
+                values.iter().map(|(value, _)| value.clone()).collect(),
+            )),
         };
         let mut is_own = false;
-        for params in own_params(document.get_mut("workload")?).filter(|params| params.contains_key(name)) {
+        for params in
+            own_params(document.get_mut("workload")?).filter(|params| params.contains_key(name))
+        {
             replace(params, name, value.clone());
             is_own = true;
         }
-        if !is_own || document.get("params").is_some_and(|params| params.get(name).is_some()) {
+        if !is_own
+            || document
+                .get("params")
+                .is_some_and(|params| params.get(name).is_some())
+        {
             replace(table(&mut document, "params")?, name, value);
         }
     }
-    let counts = [("repeats", overrides.repeats), ("warmup", overrides.warmup)].map(|(key, count)| (key, count.map(|count| i64::from(count).into())));
-    let timeout = overrides.timeout.map(|time| humantime::format_duration(std::time::Duration::from_micros(time)).to_string());
-    let texts = [("timeout", timeout), ("erl", overrides.erl.clone())].map(|(key, text)| (key, text.map(Into::into)));
-    for (key, value) in counts.into_iter().chain(texts).filter_map(|(key, value)| Some((key, value?))) {
+    let counts = [("repeats", overrides.repeats), ("warmup", overrides.warmup)]
+        .map(|(key, count)| (key, count.map(|count| i64::from(count).into())));
+    let timeout = overrides
+        .timeout
+        .map(|time| humantime::format_duration(std::time::Duration::from_micros(time)).to_string());
+    let texts = [("timeout", timeout), ("erl", overrides.erl.clone())]
+        .map(|(key, text)| (key, text.map(Into::into)));
+    for (key, value) in counts
+        .into_iter()
+        .chain(texts)
+        .filter_map(|(key, value)| Some((key, value?)))
+    {
         replace(table(&mut document, "run")?, key, value);
     }
     Some(document.to_string())
 }
 
 fn table<'a>(document: &'a mut DocumentMut, name: &str) -> Option<&'a mut dyn TableLike> {
-    document.entry(name).or_insert_with(toml_edit::table).as_table_like_mut()
+    document
+        .entry(name)
+        .or_insert_with(toml_edit::table)
+        .as_table_like_mut()
 }
 
 fn own_params(workloads: &mut Item) -> impl Iterator<Item = &mut dyn TableLike> {
     let tables: Vec<&mut dyn TableLike> = match workloads {
         Item::ArrayOfTables(tables) => tables.iter_mut().map(|table| table as _).collect(),
-        Item::Value(toml_edit::Value::Array(items)) => items.iter_mut().filter_map(|item| Some(item.as_inline_table_mut()? as _)).collect(),
+        Item::Value(toml_edit::Value::Array(items)) => items
+            .iter_mut()
+            .filter_map(|item| Some(item.as_inline_table_mut()? as _))
+            .collect(),
         single => single.as_table_like_mut().into_iter().collect(),
     };
-    tables.into_iter().filter_map(|table| table.get_mut("params")?.as_table_like_mut())
+    tables
+        .into_iter()
+        .filter_map(|table| table.get_mut("params")?.as_table_like_mut())
 }
 
 fn replace(table: &mut dyn TableLike, key: &str, mut value: toml_edit::Value) {
@@ -67,8 +91,16 @@ fn replace(table: &mut dyn TableLike, key: &str, mut value: toml_edit::Value) {
 
 /// A scenario that runs one command once.
 pub fn for_command(words: &[String]) -> String {
-    let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "));
+    let line =
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "));
     let title = to_toml(&Value::Text(crate::text::clip(&line, 60)));
-    let command = to_toml(&Value::List(words.iter().map(|word| Value::Text(word.replace("{workload}", "{{workload}}"))).collect()));
-    format!("title = {title}\n\n[[workload]]\ncommand = {command}\n\n[run]\nrepeats = 1\nwarmup = 0\n")
+    let command = to_toml(&Value::List(
+        words
+            .iter()
+            .map(|word| Value::Text(word.replace("{workload}", "{{workload}}")))
+            .collect(),
+    ));
+    format!(
+        "title = {title}\n\n[[workload]]\ncommand = {command}\n\n[run]\nrepeats = 1\nwarmup = 0\n"
+    )
 }

@@ -32,45 +32,117 @@ const fn key(name: &'static str, form: Form, about: &'static str) -> Key {
 
 pub const TOP: &[Key] = &[
     key("title", Text, "The run's name. Default: the file's."),
-    key("about", Text, "What the experiment shows, and what to watch for."),
-    key("params", Sweeps, "Values by name. A list or a range is swept, in every combination."),
+    key(
+        "about",
+        Text,
+        "What the experiment shows, and what to watch for.",
+    ),
+    key(
+        "params",
+        Sweeps,
+        "Values by name. A list or a range is swept, in every combination.",
+    ),
     key("workload", Tables(WORKLOAD), "What to run; at least one."),
     key("run", Table(RUN), "How to run it."),
-    key("curve", Tables(CURVE), "What to plot and fit. Default: wall_s over the first swept param."),
+    key(
+        "curve",
+        Tables(CURVE),
+        "What to plot and fit. Default: wall_s over the first swept param.",
+    ),
     key("expect", Tables(EXPECT), "Claims to judge."),
-    key("published", Tables(PUBLISHED), "Other people's figures, to show beside the measured ones."),
+    key(
+        "published",
+        Tables(PUBLISHED),
+        "Other people's figures, to show beside the measured ones.",
+    ),
 ];
 
 pub const RANGE: &[Key] = &[
     key("from", Quantity, "The first value."),
-    key("to", Quantity, "The last value, included if a step lands on it."),
+    key(
+        "to",
+        Quantity,
+        "The last value, included if a step lands on it.",
+    ),
     key("step", Quantity, "Added each time. Default: 1."),
     key("factor", Quantity, "Multiplied each time."),
 ];
 
-const BUDGET: Key = key("budget", Text, "Call a built-in, Erlang or Elixir workload again and again for this long; figures are then per call.");
+const BUDGET: Key = key(
+    "budget",
+    Text,
+    "Call a built-in, Erlang or Elixir workload again and again for this long; figures are then per call.",
+);
 const ERL: Key = key("erl", Text, "Which Erlang to run. Default: erl on PATH.");
-const PROBE: Key = key("probe", Choice(&["on", "off", "msacc"]), "The view inside an Erlang node; msacc adds microstate accounting. Default: on.");
+const PROBE: Key = key(
+    "probe",
+    Choice(&["on", "off", "msacc"]),
+    "The view inside an Erlang node; msacc adds microstate accounting. Default: on.",
+);
 
 pub const WORKLOAD: &[Key] = &[
-    key("label", Text, "Its name on screen, and the value of the param `workload`."),
+    key(
+        "label",
+        Text,
+        "Its name on screen, and the value of the param `workload`.",
+    ),
     key("native", Text, "A built-in fork workload."),
-    key("erlang", Text, "A built-in Erlang workload, or a .erl file."),
+    key(
+        "erlang",
+        Text,
+        "A built-in Erlang workload, or a .erl file.",
+    ),
     key("elixir", Text, "A .exs or .ex file."),
-    key("command", Texts, "A program and its arguments, with no shell."),
+    key(
+        "command",
+        Texts,
+        "A program and its arguments, with no shell.",
+    ),
     key("shell", Text, "A line for sh -c."),
     key("params", Sweeps, "Params for this workload alone."),
     key("env", TextMap, "Environment variables to add."),
     key("cwd", Text, "The working folder. Default: the scenario's."),
-    key("stdin", Text, "A file to read on standard input. Default: nothing."),
-    key("wait", Choice(&["first", "tree"]), "End the trial with its first process, or wait for all. Default: first."),
-    key("cores", Count, "Confine it to this many of the allowed cores."),
-    key("metrics", TextMap, "Regular expressions that take numbers from its output: first group, last match."),
-    key("alias", TextMap, "Further names for its metrics, so that unlike workloads can share a curve."),
+    key(
+        "stdin",
+        Text,
+        "A file to read on standard input. Default: nothing.",
+    ),
+    key(
+        "wait",
+        Choice(&["first", "tree"]),
+        "End the trial with its first process, or wait for all. Default: first.",
+    ),
+    key(
+        "cores",
+        Count,
+        "Confine it to this many of the allowed cores.",
+    ),
+    key(
+        "metrics",
+        TextMap,
+        "Regular expressions that take numbers from its output: first group, last match.",
+    ),
+    key(
+        "alias",
+        TextMap,
+        "Further names for its metrics, so that unlike workloads can share a curve.",
+    ),
     BUDGET,
-    key("call", Text, "The function to call: `start` in Erlang (default `run`), `Mod.fun` in Elixir (default: the script itself)."),
-    key("args", List, "Its arguments. \"{name}\" keeps the param's type; { atom = \"x\" } is an atom."),
-    key("paths", Texts, "Folders of compiled code to add; `*` stands for any one folder."),
+    key(
+        "call",
+        Text,
+        "The function to call: `start` in Erlang (default `run`), `Mod.fun` in Elixir (default: the script itself).",
+    ),
+    key(
+        "args",
+        List,
+        "Its arguments. \"{name}\" keeps the param's type; { atom = \"x\" } is an atom.",
+    ),
+    key(
+        "paths",
+        Texts,
+        "Folders of compiled code to add; `*` stands for any one folder.",
+    ),
     key("flags", Texts, "Flags for erl."),
     ERL,
     PROBE,
@@ -78,31 +150,92 @@ pub const WORKLOAD: &[Key] = &[
 
 pub const RUN: &[Key] = &[
     key("repeats", Count, "Trials of each point. Default: 5."),
-    key("warmup", Count, "Trials of each workload that are thrown away. Default: 1."),
+    key(
+        "warmup",
+        Count,
+        "Trials of each workload that are thrown away. Default: 1.",
+    ),
     BUDGET,
     key("timeout", Text, "For each trial. Default: none."),
-    key("memory_limit", Text, "On each trial's true use. Default: 80% of what is available."),
+    key(
+        "memory_limit",
+        Text,
+        "On each trial's true use. Default: 80% of what is available.",
+    ),
     key("cpus", Counts, "The CPUs that workloads may use."),
-    key("seed", Count, "For the order of trials. Default: a new one, which is recorded."),
-    key("sample_every", Text, "A duration, or \"off\". Default: 100ms."),
-    key("pss", Choice(&["auto", "off"]), "Whether to read PSS. Default: auto."),
-    key("setup", Text, "An untimed shell line, run once for each distinct expansion."),
-    key("prepare", Text, "An untimed shell line, run before every trial."),
-    key("files", Texts, "Files and folders that travel with the scenario, to another host and into the recording."),
+    key(
+        "seed",
+        Count,
+        "For the order of trials. Default: a new one, which is recorded.",
+    ),
+    key(
+        "sample_every",
+        Text,
+        "A duration, or \"off\". Default: 100ms.",
+    ),
+    key(
+        "pss",
+        Choice(&["auto", "off"]),
+        "Whether to read PSS. Default: auto.",
+    ),
+    key(
+        "setup",
+        Text,
+        "An untimed shell line, run once for each distinct expansion.",
+    ),
+    key(
+        "prepare",
+        Text,
+        "An untimed shell line, run before every trial.",
+    ),
+    key(
+        "files",
+        Texts,
+        "Files and folders that travel with the scenario, to another host and into the recording.",
+    ),
     ERL,
     PROBE,
 ];
 
 pub const CURVE: &[Key] = &[
-    key("x", Text, "A param or a metric. Default: the first swept param."),
+    key(
+        "x",
+        Text,
+        "A param or a metric. Default: the first swept param.",
+    ),
     key("y", Text, "A metric. Default: wall_s."),
-    key("fit", Choice(&["auto", "linear", "quadratic", "power", "nlogn", "amdahl", "usl", "none"]), "The model. Default: auto."),
-    key("weights", Choice(&["relative", "equal"]), "Residuals over the point's mean, or ordinary least squares. Default: relative."),
-    key("by", Texts, "What tells series apart. Default: the workload, every other swept param, and the host."),
+    key(
+        "fit",
+        Choice(&[
+            "auto",
+            "linear",
+            "quadratic",
+            "power",
+            "nlogn",
+            "amdahl",
+            "usl",
+            "none",
+        ]),
+        "The model. Default: auto.",
+    ),
+    key(
+        "weights",
+        Choice(&["relative", "equal"]),
+        "Residuals over the point's mean, or ordinary least squares. Default: relative.",
+    ),
+    key(
+        "by",
+        Texts,
+        "What tells series apart. Default: the workload, every other swept param, and the host.",
+    ),
     key("of", ValueMap, "Only the points with these params."),
     key("from", Quantity, "Only x from here."),
     key("to", Quantity, "Only x up to here."),
-    key("speedup", Flag, "Add speed-up and efficiency against the smallest x. Default: with amdahl and usl."),
+    key(
+        "speedup",
+        Flag,
+        "Add speed-up and efficiency against the smallest x. Default: with amdahl and usl.",
+    ),
 ];
 
 pub const EXPECT: &[Key] = &[
@@ -111,10 +244,18 @@ pub const EXPECT: &[Key] = &[
     key("of", ValueMap, "The points it is about. Default: all."),
     key("over", ValueMap, "Makes it a ratio to these points."),
     key("over_metric", Text, "Makes it a ratio to this metric."),
-    key("coefficient", Text, "Judge this coefficient of the metric's fitted curve instead."),
+    key(
+        "coefficient",
+        Text,
+        "Judge this coefficient of the metric's fitted curve instead.",
+    ),
     key("at_least", Quantity, "The lower bound."),
     key("at_most", Quantity, "The upper bound."),
-    key("min_cores", Count, "On a host with fewer cores the claim is inconclusive."),
+    key(
+        "min_cores",
+        Count,
+        "On a host with fewer cores the claim is inconclusive.",
+    ),
 ];
 
 pub const PUBLISHED: &[Key] = &[
@@ -127,6 +268,15 @@ pub const PUBLISHED: &[Key] = &[
 
 /// Where a key that is in the wrong table belongs.
 pub fn home_of(name: &str) -> Option<&'static str> {
-    let homes = [(RUN, "under [run]"), (WORKLOAD, "under [[workload]]"), (TOP, "at the top of the file, before any table"), (CURVE, "under [[curve]]"), (EXPECT, "under [[expect]]")];
-    homes.into_iter().find(|(keys, _)| keys.iter().any(|key| key.name == name)).map(|(_, home)| home)
+    let homes = [
+        (RUN, "under [run]"),
+        (WORKLOAD, "under [[workload]]"),
+        (TOP, "at the top of the file, before any table"),
+        (CURVE, "under [[curve]]"),
+        (EXPECT, "under [[expect]]"),
+    ];
+    homes
+        .into_iter()
+        .find(|(keys, _)| keys.iter().any(|key| key.name == name))
+        .map(|(_, home)| home)
 }

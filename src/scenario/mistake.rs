@@ -28,7 +28,10 @@ pub struct Mistake {
 
 impl Place {
     pub fn mistake(&self, message: impl Into<String>) -> Mistake {
-        Mistake { place: self.clone(), message: message.into() }
+        Mistake {
+            place: self.clone(),
+            message: message.into(),
+        }
     }
 }
 
@@ -39,7 +42,10 @@ impl Mistakes {
     /// A workload is read once for each point, so one mistake can come up many times.
     pub fn add(&self, mistake: Mistake) {
         let mut all = self.0.borrow_mut();
-        let is_known = |known: &Mistake| *known == mistake || (known.place == mistake.place && matches!(known.place, Place::File(_)));
+        let is_known = |known: &Mistake| {
+            *known == mistake
+                || (known.place == mistake.place && matches!(known.place, Place::File(_)))
+        };
         if all.len() < MOST_SHOWN && !all.iter().any(is_known) {
             all.push(mistake);
         }
@@ -55,7 +61,11 @@ impl Mistakes {
 
     /// One line, for the editor.
     pub fn first(&self) -> String {
-        self.0.borrow().first().map(|mistake| mistake.message.clone()).unwrap_or_default()
+        self.0
+            .borrow()
+            .first()
+            .map(|mistake| mistake.message.clone())
+            .unwrap_or_default()
     }
 
     /// Each with its file, line and column, and the line itself.
@@ -66,7 +76,12 @@ impl Mistakes {
             _ => usize::MAX,
         });
         let reports: Vec<String> = all.iter().map(|mistake| report(mistake, source)).collect();
-        Failure::Input(reports.join("\n\n").trim_start_matches("error: ").to_owned())
+        Failure::Input(
+            reports
+                .join("\n\n")
+                .trim_start_matches("error: ")
+                .to_owned(),
+        )
     }
 }
 
@@ -78,8 +93,13 @@ fn report(Mistake { place, message }: &Mistake, source: &Source) -> String {
     };
     let text = &source.text;
     let start = text.floor_char_boundary(span.start);
-    let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+    let line_end = text[start..]
+        .find('\n')
+        .map_or(text.len(), |length| start + length);
     let end = text.ceil_char_boundary(span.end.clamp(start, line_end));
-    let snippet = Snippet::source(text).path(&source.name).annotation(AnnotationKind::Primary.span(start..end));
-    Renderer::plain().render(&[Group::with_title(Level::ERROR.primary_title(message)).element(snippet)])
+    let snippet = Snippet::source(text)
+        .path(&source.name)
+        .annotation(AnnotationKind::Primary.span(start..end));
+    Renderer::plain()
+        .render(&[Group::with_title(Level::ERROR.primary_title(message)).element(snippet)])
 }

@@ -41,14 +41,26 @@ impl Scenario {
     /// Reports every mistake at once.
     pub fn read(source: &Source, overrides: &Overrides) -> Result<Self, Mistakes> {
         let mistakes = Mistakes::default();
-        let Some(root) = document::parse(&source.text, &mistakes) else { return Err(mistakes) };
+        let Some(root) = document::parse(&source.text, &mistakes) else {
+            return Err(mistakes);
+        };
         let top = Section::new(&root, keys::TOP, &mistakes);
         let settings = Settings::read(&top, overrides);
-        let Some(mut workloads) = workloads::read(&top, &settings, overrides) else { return Err(mistakes) };
-        let stem = std::path::Path::new(&source.name).file_stem().unwrap_or_default();
+        let Some(mut workloads) = workloads::read(&top, &settings, overrides) else {
+            return Err(mistakes);
+        };
+        let stem = std::path::Path::new(&source.name)
+            .file_stem()
+            .unwrap_or_default();
         let mut outline = Outline {
-            title: top.get("title", Node::text).unwrap_or_else(|| stem.to_string_lossy().into_owned()),
-            about: top.get("about", Node::text).unwrap_or_default().trim().to_owned(),
+            title: top
+                .get("title", Node::text)
+                .unwrap_or_else(|| stem.to_string_lossy().into_owned()),
+            about: top
+                .get("about", Node::text)
+                .unwrap_or_default()
+                .trim()
+                .to_owned(),
             repeats: settings.repeats,
             ..std::mem::take(&mut workloads.outline)
         };
@@ -56,7 +68,12 @@ impl Scenario {
         if !mistakes.is_empty() {
             return Err(mistakes);
         }
-        Ok(Self { outline, settings, recipes: workloads.recipes, params: workloads.params })
+        Ok(Self {
+            outline,
+            settings,
+            recipes: workloads.recipes,
+            params: workloads.params,
+        })
     }
 
     pub fn trial_count(&self) -> usize {
@@ -64,17 +81,36 @@ impl Scenario {
     }
 
     pub fn needs_erlang(&self) -> bool {
-        self.recipes.iter().any(|recipe| matches!(recipe.program, Program::Beam(_)))
+        self.recipes
+            .iter()
+            .any(|recipe| matches!(recipe.program, Program::Beam(_)))
     }
 
     pub fn needs_elixir(&self) -> bool {
-        let is_elixir = |recipe: &Recipe| matches!(&recipe.program, Program::Beam(Beam { entry: Entry::Elixir { .. }, .. }));
+        let is_elixir = |recipe: &Recipe| {
+            matches!(
+                &recipe.program,
+                Program::Beam(Beam {
+                    entry: Entry::Elixir { .. },
+                    ..
+                })
+            )
+        };
         self.recipes.iter().any(is_elixir)
     }
 
     /// The least that the trials will take, in seconds; commands count for nothing.
     pub fn least_seconds(&self) -> f64 {
-        let round: f64 = self.recipes.iter().map(|recipe| recipe.needs().seconds.max(recipe.budget.unwrap_or_default().as_secs_f64())).sum();
+        let round: f64 = self
+            .recipes
+            .iter()
+            .map(|recipe| {
+                recipe
+                    .needs()
+                    .seconds
+                    .max(recipe.budget.unwrap_or_default().as_secs_f64())
+            })
+            .sum();
         round * f64::from(self.settings.repeats)
     }
 }

@@ -53,9 +53,17 @@ pub struct Beam {
 #[derive(Debug)]
 pub enum Entry {
     Builtin(&'static Builtin, Args),
-    Erlang { file: String, call: String, args: Vec<Argument> },
+    Erlang {
+        file: String,
+        call: String,
+        args: Vec<Argument>,
+    },
     /// With no `call`, the script's own top-level code is the workload.
-    Elixir { file: String, call: Option<String>, args: Vec<Argument> },
+    Elixir {
+        file: String,
+        call: Option<String>,
+        args: Vec<Argument>,
+    },
 }
 
 #[derive(Debug)]
@@ -90,20 +98,30 @@ impl Entry {
 impl Recipe {
     pub fn builtin(&self) -> Option<(&'static Builtin, &Args)> {
         match &self.program {
-            Program::Native(builtin, args) | Program::Beam(Beam { entry: Entry::Builtin(builtin, args), .. }) => Some((builtin, args)),
+            Program::Native(builtin, args)
+            | Program::Beam(Beam {
+                entry: Entry::Builtin(builtin, args),
+                ..
+            }) => Some((builtin, args)),
             _ => None,
         }
     }
 
     pub fn needs(&self) -> Needs {
-        self.builtin().map(|(builtin, args)| (builtin.needs)(args)).unwrap_or_default()
+        self.builtin()
+            .map(|(builtin, args)| (builtin.needs)(args))
+            .unwrap_or_default()
     }
 
     /// Those known beforehand; the user's Erlang or Elixir function may return more.
     pub fn metric_names(&self) -> Vec<String> {
         let mut names = Vec::from(catalogue::TRIAL_METRICS.map(str::to_owned));
         names.extend(self.budget.map(|_| catalogue::CALLS.to_owned()));
-        names.extend(self.builtin().iter().flat_map(|(builtin, _)| builtin.metric_names()));
+        names.extend(
+            self.builtin()
+                .iter()
+                .flat_map(|(builtin, _)| builtin.metric_names()),
+        );
         if matches!(self.program, Program::Beam(_)) {
             names.extend(catalogue::NODE_METRICS.map(str::to_owned));
         }
@@ -130,19 +148,37 @@ pub(super) struct Reading<'a> {
 impl Reading<'_> {
     /// `None` for a command, or for the user's own code.
     pub fn builtin(&self) -> Read<Option<&'static Builtin>> {
-        let (Some(node), "native" | "erlang") = (self.section.node(self.kind), self.kind) else { return Ok(None) };
-        let runtime = if self.kind == "native" { Runtime::Native } else { Runtime::Erlang };
+        let (Some(node), "native" | "erlang") = (self.section.node(self.kind), self.kind) else {
+            return Ok(None);
+        };
+        let runtime = if self.kind == "native" {
+            Runtime::Native
+        } else {
+            Runtime::Erlang
+        };
         let name = self.text(node)?;
         if runtime == Runtime::Erlang && name.ends_with(".erl") {
             return Ok(None);
         }
-        let names: Vec<&str> = runtime.builtins().iter().map(|builtin| builtin.name).collect();
-        let own_file = if runtime == Runtime::Erlang { " (or name a .erl file)" } else { "" };
+        let names: Vec<&str> = runtime
+            .builtins()
+            .iter()
+            .map(|builtin| builtin.name)
+            .collect();
+        let own_file = if runtime == Runtime::Erlang {
+            " (or name a .erl file)"
+        } else {
+            ""
+        };
         let name = node.at(catalogue::choose(&name, &names).map_err(|cause| cause + own_file))?;
         Ok(runtime.find(name))
     }
 
-    pub fn recipe(&self, builtin: Option<(&'static Builtin, Args)>, patterns: Arc<[(String, Regex)]>) -> Option<Recipe> {
+    pub fn recipe(
+        &self,
+        builtin: Option<(&'static Builtin, Args)>,
+        patterns: Arc<[(String, Regex)]>,
+    ) -> Option<Recipe> {
         let section = self.section;
         let program = match (self.kind, builtin) {
             ("native", Some((builtin, args))) => Program::Native(builtin, args),
@@ -151,17 +187,27 @@ impl Reading<'_> {
             (_, builtin) => Program::Beam(self.beam(builtin)?),
         };
         let from_run = |node: &Option<Node>| section.mistakes.keep(self.shell(node.as_ref()?));
-        let budget = self.expanded("budget", Node::duration).or(self.settings.budget);
+        let budget = self
+            .expanded("budget", Node::duration)
+            .or(self.settings.budget);
         Some(Recipe {
             env: section.map("env", |field| match field.key.as_str() {
-                key if key.is_empty() || key.contains(['=', '\0']) => Err(field.place.mistake("a variable's name cannot be empty or hold `=`; rename it")),
+                key if key.is_empty() || key.contains(['=', '\0']) => Err(field
+                    .place
+                    .mistake("a variable's name cannot be empty or hold `=`; rename it")),
                 _ => self.text(&field.node),
             }),
             cwd: self.expanded("cwd", Node::text),
             stdin: self.expanded("stdin", Node::text),
-            wait_for_tree: self.expanded("wait", |node| node.choice(&[("first", false), ("tree", true)])).unwrap_or(false),
+            wait_for_tree: self
+                .expanded("wait", |node| {
+                    node.choice(&[("first", false), ("tree", true)])
+                })
+                .unwrap_or(false),
             cores: self.expanded("cores", |node| match node.count()? {
-                0 => Err(node.place.mistake("a workload cannot run on 0 cores; use 1 or more")),
+                0 => Err(node
+                    .place
+                    .mistake("a workload cannot run on 0 cores; use 1 or more")),
                 cores => Ok(cores as usize),
             }),
             budget: budget.filter(|_| matches!(program, Program::Native(..) | Program::Beam(_))),
@@ -175,24 +221,38 @@ impl Reading<'_> {
 
     fn beam(&self, builtin: Option<(&'static Builtin, Args)>) -> Option<Beam> {
         let section = self.section;
-        let (file, call) = (self.expanded(self.kind, Node::text)?, self.expanded("call", Node::text));
+        let (file, call) = (
+            self.expanded(self.kind, Node::text)?,
+            self.expanded("call", Node::text),
+        );
         let args = section.list("args", |node| self.argument(node));
         let entry = match builtin {
             Some((builtin, args)) => Entry::Builtin(builtin, args),
-            None if self.kind == "erlang" => Entry::Erlang { file, call: call.unwrap_or_else(|| "run".to_owned()), args },
+            None if self.kind == "erlang" => Entry::Erlang {
+                file,
+                call: call.unwrap_or_else(|| "run".to_owned()),
+                args,
+            },
             None => {
                 if call.as_ref().is_some_and(|call| !call.contains('.')) {
-                    section.complain("call", "an Elixir call names its module too; write it as \"Mod.fun\"");
+                    section.complain(
+                        "call",
+                        "an Elixir call names its module too; write it as \"Mod.fun\"",
+                    );
                 }
                 Entry::Elixir { file, call, args }
             }
         };
         Some(Beam {
             entry,
-            erl: self.expanded("erl", Node::text).or_else(|| self.settings.erl.clone()),
+            erl: self
+                .expanded("erl", Node::text)
+                .or_else(|| self.settings.erl.clone()),
             flags: section.list("flags", |node| self.flags(node)).concat(),
             paths: section.list("paths", |node| self.text(node)),
-            probe: self.expanded("probe", Probe::read).unwrap_or(self.settings.probe),
+            probe: self
+                .expanded("probe", Probe::read)
+                .unwrap_or(self.settings.probe),
             place: section.node(self.kind)?.place.clone(),
         })
     }
@@ -202,7 +262,9 @@ impl Reading<'_> {
     }
 
     fn expanded<T>(&self, key: &str, read: impl FnOnce(&Node) -> Read<T>) -> Option<T> {
-        self.section.get(key, |node| read(&Node::scalar(Value::Text(self.text(node)?), &node.place)))
+        self.section.get(key, |node| {
+            read(&Node::scalar(Value::Text(self.text(node)?), &node.place))
+        })
     }
 
     fn shell(&self, node: &Node) -> Read<ShellLine> {
@@ -215,34 +277,68 @@ impl Reading<'_> {
             Shape::List(items) => items.iter().map(Node::text).collect::<Read<_>>()?,
             _ => words(node, &node.text()?)?,
         };
-        let is_shell_syntax = |word: &String| ["|", ">", ">>", "<", "&&", "||", ";"].contains(&word.as_str());
+        let is_shell_syntax =
+            |word: &String| ["|", ">", ">>", "<", "&&", "||", ";"].contains(&word.as_str());
         match &node.shape {
-            _ if words.first().is_none_or(String::is_empty) => Err(node.place.mistake("this command is empty; name a program")),
-            Shape::Scalar(_) if words.iter().any(is_shell_syntax) => Err(node.place.mistake("`command` runs without a shell; use `shell` for this line")),
-            _ => Ok(words.iter().map(|word| template::expand(word, self.params)).collect()),
+            _ if words.first().is_none_or(String::is_empty) => {
+                Err(node.place.mistake("this command is empty; name a program"))
+            }
+            Shape::Scalar(_) if words.iter().any(is_shell_syntax) => Err(node
+                .place
+                .mistake("`command` runs without a shell; use `shell` for this line")),
+            _ => Ok(words
+                .iter()
+                .map(|word| template::expand(word, self.params))
+                .collect()),
         }
     }
 
     /// A flag may bring its values in the same string, as in "+S 1:1".
     fn flags(&self, node: &Node) -> Read<Vec<String>> {
-        const EMULATOR_FLAGS: [&str; 12] = ["S", "P", "A", "SDcpu", "SDio", "sbwt", "sbwtdcpu", "sbwtdio", "sbt", "swt", "scl", "hms"];
+        const EMULATOR_FLAGS: [&str; 12] = [
+            "S", "P", "A", "SDcpu", "SDio", "sbwt", "sbwtdcpu", "sbwtdio", "sbt", "swt", "scl",
+            "hms",
+        ];
         let text = self.text(node)?;
         let is_flag = text.trim().is_empty() || text.trim_start().starts_with(['+', '-']);
-        let flags = if is_flag { words(node, &text)? } else { vec![text] };
-        match flags.iter().filter_map(|flag| flag.strip_prefix('-')).find(|name| EMULATOR_FLAGS.contains(name)) {
-            Some(name) => Err(node.place.mistake(format!("erl would silently ignore `-{name}`; did you mean `+{name}`?"))),
+        let flags = if is_flag {
+            words(node, &text)?
+        } else {
+            vec![text]
+        };
+        match flags
+            .iter()
+            .filter_map(|flag| flag.strip_prefix('-'))
+            .find(|name| EMULATOR_FLAGS.contains(name))
+        {
+            Some(name) => Err(node.place.mistake(format!(
+                "erl would silently ignore `-{name}`; did you mean `+{name}`?"
+            ))),
             None => Ok(flags),
         }
     }
 
     fn argument(&self, node: &Node) -> Read<Argument> {
         Ok(match &node.shape {
-            Shape::Scalar(Value::Text(text)) => Argument::Value(template::whole(text, self.params).cloned().map_or_else(|| self.text(node).map(Value::Text), Ok)?),
+            Shape::Scalar(Value::Text(text)) => Argument::Value(
+                template::whole(text, self.params)
+                    .cloned()
+                    .map_or_else(|| self.text(node).map(Value::Text), Ok)?,
+            ),
             Shape::Scalar(value) => Argument::Value(value.clone()),
-            Shape::List(items) => Argument::List(items.iter().map(|item| self.argument(item)).collect::<Read<_>>()?),
+            Shape::List(items) => Argument::List(
+                items
+                    .iter()
+                    .map(|item| self.argument(item))
+                    .collect::<Read<_>>()?,
+            ),
             Shape::Table(fields) => match &fields[..] {
                 [field] if field.key == "atom" => Argument::Atom(self.text(&field.node)?),
-                _ => return Err(node.place.mistake("the only table that can be an argument is { atom = \"name\" }")),
+                _ => {
+                    return Err(node
+                        .place
+                        .mistake("the only table that can be an argument is { atom = \"name\" }"));
+                }
             },
         })
     }

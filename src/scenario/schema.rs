@@ -16,7 +16,10 @@ pub fn schema() -> Value {
 }
 
 fn table(keys: &[Key]) -> Value {
-    let properties: Map<String, Value> = keys.iter().map(|key| (key.name.to_owned(), property(key))).collect();
+    let properties: Map<String, Value> = keys
+        .iter()
+        .map(|key| (key.name.to_owned(), property(key)))
+        .collect();
     json!({ "type": "object", "properties": properties, "additionalProperties": false })
 }
 
@@ -24,7 +27,15 @@ fn property(key: &Key) -> Value {
     let one_or_more = |item: Value| json!({ "anyOf": [item, { "type": "array", "items": item }] });
     // Any text is let through beside the choices, since a placeholder may stand there.
     let offer = |choices: &[&str]| json!({ "anyOf": [{ "enum": choices }, { "type": ["string", "boolean"] }] });
-    let builtins = |runtime: Runtime| offer(&runtime.builtins().iter().map(|builtin| builtin.name).collect::<Vec<_>>());
+    let builtins = |runtime: Runtime| {
+        offer(
+            &runtime
+                .builtins()
+                .iter()
+                .map(|builtin| builtin.name)
+                .collect::<Vec<_>>(),
+        )
+    };
     let scalar = json!({ "type": ["string", "number", "boolean"] });
     let mut property = match key.form {
         _ if key.name == "native" => builtins(Runtime::Native),
@@ -37,7 +48,9 @@ fn property(key: &Key) -> Value {
         Form::Flag => json!({ "type": "boolean" }),
         Form::Choice(choices) => offer(choices),
         Form::List => json!({ "type": "array" }),
-        Form::TextMap | Form::ValueMap => json!({ "type": "object", "additionalProperties": scalar }),
+        Form::TextMap | Form::ValueMap => {
+            json!({ "type": "object", "additionalProperties": scalar })
+        }
         Form::Sweeps => json!({
             "type": "object",
             "additionalProperties": { "anyOf": [scalar, { "type": "array", "minItems": 1 }, table(keys::RANGE)] },

@@ -34,10 +34,19 @@ pub struct Settings {
 
 impl Settings {
     pub(super) fn read(top: &Section<'_>, overrides: &Overrides) -> Self {
-        let absent = Node { place: Place::Nowhere, shape: Shape::Table(Vec::new()) };
+        let absent = Node {
+            place: Place::Nowhere,
+            shape: Shape::Table(Vec::new()),
+        };
         let run = Section::new(top.node("run").unwrap_or(&absent), keys::RUN, top.mistakes);
-        let trials = |node: &Node| node.count().map(|count| u32::try_from(count).unwrap_or(u32::MAX));
-        let repeats = overrides.repeats.or(run.get("repeats", trials)).unwrap_or(5);
+        let trials = |node: &Node| {
+            node.count()
+                .map(|count| u32::try_from(count).unwrap_or(u32::MAX))
+        };
+        let repeats = overrides
+            .repeats
+            .or(run.get("repeats", trials))
+            .unwrap_or(5);
         if repeats == 0 {
             run.complain("repeats", "with 0 repeats nothing would run; use 1 or more");
         }
@@ -45,12 +54,21 @@ impl Settings {
         Self {
             repeats,
             warmup: overrides.warmup.or(run.get("warmup", trials)).unwrap_or(1),
-            timeout: overrides.timeout.map(Duration::from_micros).or(run.get("timeout", Node::duration)),
-            memory_limit: run.get("memory_limit", |node| node.at(units::parse_size(&node.text()?))),
+            timeout: overrides
+                .timeout
+                .map(Duration::from_micros)
+                .or(run.get("timeout", Node::duration)),
+            memory_limit: run.get("memory_limit", |node| {
+                node.at(units::parse_size(&node.text()?))
+            }),
             cpus: run.list("cpus", |node| node.count().map(|cpu| cpu as usize)),
             seed: run.get("seed", Node::count),
-            sample_every: run.get("sample_every", interval).unwrap_or(Some(DEFAULT_INTERVAL)),
-            pss: run.get("pss", |node| node.choice(&[("auto", true), ("off", false)])).unwrap_or(true),
+            sample_every: run
+                .get("sample_every", interval)
+                .unwrap_or(Some(DEFAULT_INTERVAL)),
+            pss: run
+                .get("pss", |node| node.choice(&[("auto", true), ("off", false)]))
+                .unwrap_or(true),
             files: run.list("files", travelling_file),
             setup: shell_line("setup"),
             prepare: shell_line("prepare"),
@@ -66,15 +84,22 @@ fn interval(node: &Node) -> Read<Option<Duration>> {
         return Ok(None);
     }
     match node.duration()? {
-        interval if interval < SHORTEST_INTERVAL => Err(node.place.mistake("this is too often; the least is \"1ms\"")),
+        interval if interval < SHORTEST_INTERVAL => Err(node
+            .place
+            .mistake("this is too often; the least is \"1ms\"")),
         interval => Ok(Some(interval)),
     }
 }
 
 fn travelling_file(node: &Node) -> Read<(String, Place)> {
     let path = node.text()?;
-    if Path::new(&path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+    if Path::new(&path)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    {
         return Ok((path, node.place.clone()));
     }
-    Err(node.place.mistake(format!("`{path}` is outside the scenario's folder, so it cannot travel; copy or link it there")))
+    Err(node.place.mistake(format!(
+        "`{path}` is outside the scenario's folder, so it cannot travel; copy or link it there"
+    )))
 }

@@ -15,7 +15,10 @@ pub struct ShellLine {
 
 impl ShellLine {
     pub fn expand(text: &str, params: &Params) -> Result<Self, String> {
-        let mut expanded = Self { line: String::new(), variables: Vec::new() };
+        let mut expanded = Self {
+            line: String::new(),
+            variables: Vec::new(),
+        };
         for piece in template::pieces(text, params) {
             match piece {
                 Piece::Literal(text) => expanded.line.push_str(text),
@@ -26,7 +29,11 @@ impl ShellLine {
     }
 
     fn insert(&mut self, value: String) -> Result<(), String> {
-        if !value.is_empty() && value.chars().all(|c| c.is_ascii_alphanumeric() || "._-+/:".contains(c)) {
+        if !value.is_empty()
+            && value
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "._-+/:".contains(c))
+        {
             self.line.push_str(&value);
             return Ok(());
         }
@@ -35,8 +42,16 @@ impl ShellLine {
             Context::Bare => format!("\"${{{name}}}\""),
             Context::Double | Context::Document => format!("${{{name}}}"),
             Context::Single => format!("'\"${{{name}}}\"'"),
-            Context::Arithmetic => return Err(format!("`{value}` is not a number, and stands in shell arithmetic; use a number")),
-            Context::QuotedDocument => return Err(format!("`{value}` cannot be put into a quoted here-document; take the quotes off its delimiter")),
+            Context::Arithmetic => {
+                return Err(format!(
+                    "`{value}` is not a number, and stands in shell arithmetic; use a number"
+                ));
+            }
+            Context::QuotedDocument => {
+                return Err(format!(
+                    "`{value}` cannot be put into a quoted here-document; take the quotes off its delimiter"
+                ));
+            }
         };
         self.line.push_str(&reference);
         self.variables.push((name, value));
@@ -62,7 +77,10 @@ fn context_after(line: &str) -> Context {
     let mut rest = line;
     while let Some(next) = rest.chars().next() {
         let (context, closer) = open.last().copied().unwrap_or((Bare, ""));
-        let starts_word = line[..line.len() - rest.len()].chars().next_back().is_none_or(char::is_whitespace);
+        let starts_word = line[..line.len() - rest.len()]
+            .chars()
+            .next_back()
+            .is_none_or(char::is_whitespace);
         let mut length = next.len_utf8();
         let mut enter = |context, opener: &str, closer| {
             open.push((context, closer));
@@ -83,14 +101,27 @@ fn context_after(line: &str) -> Context {
             (Bare, '"') => enter(Double, "\"", "\""),
             (Bare, '#') if starts_word => length = rest.find('\n').unwrap_or(rest.len()),
             (Bare, '<') if rest.starts_with("<<") => {
-                let word = rest[2..].trim_start_matches('-').split_whitespace().next().unwrap_or_default();
+                let word = rest[2..]
+                    .trim_start_matches('-')
+                    .split_whitespace()
+                    .next()
+                    .unwrap_or_default();
                 let delimiter = word.trim_matches(['\'', '"', '\\']);
-                document = Some((if word == delimiter { Document } else { QuotedDocument }, delimiter));
+                document = Some((
+                    if word == delimiter {
+                        Document
+                    } else {
+                        QuotedDocument
+                    },
+                    delimiter,
+                ));
                 length = 2;
             }
             (Bare, '\n') => {
                 if let Some((kind, delimiter)) = document.take() {
-                    let body = rest.split_inclusive('\n').take_while(|line| line.trim() != delimiter || !line.ends_with('\n'));
+                    let body = rest
+                        .split_inclusive('\n')
+                        .take_while(|line| line.trim() != delimiter || !line.ends_with('\n'));
                     length = body.map(str::len).sum::<usize>().max(1);
                     if length == rest.len() {
                         return kind;
@@ -113,10 +144,26 @@ mod tests {
     fn a_value_arrives_as_text_in_any_quoting() {
         let nasty = "a  b $(echo no) `echo no` 'q' \"d\" \\ * ;|&";
         let params = Params::from([("v".to_owned(), Value::Text(nasty.to_owned()))]);
-        for line in ["printf %s {v}", "printf %s '{v}'", "printf %s \"{v}\"", "printf %s \"$(printf %s '{v}')\"", "# it's\nprintf %s {v}", "cat <<END\n{v}\nEND\n", ": <<END\nit's\nEND\nprintf %s {v}"] {
+        for line in [
+            "printf %s {v}",
+            "printf %s '{v}'",
+            "printf %s \"{v}\"",
+            "printf %s \"$(printf %s '{v}')\"",
+            "# it's\nprintf %s {v}",
+            "cat <<END\n{v}\nEND\n",
+            ": <<END\nit's\nEND\nprintf %s {v}",
+        ] {
             let shell = ShellLine::expand(line, &params).unwrap();
-            let output = std::process::Command::new("sh").args(["-c", &shell.line]).envs(shell.variables).output().unwrap();
-            assert_eq!(String::from_utf8_lossy(&output.stdout).trim_end(), nasty, "{line}");
+            let output = std::process::Command::new("sh")
+                .args(["-c", &shell.line])
+                .envs(shell.variables)
+                .output()
+                .unwrap();
+            assert_eq!(
+                String::from_utf8_lossy(&output.stdout).trim_end(),
+                nasty,
+                "{line}"
+            );
         }
         assert!(ShellLine::expand("echo $(( {v} + 1 ))", &params).is_err());
     }

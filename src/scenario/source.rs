@@ -24,24 +24,52 @@ pub fn find(name: &str) -> failure::Result<Source> {
         return Ok(inline(name, bundled.text));
     }
     let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(LARGEST_SCENARIO + 1).read_to_end(&mut bytes)).map_err(|error| {
-        let names: Vec<&str> = bundled::ALL.iter().map(|bundled| bundled.name).collect();
-        let with_ending = format!("{name}.toml");
-        let near = Path::new(&with_ending).is_file().then_some(with_ending.as_str()).or(text::nearest(name, &names));
-        let cure = near.map_or("`spawnscope list` names the bundled ones".to_owned(), |near| format!("did you mean `{near}`?"));
-        Failure::Input(format!("cannot read the scenario {name}: {}; {cure}", cause(&error)))
-    })?;
+    File::open(path)
+        .and_then(|file| file.take(LARGEST_SCENARIO + 1).read_to_end(&mut bytes))
+        .map_err(|error| {
+            let names: Vec<&str> = bundled::ALL.iter().map(|bundled| bundled.name).collect();
+            let with_ending = format!("{name}.toml");
+            let near = Path::new(&with_ending)
+                .is_file()
+                .then_some(with_ending.as_str())
+                .or(text::nearest(name, &names));
+            let cure = near.map_or(
+                "`spawnscope list` names the bundled ones".to_owned(),
+                |near| format!("did you mean `{near}`?"),
+            );
+            Failure::Input(format!(
+                "cannot read the scenario {name}: {}; {cure}",
+                cause(&error)
+            ))
+        })?;
     if bytes.len() as u64 > LARGEST_SCENARIO {
-        return Err(Failure::Input(format!("{name} is over 1 MiB, the limit for a scenario; put data in a file of its own")));
+        return Err(Failure::Input(format!(
+            "{name} is over 1 MiB, the limit for a scenario; put data in a file of its own"
+        )));
     }
-    let text = decode(&bytes).map_err(|line| Failure::Input(format!("{name}:{line}: this line is not UTF-8 text; save the file as UTF-8")))?;
-    let folder = std::path::absolute(path).ok().and_then(|path| Some(path.parent()?.to_owned())).filter(|_| path.is_file());
-    Ok(Source { folder: folder.unwrap_or_else(here), ..inline(name, &text) })
+    let text = decode(&bytes).map_err(|line| {
+        Failure::Input(format!(
+            "{name}:{line}: this line is not UTF-8 text; save the file as UTF-8"
+        ))
+    })?;
+    let folder = std::path::absolute(path)
+        .ok()
+        .and_then(|path| Some(path.parent()?.to_owned()))
+        .filter(|_| path.is_file());
+    Ok(Source {
+        folder: folder.unwrap_or_else(here),
+        ..inline(name, &text)
+    })
 }
 
 /// A scenario that has no file, and so starts from the current folder.
 pub fn inline(name: &str, text: &str) -> Source {
-    Source { name: name.to_owned(), text: text.to_owned(), folder: here(), files: Vec::new() }
+    Source {
+        name: name.to_owned(),
+        text: text.to_owned(),
+        folder: here(),
+        files: Vec::new(),
+    }
 }
 
 fn here() -> PathBuf {
@@ -50,37 +78,85 @@ fn here() -> PathBuf {
 
 /// UTF-8 or UTF-16, with or without a byte order mark, with any line ends. The error is a line number.
 fn decode(bytes: &[u8]) -> Result<String, usize> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).map_err(|_| 1_usize);
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(
+            &bytes
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(unit)
+                .collect::<Vec<_>>(),
+        )
+        .map_err(|_| 1_usize)
+    };
     let text = match bytes {
         [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes)?,
         [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(u16::from_be_bytes)?,
-        _ => str::from_utf8(bytes).map_err(|error| bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count())?.to_owned(),
+        _ => str::from_utf8(bytes)
+            .map_err(|error| {
+                bytes[..error.valid_up_to()]
+                    .split(|&byte| byte == b'\n')
+                    .count()
+            })?
+            .to_owned(),
     };
-    Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\u{1a}', '\0']).replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text
+        .trim_start_matches('\u{feff}')
+        .trim_end_matches(['\u{1a}', '\0'])
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
 }
 
 /// Checks the scenario, and takes the files that it names into `source`.
 pub fn load(source: &mut Source, overrides: &Overrides) -> failure::Result<Scenario> {
-    let scenario = Scenario::read(source, overrides).map_err(|mistakes| mistakes.explain(source))?;
-    let mut bundle = Bundle { folder: &source.folder, files: Vec::new(), room: LARGEST_BUNDLE };
+    let scenario =
+        Scenario::read(source, overrides).map_err(|mistakes| mistakes.explain(source))?;
+    let mut bundle = Bundle {
+        folder: &source.folder,
+        files: Vec::new(),
+        room: LARGEST_BUNDLE,
+    };
     let mistakes = Mistakes::default();
     for (path, place) in named_files(&scenario, &source.folder) {
         if let Err(error) = bundle.add(&path, 0) {
-            mistakes.add(place.mistake(format!("cannot read `{path}`: {}; paths start from the scenario's folder", cause(&error))));
+            mistakes.add(place.mistake(format!(
+                "cannot read `{path}`: {}; paths start from the scenario's folder",
+                cause(&error)
+            )));
         }
     }
     source.files = bundle.files;
-    if mistakes.is_empty() { Ok(scenario) } else { Err(mistakes.explain(source)) }
+    if mistakes.is_empty() {
+        Ok(scenario)
+    } else {
+        Err(mistakes.explain(source))
+    }
 }
 
 fn named_files<'a>(scenario: &'a Scenario, folder: &Path) -> Vec<(String, &'a Place)> {
-    let mut named: Vec<(String, &Place)> = scenario.settings.files.iter().map(|(path, place)| (path.clone(), place)).collect();
+    let mut named: Vec<(String, &Place)> = scenario
+        .settings
+        .files
+        .iter()
+        .map(|(path, place)| (path.clone(), place))
+        .collect();
     for recipe in &scenario.recipes {
-        let Program::Beam(beam) = &recipe.program else { continue };
+        let Program::Beam(beam) = &recipe.program else {
+            continue;
+        };
         // A `setup` line may be what writes the source.
-        let is_wanted = |file: &&str| !named.iter().any(|(path, _)| path == file) && (recipe.setup.is_none() || folder.join(file).exists());
+        let is_wanted = |file: &&str| {
+            !named.iter().any(|(path, _)| path == file)
+                && (recipe.setup.is_none() || folder.join(file).exists())
+        };
         if let Some(file) = beam.entry.file().filter(is_wanted) {
-            named.extend([file.to_owned()].into_iter().chain(headers_of(file, folder)).map(|path| (path, &beam.place)));
+            named.extend(
+                [file.to_owned()]
+                    .into_iter()
+                    .chain(headers_of(file, folder))
+                    .map(|path| (path, &beam.place)),
+            );
         }
     }
     named
@@ -89,9 +165,17 @@ fn named_files<'a>(scenario: &'a Scenario, folder: &Path) -> Vec<(String, &'a Pl
 /// The files beside an Erlang source that it includes.
 fn headers_of(file: &str, folder: &Path) -> Vec<String> {
     let code = fs::read_to_string(folder.join(file)).unwrap_or_default();
-    let included = code.lines().filter_map(|line| line.trim_start().strip_prefix("-include(")?.split('"').nth(1));
+    let included = code.lines().filter_map(|line| {
+        line.trim_start()
+            .strip_prefix("-include(")?
+            .split('"')
+            .nth(1)
+    });
     let paths = included.map(|name| Path::new(file).with_file_name(name));
-    paths.filter(|path| folder.join(path).is_file()).map(|path| path.to_string_lossy().into_owned()).collect()
+    paths
+        .filter(|path| folder.join(path).is_file())
+        .map(|path| path.to_string_lossy().into_owned())
+        .collect()
 }
 
 struct Bundle<'a> {
@@ -105,16 +189,26 @@ impl Bundle<'_> {
         let on_disk = self.folder.join(path);
         let metadata = on_disk.metadata()?;
         if metadata.is_dir() && depth < DEEPEST_FOLDER {
-            let mut names: Vec<_> = fs::read_dir(&on_disk)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
+            let mut names: Vec<_> = fs::read_dir(&on_disk)?
+                .map(|entry| Ok(entry?.file_name()))
+                .collect::<io::Result<_>>()?;
             names.sort();
-            return names.iter().try_for_each(|name| self.add(&Path::new(path).join(name).to_string_lossy(), depth + 1));
+            return names.iter().try_for_each(|name| {
+                self.add(&Path::new(path).join(name).to_string_lossy(), depth + 1)
+            });
         }
         if !metadata.is_file() {
             return Err(io::Error::other("it is not a plain file"));
         }
-        self.room = self.room.checked_sub(metadata.len()).ok_or_else(|| io::Error::other("the files that travel with a scenario are limited to 64 MiB"))?;
+        self.room = self.room.checked_sub(metadata.len()).ok_or_else(|| {
+            io::Error::other("the files that travel with a scenario are limited to 64 MiB")
+        })?;
         let executable = metadata.permissions().mode() & 0o100 != 0;
-        self.files.push(SourceFile { path: path.to_owned(), executable, base64: BASE64_STANDARD.encode(fs::read(on_disk)?) });
+        self.files.push(SourceFile {
+            path: path.to_owned(),
+            executable,
+            base64: BASE64_STANDARD.encode(fs::read(on_disk)?),
+        });
         Ok(())
     }
 }
@@ -133,9 +227,21 @@ pub fn unpacked_path(folder: &Path, path: &str) -> PathBuf {
 pub fn unpack(files: &[SourceFile], folder: &Path) -> io::Result<()> {
     files.iter().try_for_each(|file| {
         let path = unpacked_path(folder, &file.path);
-        fs::create_dir_all(path.parent().filter(|parent| parent.starts_with(folder)).unwrap_or(folder))?;
-        let content = BASE64_STANDARD.decode(&file.base64).map_err(io::Error::other)?;
+        fs::create_dir_all(
+            path.parent()
+                .filter(|parent| parent.starts_with(folder))
+                .unwrap_or(folder),
+        )?;
+        let content = BASE64_STANDARD
+            .decode(&file.base64)
+            .map_err(io::Error::other)?;
         let mode = if file.executable { 0o700 } else { 0o600 };
-        OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path)?.write_all(&content)
+        OpenOptions::new()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(mode)
+            .open(path)?
+            .write_all(&content)
     })
 }

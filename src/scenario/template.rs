@@ -16,11 +16,22 @@ pub fn pieces<'a>(mut text: &'a str, params: &'a Params) -> Vec<Piece<'a>> {
     while let Some(open) = text[searched..].find('{').map(|at| searched + at) {
         searched = open + 1;
         let (before, after) = (&text[..open], &text[open + 1..]);
-        let named = |(name, value): (&'a String, &'a Value)| Some((after.strip_prefix(name.as_str())?.strip_prefix('}')?, value));
-        let Some((rest, value)) = params.iter().find_map(named).filter(|_| !before.ends_with('$')) else { continue };
+        let named = |(name, value): (&'a String, &'a Value)| {
+            Some((after.strip_prefix(name.as_str())?.strip_prefix('}')?, value))
+        };
+        let Some((rest, value)) = params
+            .iter()
+            .find_map(named)
+            .filter(|_| !before.ends_with('$'))
+        else {
+            continue;
+        };
         text = match (before.strip_suffix('{'), rest.strip_prefix('}')) {
             (Some(before), Some(beyond)) => {
-                pieces.extend([Piece::Literal(before), Piece::Literal(&text[open..text.len() - rest.len()])]);
+                pieces.extend([
+                    Piece::Literal(before),
+                    Piece::Literal(&text[open..text.len() - rest.len()]),
+                ]);
                 beyond
             }
             _ => {
@@ -49,7 +60,9 @@ pub fn whole<'a>(text: &str, params: &'a Params) -> Option<&'a Value> {
 
 pub fn mentions(text: &str, name: &str) -> bool {
     let params = Params::from([(name.to_owned(), Value::Int(0))]);
-    pieces(text, &params).iter().any(|piece| matches!(piece, Piece::Placeholder(_)))
+    pieces(text, &params)
+        .iter()
+        .any(|piece| matches!(piece, Piece::Placeholder(_)))
 }
 
 #[cfg(test)]
@@ -59,6 +72,9 @@ mod tests {
     #[test]
     fn only_params_are_replaced() {
         let params = Params::from([("n".to_owned(), Value::Int(7))]);
-        assert_eq!(expand("{n} ${n} {{n}} {print} {ok, {n}} {{m}}", &params), "7 ${n} {n} {print} {ok, 7} {{m}}");
+        assert_eq!(
+            expand("{n} ${n} {{n}} {print} {ok, {n}} {{m}}", &params),
+            "7 ${n} {n} {print} {ok, 7} {{m}}"
+        );
     }
 }

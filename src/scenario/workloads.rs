@@ -50,19 +50,37 @@ pub fn read(top: &Section<'_>, settings: &Settings, overrides: &Overrides) -> Op
         top.complain("workload", "there is nothing to run; add a [[workload]], such as one with command = [\"sleep\", \"1\"]");
     }
     let count = sections.len();
-    let mut workloads: Vec<Workload<'_>> = sections.into_iter().filter_map(|section| Workload::new(section, &shared)).collect();
+    let mut workloads: Vec<Workload<'_>> = sections
+        .into_iter()
+        .filter_map(|section| Workload::new(section, &shared))
+        .collect();
     if workloads.len() < count.max(1) {
         return None;
     }
     name_apart(&mut workloads);
     check_all_used(&shared, &workloads, settings);
-    let mut all = Workloads { labels: workloads.iter().map(|workload| workload.label.clone()).collect(), ..Workloads::default() };
+    let mut all = Workloads {
+        labels: workloads
+            .iter()
+            .map(|workload| workload.label.clone())
+            .collect(),
+        ..Workloads::default()
+    };
     for (name, typed) in &overrides.set {
-        apply(name, Sweep::typed(name, typed, top.mistakes)?, &mut workloads, settings);
+        apply(
+            name,
+            Sweep::typed(name, typed, top.mistakes)?,
+            &mut workloads,
+            settings,
+        );
     }
 
-    let points = workloads.iter().fold(0, |sum: usize, workload| sum.saturating_add(sweep::combination_count(&workload.sweeps)));
-    let trials = points.saturating_mul(settings.repeats.max(1) as usize).saturating_add(workloads.len() * settings.warmup.saturating_sub(1) as usize);
+    let points = workloads.iter().fold(0, |sum: usize, workload| {
+        sum.saturating_add(sweep::combination_count(&workload.sweeps))
+    });
+    let trials = points
+        .saturating_mul(settings.repeats.max(1) as usize)
+        .saturating_add(workloads.len() * settings.warmup.saturating_sub(1) as usize);
     if trials > MOST_TRIALS {
         top.complain("params", format!("this makes {trials} trials, and the limit is 100,000; sweep fewer values, or use fewer repeats"));
         return None;
@@ -77,61 +95,135 @@ pub fn read(top: &Section<'_>, settings: &Settings, overrides: &Overrides) -> Op
     }
     all.outline.swept = swept(&all.outline.points);
     all.is_partial = workloads.len() < count;
-    let is_closed = all.recipes.len() == points && !all.recipes.iter().any(Recipe::runs_users_function);
+    let is_closed =
+        all.recipes.len() == points && !all.recipes.iter().any(Recipe::runs_users_function);
     all.metrics = all.metrics.filter(|_| is_closed);
     Some(all)
 }
 
 impl<'a> Workload<'a> {
     fn new(section: Section<'a>, shared: &Sweeps) -> Option<Self> {
-        let kinds: Vec<&str> = KINDS.into_iter().filter(|kind| section.node(kind).is_some()).collect();
+        let kinds: Vec<&str> = KINDS
+            .into_iter()
+            .filter(|kind| section.node(kind).is_some())
+            .collect();
         let [kind] = kinds[..] else {
-            section.complain(kinds.get(1).unwrap_or(&""), format!("a workload has exactly one of {}; this has {}", KINDS.join(", "), kinds.len()));
+            section.complain(
+                kinds.get(1).unwrap_or(&""),
+                format!(
+                    "a workload has exactly one of {}; this has {}",
+                    KINDS.join(", "),
+                    kinds.len()
+                ),
+            );
             return None;
         };
-        let what = section.node(kind)?.value().map(|value| value.to_string()).unwrap_or_default();
-        let is_own_code = kind == "elixir" || (kind == "erlang" && (what.ends_with(".erl") || what.contains('{')));
+        let what = section
+            .node(kind)?
+            .value()
+            .map(|value| value.to_string())
+            .unwrap_or_default();
+        let is_own_code = kind == "elixir"
+            || (kind == "erlang" && (what.ends_with(".erl") || what.contains('{')));
         let is_beam = matches!(kind, "erlang" | "elixir");
-        for (keys, applies, to) in [(&["call", "args"][..], is_own_code, "a .erl or Elixir file"), (&["flags", "erl", "probe", "paths"], is_beam, "an Erlang or Elixir workload")] {
-            for key in keys.iter().filter(|key| !applies && section.node(key).is_some()) {
+        for (keys, applies, to) in [
+            (&["call", "args"][..], is_own_code, "a .erl or Elixir file"),
+            (
+                &["flags", "erl", "probe", "paths"],
+                is_beam,
+                "an Erlang or Elixir workload",
+            ),
+        ] {
+            for key in keys
+                .iter()
+                .filter(|key| !applies && section.node(key).is_some())
+            {
                 section.complain(key, format!("`{key}` is only for {to}; remove it"));
             }
         }
         let own = sweep::read_all(&section);
         let sweeps = shared.clone().into_iter().chain(own.clone()).collect();
-        let label = section.get("label", Node::text).unwrap_or_else(|| text::clip(what.trim(), 40));
-        Some(Self { section, kind, label, own, sweeps })
+        let label = section
+            .get("label", Node::text)
+            .unwrap_or_else(|| text::clip(what.trim(), 40));
+        Some(Self {
+            section,
+            kind,
+            label,
+            own,
+            sweeps,
+        })
     }
 
     fn reading<'b>(&'b self, settings: &'b Settings, params: &'b Params) -> Reading<'b> {
-        Reading { section: &self.section, kind: self.kind, settings, params }
+        Reading {
+            section: &self.section,
+            kind: self.kind,
+            settings,
+            params,
+        }
     }
 
     /// What placeholders stand for.
     fn as_written(&self, combination: &Combination<'_>) -> Params {
-        let params = combination.iter().map(|(name, (value, _))| ((*name).to_owned(), value.clone()));
-        params.chain([(WORKLOAD.to_owned(), Value::Text(self.label.clone()))]).collect()
+        let params = combination
+            .iter()
+            .map(|(name, (value, _))| ((*name).to_owned(), value.clone()));
+        params
+            .chain([(WORKLOAD.to_owned(), Value::Text(self.label.clone()))])
+            .collect()
     }
 
     /// The built-in workloads it runs: more than one where the name is itself swept. `None` if unknown.
     fn builtins(&self, settings: &Settings) -> Option<Vec<&'static Builtin>> {
-        let name = self.section.node(self.kind).and_then(|node| node.text().ok()).unwrap_or_default();
-        let naming: Sweeps = self.sweeps.clone().into_iter().filter(|(param, _)| template::mentions(&name, param)).collect();
-        let found = sweep::combinations(&naming).take(MOST_TRIALS).map(|combination| self.reading(settings, &self.as_written(&combination)).builtin().ok());
-        Some(found.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+        let name = self
+            .section
+            .node(self.kind)
+            .and_then(|node| node.text().ok())
+            .unwrap_or_default();
+        let naming: Sweeps = self
+            .sweeps
+            .clone()
+            .into_iter()
+            .filter(|(param, _)| template::mentions(&name, param))
+            .collect();
+        let found = sweep::combinations(&naming)
+            .take(MOST_TRIALS)
+            .map(|combination| {
+                self.reading(settings, &self.as_written(&combination))
+                    .builtin()
+                    .ok()
+            });
+        Some(
+            found
+                .collect::<Option<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect(),
+        )
     }
 
     fn uses(&self, param: &str, settings: &Settings) -> bool {
-        let templated = keys::WORKLOAD.iter().filter(|key| !["label", "metrics", "params", "alias"].contains(&key.name));
-        let mut nodes = templated.filter_map(|key| self.section.node(key.name)).chain(&settings.setup).chain(&settings.prepare);
-        nodes.any(|node| mentions(node, param)) || self.builtins(settings).is_none_or(|all| all.iter().any(|builtin| builtin.param(param).is_some()))
+        let templated = keys::WORKLOAD
+            .iter()
+            .filter(|key| !["label", "metrics", "params", "alias"].contains(&key.name));
+        let mut nodes = templated
+            .filter_map(|key| self.section.node(key.name))
+            .chain(&settings.setup)
+            .chain(&settings.prepare);
+        nodes.any(|node| mentions(node, param))
+            || self
+                .builtins(settings)
+                .is_none_or(|all| all.iter().any(|builtin| builtin.param(param).is_some()))
     }
 
     fn add_points(&self, settings: &Settings, all: &mut Workloads) {
         let mistakes = self.section.mistakes;
         let patterns: Arc<[(String, Regex)]> = self.section.map("metrics", pattern);
         for (name, sweep) in &self.sweeps {
-            all.params.entry(name.clone()).or_insert_with(|| sweep.to_typed());
+            all.params
+                .entry(name.clone())
+                .or_insert_with(|| sweep.to_typed());
         }
         for builtin in self.builtins(settings).unwrap_or_default() {
             all.declared.extend(builtin.params);
@@ -143,28 +235,58 @@ impl<'a> Workload<'a> {
             let mut params = Params::new();
             for (name, (value, place)) in combination {
                 let declared = found.flatten().and_then(|builtin| builtin.param(name));
-                let coerced = declared.and_then(|param| mistakes.keep(param.kind.coerce(value).map_err(|cause| place.mistake(format!("{name}: {cause}")))));
-                if let Some(unit) = declared.map(|param| param.kind.unit()).filter(|unit| *unit != Unit::Plain) {
+                let coerced = declared.and_then(|param| {
+                    mistakes.keep(
+                        param
+                            .kind
+                            .coerce(value)
+                            .map_err(|cause| place.mistake(format!("{name}: {cause}"))),
+                    )
+                });
+                if let Some(unit) = declared
+                    .map(|param| param.kind.unit())
+                    .filter(|unit| *unit != Unit::Plain)
+                {
                     all.outline.units.insert(name.to_owned(), unit);
                 }
                 params.insert(name.to_owned(), coerced.unwrap_or_else(|| value.clone()));
             }
-            let recipe = found.and_then(|builtin| reading.recipe(builtin.map(|builtin| (builtin, builtin.args(&params))), patterns.clone()));
+            let recipe = found.and_then(|builtin| {
+                reading.recipe(
+                    builtin.map(|builtin| (builtin, builtin.args(&params))),
+                    patterns.clone(),
+                )
+            });
             if let Some(recipe) = recipe {
                 self.check_aliases(&recipe);
-                all.metrics.get_or_insert_default().extend(recipe.metric_names());
+                all.metrics
+                    .get_or_insert_default()
+                    .extend(recipe.metric_names());
                 all.recipes.push(recipe);
             }
-            all.outline.points.push(Point { workload: self.label.clone(), params });
+            all.outline.points.push(Point {
+                workload: self.label.clone(),
+                params,
+            });
         }
     }
 
     fn check_aliases(&self, recipe: &Recipe) {
-        for (_, metric) in recipe.aliases.iter().filter(|_| !recipe.runs_users_function()) {
+        for (_, metric) in recipe
+            .aliases
+            .iter()
+            .filter(|_| !recipe.runs_users_function())
+        {
             let names = recipe.metric_names();
             let names: Vec<&str> = names.iter().map(String::as_str).collect();
             if !names.contains(&metric.as_str()) {
-                self.section.complain("alias", format!("this workload has no metric `{metric}`; {}", text::suggestion(metric, &names)));
+                self.section.complain(
+                    "alias",
+                    format!(
+                        "this workload has no metric `{metric}`; {}",
+                        text::suggestion(metric, &names)
+                    ),
+                );
             }
         }
     }
@@ -172,7 +294,9 @@ impl<'a> Workload<'a> {
 
 fn mentions(node: &Node, param: &str) -> bool {
     match &node.shape {
-        Shape::Scalar(value) => matches!(value, Value::Text(text) if template::mentions(text, param)),
+        Shape::Scalar(value) => {
+            matches!(value, Value::Text(text) if template::mentions(text, param))
+        }
         Shape::List(items) => items.iter().any(|item| mentions(item, param)),
         Shape::Table(fields) => fields.iter().any(|field| mentions(&field.node, param)),
     }
@@ -180,12 +304,26 @@ fn mentions(node: &Node, param: &str) -> bool {
 
 fn pattern(field: &Field) -> Read<Regex> {
     if catalogue::TRIAL_METRICS.contains(&field.key.as_str()) {
-        return Err(field.place.mistake(format!("`{}` is a metric that spawnscope measures itself; use another name", field.key)));
+        return Err(field.place.mistake(format!(
+            "`{}` is a metric that spawnscope measures itself; use another name",
+            field.key
+        )));
     }
     field.node.at(match Regex::new(&field.node.text()?) {
         Ok(regex) if regex.captures_len() > 1 => Ok(regex),
-        Ok(_) => Err("this pattern has no group; put the number in parentheses, as in 'rate=(\\S+)'".to_owned()),
-        Err(error) => Err(format!("this is not a regular expression: {}", error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: "))),
+        Ok(_) => Err(
+            "this pattern has no group; put the number in parentheses, as in 'rate=(\\S+)'"
+                .to_owned(),
+        ),
+        Err(error) => Err(format!(
+            "this is not a regular expression: {}",
+            error
+                .to_string()
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches("error: ")
+        )),
     })
 }
 
@@ -193,7 +331,13 @@ fn name_apart(workloads: &mut [Workload<'_>]) {
     let mut taken = HashSet::new();
     for (index, workload) in workloads.iter_mut().enumerate() {
         if taken.contains(&workload.label) && workload.section.node("label").is_some() {
-            workload.section.complain("label", format!("two workloads are called `{}`; give each its own label", workload.label));
+            workload.section.complain(
+                "label",
+                format!(
+                    "two workloads are called `{}`; give each its own label",
+                    workload.label
+                ),
+            );
         }
         while !taken.insert(workload.label.clone()) {
             workload.label = format!("{} #{}", workload.label, index + 1);
@@ -202,43 +346,81 @@ fn name_apart(workloads: &mut [Workload<'_>]) {
 }
 
 fn declared_names(workloads: &[Workload<'_>], settings: &Settings) -> Vec<&'static str> {
-    let builtins = workloads.iter().flat_map(|workload| workload.builtins(settings).unwrap_or_default());
-    builtins.flat_map(|builtin| builtin.params).map(|param| param.name).collect()
+    let builtins = workloads
+        .iter()
+        .flat_map(|workload| workload.builtins(settings).unwrap_or_default());
+    builtins
+        .flat_map(|builtin| builtin.params)
+        .map(|param| param.name)
+        .collect()
 }
 
 fn check_all_used(shared: &Sweeps, workloads: &[Workload<'_>], settings: &Settings) {
-    let own = workloads.iter().map(|workload| (&workload.own, std::slice::from_ref(workload)));
+    let own = workloads
+        .iter()
+        .map(|workload| (&workload.own, std::slice::from_ref(workload)));
     for (sweeps, users) in own.chain([(shared, workloads)]) {
-        for (name, sweep) in sweeps.iter().filter(|(name, _)| !users.iter().any(|user| user.uses(name, settings))) {
+        for (name, sweep) in sweeps
+            .iter()
+            .filter(|(name, _)| !users.iter().any(|user| user.uses(name, settings)))
+        {
             let cure = match text::nearest(name, &declared_names(users, settings)) {
                 Some(declared) => format!("did you mean `{declared}`?"),
                 None => format!("write {{{name}}} in a workload, or remove it"),
             };
-            users[0].section.mistakes.add(sweep.place.mistake(format!("nothing uses the param `{name}`; {cure}")));
+            users[0].section.mistakes.add(
+                sweep
+                    .place
+                    .mistake(format!("nothing uses the param `{name}`; {cure}")),
+            );
         }
     }
 }
 
 /// One `--set`. It may also bring in a param that the file leaves at its default.
 fn apply(name: &str, sweep: Sweep, workloads: &mut Vec<Workload<'_>>, settings: &Settings) {
-    let Some(mistakes) = workloads.first().map(|workload| workload.section.mistakes) else { return };
-    let complain = |place: &Place, what: &str, typed: &str, valid: &[&str]| mistakes.add(place.mistake(format!("there is no {what} `{typed}`; {}", text::suggestion(typed, valid))));
+    let Some(mistakes) = workloads.first().map(|workload| workload.section.mistakes) else {
+        return;
+    };
+    let complain = |place: &Place, what: &str, typed: &str, valid: &[&str]| {
+        mistakes.add(place.mistake(format!(
+            "there is no {what} `{typed}`; {}",
+            text::suggestion(typed, valid)
+        )))
+    };
     if name == WORKLOAD {
-        let chosen: Vec<String> = sweep.values.iter().map(|(label, _)| label.to_string()).collect();
-        let labels: Vec<&str> = workloads.iter().map(|workload| workload.label.as_str()).collect();
-        match chosen.iter().find(|label| !labels.contains(&label.as_str())) {
+        let chosen: Vec<String> = sweep
+            .values
+            .iter()
+            .map(|(label, _)| label.to_string())
+            .collect();
+        let labels: Vec<&str> = workloads
+            .iter()
+            .map(|workload| workload.label.as_str())
+            .collect();
+        match chosen
+            .iter()
+            .find(|label| !labels.contains(&label.as_str()))
+        {
             Some(unknown) => complain(&sweep.place, "workload", unknown, &labels),
             None => workloads.retain(|workload| chosen.contains(&workload.label)),
         }
         return;
     }
     let mut is_taken = false;
-    for workload in workloads.iter_mut().filter(|workload| workload.sweeps.contains_key(name) || workload.uses(name, settings)) {
+    for workload in workloads
+        .iter_mut()
+        .filter(|workload| workload.sweeps.contains_key(name) || workload.uses(name, settings))
+    {
         workload.sweeps.insert(name.to_owned(), sweep.clone());
         is_taken = true;
     }
     if !is_taken {
-        let mut valid: IndexSet<&str> = workloads.iter().flat_map(|workload| workload.sweeps.keys()).map(String::as_str).collect();
+        let mut valid: IndexSet<&str> = workloads
+            .iter()
+            .flat_map(|workload| workload.sweeps.keys())
+            .map(String::as_str)
+            .collect();
         valid.extend(declared_names(workloads, settings));
         complain(&sweep.place, "param", name, &Vec::from_iter(valid));
     }
@@ -248,8 +430,18 @@ fn apply(name: &str, sweep: Sweep, workloads: &mut Vec<Workload<'_>>, settings: 
 fn swept(points: &[Point]) -> Vec<String> {
     let mut swept = IndexSet::new();
     for group in points.chunk_by(|a, b| a.workload == b.workload) {
-        let differs = |(name, value): &(&String, &Value)| group.iter().any(|point| point.params.get(*name) != Some(value));
-        swept.extend(group[0].params.iter().filter(differs).map(|(name, _)| name.clone()));
+        let differs = |(name, value): &(&String, &Value)| {
+            group
+                .iter()
+                .any(|point| point.params.get(*name) != Some(value))
+        };
+        swept.extend(
+            group[0]
+                .params
+                .iter()
+                .filter(differs)
+                .map(|(name, _)| name.clone()),
+        );
     }
     swept.into_iter().collect()
 }

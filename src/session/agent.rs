@@ -2,8 +2,8 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use signal_hook::iterator::Signals;
 
@@ -42,7 +42,12 @@ pub fn serve() -> io::Result<()> {
     let _ = nix::unistd::setsid();
     signals::survive_file_size_limit();
     let inbox = Inbox::new()?;
-    let ears = Ears { postbox: inbox.postbox(), queue: Arc::default(), is_detached: Arc::default(), ended_by: Arc::default() };
+    let ears = Ears {
+        postbox: inbox.postbox(),
+        queue: Arc::default(),
+        is_detached: Arc::default(),
+        ended_by: Arc::default(),
+    };
     let job: Job = job::read_line(&mut io::stdin().lock())?;
     let (work, recorder) = match accept(&job, &ears, Signals::new(signals::ending())?) {
         Ok(accepted) => accepted,
@@ -50,15 +55,26 @@ pub fn serve() -> io::Result<()> {
     };
     let path = recorder.as_ref().map(|recorder| recorder.path.clone());
     // If the front has gone, stdin ends too, which closes the recording in good order.
-    let _ = job::write_line(io::stdout(), &Reply::new(Ok(path.as_deref().map(Path::to_string_lossy))));
+    let _ = job::write_line(
+        io::stdout(),
+        &Reply::new(Ok(path.as_deref().map(Path::to_string_lossy))),
+    );
 
     let mut outlet = Outlet::new(recorder, ears.queue.clone(), inbox.postbox());
-    let is_complete = measure(&job, work, Journal::new(&mut outlet, job.leg, job.start), inbox);
+    let is_complete = measure(
+        &job,
+        work,
+        Journal::new(&mut outlet, job.leg, job.start),
+        inbox,
+    );
     if let Some(path) = &path {
         control::remove(path);
     }
     if let Some(&signal) = ears.ended_by.get().filter(|_| !is_complete) {
-        outlet.note(Event::Failure(Failure::Missing(format!("the run was ended from outside, by {}; `spawnscope resume` finishes it", signal_name(signal)))));
+        outlet.note(Event::Failure(Failure::Missing(format!(
+            "the run was ended from outside, by {}; `spawnscope resume` finishes it",
+            signal_name(signal)
+        ))));
     }
     outlet.end(is_complete);
     Ok(())
@@ -76,8 +92,15 @@ fn accept(job: &Job, ears: &Ears, signals: Signals) -> Result<(Work, Option<Reco
     in_background(move || for_signals.hear_signals(signals))?;
     in_background(move || queue.write_to_stdout())?;
 
-    let recorder = job.record.as_ref().map(|place| Recorder::open(place, &job.header)).transpose()?;
-    let (for_front, path) = (ears.clone(), recorder.as_ref().map(|recorder| recorder.path.clone()));
+    let recorder = job
+        .record
+        .as_ref()
+        .map(|place| Recorder::open(place, &job.header))
+        .transpose()?;
+    let (for_front, path) = (
+        ears.clone(),
+        recorder.as_ref().map(|recorder| recorder.path.clone()),
+    );
     let listening = match path {
         Some(path) if job.is_detached => ears.detach(&path).map(|()| ears.queue.abandon()),
         _ => in_background(move || for_front.hear_front(path)),
@@ -92,14 +115,27 @@ fn accept(job: &Job, ears: &Ears, signals: Signals) -> Result<(Work, Option<Reco
 
 fn prepare(header: &Header, folder: Folder) -> Result<Work> {
     let source = header.source.as_ref().ok_or_else(|| Failure::Input("this recording is of an attached process, so it has no scenario; use `spawnscope attach` again".to_owned()))?;
-    let scenario = Scenario::read(source, &header.overrides).map_err(|mistakes| mistakes.explain(source))?;
-    if scenario.outline.points != header.outline.points || scenario.outline.repeats != header.outline.repeats {
-        return Err(Failure::Input("the scenario no longer gives the recorded points; `spawnscope rerun` starts it afresh".to_owned()));
+    let scenario =
+        Scenario::read(source, &header.overrides).map_err(|mistakes| mistakes.explain(source))?;
+    if scenario.outline.points != header.outline.points
+        || scenario.outline.repeats != header.outline.repeats
+    {
+        return Err(Failure::Input(
+            "the scenario no longer gives the recorded points; `spawnscope rerun` starts it afresh"
+                .to_owned(),
+        ));
     }
     let workspace = match folder {
         Folder::InPlace => Workspace::in_place(source),
-        Folder::InPlaceIfOwn if is_own(header) && source.folder.is_dir() => Workspace::in_place(source),
-        _ => Workspace::unpack(source).map_err(|error| Failure::Missing(format!("cannot unpack the scenario's files: {}; set TMPDIR to a folder with room", cause(&error))))?,
+        Folder::InPlaceIfOwn if is_own(header) && source.folder.is_dir() => {
+            Workspace::in_place(source)
+        }
+        _ => Workspace::unpack(source).map_err(|error| {
+            Failure::Missing(format!(
+                "cannot unpack the scenario's files: {}; set TMPDIR to a folder with room",
+                cause(&error)
+            ))
+        })?,
     };
     Runner::new(scenario, workspace).map(|(runner, keeper)| Work::Run(Box::new(runner), keeper))
 }
@@ -111,10 +147,20 @@ fn measure(job: &Job, work: Work, mut journal: Journal<'_>, inbox: Inbox) -> boo
     if let Work::Run(runner, _) = &work {
         host.cores = runner.cores();
     }
-    journal.note(Event::Leg(Box::new(Leg { target: job.target, host })));
+    journal.note(Event::Leg(Box::new(Leg {
+        target: job.target,
+        host,
+    })));
     let observer = Observer::new(job.front);
     match work {
-        Work::Run(runner, keeper) => runner.run(keeper, journal, inbox, observer, job.header.seed, &job.done.iter().copied().collect()),
+        Work::Run(runner, keeper) => runner.run(
+            keeper,
+            journal,
+            inbox,
+            observer,
+            job.header.seed,
+            &job.done.iter().copied().collect(),
+        ),
         Work::Watch(attachment) => {
             attachment.watch(journal, inbox, observer);
             true

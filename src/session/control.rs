@@ -21,8 +21,19 @@ fn path_for(recording: &Path) -> PathBuf {
 
 pub fn listen(recording: &Path, postbox: Postbox) -> Result<()> {
     let path = path_for(recording);
-    let file = OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(&path);
-    let file = file.map_err(|error| Failure::Missing(format!("cannot create {}: {}; record to another folder", path.display(), cause(&error))))?;
+    let file = OpenOptions::new()
+        .read(true)
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(&path);
+    let file = file.map_err(|error| {
+        Failure::Missing(format!(
+            "cannot create {}: {}; record to another folder",
+            path.display(),
+            cause(&error)
+        ))
+    })?;
     in_background(move || {
         let (mut commands, mut line) = (BufReader::new(file), Vec::new());
         loop {
@@ -41,7 +52,11 @@ pub fn remove(recording: &Path) {
 
 fn open(recording: &Path) -> Option<File> {
     File::open(recording).ok().filter(is_being_written)?;
-    OpenOptions::new().append(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path_for(recording)).ok()
+    OpenOptions::new()
+        .append(true)
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+        .open(path_for(recording))
+        .ok()
 }
 
 pub fn is_heard(recording: &Path) -> bool {

@@ -33,7 +33,11 @@ pub fn serve() -> io::Result<()> {
         Err(refusal) => return job::write_line(io::stdout(), &Reply::new(Err::<(), _>(refusal))),
     };
     let mut stdout = io::stdout().lock();
-    let offer = Offer { path: path.to_string_lossy().into_owned(), is_growing: is_being_written(&file), takes_commands: control::is_heard(&path) };
+    let offer = Offer {
+        path: path.to_string_lossy().into_owned(),
+        is_growing: is_being_written(&file),
+        takes_commands: control::is_heard(&path),
+    };
     job::write_line(&mut stdout, &Reply::new(Ok(offer)))?;
     let (mut file, mut header) = (BufReader::new(file), Vec::new());
     file.read_until(b'\n', &mut header)?;
@@ -64,7 +68,9 @@ pub fn serve() -> io::Result<()> {
 
 fn find(name: &str) -> Result<(PathBuf, File)> {
     // No shell has seen the name.
-    let at_home = name.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let at_home = name
+        .strip_prefix("~/")
+        .and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     let path = at_home.map_or_else(|| store::resolve(name), Ok)?;
     let file = open_file(&path)?;
     Ok((path.canonicalize().unwrap_or(path), file))

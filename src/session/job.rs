@@ -61,11 +61,16 @@ pub struct Reply {
 
 impl Reply {
     pub fn new(answer: Result<impl Serialize>) -> Self {
-        Self { version: VERSION.to_owned(), answer: serde_json::to_value(answer).unwrap_or_default() }
+        Self {
+            version: VERSION.to_owned(),
+            answer: serde_json::to_value(answer).unwrap_or_default(),
+        }
     }
 
     pub fn answer<T: DeserializeOwned>(self) -> Result<T> {
-        let answer = serde_json::from_value(self.answer).ok().filter(|_| self.version == VERSION);
+        let answer = serde_json::from_value(self.answer)
+            .ok()
+            .filter(|_| self.version == VERSION);
         let version = crate::text::printable(&self.version);
         answer.unwrap_or_else(|| Err(Failure::Missing(format!("spawnscope {version} answered, and this is {VERSION}; install the same release on both sides"))))
     }
@@ -86,5 +91,9 @@ pub fn read_line<T: DeserializeOwned>(input: &mut impl BufRead) -> io::Result<T>
 
 /// The messages on stdin, until it ends.
 pub fn incoming<T: DeserializeOwned>() -> impl Iterator<Item = T> {
-    io::stdin().lock().split(b'\n').map_while(io::Result::ok).filter_map(|line| serde_json::from_slice(&line).ok())
+    io::stdin()
+        .lock()
+        .split(b'\n')
+        .map_while(io::Result::ok)
+        .filter_map(|line| serde_json::from_slice(&line).ok())
 }

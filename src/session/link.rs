@@ -36,15 +36,38 @@ pub struct Peer {
 
 impl Link {
     pub fn open(mut command: Command, is_remote: bool) -> Result<(Self, Output)> {
-        let trouble = |error: io::Error| Failure::Missing(format!("cannot start a process: {}; check `ulimit -u` and `ulimit -n`", cause(&error)));
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(trouble)?;
-        let (input, Some(output), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take()) else {
+        let trouble = |error: io::Error| {
+            Failure::Missing(format!(
+                "cannot start a process: {}; check `ulimit -u` and `ulimit -n`",
+                cause(&error)
+            ))
+        };
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(trouble)?;
+        let (input, Some(output), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
             return Err(trouble(io::ErrorKind::BrokenPipe.into()));
         };
-        let peer = Arc::new(Peer { is_remote, child: Mutex::new(child), stderr: Mutex::new((Vec::new(), true)) });
+        let peer = Arc::new(Peer {
+            is_remote,
+            child: Mutex::new(child),
+            stderr: Mutex::new((Vec::new(), true)),
+        });
         let listener = peer.clone();
         in_background(move || listener.keep_stderr(stderr))?;
-        Ok((Self { peer, is_deaf: false, input }, BufReader::with_capacity(64 << 10, output)))
+        Ok((
+            Self {
+                peer,
+                is_deaf: false,
+                input,
+            },
+            BufReader::with_capacity(64 << 10, output),
+        ))
     }
 
     pub fn is_remote(&self) -> bool {
@@ -53,14 +76,27 @@ impl Link {
 
     /// Blocks, so it is only for the opening.
     pub fn write(&mut self, bytes: &[u8]) -> bool {
-        self.input.as_mut().is_some_and(|input| io::Write::write_all(input, bytes).is_ok())
+        self.input
+            .as_mut()
+            .is_some_and(|input| io::Write::write_all(input, bytes).is_ok())
     }
 
     /// The opening question. From then on, sending never blocks; after a refusal the link is closed.
-    pub fn ask<T: DeserializeOwned>(&mut self, output: &mut Output, question: &impl Serialize) -> Result<T> {
+    pub fn ask<T: DeserializeOwned>(
+        &mut self,
+        output: &mut Output,
+        question: &impl Serialize,
+    ) -> Result<T> {
         self.send(question);
         let reply = job::read_line::<Reply>(output);
-        let answer = reply.map_err(|_| Failure::Missing(format!("spawnscope did not start measuring: {}", self.explain_end())))?.answer();
+        let answer = reply
+            .map_err(|_| {
+                Failure::Missing(format!(
+                    "spawnscope did not start measuring: {}",
+                    self.explain_end()
+                ))
+            })?
+            .answer();
         match (&answer, &self.input) {
             (Ok(_), Some(input)) => drop(descriptors::set_nonblocking(input)),
             _ => drop(self.explain_end()),
@@ -70,7 +106,9 @@ impl Link {
 
     /// A command is shorter than PIPE_BUF, so it is sent whole or not at all.
     pub fn send(&mut self, message: &impl Serialize) -> bool {
-        self.input.as_mut().is_some_and(|input| job::write_line(input, message).is_ok())
+        self.input
+            .as_mut()
+            .is_some_and(|input| job::write_line(input, message).is_ok())
     }
 
     pub fn close(&mut self) {
@@ -130,7 +168,11 @@ impl Peer {
         let status = self.finish();
         wait_while(|| lock(&self.stderr).1);
         let said = String::from_utf8_lossy(&lock(&self.stderr).0).into_owned();
-        let lines: Vec<&str> = said.lines().map(|line| line.trim().trim_end_matches('.')).filter(|line| !line.is_empty()).collect();
+        let lines: Vec<&str> = said
+            .lines()
+            .map(|line| line.trim().trim_end_matches('.'))
+            .filter(|line| !line.is_empty())
+            .collect();
         match (&lines[lines.len().saturating_sub(3)..], status) {
             ([], Some(status)) => format!("the process ended with {status}"),
             ([], None) => "the process ended".to_owned(),

@@ -25,7 +25,7 @@ use std::time::Duration;
 pub use launch::{Progress, Request, attach, resume, start};
 pub use recording::{Recording, open};
 pub use seal::is_own;
-pub use store::{Stored, delete, recordings};
+pub use store::{delete, recordings};
 
 use self::link::Link;
 use crate::event::{Command, Header, Line};
@@ -70,7 +70,15 @@ pub struct Session {
 
 impl Session {
     fn new(header: Arc<Header>) -> Self {
-        Self { header, recordings: Vec::new(), is_followed: false, links: Vec::new(), controlled: None, is_leaving: Arc::default(), readers: None }
+        Self {
+            header,
+            recordings: Vec::new(),
+            is_followed: false,
+            links: Vec::new(),
+            controlled: None,
+            is_leaving: Arc::default(),
+            readers: None,
+        }
     }
 
     /// To every host. False if nobody listens; never blocks.
@@ -86,9 +94,19 @@ impl Session {
     }
 
     fn send_where(&mut self, is_meant: impl Fn(usize) -> bool, command: Command) -> bool {
-        let links = self.links.iter_mut().filter(|(target, link)| is_meant(*target) && !link.is_deaf);
-        let heard = links.map(|(_, link)| link.send(&command)).filter(|&has_heard| has_heard).count();
-        heard > 0 || self.controlled.as_deref().is_some_and(|recording| control::send(recording, command))
+        let links = self
+            .links
+            .iter_mut()
+            .filter(|(target, link)| is_meant(*target) && !link.is_deaf);
+        let heard = links
+            .map(|(_, link)| link.send(&command))
+            .filter(|&has_heard| has_heard)
+            .count();
+        heard > 0
+            || self
+                .controlled
+                .as_deref()
+                .is_some_and(|recording| control::send(recording, command))
     }
 
     /// Lets the run go on without this process, which from now on only follows it.
@@ -100,10 +118,14 @@ impl Session {
             return Err(Failure::Input("a run on another host can be detached only from its start; run it with --host and --detach".to_owned()));
         }
         if self.recordings.is_empty() {
-            return Err(Failure::Input("this run has no recording to come back to; run it without --no-record".to_owned()));
+            return Err(Failure::Input(
+                "this run has no recording to come back to; run it without --no-record".to_owned(),
+            ));
         }
         if !self.send(Command::Detach) {
-            return Err(Failure::Input("the run has already ended; there is nothing to detach".to_owned()));
+            return Err(Failure::Input(
+                "the run has already ended; there is nothing to detach".to_owned(),
+            ));
         }
         (self.is_followed, self.readers) = (true, None);
         self.controlled = self.recordings.first().map(PathBuf::from);
@@ -133,15 +155,25 @@ pub fn serve_role() -> Option<ExitCode> {
         native::ROLE => native::serve(&arguments.next().unwrap_or_default().to_string_lossy()),
         _ => return None,
     };
-    let Err(error) = result else { return Some(ExitCode::SUCCESS) };
+    let Err(error) = result else {
+        return Some(ExitCode::SUCCESS);
+    };
     // Whoever would read this may be gone, and `eprintln!` panics then.
-    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("{}\n", cause(&error)).as_bytes());
+    let _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("{}\n", cause(&error)).as_bytes(),
+    );
     Some(ExitCode::FAILURE)
 }
 
 fn in_background(work: impl FnOnce() + Send + 'static) -> Result<()> {
     let thread = std::thread::Builder::new().spawn(work);
-    thread.map(drop).map_err(|error| Failure::Missing(format!("cannot start a thread: {}; raise `ulimit -u`", cause(&error))))
+    thread.map(drop).map_err(|error| {
+        Failure::Missing(format!(
+            "cannot start a thread: {}; raise `ulimit -u`",
+            cause(&error)
+        ))
+    })
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

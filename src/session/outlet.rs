@@ -13,7 +13,8 @@ use crate::units::Micros;
 /// Waking the front for every record would cost more than the sampling does.
 const BATCH: Duration = Duration::from_millis(40);
 const LONGEST_BACKLOG: usize = 16 << 20;
-const THINNED: &str = "the link fell behind, so some samples and output were not sent; the results are complete";
+const THINNED: &str =
+    "the link fell behind, so some samples and output were not sent; the results are complete";
 
 /// The lines that the link has yet to take.
 #[derive(Default)]
@@ -32,14 +33,22 @@ struct State {
 impl Queue {
     /// Nobody reads any more.
     pub fn abandon(&self) {
-        *lock(&self.state) = State { is_closed: true, ..State::default() };
+        *lock(&self.state) = State {
+            is_closed: true,
+            ..State::default()
+        };
         self.changed.notify_all();
     }
 
     pub fn write_to_stdout(&self) {
         while let Some((lines, is_last)) = self.next_batch() {
             let mut stdout = io::stdout().lock();
-            if stdout.write_all(&lines).and_then(|()| stdout.flush()).is_err() || is_last {
+            if stdout
+                .write_all(&lines)
+                .and_then(|()| stdout.flush())
+                .is_err()
+                || is_last
+            {
                 break;
             }
         }
@@ -48,8 +57,16 @@ impl Queue {
 
     fn next_batch(&self) -> Option<(Vec<u8>, bool)> {
         let goes_on = |state: &mut State| !state.is_ending && !state.is_closed;
-        let state = self.changed.wait_while(lock(&self.state), |state| state.lines.is_empty() && goes_on(state)).ok()?;
-        let (mut state, _) = self.changed.wait_timeout_while(state, BATCH, goes_on).ok()?;
+        let state = self
+            .changed
+            .wait_while(lock(&self.state), |state| {
+                state.lines.is_empty() && goes_on(state)
+            })
+            .ok()?;
+        let (mut state, _) = self
+            .changed
+            .wait_timeout_while(state, BATCH, goes_on)
+            .ok()?;
         (!state.is_closed).then(|| (std::mem::take(&mut state.lines), state.is_ending))
     }
 
@@ -88,13 +105,25 @@ pub struct Outlet {
 
 impl Outlet {
     pub fn new(recorder: Option<Recorder>, queue: Arc<Queue>, postbox: Postbox) -> Self {
-        Self { recorder, queue, postbox, for_disk: Vec::new(), for_link: Vec::new(), backlog: 0, has_thinned: false, latest: (0, 0) }
+        Self {
+            recorder,
+            queue,
+            postbox,
+            for_disk: Vec::new(),
+            for_link: Vec::new(),
+            backlog: 0,
+            has_thinned: false,
+            latest: (0, 0),
+        }
     }
 
     /// Lets go of the recording, then waits until the link has taken everything.
     pub fn end(mut self, complete: bool) {
         self.flush();
-        self.note(Event::End(Ending { complete, observer_cpu: 0 }));
+        self.note(Event::End(Ending {
+            complete,
+            observer_cpu: 0,
+        }));
         self.flush();
         self.recorder = None;
         self.queue.drain();
@@ -105,7 +134,12 @@ impl Outlet {
     }
 
     fn stamp(&self, event: Event) -> Record {
-        Record { leg: self.latest.0, trial: None, time: self.latest.1, event }
+        Record {
+            leg: self.latest.0,
+            trial: None,
+            time: self.latest.1,
+            event,
+        }
     }
 }
 
@@ -117,7 +151,10 @@ impl Sink for Outlet {
         if self.backlog < LONGEST_BACKLOG || !record.event.is_expendable() {
             self.for_link.extend_from_slice(&self.for_disk[start..]);
         } else if !std::mem::replace(&mut self.has_thinned, true) {
-            encode(&self.stamp(Event::Warning(THINNED.to_owned())), &mut self.for_link);
+            encode(
+                &self.stamp(Event::Warning(THINNED.to_owned())),
+                &mut self.for_link,
+            );
         }
     }
 
@@ -125,13 +162,23 @@ impl Sink for Outlet {
         if self.for_disk.is_empty() {
             return;
         }
-        if let Some(Err(failure)) = self.recorder.as_mut().map(|recorder| recorder.write(&self.for_disk)) {
+        if let Some(Err(failure)) = self
+            .recorder
+            .as_mut()
+            .map(|recorder| recorder.write(&self.for_disk))
+        {
             encode(&self.stamp(Event::Failure(failure)), &mut self.for_link);
         }
         match self.queue.push(&self.for_link) {
             Some(backlog) => self.backlog = backlog,
             // With neither a reader nor a recording, the results would reach no one.
-            None if self.recorder.as_ref().is_none_or(|recorder| recorder.has_failed) => self.postbox.post(Command::Stop),
+            None if self
+                .recorder
+                .as_ref()
+                .is_none_or(|recorder| recorder.has_failed) =>
+            {
+                self.postbox.post(Command::Stop)
+            }
             None => {}
         }
         self.for_disk.clear();
@@ -148,7 +195,9 @@ mod tests {
     fn a_stalled_link_costs_bounded_memory_and_no_result() {
         let (queue, inbox) = (Arc::<Queue>::default(), Inbox::new().unwrap());
         let mut outlet = Outlet::new(None, queue.clone(), inbox.postbox());
-        for event in std::iter::repeat_n(Event::Output("x".repeat(1 << 20)), 24).chain([Event::Paused(true)]) {
+        for event in
+            std::iter::repeat_n(Event::Output("x".repeat(1 << 20)), 24).chain([Event::Paused(true)])
+        {
             outlet.note(event);
             outlet.flush();
         }

@@ -28,7 +28,11 @@ impl Address {
     /// As for scp, a colon before any slash makes it remote; but a file that exists here wins.
     pub fn of(name: &str) -> Result<Self> {
         match name.split_once(':') {
-            Some((host, path)) if !host.is_empty() && !host.contains('/') && !Path::new(name).exists() => Ok(Self::There(host.to_owned(), path.to_owned())),
+            Some((host, path))
+                if !host.is_empty() && !host.contains('/') && !Path::new(name).exists() =>
+            {
+                Ok(Self::There(host.to_owned(), path.to_owned()))
+            }
             _ => store::resolve(name).map(Self::Here),
         }
     }
@@ -44,7 +48,11 @@ pub struct Recording {
 
 enum Body {
     File(Reader<BufReader<File>>),
-    Feed { reader: Reader<Output>, link: Link, takes_commands: bool },
+    Feed {
+        reader: Reader<Output>,
+        link: Link,
+        takes_commands: bool,
+    },
 }
 
 /// A path, `last`, or `DEST:path`.
@@ -52,27 +60,60 @@ pub fn open(name: &str) -> Result<Recording> {
     match Address::of(name)? {
         Address::Here(path) => {
             let (name, file) = (path.to_string_lossy().into_owned(), open_file(&path)?);
-            let (is_growing, mut reader) = (is_being_written(&file), Reader::new(BufReader::with_capacity(64 << 10, file)));
-            Ok(Recording { header: header_of(&name, &mut reader)?, name, is_growing, body: Body::File(reader) })
+            let (is_growing, mut reader) = (
+                is_being_written(&file),
+                Reader::new(BufReader::with_capacity(64 << 10, file)),
+            );
+            Ok(Recording {
+                header: header_of(&name, &mut reader)?,
+                name,
+                is_growing,
+                body: Body::File(reader),
+            })
         }
         Address::There(host, path) => {
             let target = Target::Ssh(host.clone());
             remote::check(&target)?;
-            let (mut link, mut output) = remote::connect(&target, feed::ROLE).map_err(|failure| failure.on_host(&host))?;
-            let Offer { path, is_growing, takes_commands } = link.ask(&mut output, &path).map_err(|failure| failure.on_host(&host))?;
+            let (mut link, mut output) =
+                remote::connect(&target, feed::ROLE).map_err(|failure| failure.on_host(&host))?;
+            let Offer {
+                path,
+                is_growing,
+                takes_commands,
+            } = link
+                .ask(&mut output, &path)
+                .map_err(|failure| failure.on_host(&host))?;
             let (name, mut reader) = (format!("{host}:{path}"), Reader::new(output));
             let header = header_of(&name, &mut reader).inspect_err(|_| drop(link.explain_end()))?;
-            Ok(Recording { header, name, is_growing, body: Body::Feed { reader, link, takes_commands } })
+            Ok(Recording {
+                header,
+                name,
+                is_growing,
+                body: Body::Feed {
+                    reader,
+                    link,
+                    takes_commands,
+                },
+            })
         }
     }
 }
 
 pub fn open_file(path: &Path) -> Result<File> {
-    File::open(path).map_err(|error| Failure::Input(format!("cannot read the recording {}: {}; give its path, or `last` for the newest", path.display(), cause(&error))))
+    File::open(path).map_err(|error| {
+        Failure::Input(format!(
+            "cannot read the recording {}: {}; give its path, or `last` for the newest",
+            path.display(),
+            cause(&error)
+        ))
+    })
 }
 
 fn header_of(name: &str, reader: &mut Reader<impl BufRead>) -> Result<Arc<Header>> {
-    reader.header().map(Arc::new).map_err(|problem| Failure::Input(format!("{name} {problem}")))
+    reader
+        .header()
+        .map(Arc::new)
+        .map_err(|problem| Failure::Input(format!("{name} {problem}")))
 }
 
 impl Recording {
@@ -83,7 +124,11 @@ impl Recording {
                 read_on(&self.name, &mut reader, |line, _| each(line))?;
                 reader.take_line()
             }
-            Body::Feed { mut reader, mut link, .. } => {
+            Body::Feed {
+                mut reader,
+                mut link,
+                ..
+            } => {
                 link.send(&false);
                 read_on(&self.name, &mut reader, |line, _| each(line))?;
                 link.close();
@@ -101,13 +146,23 @@ impl Recording {
         let mut session = Session::new(self.header);
         session.recordings.push(self.name.clone());
         session.is_followed = true;
-        let follower = Follower { name: self.name, deliver: deliver.clone(), batch: Vec::new(), latest: (0, 0), is_leaving: session.is_leaving.clone() };
+        let follower = Follower {
+            name: self.name,
+            deliver: deliver.clone(),
+            batch: Vec::new(),
+            latest: (0, 0),
+            is_leaving: session.is_leaving.clone(),
+        };
         let started = match self.body {
             Body::File(reader) => {
                 session.controlled = Path::new(&follower.name).canonicalize().ok();
                 in_background(move || follower.conclude(|follower| follower.tail(reader)))
             }
-            Body::Feed { reader, mut link, takes_commands } => {
+            Body::Feed {
+                reader,
+                mut link,
+                takes_commands,
+            } => {
                 link.send(&true);
                 let peer = link.peer.clone();
                 link.is_deaf = !takes_commands;
@@ -124,8 +179,17 @@ impl Recording {
 }
 
 /// To the end of what can be read now. `each` is also told whether the next line needs a read.
-fn read_on<R: std::io::Read>(name: &str, reader: &mut Reader<BufReader<R>>, mut each: impl FnMut(Line, bool)) -> Result<()> {
-    while let Some(line) = reader.next_line().map_err(|error| Failure::Input(format!("cannot read the recording {name}: {}", cause(&error))))? {
+fn read_on<R: std::io::Read>(
+    name: &str,
+    reader: &mut Reader<BufReader<R>>,
+    mut each: impl FnMut(Line, bool),
+) -> Result<()> {
+    while let Some(line) = reader.next_line().map_err(|error| {
+        Failure::Input(format!(
+            "cannot read the recording {name}: {}",
+            cause(&error)
+        ))
+    })? {
         each(line, !reader.input().buffer().contains(&b'\n'));
     }
     Ok(())
@@ -133,7 +197,10 @@ fn read_on<R: std::io::Read>(name: &str, reader: &mut Reader<BufReader<R>>, mut 
 
 fn check_feed(name: &str, peer: &Peer) -> Result<()> {
     match peer.finish() {
-        Some(status) if !status.success() => Err(Failure::Missing(format!("the link to {name} was lost ({}); open it again", peer.explain_end()))),
+        Some(status) if !status.success() => Err(Failure::Missing(format!(
+            "the link to {name} was lost ({}); open it again",
+            peer.explain_end()
+        ))),
         _ => Ok(()),
     }
 }
@@ -153,7 +220,9 @@ impl Follower {
         match read(&mut self) {
             _ if self.is_leaving.load(Ordering::SeqCst) => {}
             Ok(last) => self.batch.extend(last),
-            Err(failure) => self.batch.push(failure_line(self.latest.0, self.latest.1, failure)),
+            Err(failure) => self
+                .batch
+                .push(failure_line(self.latest.0, self.latest.1, failure)),
         }
         self.flush();
         (self.deliver)(Update::Closed);
@@ -162,8 +231,11 @@ impl Follower {
     fn tail(&mut self, mut reader: Reader<BufReader<File>>) -> Result<Option<Line>> {
         loop {
             // Asked first, so that the writer's last lines are not missed.
-            let goes_on = is_being_written(reader.input().get_ref()) && !self.is_leaving.load(Ordering::SeqCst);
-            read_on(&self.name.clone(), &mut reader, |line, _| self.take(line, false))?;
+            let goes_on = is_being_written(reader.input().get_ref())
+                && !self.is_leaving.load(Ordering::SeqCst);
+            read_on(&self.name.clone(), &mut reader, |line, _| {
+                self.take(line, false)
+            })?;
             self.flush();
             if !goes_on {
                 return Ok(reader.take_line());
@@ -173,7 +245,9 @@ impl Follower {
     }
 
     fn drain(&mut self, mut reader: Reader<Output>, peer: &Peer) -> Result<Option<Line>> {
-        read_on(&self.name.clone(), &mut reader, |line, may_wait| self.take(line, may_wait))?;
+        read_on(&self.name.clone(), &mut reader, |line, may_wait| {
+            self.take(line, may_wait)
+        })?;
         check_feed(&self.name, peer).map(|()| reader.take_line())
     }
 

@@ -32,7 +32,11 @@ pub struct Relay {
 
 impl Relay {
     pub fn now(&self) -> Micros {
-        self.latest.max(self.origin.1.saturating_add(micros(self.origin.0.elapsed())))
+        self.latest.max(
+            self.origin
+                .1
+                .saturating_add(micros(self.origin.0.elapsed())),
+        )
     }
 
     pub fn fail(&mut self, leg: u32, failure: Failure) {
@@ -41,7 +45,12 @@ impl Relay {
     }
 
     fn stamp(&self, leg: u32, event: Event) -> Line {
-        Line::Record(Record { leg, trial: None, time: self.now(), event })
+        Line::Record(Record {
+            leg,
+            trial: None,
+            time: self.now(),
+            event,
+        })
     }
 
     fn pass(&mut self, mut lines: Vec<Line>) {
@@ -53,7 +62,11 @@ impl Relay {
                 encode(record, &mut bytes);
             }
         }
-        if let Some(Err(failure)) = self.recorder.as_mut().map(|recorder| recorder.write(&bytes)) {
+        if let Some(Err(failure)) = self
+            .recorder
+            .as_mut()
+            .map(|recorder| recorder.write(&bytes))
+        {
             lines.push(self.stamp(self.leg, Event::Failure(failure)));
         }
         if let Some(deliver) = self.deliver.as_ref().filter(|_| !lines.is_empty()) {
@@ -64,10 +77,23 @@ impl Relay {
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        let Some(deliver) = self.deliver.clone() else { return };
+        let Some(deliver) = self.deliver.clone() else {
+            return;
+        };
         if let Some(before) = self.cpu_before {
-            let observer_cpu = micros(CpuClock::OWN.read().unwrap_or_default().saturating_sub(before));
-            self.pass(vec![self.stamp(self.leg, Event::End(Ending { complete: self.is_complete, observer_cpu }))]);
+            let observer_cpu = micros(
+                CpuClock::OWN
+                    .read()
+                    .unwrap_or_default()
+                    .saturating_sub(before),
+            );
+            self.pass(vec![self.stamp(
+                self.leg,
+                Event::End(Ending {
+                    complete: self.is_complete,
+                    observer_cpu,
+                }),
+            )]);
         }
         self.recorder = None;
         deliver(Update::Closed);
@@ -120,11 +146,29 @@ impl Tributary {
         let mut relay = lock(&self.relay);
         relay.is_complete = false;
         if !self.is_leaving.load(Ordering::SeqCst) {
-            let what = if self.peer.is_remote { "the link was lost" } else { "the measuring process was lost" };
-            relay.fail(self.leg, blame(&self.target, Failure::Missing(format!("{what} ({why}); `spawnscope resume` finishes the run"))));
+            let what = if self.peer.is_remote {
+                "the link was lost"
+            } else {
+                "the measuring process was lost"
+            };
+            relay.fail(
+                self.leg,
+                blame(
+                    &self.target,
+                    Failure::Missing(format!(
+                        "{what} ({why}); `spawnscope resume` finishes the run"
+                    )),
+                ),
+            );
         }
         if !writes_own_end {
-            let end = relay.stamp(self.leg, Event::End(Ending { complete: false, observer_cpu: 0 }));
+            let end = relay.stamp(
+                self.leg,
+                Event::End(Ending {
+                    complete: false,
+                    observer_cpu: 0,
+                }),
+            );
             relay.pass(vec![end]);
         }
     }
@@ -132,9 +176,18 @@ impl Tributary {
 
 /// Names the host, if it is another.
 pub fn blame(target: &Target, failure: Failure) -> Failure {
-    if *target == Target::Local { failure } else { failure.on_host(target.name()) }
+    if *target == Target::Local {
+        failure
+    } else {
+        failure.on_host(target.name())
+    }
 }
 
 pub fn failure_line(leg: u32, time: Micros, failure: Failure) -> Line {
-    Line::Record(Record { leg, trial: None, time, event: Event::Failure(failure) })
+    Line::Record(Record {
+        leg,
+        trial: None,
+        time,
+        event: Event::Failure(failure),
+    })
 }

@@ -16,10 +16,19 @@ const LONGEST_LINE: u64 = 4096;
 
 pub fn check(target: &Target) -> Result<()> {
     match target {
-        Target::Ssh(name) if name.is_empty() || name.starts_with('-') || name.contains(|c: char| c.is_whitespace() || c.is_control()) => {
-            Err(Failure::Input(format!("`{}` is not a host; write [user@]host, and put options in ~/.ssh/config or SPAWNSCOPE_SSH", text::printable(name))))
+        Target::Ssh(name)
+            if name.is_empty()
+                || name.starts_with('-')
+                || name.contains(|c: char| c.is_whitespace() || c.is_control()) =>
+        {
+            Err(Failure::Input(format!(
+                "`{}` is not a host; write [user@]host, and put options in ~/.ssh/config or SPAWNSCOPE_SSH",
+                text::printable(name)
+            )))
         }
-        Target::Via(command) if command.trim().is_empty() => Err(Failure::Input("--via is empty; give it a launcher, such as 'srun -N1 --unbuffered'".to_owned())),
+        Target::Via(command) if command.trim().is_empty() => Err(Failure::Input(
+            "--via is empty; give it a launcher, such as 'srun -N1 --unbuffered'".to_owned(),
+        )),
         _ => Ok(()),
     }
 }
@@ -31,7 +40,15 @@ pub fn connect(target: &Target, role: &str) -> Result<(Link, Output)> {
     let cure = match target {
         Target::Local => return Link::open(sys::helper(role), false),
         Target::Ssh(name) => {
-            shell.args(["-c", &format!("{} \"$@\"", in_shells_place(&ssh_command()?)), "ssh", "-T", "--", name, "sh"]);
+            shell.args([
+                "-c",
+                &format!("{} \"$@\"", in_shells_place(&ssh_command()?)),
+                "ssh",
+                "-T",
+                "--",
+                name,
+                "sh",
+            ]);
             format!("check that `ssh {name}` works")
         }
         Target::Via(launcher) => {
@@ -39,13 +56,21 @@ pub fn connect(target: &Target, role: &str) -> Result<(Link, Output)> {
             "the launcher must run the command after it, and pass on stdin and stdout".to_owned()
         }
     };
-    let binary = std::fs::read(sys::OWN_BINARY).map_err(|error| Failure::Missing(format!("cannot read this binary to copy it: {}", cause(&error))))?;
+    let binary = std::fs::read(sys::OWN_BINARY).map_err(|error| {
+        Failure::Missing(format!(
+            "cannot read this binary to copy it: {}",
+            cause(&error)
+        ))
+    })?;
     let (mut link, mut output) = Link::open(shell, true)?;
     link.write(script(role, &binary).as_bytes());
     while let Some(word) = next_word(&mut output) {
         if let Some(why) = word.strip_prefix("unfit ") {
             link.explain_end();
-            return Err(Failure::Missing(format!("{}; install spawnscope {VERSION} on that host's PATH", text::printable(why))));
+            return Err(Failure::Missing(format!(
+                "{}; install spawnscope {VERSION} on that host's PATH",
+                text::printable(why)
+            )));
         }
         match word.as_str() {
             "ready" => return Ok((link, output)),
@@ -53,7 +78,10 @@ pub fn connect(target: &Target, role: &str) -> Result<(Link, Output)> {
             _ => {}
         }
     }
-    Err(Failure::Missing(format!("cannot connect: {}; {cure}", link.explain_end())))
+    Err(Failure::Missing(format!(
+        "cannot connect: {}; {cure}",
+        link.explain_end()
+    )))
 }
 
 /// Where it can be, the command is made our own child, so that ending the child ends the link.
@@ -67,22 +95,37 @@ fn in_shells_place(command: &str) -> String {
 }
 
 fn ssh_command() -> Result<String> {
-    let chosen = std::env::var("SPAWNSCOPE_SSH").ok().filter(|command| !command.trim().is_empty());
+    let chosen = std::env::var("SPAWNSCOPE_SSH")
+        .ok()
+        .filter(|command| !command.trim().is_empty());
     let command = chosen.or_else(|| folders::find_program("ssh").map(|_| "ssh".to_owned()));
-    command.ok_or_else(|| Failure::Missing("ssh is not on PATH; install OpenSSH's client (apt install openssh-client)".to_owned()))
+    command.ok_or_else(|| {
+        Failure::Missing(
+            "ssh is not on PATH; install OpenSSH's client (apt install openssh-client)".to_owned(),
+        )
+    })
 }
 
 fn script(role: &str, binary: &[u8]) -> String {
-    let machine = nix::sys::utsname::uname().map(|name| name.machine().to_string_lossy().into_owned()).unwrap_or_default();
+    let machine = nix::sys::utsname::uname()
+        .map(|name| name.machine().to_string_lossy().into_owned())
+        .unwrap_or_default();
     let (hash, size) = (digest::sha256([binary]), binary.len());
-    format!("{{\nmarker={MARKER} role={role} version={VERSION} system='Linux {machine}' hash={hash} size={size}\n{BOOTSTRAP}}}\n")
+    format!(
+        "{{\nmarker={MARKER} role={role} version={VERSION} system='Linux {machine}' hash={hash} size={size}\n{BOOTSTRAP}}}\n"
+    )
 }
 
 /// The bootstrap's next line, without its marker.
 fn next_word(output: &mut Output) -> Option<String> {
     loop {
         let mut line = Vec::new();
-        output.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).ok().filter(|&length| length > 0)?;
+        output
+            .by_ref()
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut line)
+            .ok()
+            .filter(|&length| length > 0)?;
         if let Some(word) = line.strip_prefix(MARKER.as_bytes()) {
             return Some(String::from_utf8_lossy(word).trim().to_owned());
         }

@@ -27,8 +27,11 @@ pub fn is_own(header: &Header) -> bool {
 }
 
 fn expected(header: &Header) -> Option<String> {
-    let key = fs::read(folders::data()?.join(KEY_FILE)).ok().filter(|key| key.len() as u64 == KEY_BYTES)?;
-    let what_runs = serde_json::to_vec(&(&header.source, &header.overrides, &header.targets)).ok()?;
+    let key = fs::read(folders::data()?.join(KEY_FILE))
+        .ok()
+        .filter(|key| key.len() as u64 == KEY_BYTES)?;
+    let what_runs =
+        serde_json::to_vec(&(&header.source, &header.overrides, &header.targets)).ok()?;
     Some(digest::sha256([key.as_slice(), what_runs.as_slice()]))
 }
 

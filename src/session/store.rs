@@ -20,11 +20,25 @@ pub struct Stored {
 
 /// Those in the default folder, newest first.
 pub fn recordings() -> Vec<Stored> {
-    let entries = folders::data().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
-    let paths = entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"));
-    let mut found: Vec<_> = paths.filter_map(|path| Some((path.metadata().ok().filter(fs::Metadata::is_file)?, path))).collect();
+    let entries = folders::data()
+        .and_then(|folder| fs::read_dir(folder).ok())
+        .into_iter()
+        .flatten()
+        .flatten();
+    let paths = entries
+        .map(|entry| entry.path())
+        .filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"));
+    let mut found: Vec<_> = paths
+        .filter_map(|path| Some((path.metadata().ok().filter(fs::Metadata::is_file)?, path)))
+        .collect();
     found.sort_by_key(|(file, path)| std::cmp::Reverse((file.modified().ok(), path.clone())));
-    found.into_iter().map(|(file, path)| Stored { path, bytes: file.len() }).collect()
+    found
+        .into_iter()
+        .map(|(file, path)| Stored {
+            path,
+            bytes: file.len(),
+        })
+        .collect()
 }
 
 pub fn delete(path: &Path) -> Result<()> {
@@ -32,7 +46,13 @@ pub fn delete(path: &Path) -> Result<()> {
         return Err(in_use(path));
     }
     control::remove(path);
-    fs::remove_file(path).map_err(|error| Failure::Input(format!("cannot delete {}: {}", path.display(), cause(&error))))
+    fs::remove_file(path).map_err(|error| {
+        Failure::Input(format!(
+            "cannot delete {}: {}",
+            path.display(),
+            cause(&error)
+        ))
+    })
 }
 
 /// The file that a name stands for on this host.
@@ -40,13 +60,20 @@ pub fn resolve(name: &str) -> Result<PathBuf> {
     if name != LAST {
         return Ok(PathBuf::from(name));
     }
-    let marked = folders::data().and_then(|folder| fs::read_link(folder.join(LAST)).ok()).filter(|path| path.is_file());
+    let marked = folders::data()
+        .and_then(|folder| fs::read_link(folder.join(LAST)).ok())
+        .filter(|path| path.is_file());
     let newest = marked.or_else(|| recordings().into_iter().next().map(|stored| stored.path));
-    newest.ok_or_else(|| Failure::Input("there is no recording yet; `spawnscope run` makes one".to_owned()))
+    newest.ok_or_else(|| {
+        Failure::Input("there is no recording yet; `spawnscope run` makes one".to_owned())
+    })
 }
 
 fn in_use(path: &Path) -> Failure {
-    Failure::Input(format!("{} is still being written by another run; `spawnscope replay` follows it", path.display()))
+    Failure::Input(format!(
+        "{} is still being written by another run; `spawnscope replay` follows it",
+        path.display()
+    ))
 }
 
 /// A recording that is open for writing.
@@ -65,13 +92,24 @@ impl Recorder {
         };
         let writer = writer.map_err(|error| match (error.kind(), place) {
             (ErrorKind::WouldBlock, _) => in_use(&path),
-            (ErrorKind::AlreadyExists, _) => Failure::Input(format!("{} exists, and a recording never overwrites; choose another name", path.display())),
-            (_, Place::Existing(_)) => Failure::Missing(format!("cannot add to {}: {}; resume a copy that you can write", path.display(), cause(&error))),
+            (ErrorKind::AlreadyExists, _) => Failure::Input(format!(
+                "{} exists, and a recording never overwrites; choose another name",
+                path.display()
+            )),
+            (_, Place::Existing(_)) => Failure::Missing(format!(
+                "cannot add to {}: {}; resume a copy that you can write",
+                path.display(),
+                cause(&error)
+            )),
             _ => unwritable(&path, &error),
         })?;
         // One may be left from a detached run that was killed.
         control::remove(&path);
-        Ok(Self { path: std::path::absolute(&path).unwrap_or(path), has_failed: false, writer })
+        Ok(Self {
+            path: std::path::absolute(&path).unwrap_or(path),
+            has_failed: false,
+            writer,
+        })
     }
 
     /// Fails once at most: after that the file is left as it is, a readable prefix.
@@ -87,9 +125,15 @@ impl Recorder {
 
     /// Best effort: lets `last` find a recording outside the default folder too.
     pub fn mark_as_last(&self) {
-        let Some(folder) = folders::data().filter(|folder| folders::create_private(folder).is_ok()) else { return };
+        let Some(folder) = folders::data().filter(|folder| folders::create_private(folder).is_ok())
+        else {
+            return;
+        };
         let draft = folder.join(format!(".{LAST}-{}", std::process::id()));
-        if std::os::unix::fs::symlink(&self.path, &draft).and_then(|()| fs::rename(&draft, folder.join(LAST))).is_err() {
+        if std::os::unix::fs::symlink(&self.path, &draft)
+            .and_then(|()| fs::rename(&draft, folder.join(LAST)))
+            .is_err()
+        {
             let _ = fs::remove_file(draft);
         }
     }
@@ -101,11 +145,19 @@ impl Recorder {
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> Failure {
-    Failure::Missing(format!("cannot record to {}: {}; choose another place with --record, or use --no-record", path.display(), cause(error)))
+    Failure::Missing(format!(
+        "cannot record to {}: {}; choose another place with --record, or use --no-record",
+        path.display(),
+        cause(error)
+    ))
 }
 
 fn create_by_default(header: &Header) -> Result<(PathBuf, io::Result<Writer>)> {
-    let folder = folders::data().ok_or_else(|| Failure::Missing("there is no home folder to record in; use --record FILE, or --no-record".to_owned()))?;
+    let folder = folders::data().ok_or_else(|| {
+        Failure::Missing(
+            "there is no home folder to record in; use --record FILE, or --no-record".to_owned(),
+        )
+    })?;
     folders::create_private(&folder).map_err(|error| unwritable(&folder, &error))?;
     let stem = default_stem(header);
     let mut path = folder.join(format!("{stem}.jsonl"));
@@ -122,7 +174,22 @@ fn create_by_default(header: &Header) -> Result<(PathBuf, io::Result<Writer>)> {
 /// `2026-03-01-142530-fork-cow`
 fn default_stem(header: &Header) -> String {
     let time = header.started.replace('T', "-").replace([':', 'Z'], "");
-    let name = header.source.as_ref().map_or("attach".into(), |source| Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy());
-    let name: String = name.chars().take(LONGEST_STEM).map(|c| if c.is_alphanumeric() || c == '_' { c } else { '-' }).collect();
+    let name = header.source.as_ref().map_or("attach".into(), |source| {
+        Path::new(&source.name)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+    });
+    let name: String = name
+        .chars()
+        .take(LONGEST_STEM)
+        .map(|c| {
+            if c.is_alphanumeric() || c == '_' {
+                c
+            } else {
+                '-'
+            }
+        })
+        .collect();
     format!("{time}-{name}")
 }

@@ -6,8 +6,12 @@ use nix::unistd::Pid;
 const CALLER: Pid = Pid::from_raw(0);
 
 pub fn allowed() -> Vec<usize> {
-    let Ok(set) = sched_getaffinity(CALLER) else { return vec![0] };
-    (0..CpuSet::count()).filter(|&cpu| set.is_set(cpu) == Ok(true)).collect()
+    let Ok(set) = sched_getaffinity(CALLER) else {
+        return vec![0];
+    };
+    (0..CpuSet::count())
+        .filter(|&cpu| set.is_set(cpu) == Ok(true))
+        .collect()
 }
 
 pub fn confine(cpus: &[usize]) -> std::io::Result<()> {

@@ -16,7 +16,9 @@ impl Forker {
     pub fn new() -> io::Result<Self> {
         match std::fs::read_dir("/proc/self/task")?.count() {
             1 => Ok(Self(())),
-            _ => Err(io::Error::other("a process with threads cannot fork safely")),
+            _ => Err(io::Error::other(
+                "a process with threads cannot fork safely",
+            )),
         }
     }
 
@@ -43,14 +45,30 @@ pub fn vfork(stack: &mut [u128; 1024]) -> io::Result<i32> {
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
     // SAFETY: the child touches only `stack`, which is aligned and borrowed until it has exited,
     // since CLONE_VFORK suspends the parent until then.
-    Ok(Errno::result(unsafe { libc::clone(exit_at_once, stack.as_mut_ptr_range().end.cast(), flags, null_mut()) })?)
+    Ok(Errno::result(unsafe {
+        libc::clone(
+            exit_at_once,
+            stack.as_mut_ptr_range().end.cast(),
+            flags,
+            null_mut(),
+        )
+    })?)
 }
 
 pub fn posix_spawn(program: &CStr) -> io::Result<i32> {
     let mut pid = 0;
     let (arguments, environment) = ([program.as_ptr().cast_mut(), null_mut()], [null_mut()]);
     // SAFETY: both arrays end in null and outlive the call, which does not write to them.
-    match unsafe { libc::posix_spawn(&mut pid, program.as_ptr(), null(), null(), arguments.as_ptr(), environment.as_ptr()) } {
+    match unsafe {
+        libc::posix_spawn(
+            &mut pid,
+            program.as_ptr(),
+            null(),
+            null(),
+            arguments.as_ptr(),
+            environment.as_ptr(),
+        )
+    } {
         0 => Ok(pid),
         error => Err(io::Error::from_raw_os_error(error)),
     }

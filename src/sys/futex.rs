@@ -9,9 +9,19 @@ use nix::sys::time::TimeSpec;
 /// Sleeps while `word` holds `expected`, or less long. Returns false if the time ran out.
 pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) -> bool {
     let timeout = timeout.map(TimeSpec::from);
-    let timeout = timeout.as_ref().map_or(std::ptr::null(), |time| time.as_ref() as *const libc::timespec);
+    let timeout = timeout.as_ref().map_or(std::ptr::null(), |time| {
+        time.as_ref() as *const libc::timespec
+    });
     // SAFETY: `word` is a live, aligned 32-bit word, and `timeout` is null or outlives the call.
-    let result = unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), libc::FUTEX_WAIT, expected, timeout) };
+    let result = unsafe {
+        libc::syscall(
+            libc::SYS_futex,
+            word.as_ptr(),
+            libc::FUTEX_WAIT,
+            expected,
+            timeout,
+        )
+    };
     Errno::result(result) != Err(Errno::ETIMEDOUT)
 }
 

@@ -7,7 +7,13 @@ use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 
 fn whole_file() -> libc::flock {
-    libc::flock { l_type: libc::F_WRLCK as _, l_whence: libc::SEEK_SET as _, l_start: 0, l_len: 0, l_pid: 0 }
+    libc::flock {
+        l_type: libc::F_WRLCK as _,
+        l_whence: libc::SEEK_SET as _,
+        l_start: 0,
+        l_len: 0,
+        l_pid: 0,
+    }
 }
 
 pub fn take(file: &File) -> io::Result<()> {

@@ -40,24 +40,47 @@ pub struct Mapping<T: Plain> {
 }
 
 pub fn page_size() -> usize {
-    nix::unistd::sysconf(nix::unistd::SysconfVar::PAGE_SIZE).ok().flatten().map_or(4096, |size| size as usize)
+    nix::unistd::sysconf(nix::unistd::SysconfVar::PAGE_SIZE)
+        .ok()
+        .flatten()
+        .map_or(4096, |size| size as usize)
 }
 
 impl<T: Plain> Mapping<T> {
     /// `length` zeroes, of which no page is resident until it is touched.
     pub fn new(length: usize, pages: Pages) -> io::Result<Self> {
-        let bytes = length.checked_mul(size_of::<T>()).ok_or(io::ErrorKind::OutOfMemory)?;
+        let bytes = length
+            .checked_mul(size_of::<T>())
+            .ok_or(io::ErrorKind::OutOfMemory)?;
         let bytes = NonZeroUsize::new(bytes).unwrap_or(NonZeroUsize::MIN);
-        let sharing = if pages == Pages::Shared { MapFlags::MAP_SHARED } else { MapFlags::MAP_PRIVATE };
-        let advice = if pages == Pages::Huge { MmapAdvise::MADV_HUGEPAGE } else { MmapAdvise::MADV_NOHUGEPAGE };
+        let sharing = if pages == Pages::Shared {
+            MapFlags::MAP_SHARED
+        } else {
+            MapFlags::MAP_PRIVATE
+        };
+        let advice = if pages == Pages::Huge {
+            MmapAdvise::MADV_HUGEPAGE
+        } else {
+            MmapAdvise::MADV_NOHUGEPAGE
+        };
         // SAFETY: the kernel picks the address, so no existing memory is affected, and the advice
         // changes no contents. A kernel without huge pages refuses the advice, which is harmless.
         let start = unsafe {
-            let start = mmap_anonymous(None, bytes, ProtFlags::PROT_READ | ProtFlags::PROT_WRITE, sharing | MapFlags::MAP_NORESERVE)?;
+            let start = mmap_anonymous(
+                None,
+                bytes,
+                ProtFlags::PROT_READ | ProtFlags::PROT_WRITE,
+                sharing | MapFlags::MAP_NORESERVE,
+            )?;
             let _ = madvise(start, bytes.get(), advice);
             start
         };
-        Ok(Self { start, bytes, length, items: PhantomData })
+        Ok(Self {
+            start,
+            bytes,
+            length,
+            items: PhantomData,
+        })
     }
 }
 

@@ -21,7 +21,9 @@ use nix::unistd::Pid;
 
 /// The monotonic clock, which all processes of a host share.
 pub fn now() -> Duration {
-    clock_gettime(ClockId::CLOCK_MONOTONIC).map(Duration::from).unwrap_or_default()
+    clock_gettime(ClockId::CLOCK_MONOTONIC)
+        .map(Duration::from)
+        .unwrap_or_default()
 }
 
 /// A process's CPU time, exact and over all its threads. It can be read until the process is reaped.
@@ -42,7 +44,9 @@ impl CpuClock {
 
 /// The calling thread's CPU time, for work that has a budget.
 pub fn thread_cpu() -> Duration {
-    CpuClock(ClockId::CLOCK_THREAD_CPUTIME_ID).read().unwrap_or_default()
+    CpuClock(ClockId::CLOCK_THREAD_CPUTIME_ID)
+        .read()
+        .unwrap_or_default()
 }
 
 /// This binary, even after it has been rebuilt or deleted.

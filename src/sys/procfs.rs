@@ -32,8 +32,13 @@ impl Buffer {
 
 /// The first run of digits.
 pub fn number(text: &[u8]) -> u64 {
-    let digits = text.iter().skip_while(|byte| !byte.is_ascii_digit()).take_while(|byte| byte.is_ascii_digit());
-    digits.fold(0, |sum: u64, digit| sum.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')))
+    let digits = text
+        .iter()
+        .skip_while(|byte| !byte.is_ascii_digit())
+        .take_while(|byte| byte.is_ascii_digit());
+    digits.fold(0, |sum: u64, digit| {
+        sum.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'))
+    })
 }
 
 /// The `Key: value` lines of status, meminfo and smaps_rollup.
@@ -49,5 +54,7 @@ pub fn fields(text: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
 /// The entries of a folder that are numbers: processes, or threads.
 pub fn ids_in(folder: impl AsRef<Path>) -> Vec<i32> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect()
 }

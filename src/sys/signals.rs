@@ -11,7 +11,9 @@ use nix::errno::Errno;
 /// Leaving those alone also hands the disposition on to the workloads.
 pub fn ending() -> Vec<i32> {
     let all = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
-    all.into_iter().filter(|&signal| !is_ignored(signal)).collect()
+    all.into_iter()
+        .filter(|&signal| !is_ignored(signal))
+        .collect()
 }
 
 fn is_ignored(signal: i32) -> bool {
@@ -46,7 +48,13 @@ pub fn send_checked(pid: i32, signal: i32, is_the_one: impl FnOnce() -> bool) ->
     // SAFETY: both calls take integers, and a null siginfo is allowed.
     let result = unsafe {
         match &pidfd {
-            Some(fd) => libc::syscall(libc::SYS_pidfd_send_signal, fd.as_raw_fd(), signal, null_mut::<libc::siginfo_t>(), 0),
+            Some(fd) => libc::syscall(
+                libc::SYS_pidfd_send_signal,
+                fd.as_raw_fd(),
+                signal,
+                null_mut::<libc::siginfo_t>(),
+                0,
+            ),
             None => libc::kill(pid, signal).into(),
         }
     };

@@ -17,7 +17,8 @@ pub struct Resources {
 
 impl From<&libc::rusage> for Resources {
     fn from(usage: &libc::rusage) -> Self {
-        let duration = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+        let duration =
+            |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
         Self {
             user: duration(usage.ru_utime),
             system: duration(usage.ru_stime),
@@ -31,7 +32,11 @@ impl From<&libc::rusage> for Resources {
 /// This process's use, and that of the children it has reaped.
 pub fn own_resources() -> [Resources; 2] {
     use nix::sys::resource::{UsageWho, getrusage};
-    [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN].map(|who| getrusage(who).map(|usage| usage.as_ref().into()).unwrap_or_default())
+    [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN].map(|who| {
+        getrusage(who)
+            .map(|usage| usage.as_ref().into())
+            .unwrap_or_default()
+    })
 }
 
 /// Which changes to wait for.
@@ -68,7 +73,12 @@ pub fn peek(watch: Watch) -> Peek {
         // and si_pid is set for a child or left at zero.
         let (result, pid) = unsafe {
             let mut info: libc::siginfo_t = std::mem::zeroed();
-            let result = libc::waitid(libc::P_ALL, 0, &mut info, libc::WEXITED | libc::WNOWAIT | watch.flags());
+            let result = libc::waitid(
+                libc::P_ALL,
+                0,
+                &mut info,
+                libc::WEXITED | libc::WNOWAIT | watch.flags(),
+            );
             (result, info.si_pid())
         };
         match Errno::result(result) {
@@ -89,7 +99,10 @@ pub fn reap(pid: i32, watch: Watch) -> io::Result<(std::process::ExitStatus, Res
         // and to `status`.
         let (result, usage) = unsafe {
             let mut usage: libc::rusage = std::mem::zeroed();
-            (libc::wait4(pid, &mut status, watch.flags(), &mut usage), usage)
+            (
+                libc::wait4(pid, &mut status, watch.flags(), &mut usage),
+                usage,
+            )
         };
         match Errno::result(result) {
             Ok(_) => return Ok((ExitStatusExt::from_raw(status), (&usage).into())),

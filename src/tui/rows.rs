@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::columns::Column;
-use super::keymap::Motion;
+
 use super::moment::{Figures, Shown};
 use super::widgets::selection::Selection;
 use crate::analysis::run::Process;
@@ -69,10 +69,6 @@ pub struct ProcessTable {
 }
 
 impl ProcessTable {
-    pub fn go(&mut self, motion: Motion) {
-        self.selection.go(motion);
-    }
-
     pub fn selected(&self) -> Option<RowKey> {
         self.keys.get(self.selection.index).copied()
     }

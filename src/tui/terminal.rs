@@ -1,6 +1,6 @@
 //! The terminal: taking it, giving it back whatever happens, and hearing from it.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, Once, mpsc};
 use std::thread;
@@ -35,7 +35,6 @@ pub enum Input {
 
 /// Not ratatui's `Terminal`, which writes something for every frame, and panics on a terminal that has gone.
 pub struct Terminal {
-    backend: CrosstermBackend<BufWriter<Stdout>>,
     shown: Buffer,
 }
 
@@ -51,7 +50,6 @@ impl Terminal {
         });
         let inputs = listen()?;
         let mut terminal = Self {
-            backend: CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())),
             shown: Buffer::default(),
         };
         terminal.enter()?;
@@ -62,7 +60,7 @@ impl Terminal {
         terminal::enable_raw_mode()?;
         IS_OURS.store(true, SeqCst);
         self.forget();
-        execute!(self.backend, EnterAlternateScreen, cursor::Hide)
+        execute!(io::stdout(), EnterAlternateScreen, cursor::Hide)
     }
 
     /// The next frame is drawn whole.
@@ -78,15 +76,17 @@ impl Terminal {
         if frame == self.shown {
             return Ok(());
         }
-        IS_WRITING.store(true, SeqCst);
+        let mut bytes = Vec::new();
         if frame.area != self.shown.area {
             self.shown = Buffer::empty(frame.area);
-            crossterm::queue!(self.backend, terminal::Clear(terminal::ClearType::All))?;
+            crossterm::queue!(bytes, terminal::Clear(terminal::ClearType::All))?;
         }
-        let result = self
-            .backend
-            .draw(self.shown.diff(&frame).into_iter())
-            .and_then(|()| Write::flush(&mut self.backend));
+        CrosstermBackend::new(&mut bytes).draw(self.shown.diff(&frame).into_iter())?;
+        let text = with_basic_colours(&String::from_utf8_lossy(&bytes));
+        IS_WRITING.store(true, SeqCst);
+        let result = io::stdout()
+            .write_all(text.as_bytes())
+            .and_then(|()| io::stdout().flush());
         IS_WRITING.store(false, SeqCst);
         self.shown = frame;
         result
@@ -112,6 +112,21 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         give_back();
     }
+}
+
+/// crossterm writes the sixteen colours as entries of the 256, which a console or an old
+/// terminal lacks; the basic codes are shorter too.
+fn with_basic_colours(text: &str) -> String {
+    let mut parts = text.split("\x1b[38;5;");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |all, part| {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_digit());
+        let colour: u8 = part[..part.len() - rest.len()].parse().unwrap_or(7) % 16;
+        all + &format!(
+            "\x1b[{}",
+            if colour < 8 { 30 + colour } else { 82 + colour }
+        ) + rest
+    })
 }
 
 fn give_back() {

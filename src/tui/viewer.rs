@@ -285,7 +285,10 @@ impl Viewer {
         let (moment, screens) = self.parts();
         let process = moment.shown().and_then(|shown| {
             let process = screens.processes.selected_process(&shown)?;
-            Some((process.name.clone(), shown.figures(process).memory?))
+            Some((
+                process.name.clone(),
+                shown.figures(process).memory.or(process.peak)?,
+            ))
         });
         Effect::ask(Explain::new(screens.terms(&moment), process))
     }

@@ -34,8 +34,18 @@ pub struct Launch {
 
 impl Launch {
     pub fn shell(line: &ShellLine, cwd: PathBuf) -> Self {
-        let env = line.variables.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect();
-        Self { program: "/bin/sh".to_owned(), args: vec!["-c".to_owned(), line.line.clone()], env, cwd, ..Self::default() }
+        let env = line
+            .variables
+            .iter()
+            .map(|(name, value)| (name.clone(), Some(value.clone())))
+            .collect();
+        Self {
+            program: "/bin/sh".to_owned(),
+            args: vec!["-c".to_owned(), line.line.clone()],
+            env,
+            cwd,
+            ..Self::default()
+        }
     }
 }
 
@@ -49,7 +59,11 @@ pub struct Setback {
 
 impl Setback {
     pub fn new(outcome: Outcome, message: String) -> Self {
-        Self { outcome, message, output: String::new() }
+        Self {
+            outcome,
+            message,
+            output: String::new(),
+        }
     }
 }
 
@@ -60,17 +74,31 @@ pub trait Errands {
 }
 
 /// How to start one trial, compiling first whatever that needs.
-pub fn launch(recipe: &Recipe, workspace: &mut Workspace, toolchains: &mut beam::Toolchains, errands: &mut dyn Errands) -> Result<Launch, Setback> {
+pub fn launch(
+    recipe: &Recipe,
+    workspace: &mut Workspace,
+    toolchains: &mut beam::Toolchains,
+    errands: &mut dyn Errands,
+) -> Result<Launch, Setback> {
     let mut launch = match &recipe.program {
         Program::Native(builtin, args) => native::launch(builtin, args, recipe.budget),
         Program::Beam(beam) => toolchains.launch(beam, recipe, workspace, errands)?,
         Program::Shell(line) => Launch::shell(line, PathBuf::new()),
         Program::Command(words) => {
             let mut words = words.iter().cloned();
-            Launch { program: words.next().unwrap_or_default(), args: words.collect(), ..Launch::default() }
+            Launch {
+                program: words.next().unwrap_or_default(),
+                args: words.collect(),
+                ..Launch::default()
+            }
         }
     };
-    launch.env.extend(recipe.env.iter().map(|(name, value)| (name.clone(), Some(value.clone()))));
+    launch.env.extend(
+        recipe
+            .env
+            .iter()
+            .map(|(name, value)| (name.clone(), Some(value.clone()))),
+    );
     launch.cwd = workspace.path(recipe.cwd.as_deref().unwrap_or_default());
     launch.stdin = recipe.stdin.as_deref().map(|file| workspace.path(file));
     launch.wait_for_tree = recipe.wait_for_tree;

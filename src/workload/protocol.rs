@@ -68,7 +68,10 @@ impl Decoder {
             if length <= LONGEST_FRAME && body.len() < length {
                 break;
             }
-            match body.get(..length).and_then(|payload| serde_json::from_slice(payload).ok()) {
+            match body
+                .get(..length)
+                .and_then(|payload| serde_json::from_slice(payload).ok())
+            {
                 Some(message) => {
                     messages.push(message);
                     rest = &body[length..];

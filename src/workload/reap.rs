@@ -9,8 +9,20 @@ use crate::sys::wait::{self, Resources, Watch};
 use crate::units::micros;
 
 pub fn usage(resources: Resources) -> Usage {
-    let Resources { user, system, minor_faults, major_faults, switches } = resources;
-    Usage { user: micros(user), system: micros(system), minor_faults, major_faults, switches }
+    let Resources {
+        user,
+        system,
+        minor_faults,
+        major_faults,
+        switches,
+    } = resources;
+    Usage {
+        user: micros(user),
+        system: micros(system),
+        minor_faults,
+        major_faults,
+        switches,
+    }
 }
 
 /// For a child that `wait::peek` has found. The usage includes the descendants that it reaped.
@@ -20,8 +32,19 @@ pub fn reap(pid: Pid, watch: Watch) -> io::Result<(Life, Usage)> {
     let all = usage(resources);
     let (user, system) = Usage::split(own_cpu.map_or(all.cpu(), micros), all.user, all.system);
     let change = match (status.code(), status.signal(), status.stopped_signal()) {
-        (Some(code), ..) => Change::Ended { exit: Exit::Code { code }, user, system },
-        (_, Some(signal), _) => Change::Ended { exit: Exit::Signal { signal, core_dumped: status.core_dumped() }, user, system },
+        (Some(code), ..) => Change::Ended {
+            exit: Exit::Code { code },
+            user,
+            system,
+        },
+        (_, Some(signal), _) => Change::Ended {
+            exit: Exit::Signal {
+                signal,
+                core_dumped: status.core_dumped(),
+            },
+            user,
+            system,
+        },
         (.., Some(signal)) => Change::Stopped(signal),
         _ => Change::Continued,
     };

@@ -19,7 +19,11 @@ pub struct Workspace {
 impl Workspace {
     /// In the scenario's own folder.
     pub fn in_place(source: &Source) -> Self {
-        Self { folder: source.folder.clone(), unpacked: Vec::new(), scratch: None }
+        Self {
+            folder: source.folder.clone(),
+            unpacked: Vec::new(),
+            scratch: None,
+        }
     }
 
     /// In a fresh folder with the files that travelled; it is removed after the run.
@@ -41,14 +45,26 @@ impl Workspace {
 
     /// A name on PATH, or a path as the scenario writes it.
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {
-        folders::find_program(if name.contains('/') { self.path(name) } else { Path::new(name).to_owned() }.to_str()?)
+        folders::find_program(
+            if name.contains('/') {
+                self.path(name)
+            } else {
+                Path::new(name).to_owned()
+            }
+            .to_str()?,
+        )
     }
 
     /// A new, empty, private folder.
     pub fn scratch_folder(&mut self) -> io::Result<PathBuf> {
         let scratch = match &mut self.scratch {
             Some(scratch) => scratch,
-            none => none.insert(tempfile::Builder::new().prefix("spawnscope-").permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700)).tempdir()?),
+            none => none.insert(
+                tempfile::Builder::new()
+                    .prefix("spawnscope-")
+                    .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+                    .tempdir()?,
+            ),
         };
         Ok(tempfile::tempdir_in(scratch)?.keep())
     }

@@ -8,7 +8,13 @@ use crate::units::{Unit, metric_label, significant};
 
 impl CurveResult {
     pub fn title(&self, run: &Run) -> String {
-        let title = format!("{} over {}", metric_label(&self.curve.y), self.curve.x);
+        let y = metric_label(&self.curve.y);
+        let noun = if self.y_unit() == Unit::Seconds && !y.ends_with("time") && y != "cost" {
+            " time"
+        } else {
+            ""
+        };
+        let title = format!("{y}{noun} over {}", self.curve.x);
         if self.curve.of.is_empty() {
             title
         } else {

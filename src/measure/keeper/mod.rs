@@ -41,20 +41,45 @@ impl Keeper {
         nix::sys::prctl::set_child_subreaper(true)?;
         let (ours, theirs) = UnixStream::pair()?;
         // It keeps our stderr, whose end tells the front that the workloads are gone.
-        let process = sys::helper(ROLE).stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).spawn()?;
-        Ok(Self { process, wire: Wire::new(ours) })
+        let process = sys::helper(ROLE)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .spawn()?;
+        Ok(Self {
+            process,
+            wire: Wire::new(ours),
+        })
     }
 
     pub fn pid(&self) -> Pid {
         self.process.id() as Pid
     }
 
-    pub fn launch(&mut self, launch: &Launch, cpus: &[usize], timeout: Option<Duration>) -> io::Result<Ends> {
+    pub fn launch(
+        &mut self,
+        launch: &Launch,
+        cpus: &[usize],
+        timeout: Option<Duration>,
+    ) -> io::Result<Ends> {
         let (output, their_output) = io::pipe()?;
         descriptors::set_nonblocking(&output)?;
-        let pair = launch.greeting.as_ref().map(|_| UnixStream::pair()).transpose()?;
-        let fds: Vec<_> = [their_output.as_raw_fd()].into_iter().chain(pair.as_ref().map(|(_, theirs)| theirs.as_raw_fd())).collect();
-        self.wire.send(&Request::Start(Box::new(Order { launch: launch.clone(), cpus: cpus.to_vec(), timeout })), &fds)?;
+        let pair = launch
+            .greeting
+            .as_ref()
+            .map(|_| UnixStream::pair())
+            .transpose()?;
+        let fds: Vec<_> = [their_output.as_raw_fd()]
+            .into_iter()
+            .chain(pair.as_ref().map(|(_, theirs)| theirs.as_raw_fd()))
+            .collect();
+        self.wire.send(
+            &Request::Start(Box::new(Order {
+                launch: launch.clone(),
+                cpus: cpus.to_vec(),
+                timeout,
+            })),
+            &fds,
+        )?;
         let channel = pair.map(|(ours, _)| ours);
         if let (Some(mut channel), Some(greeting)) = (channel.as_ref(), &launch.greeting) {
             // A workload that died at once is reported by the keeper.

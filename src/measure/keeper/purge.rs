@@ -19,8 +19,14 @@ pub fn purge(mut reaped: impl FnMut(&str, (Life, Usage))) -> usize {
     let mut empty_rounds = 0;
     while wait::peek(Watch::EndedAlready) != Peek::NoChildren {
         let children = Census::default().children(crate::sys::own_pid(), true);
-        let (killed, refused): (Vec<_>, Vec<_>) = children.into_iter().partition(|&pid| kill(Pid::from_raw(pid), Signal::SIGKILL).is_ok());
-        empty_rounds = if killed.is_empty() { empty_rounds + 1 } else { 0 };
+        let (killed, refused): (Vec<_>, Vec<_>) = children
+            .into_iter()
+            .partition(|&pid| kill(Pid::from_raw(pid), Signal::SIGKILL).is_ok());
+        empty_rounds = if killed.is_empty() {
+            empty_rounds + 1
+        } else {
+            0
+        };
         if empty_rounds > MOST_EMPTY_ROUNDS {
             return refused.len();
         }

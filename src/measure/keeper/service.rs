@@ -37,8 +37,18 @@ pub fn serve() -> io::Result<()> {
     nix::unistd::setsid()?;
     nix::sys::prctl::set_child_subreaper(true)?;
     let wire = Wire::new(io::stdin().as_fd().try_clone_to_owned()?.into());
-    let (child_changed, told_to_end) = (signal_pipe(&[libc::SIGCHLD])?, signal_pipe(&signals::ending())?);
-    let mut service = Service { wire, slot, null: File::open("/dev/null")?, child_changed, told_to_end, is_leaving: false };
+    let (child_changed, told_to_end) = (
+        signal_pipe(&[libc::SIGCHLD])?,
+        signal_pipe(&signals::ending())?,
+    );
+    let mut service = Service {
+        wire,
+        slot,
+        null: File::open("/dev/null")?,
+        child_changed,
+        told_to_end,
+        is_leaving: false,
+    };
     while !service.is_leaving {
         for request in service.wait(None) {
             if let Request::Start(order) = request {
@@ -61,12 +71,21 @@ fn signal_pipe(signals: &[i32]) -> io::Result<UnixStream> {
 
 impl Service {
     fn wait(&mut self, timeout: Option<Duration>) -> Vec<Request> {
-        let fds = [self.wire.socket.as_fd(), self.child_changed.as_fd(), self.told_to_end.as_fd()];
-        let [has_request, child_changed, told_to_end] = descriptors::readable(fds.map(Some), timeout);
+        let fds = [
+            self.wire.socket.as_fd(),
+            self.child_changed.as_fd(),
+            self.told_to_end.as_fd(),
+        ];
+        let [has_request, child_changed, told_to_end] =
+            descriptors::readable(fds.map(Some), timeout);
         if child_changed {
             let _ = self.child_changed.read(&mut [0; 256]);
         }
-        let requests = if has_request { self.wire.receive() } else { Some(Vec::new()) };
+        let requests = if has_request {
+            self.wire.receive()
+        } else {
+            Some(Vec::new())
+        };
         self.is_leaving |= told_to_end || requests.is_none();
         requests.unwrap_or_default()
     }
@@ -79,8 +98,19 @@ impl Service {
             Err(refusal) => tree.summary.refusal = Some(refusal),
         }
         tree.summary.survivors = purge(|name, (life, usage)| {
-            let was_killed = matches!(life.change, Change::Ended { exit: Exit::Signal { signal: libc::SIGKILL, .. }, .. });
-            tree.summary.cut_off += usize::from(was_killed && !order.launch.helpers.iter().any(|helper| helper == name));
+            let was_killed = matches!(
+                life.change,
+                Change::Ended {
+                    exit: Exit::Signal {
+                        signal: libc::SIGKILL,
+                        ..
+                    },
+                    ..
+                }
+            );
+            tree.summary.cut_off += usize::from(
+                was_killed && !order.launch.helpers.iter().any(|helper| helper == name),
+            );
             tree.count(life, usage);
         });
         tree.summary.keeper_cpu = micros(CpuClock::OWN.read().unwrap_or_default());
@@ -91,20 +121,45 @@ impl Service {
         }
     }
 
-    fn start(&mut self, Order { launch, cpus, .. }: &Order, summary: &mut Summary) -> Result<(), String> {
-        let trouble = |what: String| move |error: io::Error| format!("cannot {what}: {}", cause(&error));
+    fn start(
+        &mut self,
+        Order { launch, cpus, .. }: &Order,
+        summary: &mut Summary,
+    ) -> Result<(), String> {
+        let trouble =
+            |what: String| move |error: io::Error| format!("cannot {what}: {}", cause(&error));
         let mut fds = std::mem::take(&mut self.wire.fds).into_iter();
-        let output = fds.next().ok_or("the keeper has run out of descriptors; raise `ulimit -n`")?;
+        let output = fds
+            .next()
+            .ok_or("the keeper has run out of descriptors; raise `ulimit -n`")?;
         let stdin = match &launch.stdin {
-            Some(path) => File::open(path).map_err(trouble(format!("read {} as stdin", path.display())))?,
-            None => self.null.try_clone().map_err(trouble("open stdin".to_owned()))?,
+            Some(path) => {
+                File::open(path).map_err(trouble(format!("read {} as stdin", path.display())))?
+            }
+            None => self
+                .null
+                .try_clone()
+                .map_err(trouble("open stdin".to_owned()))?,
         };
         if !launch.cwd.is_dir() {
-            return Err(format!("there is no folder {}; correct `cwd`", launch.cwd.display()));
+            return Err(format!(
+                "there is no folder {}; correct `cwd`",
+                launch.cwd.display()
+            ));
         }
         let mut command = Command::new(&launch.program);
-        command.args(&launch.args).current_dir(&launch.cwd).process_group(0).stdin(stdin);
-        command.stderr(output.try_clone().map_err(trouble("open stderr".to_owned()))?).stdout(output);
+        command
+            .args(&launch.args)
+            .current_dir(&launch.cwd)
+            .process_group(0)
+            .stdin(stdin);
+        command
+            .stderr(
+                output
+                    .try_clone()
+                    .map_err(trouble("open stderr".to_owned()))?,
+            )
+            .stdout(output);
         if launch.program == sys::OWN_BINARY {
             command.arg0("spawnscope");
         }
@@ -114,20 +169,36 @@ impl Service {
                 None => command.env_remove(name),
             };
         }
-        self.spawn(command, fds.next(), cpus, summary).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound if !launch.program.contains('/') => format!("{0} is not on PATH; install it, or write ./{0} for one beside the scenario", launch.program),
-            io::ErrorKind::WouldBlock => "fork failed because the limit on processes is reached; raise `ulimit -u`".to_owned(),
-            _ => trouble(format!("start {}", launch.program))(error),
-        })
+        self.spawn(command, fds.next(), cpus, summary)
+            .map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound if !launch.program.contains('/') => format!(
+                    "{0} is not on PATH; install it, or write ./{0} for one beside the scenario",
+                    launch.program
+                ),
+                io::ErrorKind::WouldBlock => {
+                    "fork failed because the limit on processes is reached; raise `ulimit -u`"
+                        .to_owned()
+                }
+                _ => trouble(format!("start {}", launch.program))(error),
+            })
     }
 
     /// The child takes its channel and its CPUs from us.
-    fn spawn(&self, mut command: Command, channel: Option<OwnedFd>, cpus: &[usize], summary: &mut Summary) -> io::Result<()> {
+    fn spawn(
+        &self,
+        mut command: Command,
+        channel: Option<OwnedFd>,
+        cpus: &[usize],
+        summary: &mut Summary,
+    ) -> io::Result<()> {
         let own_cpus = (!cpus.is_empty()).then(cpus::allowed);
         if own_cpus.is_some() {
             cpus::confine(cpus)?;
         }
-        channel.as_ref().map(|channel| self.slot.fill(channel)).transpose()?;
+        channel
+            .as_ref()
+            .map(|channel| self.slot.fill(channel))
+            .transpose()?;
         summary.began = sys::now();
         let child = command.spawn();
         channel.map(|_| self.slot.clear()).transpose()?;
@@ -154,7 +225,9 @@ impl Service {
                     tree.summary.timed_out = true;
                     break;
                 }
-                Peek::Changed(pid) => drop(reap(pid, Watch::Ending).map(|(life, usage)| tree.count(life, usage))),
+                Peek::Changed(pid) => {
+                    drop(reap(pid, Watch::Ending).map(|(life, usage)| tree.count(life, usage)))
+                }
                 Peek::NoneYet => {
                     if !tree.reports.is_empty() {
                         let _ = self.wire.send_all(&std::mem::take(&mut tree.reports), &[]);
@@ -168,7 +241,9 @@ impl Service {
         if tree.summary.exit.is_none() {
             let _ = kill_group();
             // It may have left its own group.
-            if nix::sys::signal::kill(nix::unistd::Pid::from_raw(root), Signal::SIGKILL).is_ok() || wait::peek(Watch::EndedAlready) == Peek::Changed(root) {
+            if nix::sys::signal::kill(nix::unistd::Pid::from_raw(root), Signal::SIGKILL).is_ok()
+                || wait::peek(Watch::EndedAlready) == Peek::Changed(root)
+            {
                 let _ = reap(root, Watch::Ending).map(|(life, usage)| tree.count(life, usage));
             }
         }

@@ -61,7 +61,11 @@ pub struct Wire {
 
 impl Wire {
     pub fn new(socket: UnixStream) -> Self {
-        Self { socket, fds: Vec::new(), pending: Vec::new() }
+        Self {
+            socket,
+            fds: Vec::new(),
+            pending: Vec::new(),
+        }
     }
 
     pub fn send(&self, message: &impl Serialize, fds: &[RawFd]) -> io::Result<()> {
@@ -86,7 +90,10 @@ impl Wire {
             _ => return None,
         }
         let complete = memchr::memrchr(b'\n', &self.pending).map_or(0, |end| end + 1);
-        let messages = serde_json::Deserializer::from_slice(&self.pending[..complete]).into_iter().collect::<Result<_, _>>().ok();
+        let messages = serde_json::Deserializer::from_slice(&self.pending[..complete])
+            .into_iter()
+            .collect::<Result<_, _>>()
+            .ok();
         self.pending.drain(..complete);
         messages
     }

@@ -18,20 +18,44 @@ impl Census {
     /// The `children` files are forty times cheaper than a scan of /proc, but some kernels lack
     /// them, and they can miss a child while another exits: ask again later.
     pub fn children(&mut self, pid: Pid, has_threads: bool) -> Vec<Pid> {
-        static HAS_FILES: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
+        static HAS_FILES: LazyLock<bool> =
+            LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
         if !*HAS_FILES {
-            return self.scanned.get_or_insert_with(scan).get(&pid).cloned().unwrap_or_default();
+            return self
+                .scanned
+                .get_or_insert_with(scan)
+                .get(&pid)
+                .cloned()
+                .unwrap_or_default();
         }
-        let threads = if has_threads { procfs::ids_in(format!("/proc/{pid}/task")) } else { vec![pid] };
-        let lists = threads.into_iter().filter_map(|tid| fs::read_to_string(format!("/proc/{pid}/task/{tid}/children")).ok());
-        lists.flat_map(|list| list.split(' ').filter_map(|child| child.parse().ok()).collect::<Vec<Pid>>()).collect()
+        let threads = if has_threads {
+            procfs::ids_in(format!("/proc/{pid}/task"))
+        } else {
+            vec![pid]
+        };
+        let lists = threads
+            .into_iter()
+            .filter_map(|tid| fs::read_to_string(format!("/proc/{pid}/task/{tid}/children")).ok());
+        lists
+            .flat_map(|list| {
+                list.split(' ')
+                    .filter_map(|child| child.parse().ok())
+                    .collect::<Vec<Pid>>()
+            })
+            .collect()
     }
 }
 
 fn scan() -> HashMap<Pid, Vec<Pid>> {
     let (mut children, mut buffer) = (HashMap::<Pid, Vec<Pid>>::new(), Buffer::default());
-    for (identity, _) in procfs::ids_in("/proc").into_iter().filter_map(|pid| super::read_stat(pid, &mut buffer)) {
-        children.entry(identity.parent).or_default().push(identity.pid);
+    for (identity, _) in procfs::ids_in("/proc")
+        .into_iter()
+        .filter_map(|pid| super::read_stat(pid, &mut buffer))
+    {
+        children
+            .entry(identity.parent)
+            .or_default()
+            .push(identity.pid);
     }
     children
 }
@@ -49,8 +73,15 @@ impl ForkWatch {
         if self.loadavg.is_none() {
             self.loadavg = File::open("/proc/loadavg").ok();
         }
-        let text = self.loadavg.as_ref().and_then(|file| buffer.read(file).ok()).unwrap_or_default();
-        let latest = text.rsplit(|&byte| byte == b' ').next().map_or(0, procfs::number);
+        let text = self
+            .loadavg
+            .as_ref()
+            .and_then(|file| buffer.read(file).ok())
+            .unwrap_or_default();
+        let latest = text
+            .rsplit(|&byte| byte == b' ')
+            .next()
+            .map_or(0, procfs::number);
         let [older, _] = self.last_pid;
         self.last_pid = [self.last_pid[1], latest];
         latest == 0 || latest != older
@@ -61,9 +92,15 @@ impl ForkWatch {
 mod tests {
     #[test]
     fn the_scan_finds_what_the_files_do() {
-        let mut child = std::process::Command::new("sleep").arg("60").spawn().unwrap();
+        let mut child = std::process::Command::new("sleep")
+            .arg("60")
+            .spawn()
+            .unwrap();
         let (own, pid) = (crate::sys::own_pid(), child.id() as i32);
-        let found = (super::scan()[&own].contains(&pid), super::Census::default().children(own, true).contains(&pid));
+        let found = (
+            super::scan()[&own].contains(&pid),
+            super::Census::default().children(own, true).contains(&pid),
+        );
         child.kill().and_then(|()| child.wait()).unwrap();
         assert_eq!(found, (true, true));
     }

@@ -14,7 +14,15 @@ use crate::units::micros;
 
 pub fn read_stat(pid: Pid, buffer: &mut Buffer) -> Option<(Identity, Stat)> {
     let (name, stat) = parse::stat(buffer.read_path(format!("/proc/{pid}/stat")).ok()?)?;
-    Some((Identity { pid, started: stat.started, parent: stat.parent, name: String::from_utf8_lossy(name).into_owned() }, stat))
+    Some((
+        Identity {
+            pid,
+            started: stat.started,
+            parent: stat.parent,
+            name: String::from_utf8_lossy(name).into_owned(),
+        },
+        stat,
+    ))
 }
 
 /// What has changed since the process was last in a sample.
@@ -26,7 +34,11 @@ pub struct Unsent {
 }
 
 impl Unsent {
-    pub const ALL: Self = Self { identity: true, activity: true, memory: true };
+    pub const ALL: Self = Self {
+        identity: true,
+        activity: true,
+        memory: true,
+    };
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -56,8 +68,15 @@ impl Process {
     pub fn find(pid: Pid, buffer: &mut Buffer) -> Option<Self> {
         let mut process = Self {
             // What a process that /proc hides (hidepid) is left with.
-            identity: Identity { pid, name: "?".to_owned(), ..Identity::default() },
-            activity: Activity { state: '?', ..Activity::default() },
+            identity: Identity {
+                pid,
+                name: "?".to_owned(),
+                ..Identity::default()
+            },
+            activity: Activity {
+                state: '?',
+                ..Activity::default()
+            },
             memory: None,
             share: None,
             stat: Stat::default(),
@@ -78,7 +97,9 @@ impl Process {
     /// A process whose CPU clock stands still has neither forked nor faulted, so its files are
     /// read only if `anyway`. `spare_files` is how many more descriptors may be kept open.
     pub fn look(&mut self, anyway: bool, spare_files: &mut usize, buffer: &mut Buffer) -> Look {
-        let Some(reading) = self.clock.read() else { return Look::Gone };
+        let Some(reading) = self.clock.read() else {
+            return Look::Gone;
+        };
         let has_run = std::mem::replace(&mut self.last_reading, reading) != reading;
         // A clock can lag its running process by a kernel tick, and a state changes without it.
         if !has_run && !anyway && !matches!(self.activity.state, 'R' | 'D') {
@@ -112,7 +133,10 @@ impl Process {
     }
 
     fn open(&self) -> io::Result<[File; 2]> {
-        Ok([File::open(format!("/proc/{}/stat", self.pid()))?, File::open(format!("/proc/{}/status", self.pid()))?])
+        Ok([
+            File::open(format!("/proc/{}/stat", self.pid()))?,
+            File::open(format!("/proc/{}/status", self.pid()))?,
+        ])
     }
 
     /// `None` if it has gone, or if its pid is now another's.
@@ -122,15 +146,29 @@ impl Process {
             return None;
         }
         let name = String::from_utf8_lossy(name);
-        if (&*name, stat.parent, stat.started) != (&self.identity.name, self.identity.parent, self.identity.started) {
-            self.identity = Identity { pid: self.pid(), started: stat.started, parent: stat.parent, name: name.into_owned() };
+        if (&*name, stat.parent, stat.started)
+            != (
+                &self.identity.name,
+                self.identity.parent,
+                self.identity.started,
+            )
+        {
+            self.identity = Identity {
+                pid: self.pid(),
+                started: stat.started,
+                parent: stat.parent,
+                name: name.into_owned(),
+            };
             self.unsent.identity = true;
         }
         let (memory, switches) = parse::status(buffer.read(status_file).ok()?);
         self.set_memory(memory);
         self.stat = stat;
         // `status` counts the first thread's switches alone; `threads` adds the rest.
-        self.activity = Activity { switches: switches.max(self.activity.switches), ..stat.activity };
+        self.activity = Activity {
+            switches: switches.max(self.activity.switches),
+            ..stat.activity
+        };
         Some(())
     }
 
@@ -149,10 +187,19 @@ impl Process {
         let mut read = |tid| {
             switches += parse::status(buffer.read_path(format!("{folder}/{tid}/status")).ok()?).1;
             let (name, stat) = parse::stat(buffer.read_path(format!("{folder}/{tid}/stat")).ok()?)?;
-            let [user, system] = [stat.activity.user_ticks, stat.activity.system_ticks].map(parse::tick_time);
-            Some(Thread { tid, name: String::from_utf8_lossy(name).into_owned(), user, system })
+            let [user, system] =
+                [stat.activity.user_ticks, stat.activity.system_ticks].map(parse::tick_time);
+            Some(Thread {
+                tid,
+                name: String::from_utf8_lossy(name).into_owned(),
+                user,
+                system,
+            })
         };
-        let threads = procfs::ids_in(&folder).into_iter().filter_map(&mut read).collect();
+        let threads = procfs::ids_in(&folder)
+            .into_iter()
+            .filter_map(&mut read)
+            .collect();
         self.unsent.activity |= switches > self.activity.switches;
         self.activity.switches = switches.max(self.activity.switches);
         self.threads_are_stale = false;
@@ -161,6 +208,10 @@ impl Process {
 
     /// Its share and its resident size. The file is opened each time, since a kept one dies at exec.
     pub fn read_share(&self, buffer: &mut Buffer) -> Option<(Share, u64)> {
-        parse::rollup(buffer.read_path(format!("/proc/{}/smaps_rollup", self.pid())).ok()?)
+        parse::rollup(
+            buffer
+                .read_path(format!("/proc/{}/smaps_rollup", self.pid()))
+                .ok()?,
+        )
     }
 }

@@ -20,7 +20,12 @@ pub struct Stat {
 }
 
 pub fn tick_time(ticks: u64) -> Micros {
-    static PER_SECOND: LazyLock<u64> = LazyLock::new(|| sysconf(SysconfVar::CLK_TCK).ok().flatten().map_or(100, |rate| rate as u64));
+    static PER_SECOND: LazyLock<u64> = LazyLock::new(|| {
+        sysconf(SysconfVar::CLK_TCK)
+            .ok()
+            .flatten()
+            .map_or(100, |rate| rate as u64)
+    });
     ticks * SECOND / *PER_SECOND
 }
 
@@ -37,8 +42,22 @@ pub fn stat(text: &[u8]) -> Option<(&[u8], Stat)> {
     let stat = Stat {
         parent: field[4] as Pid,
         started: field[22],
-        activity: Activity { state, threads: field[20] as u32, user_ticks: field[14], system_ticks: field[15], minor_faults: field[10], major_faults: field[12], ..Activity::default() },
-        children: Usage { user: tick_time(field[16]), system: tick_time(field[17]), minor_faults: field[11], major_faults: field[13], switches: 0 },
+        activity: Activity {
+            state,
+            threads: field[20] as u32,
+            user_ticks: field[14],
+            system_ticks: field[15],
+            minor_faults: field[10],
+            major_faults: field[12],
+            ..Activity::default()
+        },
+        children: Usage {
+            user: tick_time(field[16]),
+            system: tick_time(field[17]),
+            minor_faults: field[11],
+            major_faults: field[13],
+            switches: 0,
+        },
         ignores_sigchld: field[33] >> (libc::SIGCHLD - 1) & 1 == 1,
     };
     Some((text.get(open + 1..close)?, stat))
@@ -91,7 +110,15 @@ mod tests {
             let line = format!("7 ({name}) S {}\n", numbers.join(" "));
             let (found, stat) = stat(line.as_bytes()).unwrap();
             assert_eq!(found, name.as_bytes());
-            assert_eq!((stat.activity.state, stat.parent, stat.activity.user_ticks, stat.started), ('S', 4, 14, 22));
+            assert_eq!(
+                (
+                    stat.activity.state,
+                    stat.parent,
+                    stat.activity.user_ticks,
+                    stat.started
+                ),
+                ('S', 4, 14, 22)
+            );
         }
     }
 }

@@ -71,11 +71,6 @@ pub fn status(
             run.label(moment.host, trial.slot.point)
         )));
     }
-    let phase = trial
-        .filter(|_| is_going)
-        .and_then(|trial| trial.phases.at(moment.time)?.as_ref())
-        .filter(|phase| *phase != "timed");
-    left.extend(phase.map(|phase| Span::styled(format!("  {phase}"), theme::ACCENT)));
 
     let planned = run.planned_trials();
     let progress = match trial {

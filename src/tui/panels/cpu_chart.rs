@@ -3,7 +3,6 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use crate::text::clip;
 use crate::tui::moment::Moment;
 use crate::tui::theme;
 use crate::tui::widgets::area::AreaChart;
@@ -11,7 +10,7 @@ use crate::tui::widgets::{panel, split_bottom};
 use crate::units::{Micros, Unit};
 
 /// From this height there is a row for the phases.
-const TALL: u16 = 8;
+const TALL: u16 = 12;
 
 pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
     let inside = panel(
@@ -71,14 +70,16 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
         .map(|column| chart.stretch(column, plot.width))
         .map(|[from, to]| phase_at(from.midpoint(to)))
         .collect();
+    let has_room = |stretch: &[Option<(Micros, &str)>]| {
+        stretch[0].is_some_and(|(_, name)| name.len() < stretch.len())
+    };
+    if !phases.chunk_by(|a, b| a == b).any(has_room) {
+        return;
+    }
     let mut column = plot.x;
     for stretch in phases.chunk_by(|a, b| a == b) {
         if let Some((_, name)) = stretch[0] {
-            let name = if name.len() < stretch.len() {
-                clip(name, stretch.len())
-            } else {
-                String::new()
-            };
+            let name = if has_room(stretch) { name } else { "" };
             buffer.set_stringn(
                 column,
                 strip.y,

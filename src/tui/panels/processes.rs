@@ -272,7 +272,11 @@ fn title(moment: &Moment<'_>, shown: Option<Shown<'_>>, table: &ProcessTable) ->
     } else {
         format!(" /{}", table.filter)
     };
-    format!("Processes{which}{filter}")
+    let phase = shown
+        .filter(|_| which.is_empty())
+        .and_then(|shown| shown.trial.phases.at(moment.time)?.as_ref());
+    let phase = phase.map(|phase| format!(" ({phase})")).unwrap_or_default();
+    format!("Processes{which}{phase}{filter}")
 }
 
 /// The naive sum against the true total, both from one pass.
@@ -286,7 +290,7 @@ fn memory_summary(moment: &Moment<'_>, shown: &Shown<'_>) -> Line<'static> {
         .rev()
         .take(3)
         .find_map(|(time, totals)| Some((*time, totals.rss, totals.pss?)));
-    let mut spans = match (pass, shown.trial.frames.at(shown.time)) {
+    let spans = match (pass, shown.trial.frames.at(shown.time)) {
         (Some((time, rss, pss)), _) => {
             let age = Some(shown.time - time)
                 .filter(|age| *age > SECOND)
@@ -308,15 +312,8 @@ fn memory_summary(moment: &Moment<'_>, shown: &Shown<'_>) -> Line<'static> {
             theme::QUIET,
         )],
     };
-    if let Some(missed) = unsampled(moment, shown).filter(|_| pass.is_some()) {
-        spans = vec![
-            Span::styled(missed + ";", theme::DOUBT),
-            spans.swap_remove(3),
-            Span::raw(" PSS"),
-        ];
-        spans.insert(1, Span::raw(" "));
-    }
-    spans.into()
+    let missed = unsampled(moment, shown).map(|missed| Span::styled(missed + ".", theme::DOUBT));
+    missed.into_iter().chain(spans).collect()
 }
 
 fn cpu_summary(moment: &Moment<'_>, shown: &Shown<'_>) -> Line<'static> {
@@ -333,7 +330,8 @@ fn cpu_summary(moment: &Moment<'_>, shown: &Shown<'_>) -> Line<'static> {
 /// Where most of the CPU went to processes that came and went between samples.
 fn unsampled(moment: &Moment<'_>, shown: &Shown<'_>) -> Option<String> {
     let frame = shown.trial.frames.at(moment.time)?;
-    let exact: u64 = shown
+    // Each one that ended took up to a sample's worth of time with it, unseen.
+    let ended = shown
         .trial
         .processes
         .iter()
@@ -344,7 +342,7 @@ fn unsampled(moment: &Moment<'_>, shown: &Shown<'_>) -> Option<String> {
         })
         .count() as u64;
     let missed = frame.total.cpu().saturating_sub(frame.sampled_cpu);
-    (missed > 20_000 + exact * 100_000 && missed > frame.total.cpu() / 4).then(|| {
+    (missed > 20_000 + ended * 100_000 && missed > frame.total.cpu() / 4).then(|| {
         format!(
             " Some processes were never sampled ({} CPU)",
             Unit::Seconds.format(seconds(missed))

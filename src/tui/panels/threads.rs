@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 
 use crate::analysis::run::Process;
 use crate::text::{pad, pad_left};
+use crate::tui::moment::Moment;
 use crate::tui::theme;
 use crate::tui::widgets::{bar, notice, panel, put_all};
 use crate::units::{Micros, SECOND, Unit, seconds};
@@ -28,7 +29,20 @@ struct Load {
     total: Micros,
 }
 
-pub fn draw(buffer: &mut Buffer, area: Rect, process: Option<&Process>, time: Micros) {
+pub fn draw(
+    buffer: &mut Buffer,
+    area: Rect,
+    process: Option<&Process>,
+    time: Micros,
+    moment: &Moment<'_>,
+) {
+    let born = moment
+        .run
+        .header
+        .source
+        .as_ref()
+        .and(moment.run.trial_at(moment.host, time))
+        .map(|trial| trial.start);
     let inside = panel(
         buffer,
         area,
@@ -80,16 +94,12 @@ pub fn draw(buffer: &mut Buffer, area: Rect, process: Option<&Process>, time: Mi
     if !is_node {
         loads.sort_by(|_, a, _, b| b.total.cmp(&a.total));
     }
-    // With one reading, rates are over the trial's process so far.
-    let elapsed = if from < to {
-        to - from
+    // With one reading, rates are over the whole life, if that is known.
+    let elapsed = to.saturating_sub(if from < to {
+        *from
     } else {
-        to.saturating_sub(
-            process
-                .and_then(|process| process.exit.map(|_| process.born))
-                .unwrap_or(*to),
-        )
-    };
+        born.unwrap_or(*to)
+    });
     let names = usize::from(inside.width).saturating_sub(20).clamp(8, 22);
     let rows = loads.iter().map(|(name, load)| {
         let shares = load.recent.map(|time| 100.0 * time as f64 / elapsed as f64);

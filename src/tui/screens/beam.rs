@@ -18,28 +18,23 @@ use crate::units::{KIB, Micros, Unit, bytes};
 const MEMORY_KINDS: [&str; 5] = ["processes", "binary", "ets", "code", "atom"];
 
 pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, zoom: usize) {
-    // Until a node has booted, the one before stays on screen.
+    // Until a node has more to tell than its boot, the one before stays on screen.
     let earlier = Moment {
         time: moment
             .trial()
             .map_or(0, |trial| trial.start.saturating_sub(1)),
         ..*moment
     };
-    let booted = |moment: &Moment<'_>| {
-        moment.shown().is_some_and(|shown| {
-            shown.trial.node.is_some()
-                && shown
-                    .trial
-                    .beam
-                    .all()
-                    .first()
-                    .is_none_or(|(time, _)| *time <= moment.time)
-        })
-    };
-    let shown = [moment, &earlier]
+    let has_samples =
+        |shown: &Shown<'_>, least: usize| {
+            shown.trial.node.as_ref().is_some_and(|node| {
+                !node.probe || shown.trial.beam.until(moment.time).len() >= least
+            })
+        };
+    let candidates = [(moment, 2), (&earlier, 2), (moment, 1)];
+    let shown = candidates
         .into_iter()
-        .find(|moment| booted(moment))
-        .and_then(|moment| moment.shown());
+        .find_map(|(moment, least)| moment.shown().filter(|shown| has_samples(shown, least)));
     let Some((shown, node)) = shown.and_then(|shown| Some((shown, shown.trial.node.as_deref()?)))
     else {
         let inside = panel(buffer, area, "BEAM", Vec::new());
@@ -51,7 +46,10 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, zoom: usize) {
     };
     let (heading, body) = split_top(area, 1);
     put(buffer, heading, 0, settings(node));
-    let (upper, lower) = split_top(body, usize::from(body.height) * 11 / 20);
+    let (upper, lower) = split_top(
+        body,
+        (usize::from(body.height) * 11 / 20).max(usize::from(body.height).saturating_sub(15)),
+    );
     let halves = |area| Layout::horizontal([Constraint::Fill(1); 2]).areas(area);
     let ([a, b], [c, d]): ([Rect; 2], [Rect; 2]) = (halves(upper), halves(lower));
     let [spin, memory, top, roles] = zoomed([a, b, c, d], body, zoom);
@@ -211,7 +209,24 @@ fn draw_memory(buffer: &mut Buffer, area: Rect, trial: &Trial, samples: &[(Micro
         " {} processes, run queue {}",
         latest.processes, latest.run_queue
     ));
-    put_all(buffer, inside, [counters].into_iter().chain(lines));
+    let (table, rest) = split_top(inside, MEMORY_KINDS.len() + 4);
+    put_all(buffer, table, [counters].into_iter().chain(lines));
+    if rest.height >= 6 {
+        let span = [
+            trial.start,
+            trial
+                .end
+                .map_or(*time, |end| end.min(*time + 100_000))
+                .max(trial.start + 1000),
+        ];
+        AreaChart {
+            fills: [theme::RESIDENT[0]],
+            unit: Unit::Bytes,
+            least_top: 1024.0,
+            span,
+        }
+        .draw(buffer, rest, |_, to| [anon(to).unwrap_or(0) as f64]);
+    }
 }
 
 fn draw_top(buffer: &mut Buffer, area: Rect, samples: &[(Micros, BeamSample)]) {
@@ -303,7 +318,8 @@ fn draw_roles(
             .processes
             .iter()
             .find(|process| process.threads.len() > 0),
-        moment.time,
+        moment.time.min(shown.trial.end.unwrap_or(Micros::MAX)),
+        moment,
     );
     let Some(states) = samples
         .last()

@@ -57,6 +57,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Sc
             area,
             shown.and_then(|shown| state.processes.selected_process(&shown)),
             shown.map_or(0, |shown| shown.time),
+            moment,
         );
     }
     if let Some(area) = cores {

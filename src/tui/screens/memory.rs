@@ -54,7 +54,7 @@ fn bytes(kib: u64) -> f64 {
     kib as f64 * KIB as f64
 }
 
-/// The chart's span, and for each stretch of it the time to read at, if that has come.
+/// The time to read a stretch of a chart at, if that has come.
 fn reading_time(moment: &Moment<'_>, from: Micros, to: Micros) -> Option<Micros> {
     (from <= moment.time).then(|| to.min(moment.time))
 }

@@ -129,7 +129,7 @@ impl Screens {
             (Screen::Trials, _) => return self.trials.act(action, moment),
             (Screen::Log, Action::Move(motion)) => self.log.go(motion, self.zoom),
             (Screen::Beam | Screen::Log, _) => return Response::Ignored,
-            (_, Action::Move(motion)) => self.processes.go(motion),
+            (_, Action::Move(motion)) => self.processes.selection.go(motion),
             (_, Action::Open) => self.processes.toggle_selected(),
             (_, Action::Tree) => self.processes.is_flat ^= true,
             (Screen::Memory, Action::Sideways(way)) => {

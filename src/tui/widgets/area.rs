@@ -38,7 +38,7 @@ impl<const N: usize> AreaChart<N> {
             .map(|layers| layers.iter().sum())
             .fold(self.least_top, f64::max);
         let top = if self.unit == Unit::Percent {
-            (highest / self.least_top - 0.15).ceil() * self.least_top
+            (highest / self.least_top - 0.08).ceil() * self.least_top
         } else {
             highest * 1.05
         };

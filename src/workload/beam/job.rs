@@ -21,26 +21,64 @@ enum Strings {
 
 /// The keys are those of `scope_node:job()`.
 pub fn encode(beam: &Beam, recipe: &Recipe, compiled: Option<&Path>) -> Result<Vec<u8>, String> {
-    let arguments = |args: &[Argument], strings| args.iter().map(|arg| argument(arg, strings)).collect::<Result<_, _>>().map(list);
+    let arguments = |args: &[Argument], strings| {
+        args.iter()
+            .map(|arg| argument(arg, strings))
+            .collect::<Result<_, _>>()
+            .map(list)
+    };
     let user = |language, module, function, args| -> Result<_, String> {
         let folder = characters(&compiled.unwrap_or(Path::new("")).to_string_lossy());
-        let fields = [("language", atom(language)?), ("folder", folder), ("module", atom(module)?), ("function", atom(function)?), ("args", args)];
-        Ok(("scope_user".to_owned(), map(fields.into_iter().chain([("wait", flag(recipe.wait_for_tree))]))))
+        let fields = [
+            ("language", atom(language)?),
+            ("folder", folder),
+            ("module", atom(module)?),
+            ("function", atom(function)?),
+            ("args", args),
+        ];
+        Ok((
+            "scope_user".to_owned(),
+            map(fields
+                .into_iter()
+                .chain([("wait", flag(recipe.wait_for_tree))])),
+        ))
     };
     let (module, params) = match &beam.entry {
         Entry::Builtin(builtin, args) => {
-            let params = args.0.iter().map(|(name, param)| Ok((name.as_str(), value(param, Strings::Atoms)?)));
-            (format!("scope_{}", builtin.name.replace('-', "_")), map(params.collect::<Result<Vec<_>, String>>()?))
+            let params = args
+                .0
+                .iter()
+                .map(|(name, param)| Ok((name.as_str(), value(param, Strings::Atoms)?)));
+            (
+                format!("scope_{}", builtin.name.replace('-', "_")),
+                map(params.collect::<Result<Vec<_>, String>>()?),
+            )
         }
         Entry::Erlang { call, args, .. } => {
             let (module, function) = call.split_once(':').unwrap_or(("undefined", call));
             user("erlang", module, function, arguments(args, Strings::Lists)?)?
         }
-        Entry::Elixir { call: Some(call), args, .. } => {
+        Entry::Elixir {
+            call: Some(call),
+            args,
+            ..
+        } => {
             let (module, function) = call.rsplit_once('.').unwrap_or_default();
-            user("elixir", &format!("Elixir.{module}"), function, arguments(args, Strings::Binaries)?)?
+            user(
+                "elixir",
+                &format!("Elixir.{module}"),
+                function,
+                arguments(args, Strings::Binaries)?,
+            )?
         }
-        Entry::Elixir { call: None, args, .. } => user("elixir_script", "Elixir.SpawnscopeScript", "run", arguments(args, Strings::Binaries)?)?,
+        Entry::Elixir {
+            call: None, args, ..
+        } => user(
+            "elixir_script",
+            "Elixir.SpawnscopeScript",
+            "run",
+            arguments(args, Strings::Binaries)?,
+        )?,
     };
     let probe = match beam.probe {
         Probe::On => "on",
@@ -49,8 +87,14 @@ pub fn encode(beam: &Beam, recipe: &Recipe, compiled: Option<&Path>) -> Result<V
     };
     let budget = integer(recipe.budget.unwrap_or_default().as_nanos() as i64);
     let mut bytes = Vec::new();
-    let job = map([("module", atom(&module)?), ("params", params), ("budget", budget), ("probe", atom(probe)?)]);
-    job.encode(&mut bytes).map_err(|error| format!("the arguments cannot be sent to the node: {error}"))?;
+    let job = map([
+        ("module", atom(&module)?),
+        ("params", params),
+        ("budget", budget),
+        ("probe", atom(probe)?),
+    ]);
+    job.encode(&mut bytes)
+        .map_err(|error| format!("the arguments cannot be sent to the node: {error}"))?;
     Ok(frame(&bytes))
 }
 
@@ -58,7 +102,11 @@ fn argument(arg: &Argument, strings: Strings) -> Result<Term, String> {
     match arg {
         Argument::Value(plain) => value(plain, strings),
         Argument::Atom(name) => atom(name),
-        Argument::List(items) => items.iter().map(|item| argument(item, strings)).collect::<Result<_, _>>().map(list),
+        Argument::List(items) => items
+            .iter()
+            .map(|item| argument(item, strings))
+            .collect::<Result<_, _>>()
+            .map(list),
     }
 }
 
@@ -70,14 +118,22 @@ fn value(plain: &Value, strings: Strings) -> Result<Term, String> {
         (Value::Text(text), Strings::Atoms) => atom(text)?,
         (Value::Text(text), Strings::Lists) => characters(text),
         (Value::Text(text), Strings::Binaries) => Binary::from(text.as_bytes()).into(),
-        (Value::List(items), _) => list(items.iter().map(|item| value(item, strings)).collect::<Result<_, _>>()?),
+        (Value::List(items), _) => list(
+            items
+                .iter()
+                .map(|item| value(item, strings))
+                .collect::<Result<_, _>>()?,
+        ),
     })
 }
 
 fn atom(name: &str) -> Result<Term, String> {
     match name.chars().count() {
         ..=LONGEST_ATOM => Ok(Atom::from(name).into()),
-        _ => Err(format!("an atom has at most {LONGEST_ATOM} characters; shorten `{}`", crate::text::clip(name, 20))),
+        _ => Err(format!(
+            "an atom has at most {LONGEST_ATOM} characters; shorten `{}`",
+            crate::text::clip(name, 20)
+        )),
     }
 }
 
@@ -86,7 +142,10 @@ fn flag(truth: bool) -> Term {
 }
 
 fn integer(number: i64) -> Term {
-    i32::try_from(number).map_or_else(|_| BigInteger::from(number).into(), |small| FixInteger::from(small).into())
+    i32::try_from(number).map_or_else(
+        |_| BigInteger::from(number).into(),
+        |small| FixInteger::from(small).into(),
+    )
 }
 
 fn characters(text: &str) -> Term {
@@ -98,5 +157,11 @@ fn list(items: Vec<Term>) -> Term {
 }
 
 fn map<'a>(fields: impl IntoIterator<Item = (&'a str, Term)>) -> Term {
-    Map { map: fields.into_iter().map(|(key, term)| (Atom::from(key).into(), term)).collect() }.into()
+    Map {
+        map: fields
+            .into_iter()
+            .map(|(key, term)| (Atom::from(key).into(), term))
+            .collect(),
+    }
+    .into()
 }

@@ -26,7 +26,9 @@ const SPARE_PROCESSES: f64 = 1024.0;
 /// Finds what a BEAM workload needs, without starting anything. Returns its erl.
 pub fn locate(beam: &Beam, workspace: &Workspace) -> Result<PathBuf, Failure> {
     if matches!(beam.entry, Entry::Elixir { .. }) && workspace.find_program("elixir").is_none() {
-        return Err(Failure::Missing(format!("elixir is not on PATH; install it ({INSTALL_ELIXIR})")));
+        return Err(Failure::Missing(format!(
+            "elixir is not on PATH; install it ({INSTALL_ELIXIR})"
+        )));
     }
     workspace.find_program(beam.erl.as_deref().unwrap_or("erl")).ok_or_else(|| {
         Failure::Missing(match &beam.erl {
@@ -41,27 +43,54 @@ pub fn locate(beam: &Beam, workspace: &Workspace) -> Result<PathBuf, Failure> {
 pub struct Toolchains(HashMap<PathBuf, Toolchain>);
 
 impl Toolchains {
-    pub(super) fn launch(&mut self, beam: &Beam, recipe: &Recipe, workspace: &mut Workspace, errands: &mut dyn Errands) -> Result<Launch, Setback> {
-        let erl = locate(beam, workspace).map_err(|failure| Setback::new(Outcome::Failed, failure.to_string()))?;
-        let toolchain = self.0.entry(erl.clone()).or_insert_with(|| Toolchain::new(erl));
-        let libraries: Vec<PathBuf> = beam.paths.iter().flat_map(|path| matching_folders(&workspace.path(path))).collect();
+    pub(super) fn launch(
+        &mut self,
+        beam: &Beam,
+        recipe: &Recipe,
+        workspace: &mut Workspace,
+        errands: &mut dyn Errands,
+    ) -> Result<Launch, Setback> {
+        let erl = locate(beam, workspace)
+            .map_err(|failure| Setback::new(Outcome::Failed, failure.to_string()))?;
+        let toolchain = self
+            .0
+            .entry(erl.clone())
+            .or_insert_with(|| Toolchain::new(erl));
+        let libraries: Vec<PathBuf> = beam
+            .paths
+            .iter()
+            .flat_map(|path| matching_folders(&workspace.path(path)))
+            .collect();
         let code = toolchain.compile(&beam.entry, &libraries, workspace, errands)?;
 
         let mut launch = toolchain.node(&code.paths, &["-s", "scope_node", "main"]);
         let processes = recipe.needs().processes + SPARE_PROCESSES;
-        if processes > DEFAULT_PROCESS_LIMIT && !beam.flags.iter().any(|flag| flag.starts_with("+P")) {
+        if processes > DEFAULT_PROCESS_LIMIT
+            && !beam.flags.iter().any(|flag| flag.starts_with("+P"))
+        {
             launch.args.extend(["+P".to_owned(), processes.to_string()]);
         }
         launch.args.extend(beam.flags.iter().cloned());
-        launch.greeting = Some(job::encode(beam, recipe, code.users.as_deref()).map_err(|cause| Setback::new(Outcome::Failed, cause))?);
+        launch.greeting = Some(
+            job::encode(beam, recipe, code.users.as_deref())
+                .map_err(|cause| Setback::new(Outcome::Failed, cause))?,
+        );
         Ok(launch)
     }
 }
 
 /// A `*` stands for any one folder, as in `_build/default/lib/*/ebin`.
 fn matching_folders(pattern: &Path) -> Vec<PathBuf> {
-    pattern.iter().fold(vec![PathBuf::new()], |found, part| match part == "*" {
-        true => found.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path()).collect(),
-        false => found.iter().map(|folder| folder.join(part)).collect(),
-    })
+    pattern
+        .iter()
+        .fold(vec![PathBuf::new()], |found, part| match part == "*" {
+            true => found
+                .iter()
+                .flat_map(std::fs::read_dir)
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path())
+                .collect(),
+            false => found.iter().map(|folder| folder.join(part)).collect(),
+        })
 }

@@ -19,15 +19,31 @@ macro_rules! sources {
 }
 
 const SOURCES: &[(&str, &str)] = sources!(
-    "scope_node.erl", "scope_channel.erl", "scope_json.erl", "scope_trial.erl", "scope_probe.erl",
-    "scope_compile.erl", "scope_compile.exs", "scope_user.erl", "scope_tail_call.erl",
-    "scope_spawn.erl", "scope_send.erl", "scope_ping_pong.erl", "scope_message_size.erl",
-    "scope_ring.erl", "scope_busy_wait.erl", "scope_send_cost.erl", "scope_ordering.erl",
-    "scope_mailbox.erl", "scope_recursion.erl", "scope_batching.erl"
+    "scope_node.erl",
+    "scope_channel.erl",
+    "scope_json.erl",
+    "scope_trial.erl",
+    "scope_probe.erl",
+    "scope_compile.erl",
+    "scope_compile.exs",
+    "scope_user.erl",
+    "scope_tail_call.erl",
+    "scope_spawn.erl",
+    "scope_send.erl",
+    "scope_ping_pong.erl",
+    "scope_message_size.erl",
+    "scope_ring.erl",
+    "scope_busy_wait.erl",
+    "scope_send_cost.erl",
+    "scope_ordering.erl",
+    "scope_mailbox.erl",
+    "scope_recursion.erl",
+    "scope_batching.erl"
 );
 
 const PRINT_VERSION: &str = r#"io:format("~nerts-~s~n", [erlang:system_info(version)]), halt()."#;
-const COMPILE_ALL: &str = r#"[{ok, _} = compile:file(F, [report_errors]) || F <- filelib:wildcard("*.erl")], halt()."#;
+const COMPILE_ALL: &str =
+    r#"[{ok, _} = compile:file(F, [report_errors]) || F <- filelib:wildcard("*.erl")], halt()."#;
 
 /// These would override the command line unseen.
 const OVERRIDING_VARIABLES: [&str; 3] = ["ERL_FLAGS", "ERL_AFLAGS", "ERL_ZFLAGS"];
@@ -46,7 +62,10 @@ pub struct Code {
 
 impl Toolchain {
     pub fn new(erl: PathBuf) -> Self {
-        Self { erl, steps: HashMap::new() }
+        Self {
+            erl,
+            steps: HashMap::new(),
+        }
     }
 
     /// A node with no terminal, no distribution, no `~/.erlang` and no crash dump.
@@ -54,40 +73,87 @@ impl Toolchain {
         let mut args = Vec::from(["-noinput", "-boot", "no_dot_erlang"].map(str::to_owned));
         args.extend(paths.iter().flat_map(|path| ["-pa".to_owned(), text(path)]));
         args.extend(action.iter().map(|word| (*word).to_owned()));
-        let per_release = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(|name| name.starts_with("ERL_OTP") && name.ends_with("_FLAGS"));
-        let cleared = OVERRIDING_VARIABLES.into_iter().map(str::to_owned).chain(per_release).map(|name| (name, None));
+        let per_release = std::env::vars_os()
+            .filter_map(|(name, _)| name.into_string().ok())
+            .filter(|name| name.starts_with("ERL_OTP") && name.ends_with("_FLAGS"));
+        let cleared = OVERRIDING_VARIABLES
+            .into_iter()
+            .map(str::to_owned)
+            .chain(per_release)
+            .map(|name| (name, None));
         Launch {
             program: text(&self.erl),
             args,
-            env: cleared.chain([("ERL_CRASH_DUMP_SECONDS".to_owned(), Some("0".to_owned()))]).collect(),
+            env: cleared
+                .chain([("ERL_CRASH_DUMP_SECONDS".to_owned(), Some("0".to_owned()))])
+                .collect(),
             cwd: PathBuf::from("/"),
             helpers: vec!["erl_child_setup".to_owned(), "inet_gethost".to_owned()],
             ..Launch::default()
         }
     }
 
-    pub fn compile(&mut self, entry: &Entry, libraries: &[PathBuf], workspace: &mut Workspace, errands: &mut dyn Errands) -> Result<Code, Setback> {
-        let mut paths = vec![self.once("runtime", |toolchain| toolchain.compile_runtime(workspace, errands))?];
+    pub fn compile(
+        &mut self,
+        entry: &Entry,
+        libraries: &[PathBuf],
+        workspace: &mut Workspace,
+        errands: &mut dyn Errands,
+    ) -> Result<Code, Setback> {
+        let mut paths = vec![self.once("runtime", |toolchain| {
+            toolchain.compile_runtime(workspace, errands)
+        })?];
         paths.extend_from_slice(libraries);
         let (file, language) = match entry {
             Entry::Builtin(..) => return Ok(Code { paths, users: None }),
             Entry::Erlang { file, .. } => (file, "erlang"),
             Entry::Elixir { file, call, .. } => {
-                paths.extend(super::matching_folders(&self.once("elixir", |_| elixir_libraries(errands))?.join("*/ebin")));
-                (file, if call.is_some() { "elixir" } else { "elixir_script" })
+                paths.extend(super::matching_folders(
+                    &self
+                        .once("elixir", |_| elixir_libraries(errands))?
+                        .join("*/ebin"),
+                ));
+                (
+                    file,
+                    if call.is_some() {
+                        "elixir"
+                    } else {
+                        "elixir_script"
+                    },
+                )
             }
         };
         let users = self.once(&format!("{language} {file} {libraries:?}"), |toolchain| {
             let out = workspace.scratch_folder().map_err(no_room)?;
-            let action = ["-s", "scope_compile", "main", "-extra", language, &text(&workspace.path(file)), &text(&out)];
-            let compiler = Launch { cwd: workspace.path(""), ..toolchain.node(&paths, &action) };
-            errands.run(&format!("compiling {file}"), &compiler).map(|_| out)
+            let action = [
+                "-s",
+                "scope_compile",
+                "main",
+                "-extra",
+                language,
+                &text(&workspace.path(file)),
+                &text(&out),
+            ];
+            let compiler = Launch {
+                cwd: workspace.path(""),
+                ..toolchain.node(&paths, &action)
+            };
+            errands
+                .run(&format!("compiling {file}"), &compiler)
+                .map(|_| out)
         })?;
         paths.push(users.clone());
-        Ok(Code { paths, users: Some(users) })
+        Ok(Code {
+            paths,
+            users: Some(users),
+        })
     }
 
-    fn once(&mut self, step: &str, work: impl FnOnce(&Self) -> Result<PathBuf, Setback>) -> Result<PathBuf, Setback> {
+    fn once(
+        &mut self,
+        step: &str,
+        work: impl FnOnce(&Self) -> Result<PathBuf, Setback>,
+    ) -> Result<PathBuf, Setback> {
         let result = self.steps.get(step).cloned().unwrap_or_else(|| work(self));
         if !matches!(&result, Err(setback) if setback.outcome == Outcome::Skipped) {
             self.steps.insert(step.to_owned(), result.clone());
@@ -95,27 +161,56 @@ impl Toolchain {
         result
     }
 
-    fn compile_runtime(&self, workspace: &mut Workspace, errands: &mut dyn Errands) -> Result<PathBuf, Setback> {
+    fn compile_runtime(
+        &self,
+        workspace: &mut Workspace,
+        errands: &mut dyn Errands,
+    ) -> Result<PathBuf, Setback> {
         let output = errands.run("starting erl", &self.node(&[], &["-eval", PRINT_VERSION]))?;
-        let version = output.lines().rfind(|line| line.starts_with("erts-") && !line.contains('/'));
-        let version = version.ok_or_else(|| Setback::new(Outcome::Failed, format!("{} is not an Erlang runtime; name the `erl` program", self.erl.display())))?;
-        let name = format!("{version}-{}", &digest::sha256(SOURCES.iter().map(|(_, code)| code.as_bytes()))[..16]);
+        let version = output
+            .lines()
+            .rfind(|line| line.starts_with("erts-") && !line.contains('/'));
+        let version = version.ok_or_else(|| {
+            Setback::new(
+                Outcome::Failed,
+                format!(
+                    "{} is not an Erlang runtime; name the `erl` program",
+                    self.erl.display()
+                ),
+            )
+        })?;
+        let name = format!(
+            "{version}-{}",
+            &digest::sha256(SOURCES.iter().map(|(_, code)| code.as_bytes()))[..16]
+        );
         let cache = folders::cache().map(|cache| cache.join("erlang"));
-        if let Some(compiled) = cache.as_ref().map(|cache| cache.join(&name)).filter(|compiled| compiled.is_dir()) {
+        if let Some(compiled) = cache
+            .as_ref()
+            .map(|cache| cache.join(&name))
+            .filter(|compiled| compiled.is_dir())
+        {
             return Ok(compiled);
         }
         // Built beside its final place and then renamed, so that the cache never holds half of it.
         let building_in = |folder: &Path| -> io::Result<_> {
             folders::create_private(folder)?;
             let building = tempfile::tempdir_in(folder)?;
-            SOURCES.iter().try_for_each(|(file, code)| fs::write(building.path().join(file), code))?;
+            SOURCES
+                .iter()
+                .try_for_each(|(file, code)| fs::write(building.path().join(file), code))?;
             Ok((building, folder.join(&name)))
         };
         let (building, compiled) = match cache.map(|cache| building_in(&cache)) {
             Some(Ok(in_cache)) => in_cache,
-            _ => workspace.scratch_folder().and_then(|scratch| building_in(&scratch)).map_err(no_room)?,
+            _ => workspace
+                .scratch_folder()
+                .and_then(|scratch| building_in(&scratch))
+                .map_err(no_room)?,
         };
-        let compiler = Launch { cwd: building.path().to_owned(), ..self.node(&[], &["-eval", COMPILE_ALL]) };
+        let compiler = Launch {
+            cwd: building.path().to_owned(),
+            ..self.node(&[], &["-eval", COMPILE_ALL])
+        };
         errands.run("compiling the Erlang workloads", &compiler)?;
         match fs::rename(building.path(), &compiled) {
             Err(error) if !compiled.is_dir() => Err(no_room(error)),
@@ -126,18 +221,38 @@ impl Toolchain {
 
 /// The folder that holds Elixir's applications.
 fn elixir_libraries(errands: &mut dyn Errands) -> Result<PathBuf, Setback> {
-    let beside_script = folders::find_program("elixir").and_then(|script| Some(script.canonicalize().ok()?.parent()?.with_file_name("lib")));
-    if let Some(libraries) = beside_script.filter(|libraries| libraries.join("elixir/ebin").is_dir()) {
+    let beside_script = folders::find_program("elixir")
+        .and_then(|script| Some(script.canonicalize().ok()?.parent()?.with_file_name("lib")));
+    if let Some(libraries) =
+        beside_script.filter(|libraries| libraries.join("elixir/ebin").is_dir())
+    {
         return Ok(libraries);
     }
     // Behind a version manager's shim, only Elixir itself knows.
-    let args = vec!["-e".to_owned(), "IO.puts(Path.dirname(:code.lib_dir(:elixir)))".to_owned()];
-    let output = errands.run("starting elixir", &Launch { program: "elixir".to_owned(), args, cwd: PathBuf::from("."), ..Launch::default() })?;
+    let args = vec![
+        "-e".to_owned(),
+        "IO.puts(Path.dirname(:code.lib_dir(:elixir)))".to_owned(),
+    ];
+    let output = errands.run(
+        "starting elixir",
+        &Launch {
+            program: "elixir".to_owned(),
+            args,
+            cwd: PathBuf::from("."),
+            ..Launch::default()
+        },
+    )?;
     Ok(PathBuf::from(output.lines().last().unwrap_or_default()))
 }
 
 fn no_room(error: io::Error) -> Setback {
-    Setback::new(Outcome::Failed, format!("there is nowhere to compile to: {}; point TMPDIR at a folder with room", cause(&error)))
+    Setback::new(
+        Outcome::Failed,
+        format!(
+            "there is nowhere to compile to: {}; point TMPDIR at a folder with room",
+            cause(&error)
+        ),
+    )
 }
 
 fn text(path: &Path) -> String {
@@ -150,7 +265,10 @@ mod tests {
     fn every_declared_workload_has_its_module() {
         for builtin in crate::catalogue::Runtime::Erlang.builtins() {
             let file = format!("scope_{}.erl", builtin.name.replace('-', "_"));
-            assert!(super::SOURCES.iter().any(|(name, _)| *name == file), "{file}");
+            assert!(
+                super::SOURCES.iter().any(|(name, _)| *name == file),
+                "{file}"
+            );
         }
     }
 }

@@ -11,16 +11,32 @@ const ITEM: usize = size_of::<u64>();
 pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
     let items = args.count("items");
     let batch = args.count("batch").min(items);
-    let mut pair = Ring::new(&mut trial.family, 2, args.choice("transport"), batch * ITEM, |from, to| {
-        let mut message = vec![0; batch * ITEM];
-        while from.receive(&mut message)? {
-            let sum: u64 = message.as_chunks().0.iter().copied().map(u64::from_ne_bytes).sum();
-            to.send(&sum.to_ne_bytes())?;
-        }
-        Ok(())
-    })?;
+    let mut pair = Ring::new(
+        &mut trial.family,
+        2,
+        args.choice("transport"),
+        batch * ITEM,
+        |from, to| {
+            let mut message = vec![0; batch * ITEM];
+            while from.receive(&mut message)? {
+                let sum: u64 = message
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .copied()
+                    .map(u64::from_ne_bytes)
+                    .sum();
+                to.send(&sum.to_ne_bytes())?;
+            }
+            Ok(())
+        },
+    )?;
     // Every item is 1, and zeroes fill up the last batch.
-    let ones = |count: usize| (0..batch).flat_map(|index| u64::from(index < count).to_ne_bytes()).collect::<Vec<u8>>();
+    let ones = |count: usize| {
+        (0..batch)
+            .flat_map(|index| u64::from(index < count).to_ne_bytes())
+            .collect::<Vec<u8>>()
+    };
     let messages = items.div_ceil(batch);
     let (full, last) = (ones(batch), ones(items - (messages - 1) * batch));
     let mut reply = [0; ITEM];
@@ -37,5 +53,8 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
     })?;
     pair.close(&mut trial.family)?;
     trial.answer(items)?;
-    trial.report(&[("per_message_s", seconds / messages as f64), ("per_item_s", seconds / items as f64)])
+    trial.report(&[
+        ("per_message_s", seconds / messages as f64),
+        ("per_item_s", seconds / items as f64),
+    ])
 }

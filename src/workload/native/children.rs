@@ -10,7 +10,11 @@ use crate::sys::mapping::{Mapping, Pages};
 use crate::sys::wait::Watch;
 
 pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
-    let (children, n, computes) = (args.count("children"), args.count("n") as u64, args.choice("task") == "fib");
+    let (children, n, computes) = (
+        args.count("children"),
+        args.count("n") as u64,
+        args.choice("task") == "fib",
+    );
     let results = Mapping::<AtomicU64>::new(children + 1, Pages::Shared)?;
     let (exits, _) = trial.timed(None, |trial| {
         for number in 1..=children {
@@ -26,9 +30,17 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
         report_until_all_end(trial)
     })?;
 
-    let finished: Vec<usize> = exits.iter().filter(|(_, exit)| matches!(exit, Exit::Code { .. })).map(|(number, _)| *number).collect();
+    let finished: Vec<usize> = exits
+        .iter()
+        .filter(|(_, exit)| matches!(exit, Exit::Code { .. }))
+        .map(|(number, _)| *number)
+        .collect();
     for &number in finished.iter().filter(|_| computes) {
-        check(&format!("fib({n})"), results[number].load(Relaxed), fib_by_doubling(n).0)?;
+        check(
+            &format!("fib({n})"),
+            results[number].load(Relaxed),
+            fib_by_doubling(n).0,
+        )?;
     }
     if let Some(&number) = finished.first().filter(|_| computes) {
         trial.answer(results[number].load(Relaxed))?;
@@ -46,7 +58,9 @@ fn report_until_all_end(trial: &mut Trial) -> io::Result<Vec<(usize, Exit)>> {
                 println!("child {number}: {exit}");
                 exits.push((number, exit));
             }
-            Change::Stopped(signal) => println!("child {number}: stopped by {}", signal_name(signal)),
+            Change::Stopped(signal) => {
+                println!("child {number}: stopped by {}", signal_name(signal))
+            }
             _ => println!("child {number}: continued"),
         }
         trial.send_news()?;
@@ -55,7 +69,11 @@ fn report_until_all_end(trial: &mut Trial) -> io::Result<Vec<(usize, Exit)>> {
 }
 
 fn fib_by_iteration(n: u64) -> u64 {
-    (0..n).fold((0_u64, 1_u64), |(this, next), _| (next, this.wrapping_add(next))).0
+    (0..n)
+        .fold((0_u64, 1_u64), |(this, next), _| {
+            (next, this.wrapping_add(next))
+        })
+        .0
 }
 
 /// fib(n) and fib(n + 1) in log n steps, as an independent check.
@@ -65,14 +83,23 @@ fn fib_by_doubling(n: u64) -> (u64, u64) {
     }
     let (this, next) = fib_by_doubling(n / 2);
     let even = this.wrapping_mul(next.wrapping_mul(2).wrapping_sub(this));
-    let odd = this.wrapping_mul(this).wrapping_add(next.wrapping_mul(next));
-    if n.is_multiple_of(2) { (even, odd) } else { (odd, even.wrapping_add(odd)) }
+    let odd = this
+        .wrapping_mul(this)
+        .wrapping_add(next.wrapping_mul(next));
+    if n.is_multiple_of(2) {
+        (even, odd)
+    } else {
+        (odd, even.wrapping_add(odd))
+    }
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn the_check_knows_the_published_answer() {
-        assert_eq!(super::fib_by_doubling(5_000_000_000).0, 10_859_268_830_657_044_933);
+        assert_eq!(
+            super::fib_by_doubling(5_000_000_000).0,
+            10_859_268_830_657_044_933
+        );
     }
 }

@@ -13,7 +13,13 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
     let written = pages * args.count("write_percent") / 100;
     let mut memory = Mapping::<u8>::new(pages * page, Pages::Private)?;
     memory.iter_mut().step_by(page).for_each(|byte| *byte = 1);
-    let sum = |memory: &[u8]| memory.iter().step_by(page).map(|&byte| usize::from(byte)).sum::<usize>();
+    let sum = |memory: &[u8]| {
+        memory
+            .iter()
+            .step_by(page)
+            .map(|&byte| usize::from(byte))
+            .sum::<usize>()
+    };
     trial.hold()?;
 
     let (mut held, hold) = io::pipe()?;
@@ -22,7 +28,9 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
         Crew::start(&mut trial.family, children, |_| {
             hold.take();
             await_close(&mut held)?;
-            pace(written, args.duration("duration"), |index| memory[index * page] = 2);
+            pace(written, args.duration("duration"), |index| {
+                memory[index * page] = 2
+            });
             check("the sum of a child's pages", sum(&memory), pages + written)
         })
     })?;
@@ -36,5 +44,8 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
 
     check("the sum of the parent's pages", sum(&memory), pages)?;
     trial.answer(children * written)?;
-    trial.report(&[("predicted_pss_bytes", ((pages + children * written) * page) as f64)])
+    trial.report(&[(
+        "predicted_pss_bytes",
+        ((pages + children * written) * page) as f64,
+    )])
 }

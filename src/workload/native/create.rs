@@ -20,11 +20,19 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
         _ => Pages::Private,
     };
     let mut memory = Mapping::<u8>::new(args.count("memory"), pages)?;
-    memory.iter_mut().step_by(page_size()).for_each(|byte| *byte = 1);
+    memory
+        .iter_mut()
+        .step_by(page_size())
+        .for_each(|byte| *byte = 1);
     trial.hold()?;
 
     let method = args.choice("method");
-    let program = CString::new(find_program("true").unwrap_or_else(|| "/bin/true".into()).into_os_string().into_vec())?;
+    let program = CString::new(
+        find_program("true")
+            .unwrap_or_else(|| "/bin/true".into())
+            .into_os_string()
+            .into_vec(),
+    )?;
     let mut stack = [0; 1024];
     let (mut creating, mut calls) = (Duration::ZERO, 0_u64);
     let cycle = trial.repeated(None, |family| {
@@ -40,5 +48,8 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
         let (status, _) = wait::reap(child.map_err(creation_error)?, Watch::Ending)?;
         check("the child's status", status, Default::default())
     })?;
-    trial.report(&[("create_s", creating.as_secs_f64() / calls as f64), ("cycle_s", cycle)])
+    trial.report(&[
+        ("create_s", creating.as_secs_f64() / calls as f64),
+        ("cycle_s", cycle),
+    ])
 }

@@ -13,7 +13,11 @@ pub struct Crew {
 
 impl Crew {
     /// `task` gets each child's number, from 1.
-    pub fn start(family: &mut Family, children: usize, mut task: impl FnMut(usize) -> io::Result<()>) -> io::Result<Self> {
+    pub fn start(
+        family: &mut Family,
+        children: usize,
+        mut task: impl FnMut(usize) -> io::Result<()>,
+    ) -> io::Result<Self> {
         let ((done, working), (mut dismissed, dismissal)) = (io::pipe()?, io::pipe()?);
         let (mut working, mut dismissal) = (Some(working), Some(dismissal));
         for number in 1..=children {
@@ -24,7 +28,10 @@ impl Crew {
                 await_close(&mut dismissed)
             })?;
         }
-        Ok(Self { done, dismissal: dismissal.ok_or(io::ErrorKind::BrokenPipe)? })
+        Ok(Self {
+            done,
+            dismissal: dismissal.ok_or(io::ErrorKind::BrokenPipe)?,
+        })
     }
 
     pub fn await_done(&mut self) -> io::Result<()> {
@@ -47,6 +54,8 @@ pub fn pace(steps: usize, duration: Duration, mut step: impl FnMut(usize)) {
     let start = Instant::now();
     for slice in 0..SLICES {
         (steps * slice / SLICES..steps * (slice + 1) / SLICES).for_each(&mut step);
-        std::thread::sleep((duration * (slice as u32 + 1) / SLICES as u32).saturating_sub(start.elapsed()));
+        std::thread::sleep(
+            (duration * (slice as u32 + 1) / SLICES as u32).saturating_sub(start.elapsed()),
+        );
     }
 }

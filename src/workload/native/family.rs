@@ -21,28 +21,53 @@ pub struct Family {
 
 impl Family {
     pub fn new() -> io::Result<Self> {
-        Ok(Self { forker: Forker::new()?, numbers: HashMap::new(), news: Some(Vec::new()) })
+        Ok(Self {
+            forker: Forker::new()?,
+            numbers: HashMap::new(),
+            news: Some(Vec::new()),
+        })
     }
 
-    pub fn fork(&mut self, number: usize, child: impl FnOnce() -> io::Result<()>) -> io::Result<Pid> {
+    pub fn fork(
+        &mut self,
+        number: usize,
+        child: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<Pid> {
         let (name, at) = (format!("child {number}"), micros(sys::now()));
         let in_child = || {
             sys::set_name(&name);
-            child().inspect_err(|error| eprintln!("{name}: {}", cause(error))).map_or(1, |()| 0)
+            child()
+                .inspect_err(|error| eprintln!("{name}: {}", cause(error)))
+                .map_or(1, |()| 0)
         };
         let pid = self.forker.fork(in_child).map_err(creation_error)?;
         self.numbers.insert(pid, number);
         if let Some(news) = &mut self.news {
-            news.push(Message::Life(at, Life { pid, change: Change::Forked { parent: sys::own_pid(), name } }));
+            news.push(Message::Life(
+                at,
+                Life {
+                    pid,
+                    change: Change::Forked {
+                        parent: sys::own_pid(),
+                        name,
+                    },
+                },
+            ));
         }
         Ok(pid)
     }
 
     /// The next child to change, by its number; `None` when there is none.
     pub fn next_change(&mut self, watch: Watch) -> io::Result<Option<(usize, Change)>> {
-        let Peek::Changed(pid) = wait::peek(watch) else { return Ok(None) };
+        let Peek::Changed(pid) = wait::peek(watch) else {
+            return Ok(None);
+        };
         let (life, _) = reap(pid, watch)?;
-        let number = if matches!(life.change, Change::Ended { .. }) { self.numbers.remove(&pid) } else { self.numbers.get(&pid).copied() };
+        let number = if matches!(life.change, Change::Ended { .. }) {
+            self.numbers.remove(&pid)
+        } else {
+            self.numbers.get(&pid).copied()
+        };
         if let Some(news) = &mut self.news {
             news.push(Message::Life(micros(sys::now()), life.clone()));
         }
@@ -51,7 +76,8 @@ impl Family {
 
     /// Waits for every child; one that did not exit with 0 is an error.
     pub fn reap_all(&mut self) -> io::Result<()> {
-        self.first_bad_end(Watch::Ending).map_or(Ok(()), |end| Err(io::Error::other(end)))
+        self.first_bad_end(Watch::Ending)
+            .map_or(Ok(()), |end| Err(io::Error::other(end)))
     }
 
     /// A child that has ended badly by now, which explains an error better than the error does.
@@ -65,7 +91,9 @@ impl Family {
             bad.extend((exit != Exit::SUCCESS).then_some((number, exit)));
         }
         // Those that merely lost their neighbour exit with a code.
-        let (number, exit) = bad.into_iter().min_by_key(|(_, exit)| matches!(exit, Exit::Code { .. }))?;
+        let (number, exit) = bad
+            .into_iter()
+            .min_by_key(|(_, exit)| matches!(exit, Exit::Code { .. }))?;
         Some(format!("child {number} ended early: {exit}"))
     }
 
@@ -80,7 +108,9 @@ impl Family {
 
 pub fn creation_error(error: io::Error) -> io::Error {
     match error.kind() {
-        io::ErrorKind::WouldBlock => io::Error::other("fork failed because the limit on processes is reached; raise `ulimit -u`, or use fewer"),
+        io::ErrorKind::WouldBlock => io::Error::other(
+            "fork failed because the limit on processes is reached; raise `ulimit -u`, or use fewer",
+        ),
         _ => io::Error::other(format!("fork failed: {}", cause(&error))),
     }
 }

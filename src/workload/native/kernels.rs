@@ -32,7 +32,13 @@ impl Kernel {
             };
             let block = entries.start..entries.start + rows * columns;
             entries.start = block.end;
-            self.multiply(&input[row * size..][..rows * size], &input[column..], &mut square[block], columns, size);
+            self.multiply(
+                &input[row * size..][..rows * size],
+                &input[column..],
+                &mut square[block],
+                columns,
+                size,
+            );
         }
     }
 
@@ -42,13 +48,20 @@ impl Kernel {
         match self {
             Self::Naive => rows.for_each(|(factors, out_row)| {
                 for (column, entry) in out_row.iter_mut().enumerate() {
-                    *entry = factors.iter().zip(right[column..].iter().step_by(size)).map(|(a, b)| a * b).sum();
+                    *entry = factors
+                        .iter()
+                        .zip(right[column..].iter().step_by(size))
+                        .map(|(a, b)| a * b)
+                        .sum();
                 }
             }),
             Self::RowMajor => rows.for_each(|(factors, out_row)| {
                 out_row.fill(0.0);
                 for (factor, right_row) in factors.iter().zip(right.chunks(size)) {
-                    out_row.iter_mut().zip(right_row).for_each(|(entry, other)| *entry += factor * other);
+                    out_row
+                        .iter_mut()
+                        .zip(right_row)
+                        .for_each(|(entry, other)| *entry += factor * other);
                 }
             }),
             Self::Tuned => gemm::multiply(left, right, out, left.len() / size, columns, size),

@@ -37,9 +37,14 @@ pub fn link(transport: &str, size: usize) -> io::Result<(End, End)> {
     let stream = |fd: OwnedFd| End::Stream(File::from(fd));
     match transport {
         "pipe" => io::pipe().map(|(reader, writer)| (stream(writer.into()), stream(reader.into()))),
-        "socket" => UnixStream::pair().map(|(one, other)| (stream(one.into()), stream(other.into()))),
+        "socket" => {
+            UnixStream::pair().map(|(one, other)| (stream(one.into()), stream(other.into())))
+        }
         _ => {
-            let mailbox = Rc::new(Mailbox { state: Mapping::new(1, Pages::Shared)?, message: RefCell::new(Mapping::new(size, Pages::Shared)?) });
+            let mailbox = Rc::new(Mailbox {
+                state: Mapping::new(1, Pages::Shared)?,
+                message: RefCell::new(Mapping::new(size, Pages::Shared)?),
+            });
             Ok((End::Futex(mailbox.clone()), End::Futex(mailbox)))
         }
     }
@@ -70,7 +75,11 @@ impl End {
         }
     }
 
-    fn receive_within(&mut self, message: &mut [u8], death_check: Option<Duration>) -> io::Result<bool> {
+    fn receive_within(
+        &mut self,
+        message: &mut [u8],
+        death_check: Option<Duration>,
+    ) -> io::Result<bool> {
         let mailbox = match self {
             Self::Futex(mailbox) => mailbox,
             Self::Stream(file) => {
@@ -82,7 +91,9 @@ impl End {
         };
         let state = &mailbox.state[0];
         while state.load(Acquire) == EMPTY {
-            if !futex::wait(state, EMPTY, death_check) && wait::peek(Watch::EndedAlready) != Peek::NoneYet {
+            if !futex::wait(state, EMPTY, death_check)
+                && wait::peek(Watch::EndedAlready) != Peek::NoneYet
+            {
                 return Ok(false);
             }
         }

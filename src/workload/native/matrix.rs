@@ -10,18 +10,40 @@ use crate::sys::mapping::{Mapping, Pages};
 
 pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
     let (size, processes) = (args.count("size"), args.count("processes"));
-    let rows = if args.count("rows") == 0 { size } else { args.count("rows").min(size) };
+    let rows = if args.count("rows") == 0 {
+        size
+    } else {
+        args.count("rows").min(size)
+    };
     let kernel = Kernel::named(args.choice("kernel"));
 
-    let mut writable = Mapping::new(size * size, if args.choice("input") == "private" { Pages::Private } else { Pages::Shared })?;
+    let mut writable = Mapping::new(
+        size * size,
+        if args.choice("input") == "private" {
+            Pages::Private
+        } else {
+            Pages::Shared
+        },
+    )?;
     fill(&mut writable);
-    let input: &[f64] = if args.choice("input") == "read-only" { writable.into_read_only()? } else { &writable };
+    let input: &[f64] = if args.choice("input") == "read-only" {
+        writable.into_read_only()?
+    } else {
+        &writable
+    };
     let mut square = Mapping::new(rows * size, Pages::Shared)?;
 
     let mut compute = |family: &mut _| {
         let mut do_share = |number: usize| {
-            let boundary = |number: usize| (rows as u128 * size as u128 * number as u128 / processes as u128) as usize;
-            kernel.square(input, size, boundary(number)..boundary(number + 1), &mut square);
+            let boundary = |number: usize| {
+                (rows as u128 * size as u128 * number as u128 / processes as u128) as usize
+            };
+            kernel.square(
+                input,
+                size,
+                boundary(number)..boundary(number + 1),
+                &mut square,
+            );
             Ok(())
         };
         if processes == 1 {
@@ -31,18 +53,25 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
         do_share(0)?;
         crew.await_done().map(|()| Some(crew))
     };
-    let dismiss = |crew: Option<Crew>, family: &mut _| crew.map_or(Ok(()), |crew| crew.dismiss(family));
+    let dismiss =
+        |crew: Option<Crew>, family: &mut _| crew.map_or(Ok(()), |crew| crew.dismiss(family));
     let seconds = if trial.has_budget() {
         trial.family.keep_quiet();
         trial.repeated(Some("compute"), |family| dismiss(compute(family)?, family))?
     } else {
         let (crew, seconds) = trial.timed(Some("compute"), |trial| compute(&mut trial.family))?;
         trial.hold()?;
-        seconds + trial.timed(None, |trial| dismiss(crew, &mut trial.family))?.1
+        seconds
+            + trial
+                .timed(None, |trial| dismiss(crew, &mut trial.family))?
+                .1
     };
 
     trial.answer(checked_sum(input, &square, size)?)?;
-    trial.report(&[("flops_per_s", 2.0 * rows as f64 * (size * size) as f64 / seconds)])
+    trial.report(&[(
+        "flops_per_s",
+        2.0 * rows as f64 * (size * size) as f64 / seconds,
+    )])
 }
 
 /// Digits from the Park–Miller generator.
@@ -59,9 +88,20 @@ fn fill(matrix: &mut [f64]) {
 /// 2^53, so the comparison is exact.
 fn checked_sum(input: &[f64], square: &[f64], size: usize) -> io::Result<u128> {
     let row_sums: Vec<f64> = input.chunks(size).map(|row| row.iter().sum()).collect();
-    square.chunks(size).zip(input.chunks(size)).try_fold(0, |total, (found, factors)| {
-        let sum: f64 = found.iter().sum();
-        check("the sum of a row", sum, factors.iter().zip(&row_sums).map(|(factor, row_sum)| factor * row_sum).sum())?;
-        Ok(total + sum as u128)
-    })
+    square
+        .chunks(size)
+        .zip(input.chunks(size))
+        .try_fold(0, |total, (found, factors)| {
+            let sum: f64 = found.iter().sum();
+            check(
+                "the sum of a row",
+                sum,
+                factors
+                    .iter()
+                    .zip(&row_sums)
+                    .map(|(factor, row_sum)| factor * row_sum)
+                    .sum(),
+            )?;
+            Ok(total + sum as u128)
+        })
 }

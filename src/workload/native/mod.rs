@@ -50,21 +50,38 @@ struct Job {
 }
 
 pub fn launch(builtin: &Builtin, args: &Args, budget: Option<Duration>) -> Launch {
-    let job = serde_json::to_string(&Job { name: builtin.name.to_owned(), args: args.clone(), budget }).unwrap_or_default();
-    Launch { program: sys::OWN_BINARY.to_owned(), args: vec![ROLE.to_owned(), job], greeting: Some(Vec::new()), ..Launch::default() }
+    let job = serde_json::to_string(&Job {
+        name: builtin.name.to_owned(),
+        args: args.clone(),
+        budget,
+    })
+    .unwrap_or_default();
+    Launch {
+        program: sys::OWN_BINARY.to_owned(),
+        args: vec![ROLE.to_owned(), job],
+        greeting: Some(Vec::new()),
+        ..Launch::default()
+    }
 }
 
 /// The workload process's `main`.
 pub fn serve(job: &str) -> io::Result<()> {
     sys::set_name("parent");
     let Job { name, args, budget } = serde_json::from_str(job)?;
-    let workload = implementation(&name).ok_or_else(|| io::Error::other(format!("no workload is called {name}")))?;
+    let workload = implementation(&name)
+        .ok_or_else(|| io::Error::other(format!("no workload is called {name}")))?;
     Trial::open(budget)?.conduct(|trial| workload(trial, &args))
 }
 
 /// Fails the trial on a wrong answer.
 fn check<T: PartialEq + std::fmt::Display>(what: &str, found: T, expected: T) -> io::Result<()> {
-    if found == expected { Ok(()) } else { Err(io::Error::other(format!("wrong answer: {what} is {found}, and should be {expected}"))) }
+    if found == expected {
+        Ok(())
+    } else {
+        Err(io::Error::other(format!(
+            "wrong answer: {what} is {found}, and should be {expected}"
+        )))
+    }
 }
 
 #[cfg(test)]
@@ -72,7 +89,11 @@ mod tests {
     #[test]
     fn every_declared_workload_is_implemented() {
         for builtin in crate::catalogue::Runtime::Native.builtins() {
-            assert!(super::implementation(builtin.name).is_some(), "{}", builtin.name);
+            assert!(
+                super::implementation(builtin.name).is_some(),
+                "{}",
+                builtin.name
+            );
         }
     }
 }

@@ -8,22 +8,34 @@ use crate::catalogue::Args;
 
 pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
     let (size, round_trips) = (args.count("size"), args.count("round_trips"));
-    let mut pair = Ring::new(&mut trial.family, 2, args.choice("transport"), size, |from, to| {
-        let mut message = vec![0; size];
-        while from.receive(&mut message)? {
-            to.send(&message)?;
-        }
-        Ok(())
-    })?;
+    let mut pair = Ring::new(
+        &mut trial.family,
+        2,
+        args.choice("transport"),
+        size,
+        |from, to| {
+            let mut message = vec![0; size];
+            while from.receive(&mut message)? {
+                to.send(&message)?;
+            }
+            Ok(())
+        },
+    )?;
     let out: Vec<u8> = (0..size).map(|index| (index % 251) as u8 + 1).collect();
     let mut back = vec![0; size];
     pair.lap(&out, &mut back)?;
     back.fill(0);
     trial.hold()?;
 
-    let seconds = trial.repeated(None, |_| (0..round_trips).try_for_each(|_| pair.lap(&out, &mut back)))? / round_trips as f64;
+    let seconds = trial.repeated(None, |_| {
+        (0..round_trips).try_for_each(|_| pair.lap(&out, &mut back))
+    })? / round_trips as f64;
     pair.close(&mut trial.family)?;
-    let intact = out.iter().zip(&back).filter(|(sent, received)| sent == received).count();
+    let intact = out
+        .iter()
+        .zip(&back)
+        .filter(|(sent, received)| sent == received)
+        .count();
     check("the number of bytes that came back intact", intact, size)?;
     trial.answer(intact)?;
     trial.report(&[("round_trip_s", seconds), ("one_way_s", seconds / 2.0)])

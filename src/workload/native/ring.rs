@@ -16,7 +16,13 @@ pub struct Ring {
 impl Ring {
     /// Each child runs `relay` between its two ends. No process holds more than a few descriptors,
     /// however large the ring.
-    pub fn new(family: &mut Family, members: usize, transport: &str, size: usize, relay: impl Fn(&mut End, &mut End) -> io::Result<()>) -> io::Result<Self> {
+    pub fn new(
+        family: &mut Family,
+        members: usize,
+        transport: &str,
+        size: usize,
+        relay: impl Fn(&mut End, &mut End) -> io::Result<()>,
+    ) -> io::Result<Self> {
         let (first, mut last) = link(transport, size)?;
         let mut first = Some(first);
         for number in 1..members {
@@ -28,7 +34,10 @@ impl Ring {
             })?;
             last = next.ok_or(io::ErrorKind::BrokenPipe)?;
         }
-        Ok(Self { first: first.ok_or(io::ErrorKind::BrokenPipe)?, last })
+        Ok(Self {
+            first: first.ok_or(io::ErrorKind::BrokenPipe)?,
+            last,
+        })
     }
 
     pub fn lap(&mut self, out: &[u8], back: &mut [u8]) -> io::Result<()> {
@@ -53,7 +62,13 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
         Ok(())
     };
     let (mut ring, _) = trial.timed(Some("create"), |trial| {
-        let mut ring = Ring::new(&mut trial.family, processes, args.choice("transport"), 8, relay)?;
+        let mut ring = Ring::new(
+            &mut trial.family,
+            processes,
+            args.choice("transport"),
+            8,
+            relay,
+        )?;
         // A child is not ready until it has run once and taken its first faults.
         ring.lap(&[0; 8], &mut [0; 8]).map(|()| ring)
     })?;

@@ -15,7 +15,11 @@ const PAGE_TABLE_ENTRY: usize = 8;
 pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
     let (page, processes) = (page_size(), args.count("processes"));
     let pages = args.count("memory") / page;
-    let host = || Buffer::default().read_path("/proc/meminfo").map(HostMemory::parse);
+    let host = || {
+        Buffer::default()
+            .read_path("/proc/meminfo")
+            .map(HostMemory::parse)
+    };
     let before = host()?;
     let mut memory = Mapping::<u8>::new(pages * page, Pages::Shared)?;
     memory.iter_mut().step_by(page).for_each(|byte| *byte = 1);
@@ -23,16 +27,22 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
 
     let read = |_| {
         let mut sum = 0;
-        pace(pages, args.duration("duration"), |index| sum += usize::from(memory[index * page]));
+        pace(pages, args.duration("duration"), |index| {
+            sum += usize::from(memory[index * page])
+        });
         check("the sum of the pages", sum, pages)
     };
-    let (mut crew, _) = trial.timed(Some("fork"), |trial| Crew::start(&mut trial.family, processes - 1, read))?;
+    let (mut crew, _) = trial.timed(Some("fork"), |trial| {
+        Crew::start(&mut trial.family, processes - 1, read)
+    })?;
     trial.timed(Some("read"), |_| read(0).and_then(|()| crew.await_done()))?;
     trial.hold()?;
     let after = host()?;
     crew.dismiss(&mut trial.family)?;
 
-    let rise = |figure: fn(&HostMemory) -> u64| (figure(&after) as f64 - figure(&before) as f64) * KIB as f64;
+    let rise = |figure: fn(&HostMemory) -> u64| {
+        (figure(&after) as f64 - figure(&before) as f64) * KIB as f64
+    };
     trial.answer(pages)?;
     trial.report(&[
         ("host_shmem_bytes", rise(|host| host.shmem)),
@@ -40,6 +50,9 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
         ("host_used_bytes", rise(HostMemory::unavailable)),
         ("host_classic_used_bytes", rise(HostMemory::classic_used)),
         ("host_page_tables_bytes", rise(|host| host.page_tables)),
-        ("predicted_page_tables_bytes", (pages * processes * PAGE_TABLE_ENTRY) as f64),
+        (
+            "predicted_page_tables_bytes",
+            (pages * processes * PAGE_TABLE_ENTRY) as f64,
+        ),
     ])
 }

@@ -22,11 +22,20 @@ pub struct Trial {
 
 impl Trial {
     pub fn open(budget: Option<Duration>) -> io::Result<Self> {
-        Ok(Self { family: Family::new()?, channel: descriptors::inherited_channel()?, budget, spent: Duration::ZERO, is_first_call: true })
+        Ok(Self {
+            family: Family::new()?,
+            channel: descriptors::inherited_channel()?,
+            budget,
+            spent: Duration::ZERO,
+            is_first_call: true,
+        })
     }
 
     /// Calls the workload until the budget is spent, and reports why if it fails.
-    pub fn conduct(mut self, mut workload: impl FnMut(&mut Self) -> io::Result<()>) -> io::Result<()> {
+    pub fn conduct(
+        mut self,
+        mut workload: impl FnMut(&mut Self) -> io::Result<()>,
+    ) -> io::Result<()> {
         while self.is_first_call || self.budget.is_some_and(|budget| self.spent < budget) {
             if let Err(error) = workload(&mut self) {
                 let message = self.family.casualty().unwrap_or_else(|| cause(&error));
@@ -44,12 +53,20 @@ impl Trial {
     }
 
     /// Times `work` once.
-    pub fn timed<T>(&mut self, phase: Option<&str>, work: impl FnOnce(&mut Self) -> io::Result<T>) -> io::Result<(T, f64)> {
+    pub fn timed<T>(
+        &mut self,
+        phase: Option<&str>,
+        work: impl FnOnce(&mut Self) -> io::Result<T>,
+    ) -> io::Result<(T, f64)> {
         self.span(phase, |trial| Ok((work(trial)?, 1)))
     }
 
     /// Times `work` until the budget is spent, or once without one. Returns the seconds per call.
-    pub fn repeated(&mut self, phase: Option<&str>, mut work: impl FnMut(&mut Family) -> io::Result<()>) -> io::Result<f64> {
+    pub fn repeated(
+        &mut self,
+        phase: Option<&str>,
+        mut work: impl FnMut(&mut Family) -> io::Result<()>,
+    ) -> io::Result<f64> {
         let budget = self.budget.unwrap_or_default();
         let timing = self.span(phase, |trial| {
             let (start, mut calls, mut batch) = (Instant::now(), 0, 1);
@@ -67,23 +84,42 @@ impl Trial {
         Ok(timing?.1)
     }
 
-    fn span<T>(&mut self, phase: Option<&str>, work: impl FnOnce(&mut Self) -> io::Result<(T, u64)>) -> io::Result<(T, f64)> {
-        self.ask(&Message::Begin { phase: phase.map(str::to_owned), counts_itself: Some(sys::own_pid()) })?;
+    fn span<T>(
+        &mut self,
+        phase: Option<&str>,
+        work: impl FnOnce(&mut Self) -> io::Result<(T, u64)>,
+    ) -> io::Result<(T, f64)> {
+        self.ask(&Message::Begin {
+            phase: phase.map(str::to_owned),
+            counts_itself: Some(sys::own_pid()),
+        })?;
         let (before, start) = (own_usage(), Instant::now());
         let (result, calls) = work(self)?;
         let (elapsed, own) = (start.elapsed(), own_usage().since(before));
         self.spent += elapsed;
-        self.ask(&Message::End(Span { elapsed_s: elapsed.as_secs_f64(), calls, own, active_s: None }))?;
+        self.ask(&Message::End(Span {
+            elapsed_s: elapsed.as_secs_f64(),
+            calls,
+            own,
+            active_s: None,
+        }))?;
         Ok((result, elapsed.as_secs_f64() / calls as f64))
     }
 
     /// Lets the observer look while nothing moves.
     pub fn hold(&mut self) -> io::Result<()> {
-        if self.is_first_call { self.ask(&Message::Hold) } else { Ok(()) }
+        if self.is_first_call {
+            self.ask(&Message::Hold)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn report(&mut self, metrics: &[(&str, f64)]) -> io::Result<()> {
-        let metrics: Metrics = metrics.iter().map(|(name, value)| ((*name).to_owned(), Some(*value))).collect();
+        let metrics: Metrics = metrics
+            .iter()
+            .map(|(name, value)| ((*name).to_owned(), Some(*value)))
+            .collect();
         self.tell(&Message::Metrics(metrics))
     }
 
@@ -93,7 +129,12 @@ impl Trial {
 
     /// Passes on what has happened to the children; it also goes ahead of any other message.
     pub fn send_news(&mut self) -> io::Result<()> {
-        let frames = self.family.take_news().iter().map(encode).collect::<io::Result<Vec<_>>>()?;
+        let frames = self
+            .family
+            .take_news()
+            .iter()
+            .map(encode)
+            .collect::<io::Result<Vec<_>>>()?;
         self.channel.write_all(&frames.concat())
     }
 
