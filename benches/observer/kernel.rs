@@ -15,8 +15,13 @@ use crate::table::medians;
 const HELPERS: [&str; 2] = ["scope-agent", "scope-keeper"];
 
 pub fn machine() -> Result<String> {
-    let cpu = field("/proc/cpuinfo", "model name").unwrap_or_else(|_| std::env::consts::ARCH.to_owned());
-    Ok(format!("{cpu}, {} cores, Linux {}", available_parallelism()?, fs::read_to_string("/proc/sys/kernel/osrelease")?.trim()))
+    let cpu =
+        field("/proc/cpuinfo", "model name").unwrap_or_else(|_| std::env::consts::ARCH.to_owned());
+    Ok(format!(
+        "{cpu}, {} cores, Linux {}",
+        available_parallelism()?,
+        fs::read_to_string("/proc/sys/kernel/osrelease")?.trim()
+    ))
 }
 
 /// Seconds, over all of the process's threads.
@@ -30,8 +35,15 @@ fn seconds(clock: ClockId) -> Result<f64> {
 
 fn field(path: &str, key: &str) -> Result<String> {
     let text = fs::read_to_string(path)?;
-    let line = text.lines().filter_map(|line| line.split_once(':')).find(|(name, _)| name.trim() == key);
-    Ok(line.ok_or_else(|| format!("{path} has no {key}"))?.1.trim().to_owned())
+    let line = text
+        .lines()
+        .filter_map(|line| line.split_once(':'))
+        .find(|(name, _)| name.trim() == key);
+    Ok(line
+        .ok_or_else(|| format!("{path} has no {key}"))?
+        .1
+        .trim()
+        .to_owned())
 }
 
 /// A number from a file of `key: value` lines under /proc/PID; sizes are in bytes.
@@ -44,9 +56,17 @@ pub fn figure(pid: u32, file: &str, key: &str) -> Result<f64> {
 }
 
 pub fn children(pid: u32) -> Vec<u32> {
-    let tasks = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let lists: String = tasks.filter_map(|task| fs::read_to_string(task.path().join("children")).ok()).collect();
-    lists.split_whitespace().filter_map(|pid| pid.parse().ok()).collect()
+    let tasks = fs::read_dir(format!("/proc/{pid}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let lists: String = tasks
+        .filter_map(|task| fs::read_to_string(task.path().join("children")).ok())
+        .collect();
+    lists
+        .split_whitespace()
+        .filter_map(|pid| pid.parse().ok())
+        .collect()
 }
 
 /// All of spawnscope's own processes: the front, the agent and the keeper.
@@ -56,7 +76,10 @@ impl Observer {
     pub fn find(front: u32) -> Result<Self> {
         let mut pids = vec![front];
         for helper in HELPERS {
-            let is_helper = |pid: &u32| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name.trim() == helper);
+            let is_helper = |pid: &u32| {
+                fs::read_to_string(format!("/proc/{pid}/comm"))
+                    .is_ok_and(|name| name.trim() == helper)
+            };
             let found = pids.iter().copied().flat_map(children).find(is_helper);
             pids.push(found.ok_or_else(|| format!("spawnscope has no process called {helper}"))?);
         }
@@ -69,11 +92,17 @@ impl Observer {
 
     /// The sum of each process's own peak, in which the binary's pages count three times.
     pub fn peak_resident(&self) -> Result<f64> {
-        self.0.iter().map(|&pid| figure(pid, "status", "VmHWM")).sum()
+        self.0
+            .iter()
+            .map(|&pid| figure(pid, "status", "VmHWM"))
+            .sum()
     }
 
     pub fn pss(&self) -> Result<f64> {
-        self.0.iter().map(|&pid| figure(pid, "smaps_rollup", "Pss")).sum()
+        self.0
+            .iter()
+            .map(|&pid| figure(pid, "smaps_rollup", "Pss"))
+            .sum()
     }
 }
 
@@ -82,13 +111,17 @@ impl Observer {
 pub fn floor(pids: &[u32], pause: Duration) -> Result<f64> {
     let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
-    let paths = pids.iter().flat_map(|pid| ["stat", "status"].map(|name| format!("/proc/{pid}/{name}")));
+    let paths = pids
+        .iter()
+        .flat_map(|pid| ["stat", "status"].map(|name| format!("/proc/{pid}/{name}")));
     let files = paths.map(File::open).collect::<std::io::Result<Vec<_>>>()?;
     let mut text = [0; 8192];
     let [sweep] = medians(15, || {
         sleep(pause);
         let before = seconds(ClockId::CLOCK_THREAD_CPUTIME_ID)?;
-        files.iter().try_for_each(|file| file.read_at(&mut text, 0).map(drop))?;
+        files
+            .iter()
+            .try_for_each(|file| file.read_at(&mut text, 0).map(drop))?;
         Ok([seconds(ClockId::CLOCK_THREAD_CPUTIME_ID)? - before])
     })?;
     Ok(sweep / pids.len() as f64)

@@ -40,9 +40,16 @@ fn crowd(manner: &str, count: usize, flag: &Path) -> Result<()> {
             match manner {
                 "asleep" => drop(lifeline.read(&mut [0])),
                 _ => {
-                    nix::fcntl::fcntl(&lifeline, nix::fcntl::F_SETFL(nix::fcntl::OFlag::O_NONBLOCK))?;
+                    nix::fcntl::fcntl(
+                        &lifeline,
+                        nix::fcntl::F_SETFL(nix::fcntl::OFlag::O_NONBLOCK),
+                    )?;
                     while lifeline.read(&mut [0]).is_err() {
-                        if manner == "busy" { spin(1_000_000) } else { sleep(STIR_EVERY) }
+                        if manner == "busy" {
+                            spin(1_000_000)
+                        } else {
+                            sleep(STIR_EVERY)
+                        }
                     }
                 }
             }
@@ -59,7 +66,9 @@ fn crowd(manner: &str, count: usize, flag: &Path) -> Result<()> {
 }
 
 fn spin(steps: u64) {
-    black_box((0..black_box(steps)).fold(1_u64, |state, _| (state ^ (state >> 7)).wrapping_mul(0x9E37_79B9_7F4A_7C15)));
+    black_box((0..black_box(steps)).fold(1_u64, |state, _| {
+        (state ^ (state >> 7)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    }));
 }
 
 fn all_cores() -> Result<()> {
@@ -71,7 +80,10 @@ fn all_cores() -> Result<()> {
 /// Holds 2 GiB while it maps and unmaps, which needs the lock that a reader of PSS takes.
 fn mapping() -> Result<()> {
     let map = |bytes: usize| -> Result<_> {
-        let (access, flags) = (ProtFlags::PROT_READ | ProtFlags::PROT_WRITE, MapFlags::MAP_PRIVATE | MapFlags::MAP_POPULATE);
+        let (access, flags) = (
+            ProtFlags::PROT_READ | ProtFlags::PROT_WRITE,
+            MapFlags::MAP_PRIVATE | MapFlags::MAP_POPULATE,
+        );
         // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
         Ok(unsafe { mmap_anonymous(None, NonZeroUsize::try_from(bytes)?, access, flags) }?)
     };

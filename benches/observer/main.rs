@@ -30,19 +30,71 @@ struct Group {
 }
 
 const GROUPS: &[Group] = &[
-    Group { name: "sampling-headless", needs: &["top"], measure: sampling::headless },
-    Group { name: "sampling-ui", needs: &["htop", "btop"], measure: sampling::with_ui },
-    Group { name: "sampling-active", needs: &[], measure: sampling::active },
-    Group { name: "account", needs: &[], measure: sampling::own_account },
-    Group { name: "screen-live", needs: &["btop"], measure: screen::live },
-    Group { name: "screen-latency", needs: &[], measure: screen::latency },
-    Group { name: "slowdown-cores", needs: &[], measure: slowdown::all_cores },
-    Group { name: "slowdown-mmap", needs: &[], measure: slowdown::mapping },
-    Group { name: "slowdown-probe", needs: &["erl"], measure: slowdown::probe },
-    Group { name: "trials", needs: &["hyperfine"], measure: trials::against_hyperfine },
-    Group { name: "recording", needs: &[], measure: recording::an_hour },
-    Group { name: "growth-processes", needs: &[], measure: sampling::growth },
-    Group { name: "growth-trials", needs: &[], measure: trials::growth },
+    Group {
+        name: "sampling-headless",
+        needs: &["top"],
+        measure: sampling::headless,
+    },
+    Group {
+        name: "sampling-ui",
+        needs: &["htop", "btop"],
+        measure: sampling::with_ui,
+    },
+    Group {
+        name: "sampling-active",
+        needs: &[],
+        measure: sampling::active,
+    },
+    Group {
+        name: "account",
+        needs: &[],
+        measure: sampling::own_account,
+    },
+    Group {
+        name: "screen-live",
+        needs: &["btop"],
+        measure: screen::live,
+    },
+    Group {
+        name: "screen-latency",
+        needs: &[],
+        measure: screen::latency,
+    },
+    Group {
+        name: "slowdown-cores",
+        needs: &[],
+        measure: slowdown::all_cores,
+    },
+    Group {
+        name: "slowdown-mmap",
+        needs: &[],
+        measure: slowdown::mapping,
+    },
+    Group {
+        name: "slowdown-probe",
+        needs: &["erl"],
+        measure: slowdown::probe,
+    },
+    Group {
+        name: "trials",
+        needs: &["hyperfine"],
+        measure: trials::against_hyperfine,
+    },
+    Group {
+        name: "recording",
+        needs: &[],
+        measure: recording::an_hour,
+    },
+    Group {
+        name: "growth-processes",
+        needs: &[],
+        measure: sampling::growth,
+    },
+    Group {
+        name: "growth-trials",
+        needs: &[],
+        measure: trials::growth,
+    },
 ];
 
 fn main() -> ExitCode {
@@ -63,12 +115,26 @@ fn main() -> ExitCode {
 }
 
 fn choose(args: &[String]) -> Result<Vec<&'static Group>> {
-    let words: Vec<&str> = args.iter().map(String::as_str).filter(|arg| !arg.starts_with('-')).collect();
-    if let Some(word) = words.iter().find(|word| !GROUPS.iter().any(|group| group.name.contains(**word))) {
+    let words: Vec<&str> = args
+        .iter()
+        .map(String::as_str)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
+    if let Some(word) = words
+        .iter()
+        .find(|word| !GROUPS.iter().any(|group| group.name.contains(**word)))
+    {
         let names: Vec<&str> = GROUPS.iter().map(|group| group.name).collect();
-        return Err(format!("no group is called `{word}`; there are {}", names.join(", ")).into());
+        return Err(format!(
+            "no group is called `{word}`; there are {}",
+            names.join(", ")
+        )
+        .into());
     }
-    let groups: Vec<&Group> = GROUPS.iter().filter(|group| words.is_empty() || words.iter().any(|word| group.name.contains(word))).collect();
+    let groups: Vec<&Group> = GROUPS
+        .iter()
+        .filter(|group| words.is_empty() || words.iter().any(|word| group.name.contains(word)))
+        .collect();
     match groups.iter().flat_map(|group| group.needs).find(|program| rig::find_program(program).is_none()) {
         Some(program) => Err(format!("`{program}` is not on PATH, and the comparison needs it; install it, or name other groups").into()),
         None => Ok(groups),
@@ -90,5 +156,9 @@ fn measure(groups: &[&Group]) -> Result<()> {
         }
         eprintln!("{} took {:.0} s", group.name, start.elapsed().as_secs_f64());
     }
-    if failed.is_empty() { Ok(()) } else { Err(format!("could not measure {}", failed.join(", ")).into()) }
+    if failed.is_empty() {
+        Ok(())
+    } else {
+        Err(format!("could not measure {}", failed.join(", ")).into())
+    }
 }

@@ -38,7 +38,9 @@ impl Drop for Running {
 
 impl Rig {
     pub fn new() -> Result<Self> {
-        Ok(Self { folder: TempDir::new()? })
+        Ok(Self {
+            folder: TempDir::new()?,
+        })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -52,7 +54,11 @@ impl Rig {
     /// With none of the user's settings, and leaving nothing in their folders.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.current_dir(&self.folder).stdin(Stdio::null()).env("TERM", "xterm-256color").env("LC_ALL", "C.UTF-8");
+        command
+            .current_dir(&self.folder)
+            .stdin(Stdio::null())
+            .env("TERM", "xterm-256color")
+            .env("LC_ALL", "C.UTF-8");
         for name in ["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"] {
             command.env(name, self.folder.path());
         }
@@ -75,18 +81,34 @@ impl Rig {
 
     /// The same for a scenario made of the lines of its two tables.
     pub fn run_text(&self, workload: &str, settings: &str) -> Result<Command> {
-        fs::write(self.path("scenario.toml"), format!("[[workload]]\nlabel = \"load\"\n{workload}\n[run]\nwarmup = 0\n{settings}\n"))?;
+        fs::write(
+            self.path("scenario.toml"),
+            format!("[[workload]]\nlabel = \"load\"\n{workload}\n[run]\nwarmup = 0\n{settings}\n"),
+        )?;
         Ok(self.run("scenario.toml"))
     }
 
     pub fn run_crowd(&self, crowd: Crowd) -> Result<Command> {
-        self.run_text(&load_line(&["crowd", crowd.manner, &crowd.count.to_string(), FLAG])?, "repeats = 1")
+        self.run_text(
+            &load_line(&["crowd", crowd.manner, &crowd.count.to_string(), FLAG])?,
+            "repeats = 1",
+        )
     }
 
     /// A crowd that spawnscope has no part in, for as long as `work` takes. That gets its parent's pid.
     pub fn beside_crowd<T>(&self, crowd: Crowd, work: impl FnOnce(u32) -> Result<T>) -> Result<T> {
         let _ = fs::remove_file(self.path(FLAG));
-        let mut parent = Running(self.command(std::env::current_exe()?).args([load::ROLE, "crowd", crowd.manner, &crowd.count.to_string(), FLAG]).spawn()?);
+        let mut parent = Running(
+            self.command(std::env::current_exe()?)
+                .args([
+                    load::ROLE,
+                    "crowd",
+                    crowd.manner,
+                    &crowd.count.to_string(),
+                    FLAG,
+                ])
+                .spawn()?,
+        );
         self.await_crowd()?;
         let result = work(parent.0.id());
         self.dismiss_crowd()?;
@@ -95,7 +117,9 @@ impl Rig {
     }
 
     pub fn await_crowd(&self) -> Result<()> {
-        until("the load to start", || self.path(FLAG).exists().then_some(()))
+        until("the load to start", || {
+            self.path(FLAG).exists().then_some(())
+        })
     }
 
     pub fn dismiss_crowd(&self) -> Result<()> {
@@ -103,29 +127,50 @@ impl Rig {
     }
 
     pub fn count_events(&self, kind: &str) -> Result<usize> {
-        Ok(fs::read_to_string(self.recording())?.matches(&format!("\"e\":{{\"{kind}\":")).count())
+        Ok(fs::read_to_string(self.recording())?
+            .matches(&format!("\"e\":{{\"{kind}\":"))
+            .count())
     }
 
     pub fn await_event(&self, kind: &str) -> Result<()> {
-        until(&format!("a `{kind}` in the recording"), || self.count_events(kind).ok().filter(|&count| count > 0).map(drop))
+        until(&format!("a `{kind}` in the recording"), || {
+            self.count_events(kind)
+                .ok()
+                .filter(|&count| count > 0)
+                .map(drop)
+        })
     }
 }
 
 /// The line of a scenario that runs one of our loads.
 pub fn load_line(args: &[&str]) -> Result<String> {
     let program = std::env::current_exe()?;
-    Ok(format!("command = {}", json!([&[&*program.to_string_lossy(), load::ROLE], args].concat())))
+    Ok(format!(
+        "command = {}",
+        json!([&[&*program.to_string_lossy(), load::ROLE], args].concat())
+    ))
 }
 
 pub fn quietly(command: &mut Command) -> Result<Running> {
-    Ok(Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?))
+    Ok(Running(
+        command
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?,
+    ))
 }
 
 pub fn stdout(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.output()?;
     match output.status.success() {
         true => Ok(output.stdout),
-        false => Err(format!("{:?} ended with {}: {}", command.get_program(), output.status, String::from_utf8_lossy(&output.stderr)).into()),
+        false => Err(format!(
+            "{:?} ended with {}: {}",
+            command.get_program(),
+            output.status,
+            String::from_utf8_lossy(&output.stderr)
+        )
+        .into()),
     }
 }
 
@@ -134,7 +179,10 @@ pub fn summary(run: &mut Command) -> Result<Value> {
 }
 
 pub fn number(document: &Value, pointer: &str) -> Result<f64> {
-    Ok(document.pointer(pointer).and_then(Value::as_f64).ok_or_else(|| format!("there is no number at {pointer}"))?)
+    Ok(document
+        .pointer(pointer)
+        .and_then(Value::as_f64)
+        .ok_or_else(|| format!("there is no number at {pointer}"))?)
 }
 
 pub fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> Result<T> {
@@ -149,5 +197,7 @@ pub fn until<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> Result<T> {
 }
 
 pub fn find_program(name: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
 }

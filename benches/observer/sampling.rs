@@ -15,10 +15,16 @@ const SETTLING: Duration = Duration::from_secs(1);
 const WINDOW: Duration = Duration::from_secs(3);
 const SIZES: [usize; 2] = [1000, 5000];
 /// Few enough that sampling them all stays within its tenth of a core.
-const STIRRING: Crowd = Crowd { manner: "stirring", count: 200 };
+const STIRRING: Crowd = Crowd {
+    manner: "stirring",
+    count: 200,
+};
 
 pub fn asleep(count: usize) -> Crowd {
-    Crowd { manner: "asleep", count }
+    Crowd {
+        manner: "asleep",
+        count,
+    }
 }
 
 struct Cost {
@@ -34,11 +40,22 @@ fn steady_cost(rig: &Rig, front: u32) -> Result<Cost> {
     let observer = Observer::find(front)?;
     let (cpu_before, samples_before) = (observer.cpu()?, rig.count_events("sample")?);
     sleep(WINDOW);
-    let (cpu, samples) = (observer.cpu()? - cpu_before, (rig.count_events("sample")? - samples_before) as f64);
-    let cost = Cost { cpu_per_sample: cpu / samples, samples_per_s: samples / WINDOW.as_secs_f64(), resident: observer.peak_resident()? };
+    let (cpu, samples) = (
+        observer.cpu()? - cpu_before,
+        (rig.count_events("sample")? - samples_before) as f64,
+    );
+    let cost = Cost {
+        cpu_per_sample: cpu / samples,
+        samples_per_s: samples / WINDOW.as_secs_f64(),
+        resident: observer.peak_resident()?,
+    };
     rig.dismiss_crowd()?;
     rig.await_event("end")?;
-    if samples > 0.0 { Ok(cost) } else { Err("spawnscope recorded no samples".into()) }
+    if samples > 0.0 {
+        Ok(cost)
+    } else {
+        Err("spawnscope recorded no samples".into())
+    }
 }
 
 fn headless_cost(rig: &Rig, crowd: Crowd) -> Result<Cost> {
@@ -50,10 +67,24 @@ pub fn headless(rig: &Rig) -> Result<Vec<Row>> {
     let row = |count| {
         let [ours, rate, top] = medians(2, || {
             let cost = headless_cost(rig, asleep(count))?;
-            Ok([cost.cpu_per_sample, cost.samples_per_s, rig.beside_crowd(asleep(count), |_| peers::top(rig))?])
+            Ok([
+                cost.cpu_per_sample,
+                cost.samples_per_s,
+                rig.beside_crowd(asleep(count), |_| peers::top(rig))?,
+            ])
         })?;
-        let figure = format!("{} at {rate:.0} Hz; top {}; 1/{:.1}", ms(ours), ms(top), top / ours);
-        Ok(Row::new(format!("CPU per sample, headless and recording, {count} sleepers"), figure, "≤ 1/8 of `top -b`", ours <= top / 8.0))
+        let figure = format!(
+            "{} at {rate:.0} Hz; top {}; 1/{:.1}",
+            ms(ours),
+            ms(top),
+            top / ours
+        );
+        Ok(Row::new(
+            format!("CPU per sample, headless and recording, {count} sleepers"),
+            figure,
+            "≤ 1/8 of `top -b`",
+            ours <= top / 8.0,
+        ))
     };
     SIZES.into_iter().map(row).collect()
 }
@@ -61,12 +92,31 @@ pub fn headless(rig: &Rig) -> Result<Vec<Row>> {
 pub fn with_ui(rig: &Rig) -> Result<Vec<Row>> {
     let row = |count| {
         let [ours, rate, htop, btop] = medians(2, || {
-            let cost = Terminal::start(&rig.run_crowd(asleep(count))?).and_then(|terminal| steady_cost(rig, terminal.pid))?;
-            rig.beside_crowd(asleep(count), |_| Ok([cost.cpu_per_sample, cost.samples_per_s, peers::htop(rig)?, peers::btop(rig)?]))
+            let cost = Terminal::start(&rig.run_crowd(asleep(count))?)
+                .and_then(|terminal| steady_cost(rig, terminal.pid))?;
+            rig.beside_crowd(asleep(count), |_| {
+                Ok([
+                    cost.cpu_per_sample,
+                    cost.samples_per_s,
+                    peers::htop(rig)?,
+                    peers::btop(rig)?,
+                ])
+            })
         })?;
         let best = htop.min(btop);
-        let figure = format!("{} at {rate:.0} Hz; htop {}, btop {}; 1/{:.1}", ms(ours), ms(htop), ms(btop), best / ours);
-        Ok(Row::new(format!("CPU per sample, UI at 120×40, {count} sleepers"), figure, "≤ 1/4 of the better", ours <= best / 4.0))
+        let figure = format!(
+            "{} at {rate:.0} Hz; htop {}, btop {}; 1/{:.1}",
+            ms(ours),
+            ms(htop),
+            ms(btop),
+            best / ours
+        );
+        Ok(Row::new(
+            format!("CPU per sample, UI at 120×40, {count} sleepers"),
+            figure,
+            "≤ 1/4 of the better",
+            ours <= best / 4.0,
+        ))
     };
     SIZES.into_iter().map(row).collect()
 }
@@ -74,10 +124,28 @@ pub fn with_ui(rig: &Rig) -> Result<Vec<Row>> {
 pub fn active(rig: &Rig) -> Result<Vec<Row>> {
     let [ours, floor] = medians(2, || {
         let ours = headless_cost(rig, STIRRING)?.cpu_per_sample / STIRRING.count as f64;
-        Ok([ours, rig.beside_crowd(asleep(STIRRING.count), |parent| kernel::floor(&kernel::children(parent), INTERVAL))?])
+        Ok([
+            ours,
+            rig.beside_crowd(asleep(STIRRING.count), |parent| {
+                kernel::floor(&kernel::children(parent), INTERVAL)
+            })?,
+        ])
     })?;
-    let figure = format!("{:.1} µs; floor {:.1} µs; {:.2}×", ours * 1e6, floor * 1e6, ours / floor);
-    Ok(vec![Row::new(format!("CPU per process per sample, when all {} have run", STIRRING.count), figure, "≤ 2× bare reads of `stat` and `status`", ours <= 2.0 * floor)])
+    let figure = format!(
+        "{:.1} µs; floor {:.1} µs; {:.2}×",
+        ours * 1e6,
+        floor * 1e6,
+        ours / floor
+    );
+    Ok(vec![Row::new(
+        format!(
+            "CPU per process per sample, when all {} have run",
+            STIRRING.count
+        ),
+        figure,
+        "≤ 2× bare reads of `stat` and `status`",
+        ours <= 2.0 * floor,
+    )])
 }
 
 pub fn own_account(rig: &Rig) -> Result<Vec<Row>> {
@@ -89,16 +157,43 @@ pub fn own_account(rig: &Rig) -> Result<Vec<Row>> {
     // A clock goes with its process, so the last reading of each has to do.
     let mut clocks = vec![0.0; observer.0.len()];
     rig::until("the run to end", || {
-        observer.0.iter().zip(&mut clocks).for_each(|(&pid, clock)| *clock = kernel::cpu(pid).unwrap_or(*clock));
+        observer
+            .0
+            .iter()
+            .zip(&mut clocks)
+            .for_each(|(&pid, clock)| *clock = kernel::cpu(pid).unwrap_or(*clock));
         front.0.try_wait().ok().flatten()
     })?;
-    let summary = rig::stdout(rig.spawnscope().arg("export").arg(rig.recording()).args(["--format", "json"]))?;
-    let (reported, actual) = (rig::number(&serde_json::from_slice(&summary)?, "/observer/cpu_s")?, clocks.iter().sum::<f64>());
-    let figure = format!("{}; the kernel {}; {:.2}×", ms(reported), ms(actual), reported / actual);
-    Ok(vec![Row::new("`observer.cpu_s` against the kernel's clocks", figure, "within 10%", (reported / actual - 1.0).abs() <= 0.1)])
+    let summary = rig::stdout(
+        rig.spawnscope()
+            .arg("export")
+            .arg(rig.recording())
+            .args(["--format", "json"]),
+    )?;
+    let (reported, actual) = (
+        rig::number(&serde_json::from_slice(&summary)?, "/observer/cpu_s")?,
+        clocks.iter().sum::<f64>(),
+    );
+    let figure = format!(
+        "{}; the kernel {}; {:.2}×",
+        ms(reported),
+        ms(actual),
+        reported / actual
+    );
+    Ok(vec![Row::new(
+        "`observer.cpu_s` against the kernel's clocks",
+        figure,
+        "within 10%",
+        (reported / actual - 1.0).abs() <= 0.1,
+    )])
 }
 
 pub fn growth(rig: &Rig) -> Result<Vec<Row>> {
-    let cost = |count| headless_cost(rig, asleep(count)).map(|cost| (cost.cpu_per_sample, cost.resident));
-    Ok(vec![Row::growth("processes (500 to 5000), per sample", cost(500)?, cost(5000)?)])
+    let cost =
+        |count| headless_cost(rig, asleep(count)).map(|cost| (cost.cpu_per_sample, cost.resident));
+    Ok(vec![Row::growth(
+        "processes (500 to 5000), per sample",
+        cost(500)?,
+        cost(5000)?,
+    )])
 }

@@ -18,7 +18,11 @@ const STILL: Duration = Duration::from_secs(2);
 const LAST_FRAME: Duration = Duration::from_millis(500);
 
 pub fn live(rig: &Rig) -> Result<Vec<Row>> {
-    let mut terminal = Terminal::start(rig.run("fork-matrix").args(["--set", "processes=8", "--repeats", "100"]))?;
+    let mut terminal =
+        Terminal::start(
+            rig.run("fork-matrix")
+                .args(["--set", "processes=8", "--repeats", "100"]),
+        )?;
     terminal.await_tabs()?;
     rig.await_event("trial_end")?;
     let observer = Observer::find(terminal.pid)?;
@@ -32,15 +36,39 @@ pub fn live(rig: &Rig) -> Result<Vec<Row>> {
     let btop = peers::btop_bytes_per_second(rig)?;
     drop(terminal);
 
-    let mut terminal = Terminal::start(rig.run("fork-matrix").args(["--set", "size=300", "--repeats", "1"]))?;
+    let mut terminal =
+        Terminal::start(
+            rig.run("fork-matrix")
+                .args(["--set", "size=300", "--repeats", "1"]),
+        )?;
     rig.await_event("end")?;
     sleep(LAST_FRAME);
     let finished = terminal.bytes_per_second(STILL);
     Ok(vec![
-        Row::new("`fork-matrix` with 8 processes, UI on: CPU", format!("{percent:.2}% of a core"), "≤ 2%", percent <= 2.0),
-        Row::new("the same: resident memory", format!("{resident:.1} MiB as the sum of peak RES; {pss:.1} MiB of PSS"), "≤ 20 MiB", resident <= 20.0),
-        Row::new("bytes to the terminal, live", format!("{:.1} kB/s; btop {:.1} kB/s", live / 1e3, btop / 1e3), "≤ btop at 1 Hz", live <= btop),
-        Row::new("the same, frozen; finished", format!("{frozen:.0} B/s; {finished:.0} B/s"), "0", frozen + finished == 0.0),
+        Row::new(
+            "`fork-matrix` with 8 processes, UI on: CPU",
+            format!("{percent:.2}% of a core"),
+            "≤ 2%",
+            percent <= 2.0,
+        ),
+        Row::new(
+            "the same: resident memory",
+            format!("{resident:.1} MiB as the sum of peak RES; {pss:.1} MiB of PSS"),
+            "≤ 20 MiB",
+            resident <= 20.0,
+        ),
+        Row::new(
+            "bytes to the terminal, live",
+            format!("{:.1} kB/s; btop {:.1} kB/s", live / 1e3, btop / 1e3),
+            "≤ btop at 1 Hz",
+            live <= btop,
+        ),
+        Row::new(
+            "the same, frozen; finished",
+            format!("{frozen:.0} B/s; {finished:.0} B/s"),
+            "0",
+            frozen + finished == 0.0,
+        ),
     ])
 }
 
@@ -54,11 +82,24 @@ pub fn latency(rig: &Rig) -> Result<Vec<Row>> {
     let mut terminal = Terminal::start(&rig.run_crowd(asleep(5000))?)?;
     rig.await_crowd()?;
     sleep(Duration::from_secs(1));
-    let [memory, overview] = medians(11, || Ok([switch_tab(&mut terminal, '2')?, switch_tab(&mut terminal, '1')?]))?;
+    let [memory, overview] = medians(11, || {
+        Ok([
+            switch_tab(&mut terminal, '2')?,
+            switch_tab(&mut terminal, '1')?,
+        ])
+    })?;
     rig.dismiss_crowd()?;
     rig.await_event("end")?;
     let key = memory.max(overview);
-    Ok(vec![Row::new("start to first frame", ms(first), "≤ 50 ms", first <= 0.05), Row::new("key to frame, live, 5000 processes", ms(key), "≤ 30 ms", key <= 0.03)])
+    Ok(vec![
+        Row::new("start to first frame", ms(first), "≤ 50 ms", first <= 0.05),
+        Row::new(
+            "key to frame, live, 5000 processes",
+            ms(key),
+            "≤ 30 ms",
+            key <= 0.03,
+        ),
+    ])
 }
 
 /// Frames keep coming in a live run, so the answer to the key is the one that moves the highlight.
@@ -73,7 +114,8 @@ fn switch_tab(terminal: &mut Terminal, key: char) -> Result<f64> {
 
 fn look_of_first_tab(screen: &Screen) -> Option<(Color, Color, bool, bool)> {
     let mut rows = screen.rows(0, screen.size().1.get()).enumerate();
-    let (row, column) = rows.find_map(|(row, text)| Some((row, text[..text.find(FIRST_TAB)?].chars().count())))?;
+    let (row, column) =
+        rows.find_map(|(row, text)| Some((row, text[..text.find(FIRST_TAB)?].chars().count())))?;
     let cell = screen.cell(row as u16, (column + FIRST_TAB.len() - 1) as u16)?;
     Some((cell.fgcolor(), cell.bgcolor(), cell.bold(), cell.inverse()))
 }

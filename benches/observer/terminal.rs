@@ -32,18 +32,39 @@ impl Terminal {
     pub fn start(command: &Command) -> Result<Self> {
         let mut builder = CommandBuilder::new(command.get_program());
         builder.args(command.get_args());
-        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
-        command.get_current_dir().into_iter().for_each(|folder| builder.cwd(folder));
-        let pty = native_pty_system().openpty(PtySize { rows: ROWS.get(), cols: COLUMNS.get(), ..PtySize::default() })?;
+        command
+            .get_envs()
+            .for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
+        command
+            .get_current_dir()
+            .into_iter()
+            .for_each(|folder| builder.cwd(folder));
+        let pty = native_pty_system().openpty(PtySize {
+            rows: ROWS.get(),
+            cols: COLUMNS.get(),
+            ..PtySize::default()
+        })?;
         let (mut reader, keys) = (pty.master.try_clone_reader()?, pty.master.take_writer()?);
         let (sender, output) = channel();
         std::thread::spawn(move || {
             let mut bytes = vec![0; 1 << 16];
-            while reader.read(&mut bytes).is_ok_and(|count| count > 0 && sender.send(bytes[..count].to_vec()).is_ok()) {}
+            while reader
+                .read(&mut bytes)
+                .is_ok_and(|count| count > 0 && sender.send(bytes[..count].to_vec()).is_ok())
+            {
+            }
         });
         let started = Instant::now();
         let child = pty.slave.spawn_command(builder)?;
-        Ok(Self { pid: child.process_id().ok_or("the program has no pid")?, started, child, keys, output, parser: Parser::new(ROWS, COLUMNS, 0), _master: pty.master })
+        Ok(Self {
+            pid: child.process_id().ok_or("the program has no pid")?,
+            started,
+            child,
+            keys,
+            output,
+            parser: Parser::new(ROWS, COLUMNS, 0),
+            _master: pty.master,
+        })
     }
 
     pub fn screen(&self) -> &Screen {
@@ -70,13 +91,20 @@ impl Terminal {
         let deadline = Instant::now() + PATIENCE;
         while !is_it(self.screen()) {
             let taken = self.take(deadline.saturating_duration_since(Instant::now()));
-            taken.ok_or_else(|| format!("gave up waiting for {what}; the screen shows\n{}", self.screen().contents()))?;
+            taken.ok_or_else(|| {
+                format!(
+                    "gave up waiting for {what}; the screen shows\n{}",
+                    self.screen().contents()
+                )
+            })?;
         }
         Ok(())
     }
 
     pub fn await_tabs(&mut self) -> Result<()> {
-        self.await_screen("the first frame", |screen| screen.contents().contains(FIRST_TAB))
+        self.await_screen("the first frame", |screen| {
+            screen.contents().contains(FIRST_TAB)
+        })
     }
 
     /// Waits for output, and then for the silence after it.
@@ -89,15 +117,24 @@ impl Terminal {
     pub fn bytes_per_second(&mut self, time: Duration) -> f64 {
         self.catch_up();
         let deadline = Instant::now() + time;
-        let bytes: usize = std::iter::from_fn(|| self.take(deadline.checked_duration_since(Instant::now())?)).sum();
+        let bytes: usize =
+            std::iter::from_fn(|| self.take(deadline.checked_duration_since(Instant::now())?))
+                .sum();
         bytes as f64 / time.as_secs_f64()
     }
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        let _ = nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.pid as i32), nix::sys::signal::SIGTERM);
-        if until("the program to end", || self.child.try_wait().ok().flatten()).is_err() {
+        let _ = nix::sys::signal::kill(
+            nix::unistd::Pid::from_raw(self.pid as i32),
+            nix::sys::signal::SIGTERM,
+        );
+        if until("the program to end", || {
+            self.child.try_wait().ok().flatten()
+        })
+        .is_err()
+        {
             let _ = self.child.kill();
         }
     }
