@@ -30,17 +30,31 @@ warmup = 0
 
 pub fn ok_repeats(summary: &Value) -> Vec<u64> {
     let trials = summary["trials"].as_array().unwrap().iter();
-    trials.filter(|trial| trial["outcome"] == "ok").map(|trial| trial["repeat"].as_u64().unwrap()).collect()
+    trials
+        .filter(|trial| trial["outcome"] == "ok")
+        .map(|trial| trial["repeat"].as_u64().unwrap())
+        .collect()
 }
 
 pub fn find(sandbox: &Sandbox, name: &str) -> u32 {
-    wait_for(name, || sandbox.processes().into_iter().find(|&pid| process::name(pid) == name))
+    wait_for(name, || {
+        sandbox
+            .processes()
+            .into_iter()
+            .find(|&pid| process::name(pid) == name)
+    })
 }
 
 /// Returns once the run's recording, `run.jsonl`, shows that the workload has printed `word`.
 pub fn start_until(sandbox: &Sandbox, scenario: &str, options: &[&str], word: &str) -> Running {
     sandbox.write("scenario.toml", scenario);
-    let run = sandbox.start(&[&["run", "scenario.toml", "--json", "--record=run.jsonl"], options].concat());
+    let run = sandbox.start(
+        &[
+            &["run", "scenario.toml", "--json", "--record=run.jsonl"],
+            options,
+        ]
+        .concat(),
+    );
     sandbox.wait_for_record("run.jsonl", word);
     run
 }
@@ -49,13 +63,19 @@ pub fn start_until(sandbox: &Sandbox, scenario: &str, options: &[&str], word: &s
 pub fn assert_empties_at_once(sandbox: &Sandbox) {
     let start = Instant::now();
     sandbox.wait_until_empty();
-    assert!(start.elapsed() < Duration::from_secs(2), "it took {:?}", start.elapsed());
+    assert!(
+        start.elapsed() < Duration::from_secs(2),
+        "it took {:?}",
+        start.elapsed()
+    );
 }
 
 #[test]
 fn nothing_survives_a_timeout() {
     let sandbox = Sandbox::new();
-    sandbox.run_scenario(STUBBORN, &["--repeats=1", "--timeout=500ms"]).exits(1);
+    sandbox
+        .run_scenario(STUBBORN, &["--repeats=1", "--timeout=500ms"])
+        .exits(1);
     assert_eq!(sandbox.processes(), [0; 0]);
 }
 
@@ -78,12 +98,18 @@ fn nothing_survives_when_the_front_is_killed() {
     process::signal(run.child.id(), Signal::SIGKILL);
     run.finish();
     assert_empties_at_once(&sandbox);
-    assert_eq!(sandbox.summary("run.jsonl")["trials"][0]["outcome"], "interrupted");
+    assert_eq!(
+        sandbox.summary("run.jsonl")["trials"][0]["outcome"],
+        "interrupted"
+    );
 }
 
 #[test]
 fn nothing_survives_when_a_helper_is_killed_and_the_cure_is_given() {
-    for (helper, signal) in ["scope-agent", "scope-keeper"].into_iter().flat_map(|helper| [(helper, Signal::SIGKILL), (helper, Signal::SIGTERM)]) {
+    for (helper, signal) in ["scope-agent", "scope-keeper"]
+        .into_iter()
+        .flat_map(|helper| [(helper, Signal::SIGKILL), (helper, Signal::SIGTERM)])
+    {
         let sandbox = Sandbox::new();
         let run = start_until(&sandbox, STUBBORN, &[], "hidden");
         process::signal(find(&sandbox, helper), signal);
@@ -96,7 +122,12 @@ fn nothing_survives_when_a_helper_is_killed_and_the_cure_is_given() {
 #[test]
 fn a_stopped_front_does_not_hold_up_the_run() {
     let sandbox = Sandbox::new();
-    let run = start_until(&sandbox, &GATED.replace("done'''", "done; seq 100000'''"), &[], "waiting");
+    let run = start_until(
+        &sandbox,
+        &GATED.replace("done'''", "done; seq 100000'''"),
+        &[],
+        "waiting",
+    );
     process::signal(run.child.id(), Signal::SIGSTOP);
     sandbox.write("open", "");
     sandbox.wait_for_record("run.jsonl", r#""complete":true"#);
@@ -115,7 +146,10 @@ fn resume_runs_only_what_is_missing_even_after_a_cut_line() {
     sandbox.write("open", "");
 
     let summary = sandbox.run(&["resume", "last", "--json"]).exits(0).json();
-    assert_eq!((ok_repeats(&summary), &summary["status"]), (vec![0, 1, 2, 3], &"complete".into()));
+    assert_eq!(
+        (ok_repeats(&summary), &summary["status"]),
+        (vec![0, 1, 2, 3], &"complete".into())
+    );
     assert_eq!(sandbox.read("starts").len(), 5);
     assert_eq!(summary["trials"], sandbox.summary("run.jsonl")["trials"]);
     sandbox.run(&["resume", "last", "--json"]).exits(0);
@@ -125,10 +159,24 @@ fn resume_runs_only_what_is_missing_even_after_a_cut_line() {
 #[test]
 fn resume_completes_a_recording_that_ran_out_of_room() {
     let sandbox = Sandbox::new();
-    sandbox.write("scenario.toml", "[[workload]]\ncommand = ['true']\n[run]\nrepeats = 40");
-    sandbox.shell("ulimit -f 4; $SPAWNSCOPE run scenario.toml --record run.jsonl > /dev/null").exits(3);
+    sandbox.write(
+        "scenario.toml",
+        "[[workload]]\ncommand = ['true']\n[run]\nrepeats = 40",
+    );
+    sandbox
+        .shell("ulimit -f 4; $SPAWNSCOPE run scenario.toml --record run.jsonl > /dev/null")
+        .exits(3);
     assert!(ok_repeats(&sandbox.summary("run.jsonl")).len() < 40);
-    assert_eq!(ok_repeats(&sandbox.run(&["resume", "run.jsonl", "--json"]).exits(0).json()).len(), 40);
+    assert_eq!(
+        ok_repeats(
+            &sandbox
+                .run(&["resume", "run.jsonl", "--json"])
+                .exits(0)
+                .json()
+        )
+        .len(),
+        40
+    );
 }
 
 #[test]
@@ -136,8 +184,14 @@ fn two_writers_never_share_a_recording() {
     let sandbox = Sandbox::new();
     let run = start_until(&sandbox, GATED, &[], "waiting");
     assert_eq!(sandbox.summary("run.jsonl")["status"], "running");
-    sandbox.run(&["resume", "run.jsonl", "--json"]).exits(2).says("being written");
-    sandbox.run(&["run", "scenario.toml", "--record=run.jsonl"]).exits(2).says("exists");
+    sandbox
+        .run(&["resume", "run.jsonl", "--json"])
+        .exits(2)
+        .says("being written");
+    sandbox
+        .run(&["run", "scenario.toml", "--record=run.jsonl"])
+        .exits(2)
+        .says("exists");
     sandbox.write("open", "");
     run.finish().exits(0);
     assert_eq!(ok_repeats(&sandbox.summary("run.jsonl")), [0, 1, 2, 3]);
@@ -149,16 +203,36 @@ fn runs_that_start_together_get_recordings_of_their_own() {
     for run in [(); 4].map(|()| sandbox.start(&["exec", "--json", "--", "true"])) {
         run.finish().exits(0);
     }
-    assert_eq!(sandbox.shell("ls data/spawnscope/*.jsonl").stdout.lines().count(), 4);
+    assert_eq!(
+        sandbox
+            .shell("ls data/spawnscope/*.jsonl")
+            .stdout
+            .lines()
+            .count(),
+        4
+    );
 }
 
 #[test]
 fn an_edited_recording_is_no_longer_ones_own() {
     let sandbox = Sandbox::new();
-    sandbox.run_scenario("[[workload]]\nshell = 'touch ~/first'", &["--record=run.jsonl"]).exits(0);
-    let header = sandbox.read("run.jsonl").lines().next().unwrap().replace("~/first", "~/other");
+    sandbox
+        .run_scenario(
+            "[[workload]]\nshell = 'touch ~/first'",
+            &["--record=run.jsonl"],
+        )
+        .exits(0);
+    let header = sandbox
+        .read("run.jsonl")
+        .lines()
+        .next()
+        .unwrap()
+        .replace("~/first", "~/other");
     sandbox.write("edited.jsonl", header + "\n");
-    sandbox.run(&["resume", "edited.jsonl"]).exits(2).says("--yes");
+    sandbox
+        .run(&["resume", "edited.jsonl"])
+        .exits(2)
+        .says("--yes");
     assert!(!sandbox.path("other").exists());
     sandbox.run(&["resume", "edited.jsonl", "--yes"]).exits(0);
     assert!(sandbox.path("other").exists());
@@ -167,9 +241,15 @@ fn an_edited_recording_is_no_longer_ones_own() {
 #[test]
 fn a_recording_is_private_and_holds_no_environment() {
     let sandbox = Sandbox::new();
-    sandbox.shell("umask 0; TOKEN=hunter2 $SPAWNSCOPE exec --record run.jsonl -- true").exits(0);
+    sandbox
+        .shell("umask 0; TOKEN=hunter2 $SPAWNSCOPE exec --record run.jsonl -- true")
+        .exits(0);
     for name in ["run.jsonl", "data/spawnscope/key"] {
-        assert_eq!(sandbox.path(name).metadata().unwrap().permissions().mode() & 0o777, 0o600, "{name}");
+        assert_eq!(
+            sandbox.path(name).metadata().unwrap().permissions().mode() & 0o777,
+            0o600,
+            "{name}"
+        );
     }
     assert!(!sandbox.read("run.jsonl").contains("hunter2"));
 }
@@ -179,7 +259,10 @@ fn a_detached_run_goes_on_and_is_followed_to_its_end() {
     let sandbox = Sandbox::new();
     sandbox.write("scenario.toml", GATED);
     // Command substitution would hang if the run kept hold of stdout or stderr.
-    let path = sandbox.shell("echo $($SPAWNSCOPE run scenario.toml --detach 2> >(cat >&2))").exits(0).stdout;
+    let path = sandbox
+        .shell("echo $($SPAWNSCOPE run scenario.toml --detach 2> >(cat >&2))")
+        .exits(0)
+        .stdout;
     sandbox.wait_for_record(path.trim(), "waiting");
     process::signal(find(&sandbox, "scope-agent"), Signal::SIGHUP);
     let follower = sandbox.start(&["replay", "last", "--json"]);
@@ -195,11 +278,15 @@ fn a_key_detaches_and_a_later_replay_stops_the_run() {
     let sandbox = Sandbox::new();
     sandbox.write("scenario.toml", STUBBORN);
     let mut terminal = Terminal::start(&sandbox, &["run", "scenario.toml", "--record=run.jsonl"]);
-    terminal.wait_until("the workload", |_| sandbox.read("run.jsonl").contains(r"hidden\n"));
+    terminal.wait_until("the workload", |_| {
+        sandbox.read("run.jsonl").contains(r"hidden\n")
+    });
     terminal.send(DETACH_KEYS);
     assert_eq!(terminal.exit_code(), Some(0));
     terminal.close();
-    wait_until("the control file", || sandbox.path("run.jsonl.control").exists());
+    wait_until("the control file", || {
+        sandbox.path("run.jsonl.control").exists()
+    });
     stop_from_replay(&sandbox, "run.jsonl", &[]);
     sandbox.wait_until_empty();
     assert_eq!(sandbox.summary("run.jsonl")["status"], "interrupted");
@@ -210,7 +297,12 @@ const STOP_KEYS: &str = "S";
 
 /// Follows a run of [`STUBBORN`], stops it, and leaves.
 pub fn stop_from_replay(sandbox: &Sandbox, recording: &str, environment: &[(&str, &str)]) {
-    let mut terminal = Terminal::spawn(sandbox, &[crate::support::BINARY, "replay", recording], (120, 36), environment);
+    let mut terminal = Terminal::spawn(
+        sandbox,
+        &[crate::support::BINARY, "replay", recording],
+        (120, 36),
+        environment,
+    );
     terminal.wait_for("sleep");
     terminal.send(STOP_KEYS);
     terminal.wait_for("interrupted");
@@ -222,17 +314,28 @@ pub fn stop_from_replay(sandbox: &Sandbox, recording: &str, environment: &[(&str
 fn detaching_is_refused_where_it_cannot_work() {
     let sandbox = Sandbox::new();
     sandbox.write("scenario.toml", STUBBORN);
-    sandbox.run(&["run", "scenario.toml", "--detach", "--no-record"]).exits(2);
-    sandbox.run(&["run", "scenario.toml", "--detach", "--via=env"]).exits(2);
+    sandbox
+        .run(&["run", "scenario.toml", "--detach", "--no-record"])
+        .exits(2);
+    sandbox
+        .run(&["run", "scenario.toml", "--detach", "--via=env"])
+        .exits(2);
     assert_eq!(sandbox.processes(), [0; 0]);
 }
 
 #[test]
 fn attach_watches_a_tree_and_leaves_it_running() {
     let sandbox = Sandbox::new();
-    let mut server = sandbox.spawn(sandbox.program("sh").args(["-c", "sleep 600 & while :; do :; done"]));
+    let mut server = sandbox.spawn(
+        sandbox
+            .program("sh")
+            .args(["-c", "sleep 600 & while :; do :; done"]),
+    );
     let (pid, child) = (server.child.id(), find(&sandbox, "sleep"));
-    let summary = sandbox.run(&["attach", &pid.to_string(), "--json", "--timeout=500ms"]).exits(0).json();
+    let summary = sandbox
+        .run(&["attach", &pid.to_string(), "--json", "--timeout=500ms"])
+        .exits(0)
+        .json();
     assert!(metric(trial(&summary, "sh"), "cpu_percent") > 2.0);
     assert_eq!(items(&summary["trials"][0]["processes"]).len(), 2);
 
@@ -240,10 +343,15 @@ fn attach_watches_a_tree_and_leaves_it_running() {
     sandbox.wait_for_record("run.jsonl", "sample");
     process::signal(watcher.child.id(), Signal::SIGKILL);
     watcher.finish();
-    wait_until("only the tree to be left", || sandbox.processes().len() == 2);
+    wait_until("only the tree to be left", || {
+        sandbox.processes().len() == 2
+    });
     assert!(process::is_alive(pid) && process::is_alive(child));
     server.child.kill().unwrap();
     server.finish();
-    sandbox.run(&["attach", &pid.to_string(), "--json"]).exits(2).says("no process");
+    sandbox
+        .run(&["attach", &pid.to_string(), "--json"])
+        .exits(2)
+        .says("no process");
     sandbox.run(&["rerun", "run.jsonl", "--yes"]).exits(2);
 }

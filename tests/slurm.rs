@@ -21,9 +21,21 @@ impl Cluster {
     fn start() -> Self {
         let host = nix::unistd::gethostname().unwrap().into_string().unwrap();
         // Slurm listens on whatever the host's name resolves to.
-        assert!((host.as_str(), 0).to_socket_addrs().unwrap().all(|address| address.ip().is_loopback()), "{host} must resolve to loopback");
-        let mut cluster = Self { folder: Sandbox::new(), daemons: Vec::new() };
-        let (here, node) = (cluster.folder.folder().display().to_string(), host.split('.').next().unwrap());
+        assert!(
+            (host.as_str(), 0)
+                .to_socket_addrs()
+                .unwrap()
+                .all(|address| address.ip().is_loopback()),
+            "{host} must resolve to loopback"
+        );
+        let mut cluster = Self {
+            folder: Sandbox::new(),
+            daemons: Vec::new(),
+        };
+        let (here, node) = (
+            cluster.folder.folder().display().to_string(),
+            host.split('.').next().unwrap(),
+        );
         cluster.folder.write(
             "slurm.conf",
             format!(
@@ -37,26 +49,49 @@ impl Cluster {
                 free_port()
             ),
         );
-        cluster.folder.shell("chmod 755 .; mkdir state spool; umask 077; head -c 128 /dev/urandom > munge.key").exits(0);
-        let files = ["socket", "key-file", "pid-file", "seed-file"].iter().zip(["socket", "key", "pid", "seed"]);
-        cluster.add(Command::new("/usr/sbin/munged").arg("-F").args(files.map(|(option, name)| format!("--{option}={here}/munge.{name}"))));
+        cluster
+            .folder
+            .shell(
+                "chmod 755 .; mkdir state spool; umask 077; head -c 128 /dev/urandom > munge.key",
+            )
+            .exits(0);
+        let files = ["socket", "key-file", "pid-file", "seed-file"]
+            .iter()
+            .zip(["socket", "key", "pid", "seed"]);
+        cluster.add(
+            Command::new("/usr/sbin/munged")
+                .arg("-F")
+                .args(files.map(|(option, name)| format!("--{option}={here}/munge.{name}"))),
+        );
         wait_until("munged", || cluster.folder.path("munge.socket").exists());
         cluster.add(Command::new("/usr/sbin/slurmctld").arg("-D"));
         cluster.add(Command::new("/usr/sbin/slurmd").arg("-D"));
-        wait_until("an idle node", || cluster.ask("sinfo -h -o %t").trim() == "idle");
+        wait_until("an idle node", || {
+            cluster.ask("sinfo -h -o %t").trim() == "idle"
+        });
         cluster
     }
 
     fn add(&mut self, daemon: &mut Command) {
-        self.daemons.push(self.folder.spawn(daemon.env("SLURM_CONF", self.folder.path("slurm.conf"))));
+        self.daemons.push(
+            self.folder
+                .spawn(daemon.env("SLURM_CONF", self.folder.path("slurm.conf"))),
+        );
     }
 
     fn ask(&self, line: &str) -> String {
-        self.folder.shell(&format!("SLURM_CONF=$PWD/slurm.conf {line}")).stdout
+        self.folder
+            .shell(&format!("SLURM_CONF=$PWD/slurm.conf {line}"))
+            .stdout
     }
 
     fn submit(&self, sandbox: &Sandbox, args: &[&str]) -> Running {
-        sandbox.spawn(sandbox.command(args).env("SLURM_CONF", self.folder.path("slurm.conf")).env("XDG_CACHE_HOME", sandbox.path("cache")))
+        sandbox.spawn(
+            sandbox
+                .command(args)
+                .env("SLURM_CONF", self.folder.path("slurm.conf"))
+                .env("XDG_CACHE_HOME", sandbox.path("cache")),
+        )
     }
 }
 
@@ -74,11 +109,24 @@ impl Drop for Cluster {
 fn slurm_carries_a_run_and_a_cancelled_one_is_resumed() {
     let (cluster, sandbox) = (Cluster::start(), Sandbox::new());
     sandbox.write("job.toml", "[[workload]]\nnative = 'ring'\n[[workload]]\nlabel = 'job'\nshell = 'echo job=$SLURM_JOB_ID'\nmetrics = { job = 'job=(\\d+)' }");
-    let summary = cluster.submit(&sandbox, &["run", "job.toml", "--json", "--repeats=2", VIA]).finish().exits(0).json();
-    assert_eq!((ok_repeats(&summary).len(), metric(trial(&summary, "job"), "job")), (4, 1.0));
+    let summary = cluster
+        .submit(&sandbox, &["run", "job.toml", "--json", "--repeats=2", VIA])
+        .finish()
+        .exits(0)
+        .json();
+    assert_eq!(
+        (
+            ok_repeats(&summary).len(),
+            metric(trial(&summary, "job"), "job")
+        ),
+        (4, 1.0)
+    );
 
     sandbox.write("gated.toml", GATED);
-    let run = cluster.submit(&sandbox, &["run", "gated.toml", "--json", "--record=run.jsonl", VIA]);
+    let run = cluster.submit(
+        &sandbox,
+        &["run", "gated.toml", "--json", "--record=run.jsonl", VIA],
+    );
     sandbox.wait_for_record("run.jsonl", "waiting");
     find(&sandbox, "scope-keeper");
     cluster.ask("scancel 2");
@@ -86,7 +134,11 @@ fn slurm_carries_a_run_and_a_cancelled_one_is_resumed() {
     sandbox.wait_until_empty();
 
     sandbox.write("open", "");
-    let summary = cluster.submit(&sandbox, &["resume", "run.jsonl", "--json"]).finish().exits(0).json();
+    let summary = cluster
+        .submit(&sandbox, &["resume", "run.jsonl", "--json"])
+        .finish()
+        .exits(0)
+        .json();
     assert_eq!(ok_repeats(&summary), [0, 1, 2, 3]);
     wait_until("an empty queue", || cluster.ask("squeue -h").is_empty());
 }

@@ -9,7 +9,13 @@ use crate::support::{Sandbox, Terminal, process};
 
 const TRIALS: usize = 30;
 /// `None` closes the terminal.
-const ENDINGS: [Option<Signal>; 5] = [Some(Signal::SIGINT), Some(Signal::SIGTERM), Some(Signal::SIGHUP), Some(Signal::SIGKILL), None];
+const ENDINGS: [Option<Signal>; 5] = [
+    Some(Signal::SIGINT),
+    Some(Signal::SIGTERM),
+    Some(Signal::SIGHUP),
+    Some(Signal::SIGKILL),
+    None,
+];
 const SCENARIO: &str = r#"
 [[workload]]
 shell = '''echo >> starts; (setsid sh -c 'trap "" TERM HUP INT; sleep 600' &); sleep 0.01'''
@@ -54,8 +60,14 @@ fn check_what_is_left(sandbox: &Sandbox) {
         return assert_eq!(started, 0);
     }
     let finished = ok_repeats(&sandbox.summary("run.jsonl")).len();
-    assert!(finished + 1 >= started, "{started} trials started, and {finished} are recorded");
-    let resumed = sandbox.run(&["resume", "run.jsonl", "--json"]).exits(0).json();
+    assert!(
+        finished + 1 >= started,
+        "{started} trials started, and {finished} are recorded"
+    );
+    let resumed = sandbox
+        .run(&["resume", "run.jsonl", "--json"])
+        .exits(0)
+        .json();
     assert_eq!(ok_repeats(&resumed), Vec::from_iter(0..TRIALS as u64));
     assert_eq!(sandbox.read("starts").len() - started, TRIALS - finished);
 }

@@ -13,20 +13,34 @@ pub struct Lab {
 }
 
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 impl Lab {
     pub fn new() -> Self {
         let (near, far, port) = (Sandbox::new(), Sandbox::unprivileged(), free_port());
-        assert_eq!(near.shell("LD_PRELOAD=libnss_wrapper.so env true").stderr, "", "install libnss-wrapper");
+        assert_eq!(
+            near.shell("LD_PRELOAD=libnss_wrapper.so env true").stderr,
+            "",
+            "install libnss-wrapper"
+        );
         let (here, there) = (near.folder().display(), far.folder().display());
-        near.shell("for key in user wrong; do ssh-keygen -q -t ed25519 -N '' -f $key-key; done").exits(0);
+        near.shell("for key in user wrong; do ssh-keygen -q -t ed25519 -N '' -f $key-key; done")
+            .exits(0);
         far.write("user-key.pub", near.read("user-key.pub"));
         // The server is not root, and only it knows the account, so the machine's users stay as they are.
         let account = r#"echo "student:*:$(id -u):$(id -g)::$HOME:/bin/sh" > passwd; echo "student:*:$(id -g):" > group"#;
-        far.shell(&format!("mkdir tmp bin && ssh-keygen -q -t ed25519 -N '' -f host-key && {account}")).exits(0);
-        let environment = format!("HOME={there} XDG_DATA_HOME={there}/data TMPDIR={there}/tmp PATH={there}/bin:/usr/local/bin:/usr/bin:/bin");
+        far.shell(&format!(
+            "mkdir tmp bin && ssh-keygen -q -t ed25519 -N '' -f host-key && {account}"
+        ))
+        .exits(0);
+        let environment = format!(
+            "HOME={there} XDG_DATA_HOME={there}/data TMPDIR={there}/tmp PATH={there}/bin:/usr/local/bin:/usr/bin:/bin"
+        );
         let config = far.write(
             "sshd_config",
             format!(
@@ -45,8 +59,14 @@ impl Lab {
             ),
         );
         let mut sshd = far.program("/usr/sbin/sshd");
-        sshd.args(["-D", "-e", "-f"]).arg(config).env_remove("XDG_DATA_HOME").env("LD_PRELOAD", "libnss_wrapper.so");
-        let server = far.spawn(sshd.env("NSS_WRAPPER_PASSWD", far.path("passwd")).env("NSS_WRAPPER_GROUP", far.path("group")));
+        sshd.args(["-D", "-e", "-f"])
+            .arg(config)
+            .env_remove("XDG_DATA_HOME")
+            .env("LD_PRELOAD", "libnss_wrapper.so");
+        let server = far.spawn(
+            sshd.env("NSS_WRAPPER_PASSWD", far.path("passwd"))
+                .env("NSS_WRAPPER_GROUP", far.path("group")),
+        );
         let lab = Self { near, far, server };
         lab.on_login("");
         wait_until("sshd", || TcpStream::connect(("127.0.0.1", port)).is_ok());
@@ -55,7 +75,8 @@ impl Lab {
 
     /// Shell lines that run ahead of each session's command, which is `$1`.
     pub fn on_login(&self, lines: &str) {
-        self.far.write("login", format!("{lines}\nexec sh -c \"$1\"\n"));
+        self.far
+            .write("login", format!("{lines}\nexec sh -c \"$1\"\n"));
     }
 
     pub fn ssh(&self) -> String {
@@ -63,20 +84,31 @@ impl Lab {
     }
 
     pub fn start(&self, args: &[&str]) -> Running {
-        self.near.spawn(self.near.command(args).env("SPAWNSCOPE_SSH", self.ssh()))
+        self.near
+            .spawn(self.near.command(args).env("SPAWNSCOPE_SSH", self.ssh()))
     }
 
     /// Runs this text as `scenario.toml`, with `--json`, into `run.jsonl`.
     pub fn start_scenario(&self, scenario: &str, options: &[&str]) -> Running {
         self.near.write("scenario.toml", scenario);
         let _ = std::fs::remove_file(self.near.path("run.jsonl"));
-        self.start(&[&["run", "scenario.toml", "--json", "--record=run.jsonl"], options].concat())
+        self.start(
+            &[
+                &["run", "scenario.toml", "--json", "--record=run.jsonl"],
+                options,
+            ]
+            .concat(),
+        )
     }
 
     /// One trial that does nothing.
     #[track_caller]
     pub fn try_host(&self, host: &str) -> Finished {
-        self.start_scenario("[[workload]]\ncommand = ['true']", &["--repeats=1", "--host", host]).finish()
+        self.start_scenario(
+            "[[workload]]\ncommand = ['true']",
+            &["--repeats=1", "--host", host],
+        )
+        .finish()
     }
 }
 
