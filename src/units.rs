@@ -166,6 +166,11 @@ const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
     check_notation(text, "s")?;
+    if text.trim_end().ends_with('M') {
+        return Err(format!(
+            "`{text}` reads as a size; write minutes as \"min\""
+        ));
+    }
     match humantime::parse_duration(
         &text
             .trim()

@@ -5,6 +5,7 @@
 mod bundled;
 mod commands;
 mod docs;
+mod edges;
 mod erlang;
 mod exports;
 mod fork;

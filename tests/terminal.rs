@@ -104,7 +104,7 @@ fn a_newcomer_runs_edits_compares_scrubs_and_exports() {
     terminal.send("(");
     terminal.wait_for("frozen at");
     terminal.send("(");
-    let at_fork = terminal.wait_for("Processes (fork)");
+    let at_fork = terminal.wait_for("Processes (after fork)");
     assert!(
         at_fork.contains("child 4") && at_fork.contains("frozen at"),
         "{at_fork}"
@@ -337,10 +337,10 @@ fn plain_terminals_get_ascii_no_colour_or_no_ui() {
     }
     let mut terminal = start(("NO_COLOR", "1"));
     terminal.wait_for("complete");
+    let screen = terminal.screen();
     assert!(
-        !regex::bytes::Regex::new(r"\x1b\[[39][0-8][;m]")
-            .unwrap()
-            .is_match(&terminal.output)
+        (0..30 * 100)
+            .all(|at| screen.cell(at / 100, at % 100).unwrap().fgcolor() == vt100::Color::Default)
     );
     let mut terminal = start(("TERM", "dumb"));
     terminal.wait_for("recording: ");

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::results::{PointResult, Results};
-use super::run::Run;
+use super::run::{Run, Status};
 use super::stats::{CONFIDENCE, Ratio, Stats};
 use super::tables::{Table, interval_text};
 use crate::event::Outcome;
@@ -14,6 +14,8 @@ pub struct Comparison {
     pub metric: String,
     pub pairs: Vec<Pair>,
     pub notes: Vec<String>,
+    /// The new run did not come to its end, so that points may be missing from it.
+    pub is_unfinished: bool,
 }
 
 pub struct Pair {
@@ -106,6 +108,12 @@ impl Comparison {
             ));
         }
         let mut notes = differences(old, new);
+        let unfinished = [("old", old), ("new", new)]
+            .into_iter()
+            .filter(|(_, run)| run.status != Status::Complete);
+        notes.extend(
+            unfinished.map(|(which, run)| format!("the {which} run is {}", run.status.name())),
+        );
         for (which, unpaired) in [
             ("old", old_points.len().saturating_sub(pairs.len())),
             ("new", new_points.len() - pairs.len()),
@@ -122,6 +130,7 @@ impl Comparison {
             metric: metric.to_owned(),
             pairs,
             notes,
+            is_unfinished: new.status != Status::Complete,
         })
     }
 
@@ -137,6 +146,10 @@ impl Comparison {
                     .is_some_and(|[low, _]| low > 1.0 + threshold)
         };
         self.pairs.iter().filter(is_above).collect()
+    }
+
+    pub fn fails_gate(&self, threshold: f64) -> bool {
+        self.is_unfinished || !self.above(threshold).is_empty()
     }
 
     pub fn table(&self) -> Table {

@@ -1,5 +1,7 @@
 //! Verdicts on `[[expect]]`: a claim holds or fails when its whole interval does.
 
+use std::collections::HashMap;
+
 use super::results::{PointResult, Results};
 use super::run::{Host, Run};
 use super::stats::{CONFIDENCE, Estimate, Ratio};
@@ -86,21 +88,8 @@ pub fn judge(expectation: &Expectation, run: &Run, results: &Results) -> Judgeme
                 .unwrap_or(&expectation.metric),
             over,
         );
-        let are_paired = |(one, other): &(&Subject, &Subject)| {
-            let agrees = |(name, value)| {
-                over.contains_key::<String>(name)
-                    || other
-                        .params
-                        .get::<String>(name)
-                        .is_none_or(|theirs| theirs == value)
-            };
-            one.params.iter().all(agrees)
-                && (one.params != other.params || expectation.over_metric.is_some())
-        };
-        let pairs = above
-            .iter()
-            .flat_map(|one| below.iter().map(move |other| (one, other)))
-            .filter(are_paired);
+        let pairs = pairs(&above, &below, over)
+            .filter(|(one, other)| one.params != other.params || expectation.over_metric.is_some());
         pairs
             .map(|(one, other)| (ratio(one, other), Unit::Plain))
             .collect()
@@ -128,26 +117,73 @@ pub fn judge(expectation: &Expectation, run: &Run, results: &Results) -> Judgeme
     })
 }
 
+/// Those that agree on every param that both have, other than the ones that `over` sets.
+fn pairs<'a>(
+    above: &'a [Subject],
+    below: &'a [Subject],
+    over: &'a Params,
+) -> impl Iterator<Item = (&'a Subject, &'a Subject)> {
+    let is_everywhere = |name: &&String| {
+        !over.contains_key(*name)
+            && above
+                .iter()
+                .chain(below)
+                .all(|subject| subject.params.contains_key(*name))
+    };
+    let common: Vec<&String> = above
+        .iter()
+        .take(1)
+        .flat_map(|subject| subject.params.keys())
+        .filter(is_everywhere)
+        .collect();
+    let key = move |subject: &Subject| {
+        common
+            .iter()
+            .map(|name| subject.params[*name].to_string())
+            .collect::<Vec<_>>()
+    };
+    let mut alike: HashMap<_, Vec<&Subject>> = HashMap::new();
+    below
+        .iter()
+        .for_each(|subject| alike.entry(key(subject)).or_default().push(subject));
+    let candidates = above.iter().flat_map(move |one| {
+        alike
+            .get(&key(one))
+            .cloned()
+            .unwrap_or_default()
+            .into_iter()
+            .map(move |other| (one, other))
+    });
+    candidates.filter(|(one, other)| {
+        one.params.iter().all(|(name, value)| {
+            over.contains_key(name) || other.params.get(name).is_none_or(|theirs| theirs == value)
+        })
+    })
+}
+
 fn is_ratio(expectation: &Expectation) -> bool {
     expectation.over.is_some() || expectation.over_metric.is_some()
 }
 
 fn points(metric: &str, conditions: &Params, run: &Run, results: &Results) -> Vec<Subject> {
-    let subject =
-        |point: &PointResult| {
-            let mut params = run.outline().points[point.point].params.clone();
-            params.extend([WORKLOAD, HOST].into_iter().filter_map(|name| {
-                Some((name.to_owned(), run.param(point.host, point.point, name)?))
-            }));
-            let values = Some(point.values(run, metric)).filter(|values| !values.is_empty());
-            Subject {
-                params,
-                known: values
-                    .map(Known::Values)
-                    .ok_or_else(|| format!("{} has no {metric}", point.label(run))),
-                unit: Unit::of_metric(metric),
-            }
-        };
+    let subject = |point: &PointResult| {
+        let names = run.outline().points[point.point]
+            .params
+            .keys()
+            .map(String::as_str)
+            .chain([WORKLOAD, HOST]);
+        let params = names
+            .filter_map(|name| Some((name.to_owned(), run.param(point.host, point.point, name)?)))
+            .collect();
+        let values = Some(point.values(run, metric)).filter(|values| !values.is_empty());
+        Subject {
+            params,
+            known: values
+                .map(Known::Values)
+                .ok_or_else(|| format!("{} has no {metric}", point.label(run))),
+            unit: Unit::of_metric(metric),
+        }
+    };
     results
         .points
         .iter()
@@ -163,7 +199,9 @@ fn fitted_series(
     run: &Run,
     results: &Results,
 ) -> Vec<Subject> {
-    let mut found = Vec::new();
+    // A point without the metric is in no series, and must not pass unseen.
+    let mut found = points(metric, conditions, run, results);
+    found.retain(|subject| subject.known.is_err());
     for result in results
         .curves
         .iter()

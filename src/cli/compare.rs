@@ -77,7 +77,9 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
         };
         say(&format!("the gate fails at {}: {why}", pair.label));
     }
-    if above.is_empty()
+    if comparison.is_unfinished {
+        say("the gate fails: the new run is not complete; `spawnscope resume` finishes it");
+    } else if above.is_empty()
         && comparison.pairs.iter().all(|pair| {
             pair.ratio
                 .and_then(|ratio| ratio.interval(CONFIDENCE))
@@ -88,9 +90,9 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
             "warning: no point has an interval, so the gate cannot fail; record both runs with --repeats 5 or more",
         );
     }
-    Ok(if above.is_empty() {
-        Ending::Well
-    } else {
+    Ok(if comparison.fails_gate(threshold) {
         Ending::Failed
+    } else {
+        Ending::Well
     })
 }

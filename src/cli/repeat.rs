@@ -36,13 +36,20 @@ pub struct RerunArguments {
 pub fn rerun(RerunArguments { common, record }: RerunArguments) -> Result<Ending> {
     let header = session::open(&common.recording)?.header;
     let mut source = runnable(&header, &[], common.yes)?.clone();
-    let in_place = session::is_own(&header) && source.folder.is_dir();
     // In place, it is today's files that run, and so those are recorded.
     let mut current = source.clone();
-    let in_place = in_place && source::load(&mut current, &header.overrides).is_ok();
-    if in_place {
-        source = current;
-    }
+    let in_place = session::is_own(&header)
+        && source.folder.is_dir()
+        && source::load(&mut current, &header.overrides).is_ok();
+    // Otherwise the new recording, which is ours, must not name a stranger's folder as its own.
+    source = if in_place {
+        current
+    } else {
+        Source {
+            folder: Default::default(),
+            ..source
+        }
+    };
     let request = Request {
         source,
         overrides: header.overrides.clone(),

@@ -5,6 +5,8 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::units::{self, Unit};
+
 pub type Params = IndexMap<String, Value>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,6 +26,19 @@ impl Value {
             Self::Int(number as i64)
         } else {
             Self::Float(number)
+        }
+    }
+
+    /// A command's params stay text, but "64MiB" is still an amount. "64M" could be several.
+    pub fn quantity(&self, unit: Unit) -> Option<f64> {
+        match (self, unit) {
+            (Self::Text(text), Unit::Seconds) if text.ends_with('s') => units::parse_duration(text)
+                .ok()
+                .map(|time| time.as_secs_f64()),
+            (Self::Text(text), Unit::Bytes) if text.ends_with('B') => {
+                units::parse_size(text).ok().map(|size| size as f64)
+            }
+            _ => self.number(),
         }
     }
 

@@ -228,7 +228,7 @@ pub fn comparison(comparison: &Comparison, new: &Run, gate: Option<f64>) -> Valu
         })
     });
     let gate = gate.map(|threshold| {
-        let failed = !comparison.above(threshold).is_empty();
+        let failed = comparison.fails_gate(threshold);
         json!({ "above_percent": 100.0 * threshold, "failed": failed })
     });
     json!({

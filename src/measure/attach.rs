@@ -51,13 +51,16 @@ impl Attachment {
         sampler.start_from_now();
         let start = Instant::now();
         let deadline = self.timeout.map(|timeout| start + timeout);
-        sampler.due = start;
+        sampler.hasten();
         let wall =
             loop {
                 let is_over = inbox.is_stopping
                     || deadline.is_some_and(|deadline| Instant::now() >= deadline);
                 let wall = start.elapsed();
-                if is_over || Instant::now() >= sampler.due {
+                if is_over {
+                    sampler.hasten();
+                }
+                if Instant::now() >= sampler.due {
                     // Without a limit there is none to pass.
                     let _ = sampler.tick(&mut observer, &mut journal);
                     journal.flush();

@@ -17,7 +17,8 @@ use crate::workload::{Errands, Launch, Setback};
 
 /// After a small read the output is left alone this long, or a chatty workload would wake us
 /// for every line.
-const OUTPUT_REST: Duration = Duration::from_millis(5);
+const OUTPUT_REST: Duration = Duration::from_millis(2);
+const SMALL_READ: usize = 1 << 10;
 const READ_SIZE: usize = 64 << 10;
 
 pub struct Bench<'a> {
@@ -203,7 +204,7 @@ impl Running<'_> {
         }
         self.output_rests_until = Some(
             Instant::now()
-                + if length < buffer.len() && length > 0 {
+                + if (1..SMALL_READ).contains(&length) {
                     OUTPUT_REST
                 } else {
                     Duration::ZERO
@@ -238,16 +239,34 @@ impl Running<'_> {
 
 impl Errands for Bench<'_> {
     fn run(&mut self, what: &str, launch: &Launch) -> Result<String, Setback> {
+        self.errand(what, launch, None)
+    }
+}
+
+impl Bench<'_> {
+    pub fn errand(
+        &mut self,
+        what: &str,
+        launch: &Launch,
+        timeout: Option<Duration>,
+    ) -> Result<String, Setback> {
         self.journal.note(Event::Busy(what.to_owned()));
-        let mut running = self.start(launch, &[], None, Output::new(0, &[]))?;
+        let mut running = self.start(launch, &[], timeout, Output::new(0, &[]))?;
         let summary = loop {
             if let Some(News::Done(summary)) = self.wait(&mut running, None).pop() {
                 break summary;
             }
         };
+        if summary.cut_off > 0 {
+            self.journal.warn(format!("{what} left processes running, which were ended; start a server from the workload itself"));
+        }
         let output = running.output.tail();
         let (outcome, message) = match (running.cut_short, summary.refusal, summary.exit) {
             (Some(reason), ..) => reason,
+            _ if summary.timed_out => (
+                Outcome::Timeout,
+                format!("{what} was still running at the timeout"),
+            ),
             (_, None, Some(Exit::SUCCESS)) => return Ok(output),
             (_, refusal, exit) => {
                 let why = refusal

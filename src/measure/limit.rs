@@ -96,7 +96,31 @@ impl Guard {
         }
     }
 
-    pub fn learn(&mut self, pss: u64, meminfo: &mut Meminfo) {
-        self.known = (pss, meminfo.read().available);
+    /// Where a process hides its PSS, the host's own loss of memory has to stand in.
+    pub fn learn(&mut self, pss: Option<u64>, tree: &Tree, meminfo: &mut Meminfo) {
+        let (used, before) = self.known;
+        let available = meminfo.read().available;
+        let hidden = tree
+            .processes
+            .values()
+            .filter(|process| process.share.is_none())
+            .filter_map(|process| process.memory);
+        let at_most = hidden.map(|memory| memory.anon + memory.shmem).sum::<u64>();
+        let readable: u64 = tree
+            .processes
+            .values()
+            .filter_map(|process| process.share)
+            .map(|share| share.pss)
+            .sum();
+        match pss {
+            Some(pss) => self.known = (pss, available),
+            None if at_most > 0 => {
+                self.known = (
+                    (used + before.saturating_sub(available)).min(readable + at_most),
+                    available,
+                )
+            }
+            None => {}
+        }
     }
 }

@@ -16,6 +16,7 @@ pub struct Output<'a> {
     pub room: usize,
     cut: u64,
     line: Vec<u8>,
+    is_after_return: bool,
     tail: Vec<u8>,
     kept: Vec<u8>,
     patterns: &'a [(String, Regex)],
@@ -28,6 +29,7 @@ impl<'a> Output<'a> {
             room,
             cut: 0,
             line: Vec::new(),
+            is_after_return: false,
             tail: Vec::new(),
             kept: Vec::new(),
             patterns,
@@ -45,32 +47,43 @@ impl<'a> Output<'a> {
             self.cut += bytes.len() as u64;
             return;
         }
-        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            let taken = piece.len().min(LONGEST_LINE - self.line.len());
-            self.line.extend_from_slice(&piece[..taken]);
-            self.cut += (piece.len() - taken) as u64;
-            if piece.ends_with(b"\n") {
+        // A progress line ends in a carriage return alone.
+        let is_line_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
+        for piece in bytes.split_inclusive(is_line_end) {
+            let (text, end) =
+                piece.split_at(piece.len() - usize::from(piece.last().is_some_and(is_line_end)));
+            let taken = text.len().min(LONGEST_LINE - self.line.len());
+            self.line.extend_from_slice(&text[..taken]);
+            self.cut += (text.len() - taken) as u64;
+            let followed_return = std::mem::replace(&mut self.is_after_return, end == b"\r");
+            let is_rest_of_crlf = followed_return && self.line.is_empty();
+            if !end.is_empty() && !is_rest_of_crlf {
                 self.end_line();
             }
         }
     }
 
     fn end_line(&mut self) {
-        let line = self.line.strip_suffix(b"\n").unwrap_or(&self.line);
+        let line = &self.line;
         for ((_, pattern), found) in self.patterns.iter().zip(&mut self.matches) {
             if let Some(group) = pattern
                 .captures_iter(line)
                 .last()
                 .and_then(|captures| captures.get(1))
             {
-                *found = Some(String::from_utf8_lossy(group.as_bytes()).into_owned());
+                // The last match may be in the part that was cut.
+                *found = Some(if line.len() < LONGEST_LINE {
+                    String::from_utf8_lossy(group.as_bytes()).into_owned()
+                } else {
+                    "a line over 16 KiB".to_owned()
+                });
             }
         }
         if self.room > 0 {
             self.kept.extend(line.iter().chain(b"\n"));
             self.room = self.room.saturating_sub(line.len() + 1);
         } else {
-            self.cut += self.line.len() as u64;
+            self.cut += self.line.len() as u64 + 1;
         }
         self.line.clear();
     }

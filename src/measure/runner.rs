@@ -201,6 +201,15 @@ impl Runner {
     ) -> std::result::Result<Launch, Setback> {
         let recipe = &self.scenario.recipes[point];
         self.check_fits(recipe)?;
+        if let Some(cores) = recipe.cores.filter(|cores| *cores > self.cpus.len()) {
+            return Err(Setback::new(
+                Outcome::Skipped,
+                format!(
+                    "it asks for {cores} cores, and this host allows {}",
+                    self.cpus.len()
+                ),
+            ));
+        }
         let folder = self.workspace.path("");
         if let Some(line) = &recipe.setup {
             let result = self.setups.get(line).cloned().unwrap_or_else(|| {
@@ -215,7 +224,11 @@ impl Runner {
         }
         let launch = workload::launch(recipe, &mut self.workspace, &mut self.toolchains, bench)?;
         if let Some(line) = &recipe.prepare {
-            bench.run("prepare", &Launch::shell(line, folder))?;
+            bench.errand(
+                "prepare",
+                &Launch::shell(line, folder),
+                self.scenario.settings.timeout,
+            )?;
         }
         Ok(launch)
     }

@@ -10,8 +10,8 @@ use super::tree::Tree;
 use crate::event::{Event, Metrics, Pid, Usage};
 use crate::units::{KIB, bytes, micros};
 
-/// With sampling off, the memory limit is still watched this often, and nothing is recorded.
-const GUARD_ONLY_INTERVAL: Duration = Duration::from_secs(1);
+/// The memory limit is watched at least this often, however seldom samples are recorded.
+const GUARD_INTERVAL: Duration = Duration::from_secs(1);
 const THREADS_EVERY: Duration = Duration::from_secs(1);
 const TALLY_EVERY: Duration = Duration::from_secs(1);
 
@@ -24,7 +24,9 @@ pub struct Sampling {
 
 pub struct Sampler {
     pub tree: Tree,
+    /// When `tick` should next be called.
     pub due: Instant,
+    sample_due: Option<Instant>,
     sampling: Sampling,
     passes: Passes,
     guard: Option<Guard>,
@@ -41,7 +43,8 @@ impl Sampler {
         let now = Instant::now();
         Self {
             tree: Tree::new(keeper),
-            due: now + sampling.every.unwrap_or(GUARD_ONLY_INTERVAL),
+            due: now + sampling.every.unwrap_or(GUARD_INTERVAL).min(GUARD_INTERVAL),
+            sample_due: sampling.every.map(|interval| now + interval),
             sampling,
             passes: Passes::default(),
             guard: sampling
@@ -58,7 +61,15 @@ impl Sampler {
     /// Counts only what is used from now on.
     pub fn start_from_now(&mut self) {
         self.tree.sweep();
+        self.read_threads();
+        self.threads_due = Instant::now();
         self.baseline = self.tree.usage_without(None);
+    }
+
+    /// Makes the next tick a sample, whatever the schedule.
+    pub fn hasten(&mut self) {
+        self.due = Instant::now();
+        self.sample_due = Some(self.due);
     }
 
     /// The tree's use so far, as of the last sample.
@@ -72,10 +83,13 @@ impl Sampler {
         observer: &mut Observer,
         journal: &mut Journal<'_>,
     ) -> Result<(), String> {
-        let interval = self.sampling.every.unwrap_or(GUARD_ONLY_INTERVAL);
-        let is_late = self.due.elapsed() > interval / 2 + Duration::from_millis(5);
-        if self.sampling.every.is_some() {
-            observer.counts.late_samples += u64::from(is_late);
+        let schedule = self
+            .sample_due
+            .zip(self.sampling.every)
+            .filter(|(due, _)| *due <= Instant::now());
+        if let Some((due, interval)) = schedule {
+            observer.counts.late_samples +=
+                u64::from(due.elapsed() > interval / 2 + Duration::from_millis(5));
             self.sample(false, observer, journal);
         } else {
             self.tree.sweep();
@@ -87,10 +101,14 @@ impl Sampler {
             journal.note(Event::Tally(observer.tally(self.total.cpu())));
         }
         let debt = observer.sweeps.wait();
-        if debt > interval {
-            observer.counts.slowed_to = observer.counts.slowed_to.max(micros(debt));
+        if let Some((due, interval)) = schedule {
+            if debt > interval {
+                observer.counts.slowed_to = observer.counts.slowed_to.max(micros(debt));
+            }
+            self.sample_due = Some((due + interval).max(now + debt.max(interval / 4)));
         }
-        self.due = (self.due + interval).max(now + debt.max(interval / 4));
+        let guard_due = now + GUARD_INTERVAL.max(debt);
+        self.due = self.sample_due.map_or(guard_due, |due| due.min(guard_due));
         verdict
     }
 
@@ -110,7 +128,7 @@ impl Sampler {
 
     /// Work done while the workload waited for us does not make the next sample late.
     pub fn excuse_delay(&mut self) {
-        self.due = self.due.max(Instant::now());
+        self.sample_due = self.sample_due.map(|due| due.max(Instant::now()));
     }
 
     fn sample(&mut self, is_held: bool, observer: &mut Observer, journal: &mut Journal<'_>) {
@@ -157,8 +175,8 @@ impl Sampler {
         } else {
             observer.pss_passes.spend(pass)
         };
-        if let (Some(guard), Some(pss)) = (&mut self.guard, pass.pss) {
-            guard.learn(pss, &mut observer.host.meminfo);
+        if let Some(guard) = &mut self.guard {
+            guard.learn(pass.pss, &self.tree, &mut observer.host.meminfo);
         }
         if self.sampling.pss && self.sampling.every.is_some() {
             journal.note(Event::Pss(pass));

@@ -205,6 +205,14 @@ impl Node {
     /// A number, or a size or duration with its unit.
     pub fn quantity(&self) -> Read<f64> {
         let text = self.text()?;
+        if text
+            .strip_suffix('m')
+            .is_some_and(|number| number.trim().parse::<f64>().is_ok())
+        {
+            return Err(self.place.mistake(format!(
+                "`{text}` could be minutes or megabytes; write \"min\" or \"MiB\""
+            )));
+        }
         let with_unit = || {
             units::parse_duration(&text)
                 .map(|time| time.as_secs_f64())

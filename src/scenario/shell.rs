@@ -19,17 +19,30 @@ impl ShellLine {
             line: String::new(),
             variables: Vec::new(),
         };
-        for piece in template::pieces(text, params) {
+        let mut pieces = template::pieces(text, params).into_iter().peekable();
+        while let Some(piece) = pieces.next() {
+            let precedes_redirection =
+                matches!(pieces.peek(), Some(Piece::Literal(next)) if next.starts_with(['<', '>']));
             match piece {
                 Piece::Literal(text) => expanded.line.push_str(text),
-                Piece::Placeholder(value) => expanded.insert(value.to_string())?,
+                Piece::Placeholder(value) => {
+                    expanded.insert(value.to_string(), precedes_redirection)?
+                }
             }
         }
         Ok(expanded)
     }
 
-    fn insert(&mut self, value: String) -> Result<(), String> {
-        if !value.is_empty()
+    fn insert(&mut self, value: String, precedes_redirection: bool) -> Result<(), String> {
+        let context = context_after(&self.line);
+        // Even a harmless value could become a descriptor's number, or the end of a variable's name.
+        let follows_variable = self
+            .line
+            .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            .ends_with('$');
+        let would_join = (precedes_redirection && context == Context::Bare) || follows_variable;
+        if !would_join
+            && !value.is_empty()
             && value
                 .chars()
                 .all(|c| c.is_ascii_alphanumeric() || "._-+/:".contains(c))
@@ -38,7 +51,7 @@ impl ShellLine {
             return Ok(());
         }
         let name = format!("SPAWNSCOPE_PARAM_{}", self.variables.len() + 1);
-        let reference = match context_after(&self.line) {
+        let reference = match context {
             Context::Bare => format!("\"${{{name}}}\""),
             Context::Double | Context::Document => format!("${{{name}}}"),
             Context::Single => format!("'\"${{{name}}}\"'"),
@@ -165,6 +178,13 @@ mod tests {
                 "{line}"
             );
         }
+        let five = Params::from([("n".to_owned(), Value::Int(5))]);
+        assert_eq!(
+            ShellLine::expand("seq {n}>out $d{n} {n}", &five)
+                .unwrap()
+                .line,
+            r#"seq "${SPAWNSCOPE_PARAM_1}">out $d"${SPAWNSCOPE_PARAM_2}" 5"#
+        );
         assert!(ShellLine::expand("echo $(( {v} + 1 ))", &params).is_err());
     }
 }

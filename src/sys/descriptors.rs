@@ -116,6 +116,17 @@ pub fn await_hang_up(terminal: impl AsFd) {
     while ppoll(&mut polled, None, None) == Err(Errno::EINTR) {}
 }
 
+/// For reading. A plain open would wait for ever on a FIFO that has no writer.
+pub fn open_without_waiting(path: &std::path::Path) -> io::Result<std::fs::File> {
+    let fd = nix::fcntl::open(
+        path,
+        OFlag::O_RDONLY | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC,
+        nix::sys::stat::Mode::empty(),
+    )?;
+    fcntl(&fd, FcntlArg::F_SETFL(OFlag::empty()))?;
+    Ok(fd.into())
+}
+
 pub fn set_nonblocking(fd: impl AsFd) -> io::Result<()> {
     Ok(fcntl(fd, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map(drop)?)
 }

@@ -115,21 +115,29 @@ pub fn opening(trial: &Trial) -> Micros {
         .map_or(trial.start, |(time, _)| *time)
 }
 
-/// The first sample that shows what each phase did.
+/// The first sample of each phase, or for a short one the first that shows what it did.
 fn phase_starts(trial: &Trial) -> Vec<Micros> {
-    let starts = trial
-        .phases
-        .all()
-        .iter()
-        .filter(|(_, phase)| phase.is_some());
-    let sampled = starts.map(|(time, _)| {
+    let phases = trial.phases.all();
+    let stop = |(index, (start, _)): (usize, &(Micros, _))| {
+        let time = phases
+            .get(index + 1)
+            .map(|(end, _)| *end)
+            .filter(|end| end - start < SECOND / 2)
+            .unwrap_or(*start);
         trial
             .frames
             .all()
-            .get(trial.frames.until(*time).len())
-            .map_or(*time, |(sampled, _)| *sampled)
-    });
-    [opening(trial)].into_iter().chain(sampled).collect()
+            .get(trial.frames.until(time).len())
+            .map_or(time, |(sampled, _)| *sampled)
+    };
+    let named = phases
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, phase))| phase.is_some());
+    [opening(trial)]
+        .into_iter()
+        .chain(named.map(stop))
+        .collect()
 }
 
 fn nearest(

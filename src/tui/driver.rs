@@ -113,7 +113,10 @@ impl Driver {
             overrides,
         }: Draft,
     ) -> Result<()> {
-        source::load(&mut source, &overrides)?;
+        let in_place = source.folder.is_dir();
+        if in_place {
+            source::load(&mut source, &overrides)?;
+        }
         let (mut targets, mut record, mut backdrops) =
             (vec![Target::Local], Destination::Default, Vec::new());
         if let Some(Viewer {
@@ -138,7 +141,7 @@ impl Driver {
             record,
             detach: false,
             seed: None,
-            in_place: true,
+            in_place,
         };
         let begin = || {
             Watch::start(Keep::Bounded, None, |deliver| {

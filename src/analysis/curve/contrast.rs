@@ -103,7 +103,7 @@ fn gaps(ours: &[Dot], theirs: &[Dot]) -> Vec<Gap> {
         let is_clear = ratio.value() != 1.0
             && ratio
                 .interval(CONFIDENCE)
-                .is_none_or(|[low, high]| low > 1.0 || high < 1.0);
+                .is_some_and(|[low, high]| low > 1.0 || high < 1.0);
         Some(Gap {
             x: dot.x,
             log_ratio: ratio.value().ln(),

@@ -14,7 +14,7 @@ use super::results::PointResult;
 use super::run::Run;
 use super::stats::{Stats, median};
 use crate::event::{Curve, FitChoice, HOST, Model, Params, Value, WORKLOAD};
-use crate::units::{self, Unit};
+use crate::units::Unit;
 
 #[derive(Debug, Clone)]
 pub struct CurveResult {
@@ -72,7 +72,7 @@ impl Abscissa {
         let units = [outline.unit(name), Unit::Seconds, Unit::Bytes];
         match units.into_iter().find(|unit| {
             ![WORKLOAD, HOST].contains(&name)
-                && values.iter().all(|value| quantity(value, *unit).is_some())
+                && values.iter().all(|value| value.quantity(*unit).is_some())
         }) {
             _ if values.is_empty() => Self::Metric,
             Some(unit) => Self::Number(unit),
@@ -89,7 +89,7 @@ impl Abscissa {
         let fixed_x = run
             .param(point.host, point.point, &curve.x)
             .and_then(|value| match self {
-                Self::Number(unit) => quantity(&value, *unit),
+                Self::Number(unit) => value.quantity(*unit),
                 Self::Category(names) => names
                     .get_index_of(&run.outline().show(&curve.x, &value))
                     .map(|index| index as f64),
@@ -106,19 +106,6 @@ impl Abscissa {
                 curve.from.is_none_or(|from| *x >= from) && curve.to.is_none_or(|to| *x <= to)
             })
             .collect()
-    }
-}
-
-/// A command's params stay text, but "64MiB" is still a place on an axis. "64M" could be several.
-fn quantity(value: &Value, unit: Unit) -> Option<f64> {
-    match (value, unit) {
-        (Value::Text(text), Unit::Seconds) if text.ends_with('s') => units::parse_duration(text)
-            .ok()
-            .map(|time| time.as_secs_f64()),
-        (Value::Text(text), Unit::Bytes) if text.ends_with('B') => {
-            units::parse_size(text).ok().map(|size| size as f64)
-        }
-        _ => value.number(),
     }
 }
 

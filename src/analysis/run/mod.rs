@@ -127,13 +127,19 @@ impl Run {
         &self.outline().points[trial.slot.point]
     }
 
-    /// A param of a point, where `host` is one too.
+    /// A param of a point, where `host` is one too. A size or duration that a built-in workload
+    /// shares with a command is a number for both.
     pub fn param(&self, host: usize, point: usize, name: &str) -> Option<Value> {
         if name == HOST {
-            Some(Value::Text(self.hosts[host].name.clone()))
-        } else {
-            self.outline().points[point].get(name)
+            return Some(Value::Text(self.hosts[host].name.clone()));
         }
+        let value = self.outline().points[point].get(name)?;
+        Some(
+            value
+                .quantity(self.outline().unit(name))
+                .filter(|_| matches!(value, Value::Text(_)))
+                .map_or(value, Value::from_number),
+        )
     }
 
     /// What tells a point on a host from the others.

@@ -133,9 +133,8 @@ impl Service {
             .next()
             .ok_or("the keeper has run out of descriptors; raise `ulimit -n`")?;
         let stdin = match &launch.stdin {
-            Some(path) => {
-                File::open(path).map_err(trouble(format!("read {} as stdin", path.display())))?
-            }
+            Some(path) => descriptors::open_without_waiting(path)
+                .map_err(trouble(format!("read {} as stdin", path.display())))?,
             None => self
                 .null
                 .try_clone()

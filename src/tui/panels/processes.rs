@@ -272,10 +272,14 @@ fn title(moment: &Moment<'_>, shown: Option<Shown<'_>>, table: &ProcessTable) ->
     } else {
         format!(" /{}", table.filter)
     };
-    let phase = shown
+    let phases = shown
         .filter(|_| which.is_empty())
-        .and_then(|shown| shown.trial.phases.at(moment.time)?.as_ref());
-    let phase = phase.map(|phase| format!(" ({phase})")).unwrap_or_default();
+        .map(|shown| shown.trial.phases.until(moment.time));
+    let phase = match phases.unwrap_or_default() {
+        [.., (_, Some(name))] => format!(" ({name})"),
+        [.., (_, Some(name)), (_, None)] if name != "timed" => format!(" (after {name})"),
+        _ => String::new(),
+    };
     format!("Processes{which}{phase}{filter}")
 }
 

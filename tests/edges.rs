@@ -1,0 +1,92 @@
+//! Places where a figure or a verdict could be wrong without anything looking amiss.
+
+use crate::support::{Sandbox, items};
+
+#[test]
+fn a_metric_is_the_last_of_a_progress_line() {
+    let trial = Sandbox::new().once(
+        r#"
+        [[workload]]
+        shell = 'for i in $(seq 5000); do printf "rate=$i \r"; done'
+        metrics = { rate = 'rate=(\S+)' }"#,
+    );
+    assert_eq!(trial["metrics"]["rate"], 5000.0);
+}
+
+#[test]
+fn more_cores_than_the_host_has_are_not_pretended() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run_scenario("[[workload]]\ncommand = ['true']\ncores = 100000", &[])
+        .exits(0);
+    assert_eq!(sandbox.summary("last")["trials"][0]["outcome"], "skipped");
+}
+
+#[test]
+fn a_fifo_as_stdin_and_a_hanging_prepare_end() {
+    let sandbox = Sandbox::new();
+    sandbox.shell("mkfifo input").exits(0);
+    assert_eq!(
+        sandbox.once("[[workload]]\ncommand = ['cat']\nstdin = 'input'")["outcome"],
+        "ok"
+    );
+    let trial = sandbox.once_failing(
+        "[[workload]]\ncommand = ['true']\n[run]\nprepare = 'sleep 600'\ntimeout = '100ms'",
+    );
+    assert_eq!(trial["outcome"], "timeout");
+}
+
+#[test]
+fn a_claim_does_not_hold_for_a_series_without_data() {
+    let sandbox = Sandbox::new();
+    let scenario = r#"
+        params = { n = [1, 2, 3] }
+        workload = [
+            { shell = "echo y={n}", metrics = { y = 'y=(\d+)' } },
+            { shell = "echo {n}", metrics = { y = 'y=(\d+)' } },
+        ]
+        curve = { y = "y", fit = "linear" }
+        expect = { claim = "rises", metric = "y", coefficient = "b", at_least = 0.5 }"#;
+    sandbox.run_scenario(scenario, &["--repeats", "2"]).exits(0);
+    assert_eq!(
+        sandbox.summary("last")["expectations"][0]["verdict"],
+        "inconclusive"
+    );
+}
+
+#[test]
+fn a_size_pairs_a_built_in_workload_with_a_command() {
+    let sandbox = Sandbox::new();
+    let scenario = r#"
+        params = { size = ["1KiB", "2KiB"] }
+        workload = [{ label = "a", native = "ping-pong" }, { label = "b", shell = ": {size}" }]
+        expect = { claim = "c", of = { workload = "a" }, over = { workload = "b" }, at_least = 0 }"#;
+    sandbox.run_scenario(scenario, &["--repeats", "2"]).exits(0);
+    assert_eq!(
+        items(&sandbox.summary("last")["expectations"])[0]["verdict"],
+        "holds"
+    );
+}
+
+#[test]
+fn the_gate_fails_a_run_that_did_not_finish() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run(&[
+            "exec",
+            "--repeats",
+            "3",
+            "--record",
+            "old.jsonl",
+            "--",
+            "true",
+        ])
+        .exits(0);
+    sandbox.shell("head -n -1 old.jsonl > new.jsonl").exits(0);
+    sandbox
+        .run(&["compare", "old.jsonl", "old.jsonl", "--fail-above", "10%"])
+        .exits(0);
+    sandbox
+        .run(&["compare", "old.jsonl", "new.jsonl", "--fail-above", "10%"])
+        .exits(1);
+}
