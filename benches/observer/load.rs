@@ -73,7 +73,7 @@ fn spin(steps: u64) {
 
 fn all_cores() -> Result<()> {
     let cores = thread::available_parallelism()?.get();
-    thread::scope(|scope| (0..cores).for_each(|_| drop(scope.spawn(|| spin(400_000_000)))));
+    thread::scope(|scope| (0..cores).for_each(|_| drop(scope.spawn(|| spin(250_000_000)))));
     Ok(())
 }
 
@@ -90,7 +90,7 @@ fn mapping() -> Result<()> {
     // Huge pages would make PSS cheap to read.
     nix::sys::prctl::set_thp_disable(true)?;
     map(2 << 30)?;
-    for _ in 0..25_000 {
+    for _ in 0..12_000 {
         let scratch = map(16 * PAGE)?;
         // SAFETY: nothing refers to the mapping just made.
         unsafe { munmap(scratch, 16 * PAGE) }?;

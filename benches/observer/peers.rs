@@ -8,7 +8,7 @@ use crate::rig::{Rig, Running};
 use crate::terminal::Terminal;
 use crate::{Result, kernel};
 
-const REFRESHES: usize = 5;
+const REFRESHES: usize = 4;
 /// Long enough for a silence between refreshes, by which they are counted.
 const INTERVAL_MS: u32 = 400;
 

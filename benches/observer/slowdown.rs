@@ -27,9 +27,9 @@ pub fn mapping(rig: &Rig) -> Result<Vec<Row>> {
     )
 }
 
-/// The laps must outlast the probe's interval of a second.
+/// The ring must outlast the probe's interval of a second.
 pub fn probe(rig: &Rig) -> Result<Vec<Row>> {
-    let ring = "erlang = \"ring\"\nparams = { processes = 100_000, laps = 30 }";
+    let ring = "erlang = \"ring\"\nparams = { processes = 100_000, laps = 20 }";
     compare(
         rig,
         "slowdown by the Erlang probe: a ring of 100,000",
