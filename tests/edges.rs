@@ -4,13 +4,13 @@ use crate::support::{Sandbox, items};
 
 #[test]
 fn a_metric_is_the_last_of_a_progress_line() {
-    let trial = Sandbox::new().once(
+    let summary = Sandbox::new().once(
         r#"
         [[workload]]
         shell = 'for i in $(seq 5000); do printf "rate=$i \r"; done'
         metrics = { rate = 'rate=(\S+)' }"#,
     );
-    assert_eq!(trial["metrics"]["rate"], 5000.0);
+    assert_eq!(summary["trials"][0]["metrics"]["rate"], 5000.0);
 }
 
 #[test]
@@ -27,13 +27,13 @@ fn a_fifo_as_stdin_and_a_hanging_prepare_end() {
     let sandbox = Sandbox::new();
     sandbox.shell("mkfifo input").exits(0);
     assert_eq!(
-        sandbox.once("[[workload]]\ncommand = ['cat']\nstdin = 'input'")["outcome"],
+        sandbox.once("[[workload]]\ncommand = ['cat']\nstdin = 'input'")["trials"][0]["outcome"],
         "ok"
     );
-    let trial = sandbox.once_failing(
+    let summary = sandbox.once_failing(
         "[[workload]]\ncommand = ['true']\n[run]\nprepare = 'sleep 600'\ntimeout = '100ms'",
     );
-    assert_eq!(trial["outcome"], "timeout");
+    assert_eq!(summary["trials"][0]["outcome"], "timeout");
 }
 
 #[test]

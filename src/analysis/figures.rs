@@ -1,7 +1,7 @@
 //! Results and timelines as figures, which the terminal and SVG both draw.
 
 use super::curve::{CurveResult, Series};
-use super::run::Run;
+use super::run::{Run, Trial};
 use crate::event::Usage;
 use crate::plot::{Axis, Figure, Ink, Mark, Scale, Scaling, Trace};
 use crate::units::{KIB, Micros, Unit, metric_label, seconds};
@@ -56,11 +56,17 @@ pub fn curve(
     }
 
     let marks = || traces.iter().flat_map(|trace| &trace.marks);
+    // Over an x that reaches zero, a log y would bend a straight line.
+    let stays_linear = scaling[1] == Scaling::Auto && first <= 0.0 && categories.is_none();
     let y = Scale::around(
         marks()
             .map(|mark| mark.y)
             .chain(traces.iter().flat_map(|trace| &trace.line).map(|(_, y)| *y)),
-        scaling[1],
+        if stays_linear {
+            Scaling::Linear
+        } else {
+            scaling[1]
+        },
         true,
     );
     // A power law is a straight line only if both axes are logarithmic.
@@ -278,16 +284,29 @@ fn timelines_of(run: &Run, host: usize) -> Option<[Figure; 2]> {
             .map(|(time, kib)| (seconds(*time), *kib as f64 * KIB as f64))
             .collect::<Vec<_>>()
     };
+    let at_end = |trial: &Trial| trial.end.map(|end| (end, 0));
     let rss = peaks(
         trials()
-            .flat_map(|trial| trial.frames.all())
-            .map(|(time, frame)| (*time, frame.resident))
+            .flat_map(|trial| {
+                trial
+                    .frames
+                    .all()
+                    .iter()
+                    .map(|(time, frame)| (*time, frame.resident))
+                    .chain(at_end(trial))
+            })
             .collect(),
     );
     let pss = peaks(
         trials()
-            .flat_map(|trial| trial.passes.all())
-            .filter_map(|(time, totals)| Some((*time, totals.pss?)))
+            .flat_map(|trial| {
+                trial
+                    .passes
+                    .all()
+                    .iter()
+                    .filter_map(|(time, totals)| Some((*time, totals.pss?)))
+                    .chain(at_end(trial))
+            })
             .collect(),
     );
     let place = if run.hosts.len() > 1 {
@@ -318,7 +337,7 @@ fn timelines_of(run: &Run, host: usize) -> Option<[Figure; 2]> {
             .map(|(rank, (label, line))| Trace::line(label, Ink::Series(rank), line))
             .collect(),
     };
-    (rss.len() >= 2).then(|| {
+    (rss.iter().filter(|(_, bytes)| *bytes > 0.0).count() >= 2).then(|| {
         [
             figure(
                 "CPU during the run (100% is one core)",

@@ -53,7 +53,7 @@ impl Window {
         let Some(open) = self.open.take() else { return };
         let sum = self.phases.entry(open.phase).or_default();
         sum.elapsed_s += span.elapsed_s;
-        sum.calls = sum.calls.saturating_add(span.calls.max(1));
+        sum.calls = sum.calls.saturating_add(span.calls);
         // A child that was reaped within the span has moved from `others` into `own`, whole.
         sum.own = sum.own + (span.own + others).since(open.before);
         sum.active_s = span
@@ -64,7 +64,7 @@ impl Window {
     pub fn calls(&self) -> u64 {
         self.phases
             .values()
-            .map(|span| span.calls)
+            .map(|span| span.calls.max(1))
             .max()
             .unwrap_or(1)
     }
@@ -72,7 +72,7 @@ impl Window {
     fn per_call(&self, figure: impl Fn(&Span) -> f64) -> f64 {
         self.phases
             .values()
-            .map(|span| figure(span) / span.calls as f64)
+            .map(|span| figure(span) / span.calls.max(1) as f64)
             .sum()
     }
 
@@ -129,8 +129,11 @@ impl Window {
             .iter()
             .filter_map(|(phase, span)| Some((phase.as_ref()?, span)))
         {
-            set(&format!("{phase}_s"), span.elapsed_s / span.calls as f64);
-            let cpu = seconds(span.own.cpu()) / span.calls as f64;
+            set(
+                &format!("{phase}_s"),
+                span.elapsed_s / span.calls.max(1) as f64,
+            );
+            let cpu = seconds(span.own.cpu()) / span.calls.max(1) as f64;
             set(
                 &format!("{phase}_cpu_s"),
                 if span.elapsed_s < BRIEF_SECONDS {

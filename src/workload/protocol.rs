@@ -38,6 +38,7 @@ pub enum Message {
 #[serde(default)]
 pub struct Span {
     pub elapsed_s: f64,
+    /// 0 where the call goes on in a later span.
     pub calls: u64,
     /// Of `counts_itself` and the children that it reaped.
     pub own: Usage,

@@ -22,6 +22,10 @@ impl<T> Series<T> {
         self.0.push((time, value));
     }
 
+    pub fn pop(&mut self) {
+        self.0.pop();
+    }
+
     pub fn all(&self) -> &[(Micros, T)] {
         &self.0
     }

@@ -134,13 +134,22 @@ impl Trial {
                 }
             }
             Event::Beam(sample) => self.beam.push(time, *sample),
-            Event::Phase(phase) if self.phases.len() < MOST_PHASES => self
-                .phases
-                .push(time, phase.as_deref().map(text::printable)),
+            Event::Phase(phase) => self.enter_phase(time, phase.as_deref().map(text::printable)),
             Event::Output(lines) => lines.lines().for_each(|line| {
                 self.output
                     .push(time, text::printable(&without_colours(line)))
             }),
+            _ => {}
+        }
+    }
+
+    /// A phase that goes on after a hold is still the one phase.
+    fn enter_phase(&mut self, time: Micros, phase: Option<String>) {
+        match self.phases.all() {
+            [.., (_, before), (_, None)] if phase.is_some() && *before == phase => {
+                self.phases.pop()
+            }
+            all if all.len() < MOST_PHASES => self.phases.push(time, phase),
             _ => {}
         }
     }

@@ -78,7 +78,24 @@ pub fn draw_compact(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice
                     .split(", R²")
                     .next()
                     .filter(|_| trace.note.chars().count() + 3 > width);
-                Line::from(keyed(trace.ink, formula.unwrap_or(&trace.note).to_owned()))
+                let formula = formula.unwrap_or(&trace.note);
+                let short = formula
+                    .split_once(" = ")
+                    .filter(|_| formula.chars().count() + 3 > width)
+                    .map(|(left, right)| {
+                        format!(
+                            "{} = {right}",
+                            if left.starts_with("poor") {
+                                "poor: y"
+                            } else {
+                                "y"
+                            }
+                        )
+                    });
+                Line::from(keyed(
+                    trace.ink,
+                    short.unwrap_or_else(|| formula.to_owned()),
+                ))
             });
         lines = (names.width() > 0)
             .then_some(names)

@@ -142,7 +142,10 @@ fn draw_host(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
     let cells = FIGURES.map(|(name, figure)| {
         let change = bytes(figure(&now.memory)) - bytes(figure(&first.memory));
         [
-            Span::raw(format!(" {name} ")),
+            Span::raw(format!(
+                " {name:<width$} ",
+                width = if area.width < 120 { 12 } else { 0 }
+            )),
             Span::styled(
                 format!(
                     "{}{:<11}",

@@ -18,7 +18,7 @@ use crate::tui::widgets::{notice, panel, put, put_all, split_bottom};
 use crate::tui::{clock, theme};
 use crate::units::{NOT_MEASURED, Unit, metric_label};
 
-const FIGURE_WIDTH: usize = 10;
+const FIGURE_WIDTH: usize = 11;
 const MAIN_WIDTH: usize = 21;
 const OTHER_METRICS: [&str; 6] = [
     "wall_s",

@@ -2,10 +2,13 @@
 
 use std::io;
 
-use super::crew::{Crew, await_close, pace};
+use super::crew::{Crew, Gate, pace};
 use super::{Trial, check};
 use crate::catalogue::Args;
 use crate::sys::mapping::{Mapping, Pages, page_size};
+
+/// The writing stops this often for a PSS pass, which is too dear to be taken while it is timed.
+const STAGES: usize = 6;
 
 pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
     let (page, children) = (page_size(), args.count("children"));
@@ -22,24 +25,34 @@ pub fn run(trial: &mut Trial, args: &Args) -> io::Result<()> {
     };
     trial.hold()?;
 
-    let (mut held, hold) = io::pipe()?;
-    let mut hold = Some(hold);
+    let mut stages = (0..STAGES)
+        .map(|_| Ok((Gate::new()?, Gate::new()?)))
+        .collect::<io::Result<Vec<_>>>()?;
     let (mut crew, _) = trial.timed(Some("fork"), |trial| {
         Crew::start(&mut trial.family, children, |_| {
-            hold.take();
-            await_close(&mut held)?;
-            pace(written, args.duration("duration"), |index| {
-                memory[index * page] = 2
-            });
+            stages.iter_mut().for_each(|(start, _)| start.let_go());
+            for (stage, (start, end)) in stages.iter_mut().enumerate() {
+                let (first, beyond) = (written * stage / STAGES, written * (stage + 1) / STAGES);
+                start.pass()?;
+                pace(
+                    beyond - first,
+                    args.duration("duration") / STAGES as u32,
+                    |index| memory[(first + index) * page] = 2,
+                );
+                end.let_go();
+            }
             check("the sum of a child's pages", sum(&memory), pages + written)
         })
     })?;
     trial.hold()?;
-    trial.timed(Some("write"), |_| {
-        drop(hold);
-        crew.await_done()
-    })?;
-    trial.hold()?;
+    for (stage, (start, end)) in stages.iter_mut().enumerate() {
+        trial.timed_part("write", stage + 1 == STAGES, || {
+            start.let_go();
+            end.pass()
+        })?;
+        trial.hold()?;
+    }
+    crew.await_done()?;
     crew.dismiss(&mut trial.family)?;
 
     check("the sum of the parent's pages", sum(&memory), pages)?;

@@ -5,10 +5,33 @@ use std::time::{Duration, Instant};
 
 use super::family::Family;
 
-/// Both signals are the closing of a pipe, so a process that dies cannot leave another waiting.
+/// Opens when every process that inherited it has let go. It is a pipe, so one that dies lets go too.
+pub struct Gate {
+    reader: PipeReader,
+    writer: Option<PipeWriter>,
+}
+
+impl Gate {
+    pub fn new() -> io::Result<Self> {
+        io::pipe().map(|(reader, writer)| Self {
+            reader,
+            writer: Some(writer),
+        })
+    }
+
+    pub fn let_go(&mut self) {
+        self.writer = None;
+    }
+
+    pub fn pass(&mut self) -> io::Result<()> {
+        self.let_go();
+        self.reader.read(&mut [0]).map(drop)
+    }
+}
+
 pub struct Crew {
-    done: PipeReader,
-    dismissal: PipeWriter,
+    done: Gate,
+    dismissal: Gate,
 }
 
 impl Crew {
@@ -18,44 +41,36 @@ impl Crew {
         children: usize,
         mut task: impl FnMut(usize) -> io::Result<()>,
     ) -> io::Result<Self> {
-        let ((done, working), (mut dismissed, dismissal)) = (io::pipe()?, io::pipe()?);
-        let (mut working, mut dismissal) = (Some(working), Some(dismissal));
+        let (mut done, mut dismissal) = (Gate::new()?, Gate::new()?);
         for number in 1..=children {
             family.fork(number, || {
-                dismissal.take();
+                dismissal.let_go();
                 task(number)?;
-                working.take();
-                await_close(&mut dismissed)
+                done.let_go();
+                dismissal.pass()
             })?;
         }
-        Ok(Self {
-            done,
-            dismissal: dismissal.ok_or(io::ErrorKind::BrokenPipe)?,
-        })
+        Ok(Self { done, dismissal })
     }
 
     pub fn await_done(&mut self) -> io::Result<()> {
-        await_close(&mut self.done)
+        self.done.pass()
     }
 
-    pub fn dismiss(self, family: &mut Family) -> io::Result<()> {
-        drop(self.dismissal);
+    pub fn dismiss(mut self, family: &mut Family) -> io::Result<()> {
+        self.dismissal.let_go();
         family.reap_all()
     }
 }
 
-pub fn await_close(pipe: &mut PipeReader) -> io::Result<()> {
-    pipe.read(&mut [0]).map(drop)
-}
-
 /// Calls `step` for each of `0..steps`, spread over `duration` so that a person can watch.
 pub fn pace(steps: usize, duration: Duration, mut step: impl FnMut(usize)) {
-    const SLICES: usize = 50;
+    let slices = (duration.as_millis() / 25).clamp(1, 10_000) as usize;
     let start = Instant::now();
-    for slice in 0..SLICES {
-        (steps * slice / SLICES..steps * (slice + 1) / SLICES).for_each(&mut step);
+    for slice in 0..slices {
+        (steps * slice / slices..steps * (slice + 1) / slices).for_each(&mut step);
         std::thread::sleep(
-            (duration * (slice as u32 + 1) / SLICES as u32).saturating_sub(start.elapsed()),
+            (duration * (slice as u32 + 1) / slices as u32).saturating_sub(start.elapsed()),
         );
     }
 }

@@ -61,6 +61,17 @@ impl Trial {
         self.span(phase, |trial| Ok((work(trial)?, 1)))
     }
 
+    /// Times one part of a phase that holds interrupt.
+    pub fn timed_part(
+        &mut self,
+        phase: &str,
+        is_last: bool,
+        work: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.span(Some(phase), |_| Ok((work()?, is_last.into())))
+            .map(drop)
+    }
+
     /// Times `work` until the budget is spent, or once without one. Returns the seconds per call.
     pub fn repeated(
         &mut self,

@@ -1,0 +1,123 @@
+//! Which workloads use a param: to refuse one that none does, and to know where `--set` applies.
+
+use indexmap::IndexSet;
+
+use super::Workload;
+use crate::event::{Value, WORKLOAD};
+use crate::scenario::document::{Node, Shape};
+use crate::scenario::mistake::Place;
+use crate::scenario::sweep::{Sweep, Sweeps};
+use crate::scenario::{Settings, keys, template};
+use crate::text;
+
+impl Workload<'_> {
+    fn uses(&self, param: &str, settings: &Settings) -> bool {
+        let templated = keys::WORKLOAD
+            .iter()
+            .filter(|key| !["label", "metrics", "params", "alias"].contains(&key.name));
+        let mut nodes = templated
+            .filter_map(|key| self.section.node(key.name))
+            .chain(&settings.setup)
+            .chain(&settings.prepare);
+        nodes.any(|node| mentions(node, param))
+            || self
+                .builtins(settings)
+                .is_none_or(|all| all.iter().any(|builtin| builtin.param(param).is_some()))
+    }
+}
+
+fn mentions(node: &Node, param: &str) -> bool {
+    match &node.shape {
+        Shape::Scalar(value) => {
+            matches!(value, Value::Text(text) if template::mentions(text, param))
+        }
+        Shape::List(items) => items.iter().any(|item| mentions(item, param)),
+        Shape::Table(fields) => fields.iter().any(|field| mentions(&field.node, param)),
+    }
+}
+
+fn declared_names(workloads: &[Workload<'_>], settings: &Settings) -> Vec<&'static str> {
+    let builtins = workloads
+        .iter()
+        .flat_map(|workload| workload.builtins(settings).unwrap_or_default());
+    builtins
+        .flat_map(|builtin| builtin.params)
+        .map(|param| param.name)
+        .collect()
+}
+
+pub fn check_all(shared: &Sweeps, workloads: &[Workload<'_>], settings: &Settings) {
+    let own = workloads
+        .iter()
+        .map(|workload| (&workload.own, std::slice::from_ref(workload)));
+    for (sweeps, users) in own.chain([(shared, workloads)]) {
+        for (name, sweep) in sweeps
+            .iter()
+            .filter(|(name, _)| !users.iter().any(|user| user.uses(name, settings)))
+        {
+            let cure = match text::nearest(name, &declared_names(users, settings)) {
+                Some(declared) => format!("did you mean `{declared}`?"),
+                None => format!("write {{{name}}} in a workload, or remove it"),
+            };
+            users[0].section.mistakes.add(
+                sweep
+                    .place
+                    .mistake(format!("nothing uses the param `{name}`; {cure}")),
+            );
+        }
+    }
+}
+
+/// One `--set`. It may also bring in a param that the file leaves at its default.
+pub fn apply_override(
+    name: &str,
+    sweep: Sweep,
+    workloads: &mut Vec<Workload<'_>>,
+    settings: &Settings,
+) {
+    let Some(mistakes) = workloads.first().map(|workload| workload.section.mistakes) else {
+        return;
+    };
+    let complain = |place: &Place, what: &str, typed: &str, valid: &[&str]| {
+        mistakes.add(place.mistake(format!(
+            "there is no {what} `{typed}`; {}",
+            text::suggestion(typed, valid)
+        )))
+    };
+    if name == WORKLOAD {
+        let chosen: Vec<String> = sweep
+            .values
+            .iter()
+            .map(|(label, _)| label.to_string())
+            .collect();
+        let labels: Vec<&str> = workloads
+            .iter()
+            .map(|workload| workload.label.as_str())
+            .collect();
+        match chosen
+            .iter()
+            .find(|label| !labels.contains(&label.as_str()))
+        {
+            Some(unknown) => complain(&sweep.place, "workload", unknown, &labels),
+            None => workloads.retain(|workload| chosen.contains(&workload.label)),
+        }
+        return;
+    }
+    let mut is_taken = false;
+    for workload in workloads
+        .iter_mut()
+        .filter(|workload| workload.sweeps.contains_key(name) || workload.uses(name, settings))
+    {
+        workload.sweeps.insert(name.to_owned(), sweep.clone());
+        is_taken = true;
+    }
+    if !is_taken {
+        let mut valid: IndexSet<&str> = workloads
+            .iter()
+            .flat_map(|workload| workload.sweeps.keys())
+            .map(String::as_str)
+            .collect();
+        valid.extend(declared_names(workloads, settings));
+        complain(&sweep.place, "param", name, &Vec::from_iter(valid));
+    }
+}
