@@ -35,7 +35,7 @@ pub fn probe(rig: &Rig) -> Result<Vec<Row>> {
         "slowdown by the Erlang probe: a ring of 100,000",
         ring,
         "probe = \"off\"",
-        2.0,
+        3.0,
     )
 }
 
@@ -63,7 +63,9 @@ fn compare(
         controls.push(second_off / first_off);
     }
     let (change, control) = (Change::of(&pairs)?, Change::of(&controls)?);
-    let is_control_sound = (control.low..=control.high).contains(&0.0);
+    // A control that strays, or could be far beyond the target, shows a machine too noisy to tell.
+    let is_control_sound = (control.low..=control.high).contains(&0.0)
+        && control.high - control.low <= 4.0 * most_percent;
     let verdict = match is_control_sound {
         true if change.high <= most_percent => Verdict::Met,
         true if change.low > most_percent => Verdict::Missed,

@@ -35,6 +35,14 @@ impl Allowance {
         self.wait().is_zero()
     }
 
+    /// For work that had to be done anyway: it uses up what was saved, but leaves only a short debt.
+    pub fn absorb<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let least = self.balance.min(-self.most_saved);
+        let result = self.spend(work);
+        self.balance = self.balance.max(least);
+        result
+    }
+
     /// Does the work, at this allowance's cost.
     pub fn spend<T>(&mut self, work: impl FnOnce() -> T) -> T {
         self.wait();

@@ -43,6 +43,7 @@ impl Attachment {
             Sampling {
                 every: Some(self.sample_every),
                 pss: true,
+                is_peak_held: false,
                 limit: None,
             },
             &mut observer,

@@ -21,10 +21,17 @@ pub struct Passes {
     rss_at_last_tick: u64,
     highest_rss_in_a_pass: u64,
     peak: Option<u64>,
-    borrowed: u32,
+    may_borrow: u32,
 }
 
 impl Passes {
+    pub fn new(is_peak_held: bool) -> Self {
+        Self {
+            may_borrow: if is_peak_held { 0 } else { MOST_BORROWED },
+            ..Self::default()
+        }
+    }
+
     pub fn is_due(&mut self, rss: u64, allowance: &mut Allowance) -> bool {
         let has_settled = rss <= std::mem::replace(&mut self.rss_at_last_tick, rss) * 51 / 50;
         if allowance.is_available() {
@@ -33,10 +40,9 @@ impl Passes {
             });
         }
         // A new plateau is probably the peak, which a result is about.
-        let borrows = has_settled
-            && rss > self.highest_rss_in_a_pass * 11 / 10
-            && self.borrowed < MOST_BORROWED;
-        self.borrowed += u32::from(borrows);
+        let borrows =
+            has_settled && rss > self.highest_rss_in_a_pass * 11 / 10 && self.may_borrow > 0;
+        self.may_borrow -= u32::from(borrows);
         borrows
     }
 

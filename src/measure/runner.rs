@@ -163,6 +163,7 @@ impl Runner {
         let sampling = Sampling {
             every: settings.sample_every,
             pss: settings.pss,
+            is_peak_held: recipe.builtin().is_some() && recipe.budget.is_none(),
             limit: Some(self.limit),
         };
         let conditions = Conditions {

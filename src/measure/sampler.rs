@@ -19,6 +19,8 @@ const TALLY_EVERY: Duration = Duration::from_secs(1);
 pub struct Sampling {
     pub every: Option<Duration>,
     pub pss: bool,
+    /// The workload waits at its peak, so that no pass need borrow to catch that.
+    pub is_peak_held: bool,
     pub limit: Option<Limit>,
 }
 
@@ -46,7 +48,7 @@ impl Sampler {
             due: now + sampling.every.unwrap_or(GUARD_INTERVAL).min(GUARD_INTERVAL),
             sample_due: sampling.every.map(|interval| now + interval),
             sampling,
-            passes: Passes::default(),
+            passes: Passes::new(sampling.is_peak_held),
             guard: sampling
                 .limit
                 .map(|limit| Guard::new(limit, &mut observer.host.meminfo)),
@@ -169,9 +171,9 @@ impl Sampler {
     }
 
     fn pass(&mut self, is_held: bool, observer: &mut Observer, journal: &mut Journal<'_>) {
-        let mut pass = || self.passes.pass(&mut self.tree);
+        let pass = || self.passes.pass(&mut self.tree);
         let pass = if is_held {
-            pass()
+            observer.pss_passes.absorb(pass)
         } else {
             observer.pss_passes.spend(pass)
         };

@@ -35,7 +35,7 @@ use crate::failure::{Failure, Result, cause};
 use crate::watch::Watch;
 
 /// Often enough to look alive, and seldom enough for a slow link and a busy machine.
-const FRAME: Duration = Duration::from_millis(250);
+const FRAME: Duration = Duration::from_millis(333);
 
 /// Shows a run, or without one the picker. Returns the last run shown, and the signal that ended the UI.
 pub fn run(watch: Option<Watch>) -> Result<(Option<Watch>, Option<i32>)> {
