@@ -14,6 +14,17 @@ fn a_metric_is_the_last_of_a_progress_line() {
 }
 
 #[test]
+fn a_parent_that_forks_before_its_window_is_still_listed_first() {
+    let summary =
+        Sandbox::new().once("[[workload]]\nnative = 'ping-pong'\n[run]\nsample_every = 'off'");
+    let names: Vec<_> = items(&summary["trials"][0]["processes"])
+        .iter()
+        .map(|process| &process["name"])
+        .collect();
+    assert_eq!(names, ["parent", "child 1"]);
+}
+
+#[test]
 fn more_cores_than_the_host_has_are_not_pretended() {
     let sandbox = Sandbox::new();
     sandbox

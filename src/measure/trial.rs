@@ -142,6 +142,20 @@ impl Trial<'_, '_> {
     }
 
     fn hear(&mut self, message: Message) {
+        if let Message::Begin {
+            counts_itself: Some(pid),
+            ..
+        }
+        | Message::Life(
+            _,
+            Life {
+                change: Change::Forked { parent: pid, .. },
+                ..
+            },
+        ) = message
+        {
+            self.announce(pid, "parent");
+        }
         let journal = &mut self.bench.journal;
         match message {
             Message::Begin {
@@ -177,9 +191,6 @@ impl Trial<'_, '_> {
 
     /// The clocks are read last here and first in `end`, since an idle node spins while it waits.
     fn begin(&mut self, phase: Option<String>, counts_itself: Option<i32>) {
-        if let Some(pid) = counts_itself {
-            self.announce(pid, "parent");
-        }
         self.sampler.tree.sweep();
         if !self.sampler.read_threads().is_empty() {
             self.sampler.tree.sweep();

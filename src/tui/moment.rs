@@ -29,6 +29,7 @@ pub struct Shown<'a> {
     pub time: Micros,
     /// The times of the two samples that rates are taken between.
     stretch: [Micros; 2],
+    is_attached: bool,
 }
 
 /// One process's figures, or several processes' added up.
@@ -88,6 +89,7 @@ impl<'a> Moment<'a> {
             trial,
             time,
             stretch: [earlier, time],
+            is_attached: self.run.header.source.is_none(),
         })
     }
 
@@ -141,15 +143,11 @@ impl Shown<'_> {
         let Some(reading) = process.readings.at(to).filter(|_| process.is_alive_at(to)) else {
             return Figures::default();
         };
-        let (before, since) = match process.readings.at(from) {
-            Some(earlier) => (earlier.activity.usage(), from),
-            // Its life so far, if we know that it began since; an attached process has a past.
-            None if process.born < process.readings.all()[0].0
-                || process.born > self.trial.frames.all().first().map_or(0, |(time, _)| *time) =>
-            {
-                (Usage::default(), from)
-            }
-            None => (process.readings.all()[0].1.activity.usage(), process.born),
+        let (before, since) = match (process.readings.at(from), process.readings.all().first()) {
+            (Some(earlier), _) => (earlier.activity.usage(), from),
+            // What an attached process used before we came is no part of a rate.
+            (None, Some((seen, first))) if self.is_attached => (first.activity.usage(), *seen),
+            (None, _) => (Usage::default(), from),
         };
         Figures {
             activity: Some(reading.activity),
