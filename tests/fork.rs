@@ -71,6 +71,15 @@ fn a_shared_input_moves_the_childrens_memory_from_anonymous_to_shared() {
     }
 }
 
+/// Above the data lie the program's own pages, whose number depends on the build and the page cache.
+#[track_caller]
+fn assert_peak(trial: &serde_json::Value, metric: &str, data: f64) {
+    let program =
+        |process: &serde_json::Value| number(&process["peak"]["rss_file_bytes"]) + 2.0 * MIB;
+    let most: f64 = items(&trial["processes"]).iter().map(program).sum();
+    assert_near(&trial["metrics"][metric], data + most / 2.0, most / 2.0);
+}
+
 #[test]
 fn copy_on_write_shows_in_pss_while_rss_stays_put() {
     let summary = Sandbox::new().once(
@@ -81,22 +90,16 @@ fn copy_on_write_shows_in_pss_while_rss_stays_put() {
         let predicted =
             128.0 * MIB * (1.0 + 4.0 * number(&trial["params"]["write_percent"]) / 100.0);
         assert_near(&trial["metrics"]["predicted_pss_bytes"], predicted, 1.0);
-        // The allowance is for the program's own pages, which are many in a debug build.
-        assert_near(
-            &trial["metrics"]["peak_pss_bytes"],
-            predicted + 6.0 * MIB,
-            7.0 * MIB,
-        );
-        assert_near(&trial["metrics"]["peak_rss_bytes"], 660.0 * MIB, 21.0 * MIB);
+        assert_peak(trial, "peak_pss_bytes", predicted);
+        assert_peak(trial, "peak_rss_bytes", 5.0 * 128.0 * MIB);
     }
 }
 
 #[test]
 fn shared_memory_counts_once_in_pss_and_in_every_readers_rss() {
     let summary = Sandbox::unprivileged().once("workload = { native = 'shared', params = { memory = '64MiB', processes = 4, duration = '50ms' } }");
-    let metrics = &summary["trials"][0]["metrics"];
-    assert_near(&metrics["peak_pss_bytes"], 72.0 * MIB, 9.0 * MIB);
-    assert_near(&metrics["peak_rss_bytes"], 272.0 * MIB, 17.0 * MIB);
+    assert_peak(&summary["trials"][0], "peak_pss_bytes", 64.0 * MIB);
+    assert_peak(&summary["trials"][0], "peak_rss_bytes", 4.0 * 64.0 * MIB);
 }
 
 #[test]

@@ -42,11 +42,13 @@ impl Process {
 
     /// How it ended and after how long, such as "exit 0 after 1.20 s".
     pub fn fate(&self) -> Option<String> {
-        let life = Unit::Seconds.format(seconds(self.ended?.saturating_sub(self.born)));
-        Some(format!(
-            "{} after {life}",
-            self.exit
-                .map_or("last seen".to_owned(), |exit| exit.to_string())
-        ))
+        let how = self
+            .exit
+            .map_or("last seen".to_owned(), |exit| exit.to_string());
+        Some(match self.ended?.saturating_sub(self.born) {
+            // An orphan that is first heard of at its end.
+            0 => how,
+            life => format!("{how} after {}", Unit::Seconds.format(seconds(life))),
+        })
     }
 }
