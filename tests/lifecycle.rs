@@ -120,6 +120,26 @@ fn nothing_survives_when_a_helper_is_killed_and_the_cure_is_given() {
 }
 
 #[test]
+fn no_scratch_is_left_when_a_helper_is_killed() {
+    for helper in ["scope-agent", "scope-keeper"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("scenario.toml", STUBBORN);
+        std::fs::create_dir(sandbox.path("tmp")).unwrap();
+        let scratch_count = || sandbox.path("tmp").read_dir().unwrap().count();
+        let run = sandbox.spawn(
+            sandbox
+                .command(&["run", "scenario.toml", "--record=run.jsonl"])
+                .env("TMPDIR", sandbox.path("tmp")),
+        );
+        sandbox.wait_for_record("run.jsonl", "hidden");
+        assert_eq!(scratch_count(), 1);
+        process::signal(find(&sandbox, helper), Signal::SIGKILL);
+        run.finish().exits(3);
+        assert_eq!(scratch_count(), 0, "{helper}");
+    }
+}
+
+#[test]
 fn a_stopped_front_does_not_hold_up_the_run() {
     let sandbox = Sandbox::new();
     let run = start_until(

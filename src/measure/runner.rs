@@ -36,7 +36,7 @@ pub struct Runner {
 
 impl Runner {
     /// Checks that this host has what the scenario needs, and starts the keeper.
-    pub fn new(scenario: Scenario, workspace: Workspace) -> Result<(Self, Keeper)> {
+    pub fn new(scenario: Scenario, mut workspace: Workspace) -> Result<(Self, Keeper)> {
         let mut located = HashSet::new();
         for recipe in &scenario.recipes {
             if let Program::Beam(beam) = &recipe.program
@@ -56,7 +56,7 @@ impl Runner {
                 "CPU {cpu} is not available here; choose `cpus` from {allowed:?}"
             )));
         }
-        let keeper = Keeper::start().map_err(|error| {
+        let keeper = Keeper::start(workspace.scratch().ok()).map_err(|error| {
             Failure::Missing(format!(
                 "cannot start the keeper process: {}",
                 cause(&error)

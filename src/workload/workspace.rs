@@ -57,6 +57,11 @@ impl Workspace {
 
     /// A new, empty, private folder.
     pub fn scratch_folder(&mut self) -> io::Result<PathBuf> {
+        Ok(tempfile::tempdir_in(self.scratch()?)?.keep())
+    }
+
+    /// The folder that holds all of the run's scratch.
+    pub fn scratch(&mut self) -> io::Result<&Path> {
         let scratch = match &mut self.scratch {
             Some(scratch) => scratch,
             none => none.insert(
@@ -66,6 +71,6 @@ impl Workspace {
                     .tempdir()?,
             ),
         };
-        Ok(tempfile::tempdir_in(scratch)?.keep())
+        Ok(TempDir::path(scratch))
     }
 }

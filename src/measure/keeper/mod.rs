@@ -11,6 +11,7 @@ mod wire;
 use std::io::{self, PipeReader, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
@@ -36,8 +37,9 @@ pub struct Ends {
 }
 
 impl Keeper {
-    /// Workloads inherit the limits that this process has now.
-    pub fn start() -> io::Result<Self> {
+    /// Workloads inherit the limits that this process has now. The keeper removes `scratch` as it
+    /// leaves, so that goes even if we are killed.
+    pub fn start(scratch: Option<&Path>) -> io::Result<Self> {
         nix::sys::prctl::set_child_subreaper(true)?;
         let (ours, theirs) = UnixStream::pair()?;
         // It keeps our stderr, whose end tells the front that the workloads are gone.
@@ -45,10 +47,11 @@ impl Keeper {
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .spawn()?;
-        Ok(Self {
-            process,
-            wire: Wire::new(ours),
-        })
+        let wire = Wire::new(ours);
+        if let Some(scratch) = scratch {
+            let _ = wire.send(&Request::RemoveAtEnd(scratch.to_owned()), &[]);
+        }
+        Ok(Self { process, wire })
     }
 
     pub fn pid(&self) -> Pid {

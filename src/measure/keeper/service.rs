@@ -49,13 +49,17 @@ pub fn serve() -> io::Result<()> {
         told_to_end,
         is_leaving: false,
     };
+    let mut scratch = None;
     while !service.is_leaving {
         for request in service.wait(None) {
-            if let Request::Start(order) = request {
-                service.keep(&order);
+            match request {
+                Request::Start(order) => service.keep(&order),
+                Request::RemoveAtEnd(folder) => scratch = Some(folder),
+                Request::Stop => {}
             }
         }
     }
+    let _ = scratch.map(std::fs::remove_dir_all);
     Ok(())
 }
 

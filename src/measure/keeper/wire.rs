@@ -3,6 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -18,6 +19,7 @@ pub enum Request {
     /// Comes with the output pipe and, if there is one, the channel.
     Start(Box<Order>),
     Stop,
+    RemoveAtEnd(PathBuf),
 }
 
 #[derive(Serialize, Deserialize)]
