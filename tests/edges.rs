@@ -66,6 +66,21 @@ fn a_claim_does_not_hold_for_a_series_without_data() {
 }
 
 #[test]
+fn a_claim_about_a_value_that_no_point_has_names_it() {
+    let sandbox = Sandbox::new();
+    let scenario = r#"
+        params = { mode = ["fast", "slow"] }
+        workload = { shell = ": {mode}" }
+        expect = { claim = "c", of = { mode = "fats" }, at_least = 0 }"#;
+    sandbox.run_scenario(scenario, &["--repeats", "2"]).exits(0);
+    let report = sandbox.run(&["replay", "last"]).exits(0).stdout;
+    assert!(
+        report.contains("no point of this run has mode=fats"),
+        "{report}"
+    );
+}
+
+#[test]
 fn a_size_pairs_a_built_in_workload_with_a_command() {
     let sandbox = Sandbox::new();
     let scenario = r#"

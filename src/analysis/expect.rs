@@ -111,10 +111,29 @@ pub fn judge(expectation: &Expectation, run: &Run, results: &Results) -> Judgeme
     worst.unwrap_or_else(|| {
         weigh(
             expectation,
-            Err("the points that it is about have not been run".to_owned()),
+            Err(why_no_points(expectation, run)),
             Unit::Plain,
         )
     })
+}
+
+/// A value that no point has is no mistake in the file, since `--set` may leave it out; but it may be a slip.
+fn why_no_points(expectation: &Expectation, run: &Run) -> String {
+    let mut conditions = expectation
+        .of
+        .iter()
+        .chain(expectation.over.iter().flatten());
+    let absent = conditions.find(|&(name, value)| {
+        let condition = Params::from([(name.clone(), value.clone())]);
+        let is_on = |host| {
+            (0..run.outline().points.len()).any(|point| run.point_matches(host, point, &condition))
+        };
+        !(0..run.hosts.len()).any(is_on)
+    });
+    match absent {
+        Some((name, value)) => format!("no point of this run has {name}={value}"),
+        None => "the points that it is about have not been run".to_owned(),
+    }
 }
 
 /// Those that agree on every param that both have, other than the ones that `over` sets.
