@@ -50,6 +50,17 @@ fn a_tree_that_passes_the_memory_limit_is_ended() {
 }
 
 #[test]
+fn a_tree_that_hides_its_pss_is_still_held_to_the_limit() {
+    let sandbox = Sandbox::unprivileged();
+    sandbox.compile("subject");
+    let summary = sandbox.once_failing(
+        "workload.shell = 'for i in 1 2 3 4 5 6 7 8; do ./subject grow-unseen 90 & done; wait'
+         run = { memory_limit = '100MiB', timeout = '20s' }",
+    );
+    assert_ended(&summary["trials"][0], "memory_limit", "memory_limit");
+}
+
+#[test]
 fn the_memory_limit_is_on_true_use_and_not_on_the_sum_of_rss() {
     let summary = Sandbox::new().once(
         "workload = { native = 'cow', params = { memory = '64MiB', children = 7, write_percent = 0, duration = '300ms' } }

@@ -40,6 +40,11 @@ static void grow(long mebibytes) {
     pause();
 }
 
+static void grow_unseen(long mebibytes) {
+    prctl(PR_SET_DUMPABLE, 0);
+    grow(mebibytes);
+}
+
 /* The parent leaves once its grandchild has used this much CPU; the grandchild uses twice that,
  * and then ends only if "go" exists. */
 static void orphan(long milliseconds) {
@@ -117,6 +122,7 @@ int main(int argc, char **argv) {
     const struct { const char *name; void (*run)(long); } kinds[] = {
         {"hold", hold},   {"grow", grow},   {"orphan", orphan}, {"ignore-children", ignore_children},
         {"storm", storm}, {"crowd", crowd}, {"names", names},   {"opaque", opaque},
+        {"grow-unseen", grow_unseen},
     };
     for (size_t i = 0; argc > 1 && i < sizeof kinds / sizeof *kinds; i++) {
         if (strcmp(argv[1], kinds[i].name) == 0) {
