@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::summary::{assert_warns, warns};
+use crate::support::summary::assert_warns;
 use crate::support::{Sandbox, items};
 
 const FORMAT_1: &str = include_str!("fixtures/format-1.jsonl");
@@ -79,10 +79,14 @@ fn a_recording_cut_anywhere_gives_every_trial_before_the_cut() {
             "cut at {cut}"
         );
         assert_eq!(summary["status"], "interrupted", "cut at {cut}");
-        assert_eq!(
-            warns(&summary, "cut or damaged"),
-            !kept.ends_with(b"\n") && FORMAT_1.as_bytes()[cut] != b'\n',
-            "cut at {cut}"
+        let is_at_line_end = kept.ends_with(b"\n") || FORMAT_1.as_bytes()[cut] == b'\n';
+        assert_warns(
+            &summary,
+            if is_at_line_end {
+                "no closing line"
+            } else {
+                "cut or damaged"
+            },
         );
     }
 }

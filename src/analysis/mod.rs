@@ -11,7 +11,7 @@ pub mod results;
 pub mod run;
 pub mod stats;
 pub mod tables;
-mod warnings;
+pub mod warnings;
 
 pub use results::Results;
 pub use run::{Keep, Run};

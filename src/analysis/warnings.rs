@@ -16,7 +16,6 @@ const SHORTEST_WINDOW_S: f64 = 0.004;
 /// The run's failures come first.
 pub fn all(run: &Run, results: &Results) -> Vec<String> {
     let rules = [
-        damage,
         outliers,
         drift,
         other_load,
@@ -32,6 +31,7 @@ pub fn all(run: &Run, results: &Results) -> Vec<String> {
         .iter()
         .map(ToString::to_string)
         .chain(run.warnings.iter().cloned())
+        .chain(damage(run))
         .chain(found)
         .collect()
 }
@@ -50,13 +50,11 @@ fn points_where(
     })
 }
 
-fn damage(run: &Run, _: &Results) -> Option<String> {
-    (run.damaged_lines > 0).then(|| {
-        format!(
-            "the recording has {}; the rest is shown",
-            count(run.damaged_lines, "cut or damaged line")
-        )
-    })
+pub fn damage(run: &Run) -> Option<String> {
+    match run.damaged_lines {
+        0 => run.is_cut_off.then(|| "the recording has no closing line, so it was cut or its writer was killed; all before that is read".to_owned()),
+        lines => Some(format!("the recording has {}; the rest is read", count(lines, "cut or damaged line"))),
+    }
 }
 
 /// By the median absolute deviation: as far out as ten standard deviations, and far enough to matter.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use super::{Ending, say, write_out};
+use crate::analysis::warnings;
 use crate::export::Format;
 use crate::failure::{Failure, Result};
 use crate::{session, watch};
@@ -49,11 +50,8 @@ pub fn main(
         ));
     }
     let run = watch::fold(recording, format.keep())?;
-    if run.damaged_lines > 0 {
-        say(&format!(
-            "warning: the recording has {}; the rest is exported",
-            crate::text::count(run.damaged_lines, "cut or damaged line")
-        ));
+    if let Some(damage) = warnings::damage(&run) {
+        say(&format!("warning: {damage}"));
     }
     match output {
         Some(path) => format.save(&run, &path).map(|()| Ending::Well),

@@ -218,14 +218,15 @@ impl Driver {
         let Some(Viewer { watch, .. }) = &self.app.viewer else {
             return Ok(Effect::Nothing);
         };
-        // The timeline on screen may have been thinned, and the recording has not.
-        let is_local =
-            |name: &&String| format.keep() == Keep::Everything && Path::new(name).is_file();
+        // The run on screen may have been thinned, and the recording has not.
+        let has_forgotten = watch.run.trials.iter().any(|trial| trial.forgotten > 0);
+        let lacks_some =
+            format.keep() == Keep::Everything || (format == Format::Json && has_forgotten);
         let whole = watch
             .recordings
             .first()
-            .filter(is_local)
-            .map(|name| watch::load(name, Keep::Everything))
+            .filter(|name| lacks_some && Path::new(name).is_file())
+            .map(|name| watch::load(name, format.keep()))
             .transpose()?;
         let name = watch
             .run

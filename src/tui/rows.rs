@@ -19,7 +19,7 @@ const DEEPEST_INDENT: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum RowKey {
-    /// By its index in the trial.
+    /// By its number in the trial.
     Process(usize),
     /// Like processes, by their first.
     Group(usize),
@@ -27,6 +27,8 @@ pub enum RowKey {
 
 pub struct Row {
     pub key: RowKey,
+    /// Of its process in the trial, or of a group's first.
+    index: usize,
     /// The lines of the tree before its name.
     pub branch: String,
     /// How many processes its figures add up.
@@ -36,8 +38,7 @@ pub struct Row {
 
 impl Row {
     pub fn process<'a>(&self, shown: &Shown<'a>) -> &'a Process {
-        let (RowKey::Process(index) | RowKey::Group(index)) = self.key;
-        &shown.trial.processes[index]
+        &shown.trial.processes[self.index]
     }
 
     pub fn name(&self, shown: &Shown<'_>) -> String {
@@ -74,9 +75,9 @@ impl ProcessTable {
     }
 
     pub fn selected_process<'a>(&self, shown: &Shown<'a>) -> Option<&'a Process> {
-        let (RowKey::Process(index) | RowKey::Group(index)) =
+        let (RowKey::Process(number) | RowKey::Group(number)) =
             self.selected().filter(|_| shown.index == self.trial)?;
-        shown.trial.processes.get(index)
+        shown.trial.process(number)
     }
 
     pub fn toggle_selected(&mut self) {
@@ -188,13 +189,14 @@ impl<'a> Builder<'a> {
                         .collect()
                 })
                 .unwrap_or_default();
-            let key = if members.len() > 1 {
-                RowKey::Group(members[0])
-            } else {
-                RowKey::Process(members[0])
+            let index = members[0];
+            let key = match members.len() {
+                1 => RowKey::Process(self.processes[index].number),
+                _ => RowKey::Group(self.processes[index].number),
             };
             let mut row = Row {
                 key,
+                index,
                 branch,
                 count: members.len(),
                 figures,
@@ -203,13 +205,11 @@ impl<'a> Builder<'a> {
                 (RowKey::Group(_), true) => {
                     stack.push((self.items(&members, false).into_iter(), Some(deeper)))
                 }
-                (RowKey::Process(index), false) if !self.children[index].is_empty() => {
-                    stack.push((
-                        self.items(&self.children[index], true).into_iter(),
-                        Some(deeper),
-                    ))
-                }
-                (RowKey::Process(index), true) => self.add_descendants(index, &mut row),
+                (RowKey::Process(_), false) if !self.children[index].is_empty() => stack.push((
+                    self.items(&self.children[index], true).into_iter(),
+                    Some(deeper),
+                )),
+                (RowKey::Process(_), true) => self.add_descendants(index, &mut row),
                 _ => {}
             }
             rows.push(row);

@@ -22,7 +22,7 @@ impl Run {
             self.hosts[host].is_paused = false;
         }
         if self.status == Status::Running {
-            self.status = Status::Interrupted;
+            (self.status, self.is_cut_off) = (Status::Interrupted, true);
         }
     }
 
@@ -48,6 +48,7 @@ impl Run {
             Event::End(ending) => {
                 self.recorder_cpu = self.recorder_cpu.saturating_add(ending.observer_cpu);
                 self.close();
+                self.is_cut_off = false;
                 self.status = if ending.complete {
                     Status::Complete
                 } else {
@@ -66,6 +67,7 @@ impl Run {
     fn reopen(&mut self) {
         if std::mem::replace(&mut self.status, Status::Running) != Status::Running {
             self.failures.clear();
+            self.is_cut_off = false;
         }
     }
 

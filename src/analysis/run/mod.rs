@@ -83,6 +83,8 @@ pub struct Run {
     /// Since the run was last resumed.
     pub failures: Vec<Failure>,
     pub damaged_lines: usize,
+    /// It stopped without a closing line.
+    pub is_cut_off: bool,
     pub end: Micros,
     recorder_cpu: Micros,
     interrupted: HashMap<(usize, Slot), usize>,
@@ -111,6 +113,7 @@ impl Run {
             warnings: IndexSet::new(),
             failures: Vec::new(),
             damaged_lines: 0,
+            is_cut_off: false,
             end: 0,
             recorder_cpu: 0,
             interrupted: HashMap::new(),

@@ -12,6 +12,8 @@ pub struct Reading {
 
 #[derive(Debug, Clone, Default)]
 pub struct Process {
+    /// Its place in the trial's order of birth, which outlasts the forgetting of earlier ones.
+    pub number: usize,
     pub pid: Pid,
     pub parent_pid: Pid,
     /// Its first parent's index in the trial, which is always below its own.

@@ -101,6 +101,47 @@ fn a_long_run_is_thinned_and_keeps_its_peak() {
     );
 }
 
+#[test]
+fn a_forking_server_costs_bounded_memory_and_keeps_its_live_tree() {
+    const SERVER: i32 = 1;
+    const WORKER: i32 = 1_000_000;
+    let born = |pid, parent| Identity {
+        pid,
+        parent,
+        started: 1,
+        ..Identity::default()
+    };
+    let run = in_one_trial((2..200_000).map(|request| Sample {
+        seen: match request {
+            2 => vec![born(SERVER, 0), born(request, SERVER)],
+            500 => vec![born(WORKER, SERVER), born(request, WORKER)],
+            _ => vec![born(request, if request < 500 { SERVER } else { WORKER })],
+        },
+        gone: Vec::from_iter((request > 2).then_some(request - 1)),
+        cpu: vec![(
+            WORKER,
+            Activity {
+                cpu: request as u64,
+                ..Activity::default()
+            },
+        )],
+        ..Sample::default()
+    }));
+    let trial = &run.trials[0];
+    assert!(trial.processes.len() < 3 * thinning::MOST_ENDED_PROCESSES);
+    assert_eq!(trial.processes.len() + trial.forgotten, 200_000);
+    let worker = trial.process(499).unwrap();
+    assert_eq!((worker.pid, worker.cpu), (WORKER, Some((199_999, 0))));
+    let parent_of = |process: &Process| trial.processes[process.parent.unwrap()].pid;
+    assert_eq!(
+        (
+            parent_of(worker),
+            parent_of(trial.processes.last().unwrap())
+        ),
+        (SERVER, WORKER)
+    );
+}
+
 proptest! {
     #![proptest_config(testing::seeded(48))]
 

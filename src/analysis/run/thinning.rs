@@ -6,6 +6,8 @@ use crate::units::Micros;
 /// A weight of 1 is about 200 bytes, with the slack of the vector that holds it.
 pub(super) const MOST_WEIGHT: usize = 350_000;
 const BEAM_SAMPLE_WEIGHT: usize = 12;
+/// A forking server leaves one behind for every request, and each frame goes through them all.
+pub(super) const MOST_ENDED_PROCESSES: usize = 20_000;
 
 impl Run {
     /// `added` is about how much history the last event brought.
@@ -15,6 +17,7 @@ impl Run {
             return;
         }
         self.unweighed = 0;
+        self.forget_old_processes();
         // The older a stretch is, the more often it has been halved.
         for spared in [2, 4, 8, 16, 64] {
             if self.weight() <= MOST_WEIGHT {
@@ -36,6 +39,20 @@ impl Run {
             if excess > 0 {
                 excess = excess.saturating_sub(trial.weight());
                 trial.forget_history();
+            }
+        }
+    }
+
+    fn forget_old_processes(&mut self) {
+        let ended = self
+            .trials
+            .iter()
+            .flat_map(|trial| &trial.processes)
+            .filter(|process| process.ended.is_some());
+        let mut excess = ended.count().saturating_sub(MOST_ENDED_PROCESSES);
+        for trial in &mut self.trials {
+            if excess > 0 {
+                excess -= trial.forget_processes(excess);
             }
         }
     }
@@ -91,6 +108,23 @@ impl Trial {
                 .threads
                 .thin_before(before, |threads| threads.len() as u64);
         }
+    }
+
+    /// Drops the oldest of those that have ended, at most `most`. Returns how many.
+    fn forget_processes(&mut self, most: usize) -> usize {
+        let (mut dropped, mut new_index) = (0, Vec::with_capacity(self.processes.len()));
+        self.processes.retain_mut(|process| {
+            let stays = process.ended.is_none() || dropped == most;
+            process.parent = process.parent.and_then(|parent| new_index[parent]);
+            new_index.push(stays.then_some(new_index.len() - dropped));
+            dropped += usize::from(!stays);
+            stays
+        });
+        self.processes.shrink_to_fit();
+        self.by_pid
+            .retain(|_, index| new_index[*index].map(|new| *index = new).is_some());
+        self.forgotten += dropped;
+        dropped
     }
 
     fn forget_history(&mut self) {

@@ -43,6 +43,8 @@ pub struct Trial {
     pub is_superseded: bool,
     pub node: Option<Box<NodeInfo>>,
     pub processes: Vec<Process>,
+    /// How many ended processes a bounded run has dropped from `processes`.
+    pub forgotten: usize,
     /// The use of the host's earlier trials, so that a chart can run across trials.
     pub usage_before: Usage,
     pub frames: Series<Frame>,
@@ -55,7 +57,7 @@ pub struct Trial {
     /// The time of the last event.
     pub(super) heard: Micros,
     /// The latest process with each pid.
-    by_pid: HashMap<Pid, usize>,
+    pub(super) by_pid: HashMap<Pid, usize>,
     sums: Frame,
     ready: usize,
 }
@@ -78,6 +80,13 @@ impl Trial {
 
     pub fn metric(&self, name: &str) -> Option<f64> {
         self.result.as_ref()?.metrics.get(name).copied().flatten()
+    }
+
+    pub fn process(&self, number: usize) -> Option<&Process> {
+        let index = self
+            .processes
+            .binary_search_by_key(&number, |process| process.number);
+        self.processes.get(index.ok()?)
     }
 
     /// Whether it belongs among the results: finished, and no warm-up.
@@ -262,6 +271,7 @@ impl Trial {
             self.retire(earlier, born);
         }
         self.processes.push(Process {
+            number: self.processes.len() + self.forgotten,
             pid,
             parent_pid,
             parent,

@@ -280,7 +280,11 @@ fn title(moment: &Moment<'_>, shown: Option<Shown<'_>>, table: &ProcessTable) ->
         [.., (_, Some(name)), (_, None)] if name != "timed" => format!(" (after {name})"),
         _ => String::new(),
     };
-    format!("Processes{which}{phase}{filter}")
+    let forgotten = match shown.map_or(0, |shown| shown.trial.forgotten) {
+        0 => String::new(),
+        count => format!(", without the {count} oldest"),
+    };
+    format!("Processes{which}{phase}{forgotten}{filter}")
 }
 
 /// The naive sum against the true total, both from one pass.
