@@ -81,9 +81,14 @@ const GROUPS: &[Group] = &[
         measure: trials::against_hyperfine,
     },
     Group {
-        name: "recording",
+        name: "recording-hour",
         needs: &[],
         measure: recording::an_hour,
+    },
+    Group {
+        name: "recording-day",
+        needs: &[],
+        measure: recording::a_day,
     },
     Group {
         name: "growth-processes",

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use crate::rig::{self, Crowd, Rig};
-use crate::table::{Row, medians, ms};
+use crate::table::{MIB, Row, medians, ms};
 use crate::terminal::Terminal;
 use crate::{Result, kernel};
 
@@ -20,7 +20,7 @@ const SAMPLE_MICROS: u64 = 100_000;
 /// Where the cumulative counters begin in a process's row, after its state and thread count.
 const FIRST_COUNTER: usize = 2;
 
-pub fn an_hour(rig: &Rig) -> Result<Vec<Row>> {
+fn record(rig: &Rig) -> Result<String> {
     let mut front = rig::quietly(
         rig.run_crowd(Crowd {
             manner: "busy",
@@ -32,7 +32,25 @@ pub fn an_hour(rig: &Rig) -> Result<Vec<Row>> {
     sleep(REAL);
     rig.dismiss_crowd()?;
     front.0.wait()?;
-    let (real, long) = (fs::read_to_string(rig.recording())?, rig.path("long.jsonl"));
+    Ok(fs::read_to_string(rig.recording())?)
+}
+
+/// A replay folds and thins as the live UI does, so its memory is that of a UI left on for as long.
+pub fn a_day(rig: &Rig) -> Result<Vec<Row>> {
+    let long = rig.path("long.jsonl");
+    stretch(&record(rig)?, 24 * HOUR, &long)?;
+    let (_, [_, memory]) = open(rig, &long)?;
+    fs::remove_file(long)?;
+    Ok(vec![Row::new(
+        "the UI's memory after a day of 8 busy processes",
+        format!("{:.1} MiB", memory / MIB),
+        "≤ 200 MiB",
+        memory <= 200.0 * MIB,
+    )])
+}
+
+pub fn an_hour(rig: &Rig) -> Result<Vec<Row>> {
+    let (real, long) = (record(rig)?, rig.path("long.jsonl"));
 
     stretch(&real, HOUR / 10, &long)?;
     let [short_open, short_memory] = medians(3, || open(rig, &long).map(|(_, cost)| cost))?;
