@@ -209,3 +209,24 @@ fn a_closed_pipe_is_no_panic() {
         assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{command}");
     }
 }
+
+#[test]
+fn a_headless_exec_passes_the_output_on_to_stderr() {
+    let run = Sandbox::new()
+        .run(&["exec", "--", "expr", "6000", "+", "543"])
+        .exits(0);
+    assert!(
+        run.stderr.contains("6543\n") && !run.stdout.contains("6543"),
+        "{run}"
+    );
+}
+
+#[test]
+fn a_scenario_without_run_and_an_empty_pid_get_their_cures() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run(&["mine.toml"])
+        .exits(2)
+        .says("spawnscope run mine.toml");
+    sandbox.run(&["attach", ""]).exits(2).says("pgrep");
+}

@@ -116,3 +116,59 @@ fn the_gate_fails_a_run_that_did_not_finish() {
         .run(&["compare", "old.jsonl", "new.jsonl", "--fail-above", "10%"])
         .exits(1);
 }
+
+#[test]
+fn a_run_that_failed_throughout_says_so_once_and_on_export() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "broken.toml",
+        "params.n = [1, 2, 3]\nworkload.shell = 'echo oops; exit 3 {n}'",
+    );
+    let run = sandbox.run(&["run", "broken.toml", "--repeats=2"]).exits(1);
+    assert!(run.stdout.contains("of which 6 failed"), "{run}");
+    assert_eq!(
+        [&run.stdout, &run.stderr].map(|text| text.matches("oops").count()),
+        [1, 1],
+        "{run}"
+    );
+    sandbox
+        .run(&["export", "last", "-o", "report.html"])
+        .exits(0)
+        .says("no trial of this run succeeded");
+}
+
+#[test]
+fn a_lone_point_is_labelled_with_its_value() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "one.toml",
+        "params.n = [1, 2]\nworkload.shell = ': {n}'\ncurve.x = 'n'",
+    );
+    let report = sandbox
+        .run(&["run", "one.toml", "--set=n=7"])
+        .exits(0)
+        .stdout;
+    assert!(
+        report.contains("\nwith n=7\n") && report.contains("\n  n=7 "),
+        "{report}"
+    );
+}
+
+#[test]
+fn the_columns_of_a_comparison_give_its_ratio() {
+    let sandbox = Sandbox::new();
+    for (name, values) in [("old.jsonl", "1\n100\n"), ("new.jsonl", "20\n20\n")] {
+        sandbox.write("values", values);
+        let scenario =
+            r"workload = { shell = 'head -n 1 values; sed -i 1d values', metrics.y = '(\d+)' }";
+        sandbox
+            .run_scenario(scenario, &["--repeats=2", "--warmup=0", "--record", name])
+            .exits(0);
+    }
+    let table = sandbox
+        .run(&["compare", "old.jsonl", "new.jsonl", "--metric=y"])
+        .exits(0)
+        .stdout;
+    let words = table.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains("10.0 20.0 2.00×"), "{table}");
+}

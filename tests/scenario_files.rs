@@ -109,6 +109,53 @@ fn a_mistake_has_its_place_its_cause_and_the_nearest_spelling() {
 }
 
 #[test]
+fn a_misspelt_placeholder_is_pointed_at() {
+    check("params.threads = [1, 2]\nworkload.command = ['echo', '-j{thread}']")
+        .exits(2)
+        .says("typed.toml:2:29")
+        .says("did you mean {threads}?");
+}
+
+#[test]
+fn a_module_without_its_ending_gets_one_cure() {
+    let checked = check("workload = { erlang = 'kv', args = [1] }")
+        .exits(2)
+        .says("\"kv.erl\"");
+    assert!(!checked.stderr.contains("remove it"), "{checked}");
+}
+
+#[test]
+fn a_call_may_be_written_with_its_arity() {
+    let sandbox = Sandbox::new();
+    sandbox.write("kv.erl", "");
+    let check = |call: &str| {
+        sandbox.write(
+            "kv.toml",
+            format!("workload = {{ erlang = 'kv.erl', call = '{call}', args = [1, 2] }}"),
+        );
+        sandbox.run(&["check", "kv.toml"])
+    };
+    assert_eq!(check("bench/2").exits(0).stdout, check("bench").stdout);
+    check("bench/1")
+        .exits(2)
+        .says("takes 1 argument, and `args` has 2");
+}
+
+#[test]
+fn check_mentions_a_program_that_nothing_builds() {
+    let mentions = |scenario| {
+        check(scenario)
+            .exits(0)
+            .stdout
+            .contains("no program ./sorter")
+    };
+    assert!(mentions("workload.command = ['./sorter']"));
+    assert!(!mentions(
+        "workload.command = ['./sorter']\nrun.setup = 'make'"
+    ));
+}
+
+#[test]
 fn every_mistake_is_reported_at_once() {
     check(
         edited("repeats", "repaets")

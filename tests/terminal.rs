@@ -113,7 +113,8 @@ fn a_newcomer_runs_edits_compares_scrubs_and_exports() {
     terminal.wait_for("▸ html");
     terminal.send("\r");
     terminal.wait_for("Wrote fork-cow.html");
-    assert!(sandbox.read("fork-cow.html").contains("write_percent = 25"));
+    let report = sandbox.read("fork-cow.html");
+    assert!(report.contains("write_percent = 25") && report.contains("run 1"));
     terminal.send("w");
     terminal.wait_for("Saved");
     assert!(

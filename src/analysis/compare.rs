@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use statrs::statistics::Statistics;
+
 use super::results::{PointResult, Results};
 use super::run::{Run, Status};
 use super::stats::{CONFIDENCE, Ratio, Stats};
@@ -27,6 +29,8 @@ pub struct Pair {
     pub new: Option<Stats>,
     /// New over old.
     pub ratio: Option<Ratio>,
+    /// What that is the ratio of: the old and new geometric means.
+    centres: [f64; 2],
     /// It worked before, and now every trial fails.
     is_broken: bool,
 }
@@ -78,13 +82,15 @@ impl Comparison {
                 .trials
                 .iter()
                 .all(|&index| new.trials[index].outcome().is_some_and(Outcome::is_failure));
+            let values = [before.values(old, metric), after.values(new, metric)];
             Some(Pair {
                 label: after.label(new),
                 host: after.host,
                 point: after.point,
                 old: before.stats(metric).copied(),
                 new: after.stats(metric).copied(),
-                ratio: Ratio::of_samples(&after.values(new, metric), &before.values(old, metric)),
+                ratio: Ratio::of_samples(&values[1], &values[0]),
+                centres: values.map(Statistics::geometric_mean),
                 is_broken: has_failed && before.stats(metric).is_some(),
             })
         };
@@ -125,7 +131,8 @@ impl Comparison {
                 )
             }));
         }
-        notes.push("two runs also differ by the machine's drift, which these intervals do not cover; two workloads in one scenario are interleaved, and do not".to_owned());
+        notes.push("a ratio is one of geometric means".to_owned());
+        notes.push("the intervals do not cover the machine's drift between the two runs; to be rid of that, measure both as workloads of one scenario".to_owned());
         Ok(Self {
             metric: metric.to_owned(),
             pairs,
@@ -155,16 +162,19 @@ impl Comparison {
     pub fn table(&self) -> Table {
         let unit = Unit::of_metric(&self.metric);
         let row = |pair: &Pair| {
-            let mean = |stats: Option<Stats>| {
-                stats.map_or(NOT_MEASURED.to_owned(), |stats| unit.format(stats.mean))
+            let [old, new] = match pair.ratio {
+                Some(_) => pair.centres,
+                None => {
+                    [pair.old, pair.new].map(|stats| stats.map_or(f64::NAN, |stats| stats.mean))
+                }
             };
             let ratio = pair.ratio.map_or(NOT_MEASURED.to_owned(), |ratio| {
                 format!("{}×", significant(ratio.value()))
             });
             vec![
                 pair.label.clone(),
-                mean(pair.old),
-                mean(pair.new),
+                unit.format(old),
+                unit.format(new),
                 ratio,
                 interval_text(pair.ratio.and_then(|ratio| ratio.interval(CONFIDENCE))),
                 pair.verdict().to_owned(),

@@ -308,6 +308,12 @@ fn failures(run: &Run, results: &Results) -> Table {
             ]
         }));
     }
+    for index in (1..rows.len()).rev() {
+        if rows[index].last() == rows[index - 1].last() {
+            rows[index].pop();
+            rows[index].push("the same".to_owned());
+        }
+    }
     Table::new("trials left out", &["point", ">n", "outcome", "why"], rows)
 }
 
@@ -330,13 +336,22 @@ pub fn facts(run: &Run, results: &Results) -> Vec<String> {
     } else {
         String::new()
     };
+    let failed = match results.failed_trials {
+        0 => String::new(),
+        failed => format!(", of which {failed} failed"),
+    };
     let mut lines = vec![format!(
-        "{}: {} of {} in {}{observer}",
+        "{}: {} of {} in {}{failed}{observer}",
         run.status.name(),
         results.trials,
         count(run.planned_trials(), "trial"),
         units::clock(run.end)
     )];
+    let set = run.header.overrides.set.iter();
+    let set: Vec<String> = set
+        .map(|(name, values)| format!("{name}={values}"))
+        .collect();
+    lines.extend((!set.is_empty()).then(|| format!("with {}", set.join("; "))));
     for (host, info) in run
         .hosts
         .iter()

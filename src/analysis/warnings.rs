@@ -90,7 +90,10 @@ fn drift(run: &Run, results: &Results) -> Option<String> {
     })
 }
 
-fn other_load(run: &Run, _: &Results) -> Option<String> {
+fn other_load(run: &Run, results: &Results) -> Option<String> {
+    if results.failed_trials == results.trials {
+        return None;
+    }
     run.legs.values().filter(|leg| leg.tally.elapsed >= SECOND && run.header.source.is_some()).find_map(|leg| {
         let (host, load) = (&run.hosts[leg.host], leg.tally.other_cpu as f64 / leg.tally.elapsed as f64);
         let matters = load > (host.info.as_ref()?.cores as f64 / 8.0).max(0.25);

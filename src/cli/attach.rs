@@ -15,7 +15,7 @@ use crate::watch::Watch;
 #[derive(Args)]
 pub struct Arguments {
     /// The first process of the tree
-    #[arg(value_parser = clap::value_parser!(i32).range(1..))]
+    #[arg(value_parser = process_id)]
     pid: i32,
     /// Stop watching after this long, such as 10s
     #[arg(long, value_name = "D", value_parser = duration)]
@@ -27,6 +27,11 @@ pub struct Arguments {
     display: Display,
     #[command(flatten)]
     record: RecordOptions,
+}
+
+fn process_id(text: &str) -> std::result::Result<i32, &'static str> {
+    let pid = text.trim().parse().ok().filter(|pid| *pid > 0);
+    pid.ok_or("give the id of one running process, as `pgrep -o NAME` prints it")
 }
 
 pub fn main(

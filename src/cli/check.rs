@@ -1,13 +1,17 @@
 //! `check`.
 
+use std::path::Path;
+
 use clap::Args;
+use indexmap::IndexSet;
 
 use super::arguments::OverrideOptions;
 use super::{Ending, print};
 use crate::analysis::tables::Table;
 use crate::export::plain;
 use crate::failure::Result;
-use crate::scenario::source;
+use crate::folders;
+use crate::scenario::{Program, Recipe, source};
 use crate::text::count;
 use crate::units::{SECOND, Unit, clock};
 
@@ -22,10 +26,8 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> Result<Ending> {
-    let scenario = source::load(
-        &mut source::find(&arguments.scenario)?,
-        &arguments.overrides.overrides(),
-    )?;
+    let mut source = source::find(&arguments.scenario)?;
+    let scenario = source::load(&mut source, &arguments.overrides.overrides())?;
     let (outline, settings) = (&scenario.outline, &scenario.settings);
     let rows = outline
         .points
@@ -72,8 +74,40 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
     for curve in &outline.curves {
         text += &format!("\ncurve: {} over {}", curve.y, curve.x);
     }
-    print(&format!(
-        "{text}\n{}; no mistakes\n",
+    text += &format!(
+        "\n{}; no mistakes in the file\n",
         count(outline.expectations.len(), "expectation")
-    ))
+    );
+    let notes: IndexSet<String> = scenario
+        .recipes
+        .iter()
+        .filter_map(|recipe| doubt(recipe, &source.folder))
+        .collect();
+    print(
+        &notes
+            .iter()
+            .fold(text, |text, note| format!("{text}note: {note}\n")),
+    )
+}
+
+/// What may yet stop a trial. It is no mistake, since the scenario may be meant for another host.
+fn doubt(recipe: &Recipe, folder: &Path) -> Option<String> {
+    match &recipe.program {
+        Program::Command(words) if recipe.setup.is_none() && recipe.prepare.is_none() => {
+            let program = words.first()?;
+            let is_there = match program.contains('/') {
+                true => folder
+                    .join(recipe.cwd.as_deref().unwrap_or_default())
+                    .join(program)
+                    .is_file(),
+                false => folders::find_program(program).is_some(),
+            };
+            (!is_there).then(|| format!("there is no program {program} here; build or install it, or add a `setup` line that does"))
+        }
+        Program::Beam(beam) => beam
+            .entry
+            .file()
+            .map(|file| format!("{file} is not compiled until the run")),
+        _ => None,
+    }
 }

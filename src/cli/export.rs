@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use super::{Ending, say, write_out};
+use crate::analysis::run::Status;
 use crate::analysis::warnings;
+use crate::event::Outcome;
 use crate::export::Format;
 use crate::failure::{Failure, Result};
 use crate::{session, watch};
@@ -33,10 +35,13 @@ pub fn main(
     let output = output.filter(|path| path != Path::new("-"));
     let format = format.or_else(|| by_ending(output.as_ref()?.to_str()?));
     let format = format.ok_or_else(|| {
-        Failure::Input(
-            "which format? add --format with one of html, svg, md, csv, samples, json, perfetto"
-                .to_owned(),
-        )
+        let cure = match output.as_deref().and_then(Path::extension) {
+            Some(ending) if ending == "jsonl" => {
+                "a recording is an ordinary file: copy it, or name it with `run --record FILE`"
+            }
+            _ => "add --format with one of html, svg, md, csv, samples, json, perfetto",
+        };
+        Failure::Input(format!("which format? {cure}"))
     })?;
     let recording = session::open(&recording)?;
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
@@ -53,9 +58,18 @@ pub fn main(
     if let Some(damage) = warnings::damage(&run) {
         say(&format!("warning: {damage}"));
     }
+    if run.status != Status::Running
+        && !run
+            .listed_trials()
+            .any(|trial| trial.outcome() == Some(Outcome::Ok))
+    {
+        say(
+            "warning: no trial of this run succeeded, so it has no results; `spawnscope replay` shows why",
+        );
+    }
     match output {
-        Some(path) => format.save(&run, &path).map(|()| Ending::Well),
-        None => write_out(|out| format.write(&run, out)),
+        Some(path) => format.save(&run, &[], &path).map(|()| Ending::Well),
+        None => write_out(|out| format.write(&run, &[], out)),
     }
 }
 

@@ -16,6 +16,7 @@ mod show;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
+use clap::error::ContextKind;
 use clap::{CommandFactory, Parser};
 
 use self::arguments::{Arguments, Subcommand};
@@ -36,7 +37,7 @@ enum Ending {
 
 pub fn main() -> ExitCode {
     sys::signals::survive_file_size_limit();
-    let code = match dispatch(Arguments::parse().subcommand) {
+    let code = match parse().and_then(dispatch) {
         Ok(Ending::Well) => 0,
         Ok(Ending::Failed) => 1,
         Ok(Ending::Missing) => 3,
@@ -51,6 +52,24 @@ pub fn main() -> ExitCode {
         }
     };
     ExitCode::from(code)
+}
+
+fn parse() -> Result<Option<Subcommand>> {
+    let error = match Arguments::try_parse() {
+        Ok(arguments) => return Ok(arguments.subcommand),
+        Err(error) => error,
+    };
+    match error
+        .get(ContextKind::InvalidSubcommand)
+        .map(ToString::to_string)
+    {
+        Some(name) if name.ends_with(".toml") || scenario::bundled::find(&name).is_some() => {
+            Err(Failure::Input(format!(
+                "`{name}` is a scenario, and needs a subcommand; try `spawnscope run {name}`"
+            )))
+        }
+        _ => error.exit(),
+    }
 }
 
 fn dispatch(subcommand: Option<Subcommand>) -> Result<Ending> {

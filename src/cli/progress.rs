@@ -19,6 +19,7 @@ pub struct Progress {
     shown: Option<Instant>,
     warnings: usize,
     complaints: HashSet<String>,
+    lines_passed_on: usize,
 }
 
 impl Progress {
@@ -35,6 +36,7 @@ impl Progress {
             shown: None,
             warnings: run.warnings.len(),
             complaints: HashSet::new(),
+            lines_passed_on: 0,
         }
     }
 
@@ -49,6 +51,7 @@ impl Progress {
             self.interject(&format!("warning: {warning}"));
         }
         self.warnings = run.warnings.len();
+        self.pass_on_output(run);
         (0..run.hosts.len()).for_each(|host| self.count_finished(run, host));
         let interval = if self.is_terminal {
             Duration::from_millis(250)
@@ -83,6 +86,21 @@ impl Progress {
         }
     }
 
+    /// Only a run of one trial keeps any.
+    fn pass_on_output(&mut self, run: &Run) {
+        let Some(trial) = run
+            .trials
+            .last()
+            .filter(|trial| trial.slot.repeat.is_some())
+        else {
+            return;
+        };
+        for (_, line) in trial.output.all().iter().skip(self.lines_passed_on) {
+            self.interject(line);
+        }
+        self.lines_passed_on = trial.output.len();
+    }
+
     fn count_finished(&mut self, run: &Run, host: usize) {
         let fresh = run.hosts[host]
             .trials
@@ -98,9 +116,8 @@ impl Progress {
                 .as_ref()
                 .filter(|_| result.outcome.is_failure())
             {
-                let complaint = format!("{label}: {}: {message}", result.outcome.name());
-                if self.complaints.insert(complaint.clone()) {
-                    self.interject(&complaint);
+                if self.complaints.insert(message.clone()) {
+                    self.interject(&format!("{label}: {}: {message}", result.outcome.name()));
                 }
             } else if let (Some(wall), true) = (trial.metric("wall_s"), trial.is_listed()) {
                 self.latest = format!("{label}: {}", Unit::Seconds.format(wall));

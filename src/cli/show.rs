@@ -35,6 +35,16 @@ fn has_terminal() -> bool {
         && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
+/// A terminal would break long lines in the middle of a word.
+fn fitted(report: String) -> String {
+    match crossterm::terminal::size() {
+        Ok((columns @ 40.., _)) if std::io::stdout().is_terminal() => {
+            plain::folded(&report, columns.into())
+        }
+        _ => report,
+    }
+}
+
 pub fn picker() -> Result<Ending> {
     if !has_terminal() {
         return Err(Failure::Input("the picker needs a terminal; use `spawnscope list` and `spawnscope run SCENARIO`, or see --help".to_owned()));
@@ -97,7 +107,7 @@ impl Display {
         let results = Results::of(run);
         match self.json {
             true => write_out(|mut out| json::write(&json::summary(run, &results), &mut out))?,
-            false => print(&plain::report(run, &results))?,
+            false => print(&fitted(plain::report(run, &results)))?,
         };
         run.failures.iter().for_each(complain);
         for recording in recordings {

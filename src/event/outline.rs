@@ -71,12 +71,18 @@ impl Outline {
         params.iter().map(part).collect::<Vec<_>>().join(" ")
     }
 
-    /// What tells this point from the others.
+    /// What tells this point from the others; for a lone point, where it is on the curves.
     pub fn label(&self, point: &Point) -> String {
         let workload = self.has_several_workloads().then_some(WORKLOAD);
+        let plotted = self
+            .curves
+            .iter()
+            .filter(|_| self.points.len() == 1)
+            .map(|curve| curve.x.as_str());
         let names = workload
             .into_iter()
-            .chain(self.swept.iter().map(String::as_str));
+            .chain(self.swept.iter().map(String::as_str))
+            .chain(plotted);
         let telling: Params = names
             .filter_map(|name| Some((name.to_owned(), point.get(name)?)))
             .collect();

@@ -32,9 +32,14 @@ struct Chart {
     heat_map: Option<Grid>,
 }
 
-pub fn write(run: &Run, results: &Results, out: &mut impl Write) -> io::Result<()> {
+pub fn write(
+    run: &Run,
+    results: &Results,
+    backdrops: &[figures::Backdrop],
+    out: &mut impl Write,
+) -> io::Result<()> {
     let charts = results.curves.iter().map(|curve| {
-        let figure = figures::curve(run, curve, &[], [Scaling::Auto; 2]);
+        let figure = figures::curve(run, curve, backdrops, [Scaling::Auto; 2]);
         let residuals =
             Some(figures::residuals(&figure, curve)).filter(|residuals| !residuals.is_empty());
         let heat_map = Some(figure.grid())

@@ -12,6 +12,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use crate::analysis::figures::Backdrop;
 use crate::analysis::{Keep, Results, Run};
 use crate::failure::{Failure, cause};
 
@@ -56,11 +57,12 @@ impl Format {
         }
     }
 
-    pub fn write(self, run: &Run, out: impl Write) -> io::Result<()> {
+    /// The charts show `backdrops` as faint series.
+    pub fn write(self, run: &Run, backdrops: &[Backdrop], out: impl Write) -> io::Result<()> {
         let (mut out, results) = (BufWriter::new(out), Results::of(run));
         match self {
-            Self::Html => html::write(run, &results, &mut out),
-            Self::Svg => svg::write(run, &results, &mut out),
+            Self::Html => html::write(run, &results, backdrops, &mut out),
+            Self::Svg => svg::write(run, &results, backdrops, &mut out),
             Self::Md => markdown::write(run, &results, &mut out),
             Self::Csv => csv::write_trials(run, &mut out),
             Self::Samples => csv::write_samples(run, &mut out),
@@ -71,11 +73,15 @@ impl Format {
     }
 
     /// Written beside the file and then renamed, so that nobody ever reads half of it.
-    pub fn save(self, run: &Run, path: &Path) -> Result<(), Failure> {
+    pub fn save(self, run: &Run, backdrops: &[Backdrop], path: &Path) -> Result<(), Failure> {
         let save = || -> io::Result<()> {
             // A device or a pipe cannot be renamed over.
             if path.metadata().is_ok_and(|file| !file.is_file()) {
-                return self.write(run, std::fs::OpenOptions::new().write(true).open(path)?);
+                return self.write(
+                    run,
+                    backdrops,
+                    std::fs::OpenOptions::new().write(true).open(path)?,
+                );
             }
             let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
             let folder = path.parent().unwrap_or(Path::new("/"));
@@ -83,7 +89,7 @@ impl Format {
                 .prefix(".spawnscope-")
                 .permissions(PermissionsExt::from_mode(0o666))
                 .tempfile_in(folder)?;
-            self.write(run, file.as_file())?;
+            self.write(run, backdrops, file.as_file())?;
             Ok(file.persist(&path).map(drop)?)
         };
         save().map_err(|error| {

@@ -84,3 +84,42 @@ pub fn lines(table: &Table) -> Vec<String> {
     };
     rows.iter().map(line).collect()
 }
+
+/// A line that is too long goes on below: under its last column, if that is prose with room.
+pub fn folded(text: &str, columns: usize) -> String {
+    let mut folded = String::new();
+    for line in text.lines() {
+        let last_column = line.rfind("  ").map_or(0, |gap| line[..gap].width() + 2);
+        let indent = if (1..columns / 2).contains(&last_column) {
+            last_column
+        } else {
+            4
+        };
+        let mut used = 0;
+        for word in line.split_inclusive(' ') {
+            if used > indent && used + word.trim_end().width() > columns && word != " " {
+                folded.truncate(folded.trim_end().len());
+                folded += &format!("\n{:indent$}", "");
+                used = indent;
+            }
+            folded += word;
+            used += word.width();
+        }
+        folded.push('\n');
+    }
+    folded
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn long_lines_break_between_words_and_keep_their_column() {
+        assert_eq!(
+            super::folded(
+                "short  row\n\n  holds  Total PSS is the pages that were written\n",
+                30
+            ),
+            "short  row\n\n  holds  Total PSS is the\n         pages that were\n         written\n"
+        );
+    }
+}

@@ -51,7 +51,12 @@ struct Label {
     text: String,
 }
 
-pub fn write(run: &Run, results: &Results, out: &mut impl Write) -> io::Result<()> {
+pub fn write(
+    run: &Run,
+    results: &Results,
+    backdrops: &[figures::Backdrop],
+    out: &mut impl Write,
+) -> io::Result<()> {
     let mut drawing = Drawing {
         title: printable(&run.outline().title),
         height: 32.0,
@@ -61,7 +66,7 @@ pub fn write(run: &Run, results: &Results, out: &mut impl Write) -> io::Result<(
     let curves = results
         .curves
         .iter()
-        .map(|curve| figures::curve(run, curve, &[], [Scaling::Auto; 2]));
+        .map(|curve| figures::curve(run, curve, backdrops, [Scaling::Auto; 2]));
     curves
         .chain(figures::timelines(run))
         .for_each(|figure| drawing.add(&figure));

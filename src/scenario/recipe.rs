@@ -12,6 +12,7 @@ use super::shell::ShellLine;
 use super::template;
 use crate::catalogue::{self, Args, Builtin, Needs, Runtime};
 use crate::event::{Params, Value};
+use crate::text;
 
 pub const KINDS: [&str; 5] = ["native", "erlang", "elixir", "command", "shell"];
 
@@ -165,12 +166,11 @@ impl Reading<'_> {
             .iter()
             .map(|builtin| builtin.name)
             .collect();
-        let own_file = if runtime == Runtime::Erlang {
-            " (or name a .erl file)"
-        } else {
-            ""
+        let own_file = match runtime {
+            Runtime::Erlang => format!(" (or, for a module of your own, \"{name}.erl\")"),
+            Runtime::Native => String::new(),
         };
-        let name = node.at(catalogue::choose(&name, &names).map_err(|cause| cause + own_file))?;
+        let name = node.at(catalogue::choose(&name, &names).map_err(|cause| cause + &own_file))?;
         Ok(runtime.find(name))
     }
 
@@ -226,6 +226,7 @@ impl Reading<'_> {
             self.expanded("call", Node::text),
         );
         let args = section.list("args", |node| self.argument(node));
+        let call = call.map(|call| self.without_arity(call, args.len()));
         let entry = match builtin {
             Some((builtin, args)) => Entry::Builtin(builtin, args),
             None if self.kind == "erlang" => Entry::Erlang {
@@ -255,6 +256,26 @@ impl Reading<'_> {
                 .unwrap_or(self.settings.probe),
             place: section.node(self.kind)?.place.clone(),
         })
+    }
+
+    /// Erlang and Elixir people write `fun/2`.
+    fn without_arity(&self, call: String, given: usize) -> String {
+        let Some((name, Ok(arity))) = call
+            .rsplit_once('/')
+            .map(|(name, arity)| (name, arity.parse::<usize>()))
+        else {
+            return call;
+        };
+        if arity != given {
+            self.section.complain(
+                "call",
+                format!(
+                    "{call} takes {}, and `args` has {given}; correct one of them",
+                    text::count(arity, "argument")
+                ),
+            );
+        }
+        name.to_owned()
     }
 
     fn text(&self, node: &Node) -> Read<String> {

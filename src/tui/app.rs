@@ -68,11 +68,14 @@ impl App {
             _ => {}
         }
         if let Some(dialog) = &mut self.dialog {
-            let Reply::Close(effect) = dialog.key(key) else {
-                return Effect::Nothing;
-            };
-            self.dialog = None;
-            return effect;
+            match dialog.key(key) {
+                Reply::Stay => return Effect::Nothing,
+                Reply::PassOn => self.dialog = None,
+                Reply::Close(effect) => {
+                    self.dialog = None;
+                    return effect;
+                }
+            }
         }
         if self.type_into_filter(key, action) {
             return Effect::Nothing;

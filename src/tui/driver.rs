@@ -215,7 +215,10 @@ impl Driver {
     }
 
     fn export(&self, format: Format) -> Result<Effect> {
-        let Some(Viewer { watch, .. }) = &self.app.viewer else {
+        let Some(Viewer {
+            watch, backdrops, ..
+        }) = &self.app.viewer
+        else {
             return Ok(Effect::Nothing);
         };
         // The run on screen may have been thinned, and the recording has not.
@@ -235,7 +238,7 @@ impl Driver {
             .as_ref()
             .map_or("attach", |source| &source.name);
         let path = unused_path(Path::new(""), name, "", format.extension());
-        format.save(whole.as_ref().unwrap_or(&watch.run), &path)?;
+        format.save(whole.as_ref().unwrap_or(&watch.run), backdrops, &path)?;
         Ok(Effect::Tell(format!("Wrote {}", path.display())))
     }
 

@@ -88,9 +88,9 @@ impl Group {
 
 pub const PICKER_GROUPS: [Group; 2] = [Group::Picker, Group::Everywhere];
 pub const RUN_GROUPS: [Group; 4] = [
-    Group::Running,
-    Group::Time,
     Group::Looking,
+    Group::Time,
+    Group::Running,
     Group::Everywhere,
 ];
 

@@ -259,9 +259,17 @@ impl<'a> Builder<'a> {
                 .filter(|value| value.is_finite())
                 .unwrap_or(-1.0)
         };
+        // What a build or a server leaves behind must not push the living off the screen.
+        let is_past = |item: &Item| {
+            let process = &self.processes[item.members[0]];
+            item.figures.activity.is_none()
+                && process.exit.is_none()
+                && process.ended.is_some_and(|ended| ended <= self.now)
+        };
         items.sort_by(|a, b| {
             weight(b)
                 .total_cmp(&weight(a))
+                .then(is_past(a).cmp(&is_past(b)))
                 .then(a.members[0].cmp(&b.members[0]))
         });
         items

@@ -155,8 +155,13 @@ impl Run {
                     .info
                     .as_ref()
                     .map_or(usize::MAX, |info| info.cores);
+                // One trial is a command being watched, whose user wants to read what it says.
+                let keep = match event {
+                    Event::Output(_) if self.planned_trials() == 1 => Keep::Everything,
+                    _ => self.keep,
+                };
                 if let Some(index) = current {
-                    self.trials[index].apply(time, event, self.keep, cores);
+                    self.trials[index].apply(time, event, keep, cores);
                 }
                 if self.keep == Keep::Bounded {
                     self.stay_bounded(added);

@@ -13,7 +13,7 @@ use super::recipe::{KINDS, Reading, Recipe};
 use super::settings::Settings;
 use super::sweep::{self, Combination, MOST_TRIALS, Sweep, Sweeps};
 use super::{Program, keys, template};
-use crate::catalogue::{self, Builtin, Param};
+use crate::catalogue::{self, Builtin, Param, Runtime};
 use crate::event::{Outline, Overrides, Params, Point, Value, WORKLOAD};
 use crate::text;
 use crate::units::Unit;
@@ -125,7 +125,7 @@ impl<'a> Workload<'a> {
             .map(|value| value.to_string())
             .unwrap_or_default();
         let is_own_code = kind == "elixir"
-            || (kind == "erlang" && (what.ends_with(".erl") || what.contains('{')));
+            || (kind == "erlang" && Runtime::Erlang.find(&what.to_lowercase()).is_none());
         let is_beam = matches!(kind, "erlang" | "elixir");
         for (keys, applies, to) in [
             (&["call", "args"][..], is_own_code, "a .erl or Elixir file"),

@@ -12,27 +12,52 @@ use crate::text;
 
 impl Workload<'_> {
     fn uses(&self, param: &str, settings: &Settings) -> bool {
-        let templated = keys::WORKLOAD
+        self.templates(settings)
             .iter()
-            .filter(|key| !["label", "metrics", "params", "alias"].contains(&key.name));
-        let mut nodes = templated
-            .filter_map(|key| self.section.node(key.name))
-            .chain(&settings.setup)
-            .chain(&settings.prepare);
-        nodes.any(|node| mentions(node, param))
+            .any(|(text, _)| template::mentions(text, param))
             || self
                 .builtins(settings)
                 .is_none_or(|all| all.iter().any(|builtin| builtin.param(param).is_some()))
     }
+
+    /// A word in braces that is no param, but nearly this one.
+    fn slip_for<'a>(&'a self, param: &str, settings: &'a Settings) -> Option<(&'a str, &'a Place)> {
+        self.templates(settings)
+            .into_iter()
+            .find_map(|(text, place)| {
+                let mut words = text
+                    .split('{')
+                    .skip(1)
+                    .filter_map(|rest| Some(rest.split_once('}')?.0));
+                let is_slip = |word: &&str| {
+                    !self.sweeps.contains_key(*word) && text::nearest(word, &[param]).is_some()
+                };
+                Some((words.find(is_slip)?, place))
+            })
+    }
+
+    /// The strings in which placeholders are replaced.
+    fn templates<'a>(&'a self, settings: &'a Settings) -> Vec<(&'a str, &'a Place)> {
+        let templated = keys::WORKLOAD
+            .iter()
+            .filter(|key| !["label", "metrics", "params", "alias"].contains(&key.name));
+        let nodes = templated
+            .filter_map(|key| self.section.node(key.name))
+            .chain(&settings.setup)
+            .chain(&settings.prepare);
+        nodes.flat_map(strings).collect()
+    }
 }
 
-fn mentions(node: &Node, param: &str) -> bool {
+fn strings(node: &Node) -> Vec<(&str, &Place)> {
     match &node.shape {
-        Shape::Scalar(value) => {
-            matches!(value, Value::Text(text) if template::mentions(text, param))
-        }
-        Shape::List(items) => items.iter().any(|item| mentions(item, param)),
-        Shape::Table(fields) => fields.iter().any(|field| mentions(&field.node, param)),
+        Shape::Scalar(Value::Text(text)) => vec![(text, &node.place)],
+        Shape::Scalar(_) => Vec::new(),
+        Shape::List(items) => items.iter().flat_map(strings).collect(),
+        Shape::Table(fields) => fields
+            .iter()
+            .flat_map(|field| strings(&field.node))
+            .collect(),
     }
 }
 
@@ -55,6 +80,13 @@ pub fn check_all(shared: &Sweeps, workloads: &[Workload<'_>], settings: &Setting
             .iter()
             .filter(|(name, _)| !users.iter().any(|user| user.uses(name, settings)))
         {
+            if let Some((slip, place)) = users.iter().find_map(|user| user.slip_for(name, settings))
+            {
+                users[0].section.mistakes.add(place.mistake(format!(
+                    "there is no param `{slip}`; did you mean {{{name}}}?"
+                )));
+                continue;
+            }
             let cure = match text::nearest(name, &declared_names(users, settings)) {
                 Some(declared) => format!("did you mean `{declared}`?"),
                 None => format!("write {{{name}}} in a workload, or remove it"),

@@ -5,11 +5,11 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout};
 use ratatui::text::{Line, Span};
 
-use super::{DISMISS, Dialog, Reply};
+use super::{Dialog, Reply, read_on};
 use crate::catalogue::glossary;
 use crate::event::Memory;
 use crate::text::pad;
-use crate::tui::keymap::{self, Action, Group};
+use crate::tui::keymap::Action;
 use crate::tui::widgets::selection::Selection;
 use crate::tui::widgets::{popup, put_all, wrapped};
 use crate::tui::{columns, theme};
@@ -125,10 +125,6 @@ impl Dialog for Explain {
     }
 
     fn key(&mut self, key: KeyEvent) -> Reply {
-        let Some(Action::Move(motion)) = keymap::action(key, &[Group::Everywhere]) else {
-            return DISMISS;
-        };
-        self.selection.go(motion);
-        Reply::Stay
+        read_on(key, Action::Explain, &mut self.selection)
     }
 }

@@ -5,9 +5,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout};
 use ratatui::text::{Line, Span};
 
-use super::{DISMISS, Dialog, Reply};
+use super::{Dialog, Reply, read_on};
 use crate::text::pad;
-use crate::tui::keymap::{self, Action, BINDINGS, Group};
+use crate::tui::keymap::{Action, BINDINGS, Group};
 use crate::tui::theme;
 use crate::tui::widgets::selection::Selection;
 use crate::tui::widgets::{popup, put_all};
@@ -71,10 +71,6 @@ impl Dialog for Help {
     }
 
     fn key(&mut self, key: KeyEvent) -> Reply {
-        let Some(Action::Move(motion)) = keymap::action(key, &[Group::Everywhere]) else {
-            return DISMISS;
-        };
-        self.scroll.go(motion);
-        Reply::Stay
+        read_on(key, Action::Help, &mut self.scroll)
     }
 }

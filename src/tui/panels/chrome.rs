@@ -65,7 +65,9 @@ pub fn status(
         ),
         theme::STRONG,
     )];
-    if let Some(trial) = trial.filter(|_| run.planned_trials() > run.outline().repeats as usize) {
+    let has_choices = run.planned_trials() > run.outline().repeats as usize
+        || !run.header.overrides.set.is_empty();
+    if let Some(trial) = trial.filter(|_| has_choices) {
         left.push(Span::raw(format!(
             "  {}",
             run.label(moment.host, trial.slot.point)

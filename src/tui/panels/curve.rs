@@ -75,7 +75,7 @@ pub fn draw_compact(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice
             .map(|trace| {
                 let formula = trace
                     .note
-                    .split(", R²")
+                    .split(", ")
                     .next()
                     .filter(|_| trace.note.chars().count() + 3 > width);
                 let formula = formula.unwrap_or(&trace.note);
