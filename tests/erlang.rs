@@ -321,3 +321,17 @@ fn an_elixir_that_this_otp_cannot_load_is_named_as_the_cause() {
     let run = sandbox.shell("chmod +x other/bin/elixir; PATH=$PWD/other/bin:$PATH $SPAWNSCOPE run other.toml --json --repeats 1").exits(1);
     assert_ended(&run.json()["trials"][0], "failed", "does not run on OTP");
 }
+
+#[test]
+#[ignore = "needs erl"]
+fn the_nodes_own_helpers_are_not_shown_as_killed() {
+    let summary = Sandbox::new()
+        .once("workload = { erlang = 'ring', params = { processes = 10, laps = 1 } }");
+    let exits = items(&summary["trials"][0]["processes"])
+        .iter()
+        .map(|process| &process["exit"]);
+    assert_eq!(
+        Vec::from_iter(exits.filter(|exit| !exit.is_null())),
+        [&serde_json::json!({ "code": 0 })]
+    );
+}

@@ -42,7 +42,7 @@ pub struct Running<'a> {
 /// What a wait brought.
 pub enum News {
     Message(Message),
-    Reaped(Life, Usage),
+    Reaped(Option<Life>, Usage),
     Signal(Command),
     Done(Summary),
 }

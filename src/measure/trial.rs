@@ -93,7 +93,7 @@ impl Trial<'_, '_> {
                     News::Message(message) => self.hear(message),
                     News::Reaped(life, usage) => {
                         self.sampler.tree.reaped(usage);
-                        self.reaped.push(life);
+                        self.reaped.extend(life);
                     }
                     News::Signal(command) => self.signal(command),
                     News::Done(summary) => return summary,

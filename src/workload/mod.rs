@@ -33,6 +33,10 @@ pub struct Launch {
 }
 
 impl Launch {
+    pub fn has_helper(&self, name: &str) -> bool {
+        self.helpers.iter().any(|helper| helper == name)
+    }
+
     pub fn shell(line: &ShellLine, cwd: PathBuf) -> Self {
         let env = line
             .variables

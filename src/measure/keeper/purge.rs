@@ -31,11 +31,17 @@ pub fn purge(mut reaped: impl FnMut(&str, (Life, Usage))) -> usize {
             return refused.len();
         }
         for pid in killed {
-            let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
+            let name = name_of(pid);
             if let Ok(end) = reap(pid, Watch::Ending) {
-                reaped(name.trim_end(), end);
+                reaped(&name, end);
             }
         }
     }
     0
+}
+
+/// Of a child that has not been reaped.
+pub fn name_of(pid: i32) -> String {
+    let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
+    name.trim_end().to_owned()
 }

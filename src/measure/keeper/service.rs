@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
 
-use super::purge::purge;
+use super::purge::{name_of, purge};
 use super::wire::{Order, Report, Request, Summary, Wire};
 use crate::event::{Change, Exit, Life, Pid, Usage};
 use crate::failure::cause;
@@ -112,9 +112,8 @@ impl Service {
                     ..
                 }
             );
-            tree.summary.cut_off += usize::from(
-                was_killed && !order.launch.helpers.iter().any(|helper| helper == name),
-            );
+            let life = Some(life).filter(|_| !order.launch.has_helper(name));
+            tree.summary.cut_off += usize::from(was_killed && life.is_some());
             tree.count(life, usage);
         });
         tree.summary.keeper_cpu = micros(CpuClock::OWN.read().unwrap_or_default());
@@ -229,7 +228,11 @@ impl Service {
                     break;
                 }
                 Peek::Changed(pid) => {
-                    drop(reap(pid, Watch::Ending).map(|(life, usage)| tree.count(life, usage)))
+                    let is_helper =
+                        !order.launch.helpers.is_empty() && order.launch.has_helper(&name_of(pid));
+                    if let Ok((life, usage)) = reap(pid, Watch::Ending) {
+                        tree.count((!is_helper).then_some(life), usage);
+                    }
                 }
                 Peek::NoneYet => {
                     if !tree.reports.is_empty() {
@@ -247,7 +250,8 @@ impl Service {
             if nix::sys::signal::kill(nix::unistd::Pid::from_raw(root), Signal::SIGKILL).is_ok()
                 || wait::peek(Watch::EndedAlready) == Peek::Changed(root)
             {
-                let _ = reap(root, Watch::Ending).map(|(life, usage)| tree.count(life, usage));
+                let _ =
+                    reap(root, Watch::Ending).map(|(life, usage)| tree.count(Some(life), usage));
             }
         }
     }
@@ -260,8 +264,13 @@ struct Kept {
 }
 
 impl Kept {
-    fn count(&mut self, life: Life, usage: Usage) {
-        if let (Change::Ended { exit, .. }, true) = (&life.change, life.pid == self.summary.root) {
+    fn count(&mut self, life: Option<Life>, usage: Usage) {
+        if let Some(Life {
+            pid,
+            change: Change::Ended { exit, .. },
+        }) = &life
+            && *pid == self.summary.root
+        {
             self.summary.exit.get_or_insert(*exit);
         }
         self.summary.total = self.summary.total + usage;

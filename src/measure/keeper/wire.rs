@@ -31,8 +31,9 @@ pub struct Order {
 
 #[derive(Serialize, Deserialize)]
 pub enum Report {
-    /// With the use of the process and of those it had reaped.
-    Reaped(Life, Usage),
+    /// With the use of the process and of those it had reaped. How one of the runtime's own
+    /// helpers ended is left out, since it would read as a failure.
+    Reaped(Option<Life>, Usage),
     /// Nothing is left of the tree.
     Done(Summary),
 }
