@@ -61,13 +61,28 @@ impl Unit {
 
     /// Three significant digits, scaled: `1.50 ms`.
     pub fn format(self, value: f64) -> String {
-        let (number, suffix) = self.scaled(value);
+        let (number, suffix) = self.scaled(value, significant);
         number + &suffix
     }
 
     /// As [`Self::format`] without trailing zeros, for round figures: `1.5 ms`.
     pub fn format_round(self, value: f64) -> String {
-        let (number, suffix) = self.scaled(value);
+        self.trimmed(value, significant)
+    }
+
+    /// With the digits that tell it from values `step` away: `26.25 s`.
+    pub fn format_tick(self, value: f64, step: f64) -> String {
+        if step >= value.abs() / 100.0 {
+            return self.format_round(value);
+        }
+        self.trimmed(value, |scaled| {
+            let decimals = 1.0 - (step * scaled / value).log10().floor();
+            format!("{scaled:.0$}", decimals.clamp(0.0, 12.0) as usize)
+        })
+    }
+
+    fn trimmed(self, value: f64, digits: impl Fn(f64) -> String) -> String {
+        let (number, suffix) = self.scaled(value, digits);
         let has_fraction = number.contains('.') && !number.contains('e');
         let number = if has_fraction {
             number.trim_end_matches('0').trim_end_matches('.')
@@ -77,7 +92,7 @@ impl Unit {
         format!("{number}{suffix}")
     }
 
-    fn scaled(self, value: f64) -> (String, String) {
+    fn scaled(self, value: f64, digits: impl Fn(f64) -> String) -> (String, String) {
         if !value.is_finite() {
             return (NOT_MEASURED.to_owned(), String::new());
         }
@@ -96,7 +111,7 @@ impl Unit {
         let number = if whole {
             format!("{value}")
         } else {
-            significant(value / step)
+            digits(value / step)
         };
         (number, format!("{name}{tail}"))
     }
@@ -214,6 +229,14 @@ fn check_notation(text: &str, usual_unit: &str) -> Result<(), String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn close_ticks_get_the_digits_that_tell_them_apart() {
+        assert_eq!(Unit::Seconds.format_tick(26.25, 0.05), "26.25 s");
+        assert_eq!(Unit::Seconds.format_tick(86_400.2, 0.2), "86400.2 s");
+        assert_eq!(Unit::Plain.format_tick(10_002.0, 1.0), "10.002k");
+        assert_eq!(Unit::Seconds.format_tick(0.3, 0.1), "300 ms");
+    }
 
     #[test]
     fn figures_have_three_digits_and_a_unit() {

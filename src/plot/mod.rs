@@ -27,9 +27,19 @@ impl Axis {
     /// At most `most`: each one's position from 0 to 1, and its label.
     pub fn ticks(&self, most: usize) -> Vec<(f64, String)> {
         let values = self.scale.ticks(most, self.unit == Unit::Bytes);
+        // On a log scale the gaps grow with the values, so the last is the one to go by.
+        let step = match values[..] {
+            [.., before, last] => last - before,
+            _ => f64::INFINITY,
+        };
         values
             .into_iter()
-            .filter_map(|value| Some((self.scale.position(value)?, self.unit.format_round(value))))
+            .filter_map(|value| {
+                Some((
+                    self.scale.position(value)?,
+                    self.unit.format_tick(value, step),
+                ))
+            })
             .collect()
     }
 }

@@ -10,7 +10,7 @@ use crate::plot::{Figure, Ink, Scaling, Trace};
 use crate::tui::moment::Moment;
 use crate::tui::theme;
 use crate::tui::widgets::figure::{self, keyed};
-use crate::tui::widgets::{notice, panel, put_all, split_bottom, wrapped};
+use crate::tui::widgets::{heat_map, notice, panel, put_all, split_bottom, wrapped};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum View {
@@ -127,7 +127,7 @@ pub fn draw_large(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: 
     let (plot, legend) = split_bottom(inside, lines.len());
     match choice.view {
         View::Curve => figure::draw(buffer, plot, &figure, cursor),
-        View::HeatMap => figure::draw_heat_map(buffer, plot, &figure),
+        View::HeatMap => heat_map::draw(buffer, plot, &figure),
         View::Residuals => match figures::residuals(&figure, result) {
             residuals if residuals.is_empty() => notice(
                 buffer,

@@ -71,7 +71,7 @@ impl Log {
         else {
             return notice(buffer, inside, &moment.why_empty());
         };
-        let cells = u64::from(inside.width.saturating_sub(54).max(6));
+        let cells = u64::from(inside.width.saturating_sub(57).max(6));
         let lanes = born[visible].iter().map(|process| {
             let ended = process.ended.filter(|ended| *ended <= moment.time);
             let glyph = |cell: u64| {
@@ -99,7 +99,7 @@ impl Log {
             let identity = format!(
                 "{} {} ",
                 pad_left(&process.pid.to_string(), 7),
-                pad(&process.name, 12)
+                pad(&process.name, 15)
             );
             Line::from(vec![
                 Span::raw(identity),

@@ -1,4 +1,4 @@
-//! A figure in the terminal: a plot with error bars, bars for categories, or a heat map.
+//! A figure in the terminal: a plot with error bars, or bars for categories.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -9,7 +9,7 @@ use ratatui::widgets::canvas::{self, Canvas};
 use unicode_width::UnicodeWidthStr;
 
 use super::axes::{self, cell};
-use super::{put, put_all, split_bottom};
+use super::put;
 use crate::plot::{Bar, Figure, Ink};
 use crate::text::{pad, pad_left};
 use crate::tui::theme;
@@ -148,64 +148,6 @@ fn draw_bars(buffer: &mut Buffer, area: Rect, figure: &Figure) {
             &figure.y,
         );
     }
-}
-
-pub fn draw_heat_map(buffer: &mut Buffer, area: Rect, figure: &Figure) {
-    const SHADES: [(&str, ratatui::style::Style); 4] = [
-        ("░░", theme::QUIET),
-        ("▒▒", theme::GOOD),
-        ("▓▓", theme::DOUBT),
-        ("██", theme::BAD),
-    ];
-    const CELL: usize = 11;
-    let grid = figure.grid();
-    let labels = grid
-        .rows
-        .iter()
-        .map(|(label, _)| label.width())
-        .chain([figure.x.label.width()])
-        .max()
-        .unwrap_or_default()
-        .min(usize::from(area.width) / 3)
-        + 1;
-    let heading = grid.columns.iter().fold(
-        pad(&format!(" {}", figure.x.label), labels),
-        |line, column| line + &pad_left(column, CELL) + "   ",
-    );
-    let rows = grid.rows.iter().map(|(label, cells)| {
-        let cells = cells.iter().flat_map(|cell| {
-            let (shade, style) = cell.as_ref().map_or(("  ", theme::PLAIN), |cell| {
-                SHADES[((cell.heat * 4.0) as usize).min(3)]
-            });
-            [
-                Span::raw(pad_left(cell.as_ref().map_or("", |cell| &cell.text), CELL) + " "),
-                Span::styled(shade, style),
-            ]
-        });
-        [Span::raw(pad(&format!(" {label}"), labels))]
-            .into_iter()
-            .chain(cells)
-            .collect()
-    });
-    let (table, key) = split_bottom(area, 1);
-    put_all(
-        buffer,
-        table,
-        [Line::styled(heading, theme::STRONG)]
-            .into_iter()
-            .chain(rows),
-    );
-    let shades = SHADES.map(|(shade, style)| Span::styled(shade, style));
-    put(
-        buffer,
-        key,
-        0,
-        [Span::raw(" lowest ")]
-            .into_iter()
-            .chain(shades)
-            .chain([Span::raw(" highest")])
-            .collect::<Line<'_>>(),
-    );
 }
 
 /// A marker in its colour, and some words after it.

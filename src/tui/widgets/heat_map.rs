@@ -1,0 +1,87 @@
+//! A figure as tiles: a row for each series, a column for each x, shaded by y.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::{put, put_all, split_bottom};
+use crate::plot::{Cell, Figure};
+use crate::text::pad;
+use crate::tui::theme;
+
+const SHADES: [(&str, Style); 4] = [
+    ("░", theme::QUIET),
+    ("▒", theme::GOOD),
+    ("▓", theme::DOUBT),
+    ("█", theme::BAD),
+];
+const NARROWEST: usize = 12;
+const WIDEST: usize = 30;
+const TALLEST: usize = 8;
+
+pub fn draw(buffer: &mut Buffer, area: Rect, figure: &Figure) {
+    let grid = figure.grid();
+    let (table, key) = split_bottom(area, 1);
+    let longest = grid
+        .rows
+        .iter()
+        .map(|(label, _)| label.width())
+        .chain([figure.x.label.width()])
+        .max();
+    let labels = longest.unwrap_or_default().min(usize::from(area.width) / 3) + 2;
+    let width = (usize::from(area.width).saturating_sub(labels) / grid.columns.len().max(1))
+        .clamp(NARROWEST, WIDEST);
+    let pitch =
+        (usize::from(table.height).saturating_sub(1) / grid.rows.len().max(1)).clamp(1, TALLEST);
+    let height = if pitch > 2 { pitch - 1 } else { pitch };
+
+    let heading = grid.columns.iter().fold(
+        pad(&format!(" {}", figure.x.label), labels),
+        |line, column| line + &format!("{column:^0$} ", width - 1),
+    );
+    let rows = grid.rows.iter().flat_map(|(label, cells)| {
+        (0..pitch).map(move |line| {
+            let has_text = line == (height - 1) / 2;
+            let label = Span::raw(pad(
+                &format!(" {}", if has_text { label } else { "" }),
+                labels,
+            ));
+            let tiles = cells
+                .iter()
+                .flat_map(|cell| tile(cell.as_ref().filter(|_| line < height), has_text, width));
+            Line::from_iter([label].into_iter().chain(tiles))
+        })
+    });
+    put_all(
+        buffer,
+        table,
+        [Line::styled(heading, theme::STRONG)]
+            .into_iter()
+            .chain(rows),
+    );
+
+    let shades = SHADES.map(|(shade, style)| Span::styled(shade.repeat(2), style));
+    let ends = [" lowest ", " highest"].map(Span::raw);
+    put(buffer, key, 0, [&ends[..1], &shades, &ends[1..]].concat());
+}
+
+/// One line of a tile, with the gap after it.
+fn tile(cell: Option<&Cell>, has_text: bool, width: usize) -> Vec<Span<'static>> {
+    let Some(cell) = cell else {
+        return vec![Span::raw(" ".repeat(width))];
+    };
+    let (shade, style) = SHADES[((cell.heat * 4.0) as usize).min(3)];
+    let text = if has_text {
+        format!(" {} ", cell.text)
+    } else {
+        String::new()
+    };
+    let around = (width - 1).saturating_sub(text.width());
+    vec![
+        Span::styled(shade.repeat(around / 2), style),
+        Span::styled(text, theme::STRONG),
+        Span::styled(shade.repeat(around.div_ceil(2)) + " ", style),
+    ]
+}
