@@ -17,6 +17,8 @@ const REFRESH_SLEEPERS: u64 = 100;
 const FULL_SAMPLE_EVERY: u64 = 300;
 /// Descriptors left for everything else.
 const RESERVED_FILES: usize = 64;
+/// In a larger tree most processes sleep, so files are kept open only for those seen to run again.
+const SMALL_TREE: usize = 64;
 
 pub const LOWER_BOUND: &str = "CPU times are a lower bound, from samples: a parent ignores SIGCHLD, so the kernel dropped its children's times; a shorter sample_every misses less";
 
@@ -101,8 +103,13 @@ impl Tree {
 
     /// False if it is known already, or gone.
     fn adopt(&mut self, pid: Pid) -> bool {
+        let spare_files = if self.processes.len() < SMALL_TREE {
+            &mut self.spare_files
+        } else {
+            &mut 0
+        };
         let found = (!self.processes.contains_key(&pid) && pid != crate::sys::own_pid())
-            .then(|| Process::find(pid, &mut self.buffer));
+            .then(|| Process::find(pid, spare_files, &mut self.buffer));
         found
             .flatten()
             .is_some_and(|process| self.processes.insert(pid, process).is_none())

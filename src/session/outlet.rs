@@ -11,7 +11,7 @@ use crate::measure::{Postbox, Sink};
 use crate::units::Micros;
 
 /// Waking the front for every record would cost more than the sampling does.
-const BATCH: Duration = Duration::from_millis(40);
+const BATCH: Duration = Duration::from_millis(100);
 const LONGEST_BACKLOG: usize = 16 << 20;
 const THINNED: &str =
     "the link fell behind, so some samples and output were not sent; the results are complete";

@@ -65,7 +65,7 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn find(pid: Pid, buffer: &mut Buffer) -> Option<Self> {
+    pub fn find(pid: Pid, spare_files: &mut usize, buffer: &mut Buffer) -> Option<Self> {
         let mut process = Self {
             // What a process that /proc hides (hidepid) is left with.
             identity: Identity {
@@ -87,7 +87,7 @@ impl Process {
             last_reading: Default::default(),
             files: None,
         };
-        (process.look(true, &mut 0, buffer) != Look::Gone).then_some(process)
+        (process.look(true, spare_files, buffer) != Look::Gone).then_some(process)
     }
 
     pub fn pid(&self) -> Pid {
@@ -110,7 +110,7 @@ impl Process {
         let had_files = self.files.is_some();
         match self.files.take().map_or_else(|| self.open(), Ok) {
             Ok(files) if self.read(&files, buffer).is_some() => {
-                if had_files || (!anyway && *spare_files >= files.len()) {
+                if had_files || (has_run && *spare_files >= files.len()) {
                     *spare_files -= if had_files { 0 } else { files.len() };
                     self.files = Some(files);
                 }
