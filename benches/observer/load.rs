@@ -11,6 +11,7 @@ use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, munmap};
 use nix::unistd::{ForkResult, fork};
 
 use crate::Result;
+use crate::table::median;
 
 pub const ROLE: &str = "__load";
 
@@ -73,8 +74,40 @@ fn spin(steps: u64) {
 
 fn all_cores() -> Result<()> {
     let cores = thread::available_parallelism()?.get();
-    thread::scope(|scope| (0..cores).for_each(|_| drop(scope.spawn(|| spin(250_000_000)))));
+    let work = || {
+        stretch(25_000, || {
+            spin(20_000);
+            Ok(())
+        })
+    };
+    let stretches: Vec<_> = thread::scope(|scope| {
+        let threads: Vec<_> = (0..cores).map(|_| scope.spawn(|| work().ok())).collect();
+        threads
+            .into_iter()
+            .filter_map(|thread| thread.join().ok()?)
+            .collect()
+    });
+    println!(
+        "stretch={}",
+        stretches.iter().sum::<f64>() / stretches.len() as f64
+    );
     Ok(())
+}
+
+/// The time that the steps take, over what they would at the median pace of their neighbours.
+/// A change in the machine's speed moves both, and a stall only the first.
+fn stretch(steps: usize, mut step: impl FnMut() -> Result<()>) -> Result<f64> {
+    const NEIGHBOURS: usize = 100;
+    let (mut times, mut last) = (Vec::with_capacity(steps), Instant::now());
+    for _ in 0..steps {
+        step()?;
+        let now = Instant::now();
+        times.push((now - std::mem::replace(&mut last, now)).as_secs_f64());
+    }
+    let steady = times
+        .chunks(NEIGHBOURS)
+        .map(|times| median(times.to_vec()) * times.len() as f64);
+    Ok(times.iter().sum::<f64>() / steady.sum::<f64>())
 }
 
 /// Holds 2 GiB while it maps and unmaps, which needs the lock that a reader of PSS takes.
@@ -90,10 +123,11 @@ fn mapping() -> Result<()> {
     // Huge pages would make PSS cheap to read.
     nix::sys::prctl::set_thp_disable(true)?;
     map(2 << 30)?;
-    for _ in 0..12_000 {
+    let stretch = stretch(60_000, || {
         let scratch = map(16 * PAGE)?;
         // SAFETY: nothing refers to the mapping just made.
-        unsafe { munmap(scratch, 16 * PAGE) }?;
-    }
+        Ok(unsafe { munmap(scratch, 16 * PAGE) }?)
+    })?;
+    println!("stretch={stretch}");
     Ok(())
 }

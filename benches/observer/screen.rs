@@ -12,23 +12,30 @@ use crate::table::{MIB, Row, medians, ms};
 use crate::terminal::{FIRST_TAB, Terminal};
 use crate::{Result, peers};
 
-const LIVE: Duration = Duration::from_secs(6);
+const LIVE: Duration = Duration::from_secs(15);
 const STILL: Duration = Duration::from_secs(2);
 /// For the frame that shows a change of state.
 const LAST_FRAME: Duration = Duration::from_millis(500);
 
-pub fn live(rig: &Rig) -> Result<Vec<Row>> {
-    let mut terminal =
-        Terminal::start(
-            rig.run("fork-matrix")
-                .args(["--set", "processes=8", "--repeats", "100"]),
-        )?;
+/// Leaves it running. With the percent of a core that it takes, and the bytes it sends a second.
+fn watch_matrix(rig: &Rig, options: &[&str]) -> Result<(Terminal, Observer, [f64; 2])> {
+    let mut terminal = Terminal::start(
+        rig.run("fork-matrix")
+            .args(["--set=processes=8", "--repeats=100"])
+            .args(options),
+    )?;
     terminal.await_tabs()?;
     rig.await_event("trial_end")?;
     let observer = Observer::find(terminal.pid)?;
     let before = observer.cpu()?;
-    let live = terminal.bytes_per_second(LIVE);
+    let bytes = terminal.bytes_per_second(LIVE);
     let percent = 100.0 * (observer.cpu()? - before) / LIVE.as_secs_f64();
+    Ok((terminal, observer, [percent, bytes]))
+}
+
+pub fn live(rig: &Rig) -> Result<Vec<Row>> {
+    let (.., [percent_in_long_trials, _]) = watch_matrix(rig, &["--set=size=2000"])?;
+    let (mut terminal, observer, [percent, live]) = watch_matrix(rig, &[])?;
     let (resident, pss) = (observer.peak_resident()? / MIB, observer.pss()? / MIB);
     terminal.press(' ')?;
     sleep(LAST_FRAME);
@@ -50,6 +57,12 @@ pub fn live(rig: &Rig) -> Result<Vec<Row>> {
             format!("{percent:.2}% of a core"),
             "≤ 2%",
             percent <= 2.0,
+        ),
+        Row::new(
+            "the same, in the longer trials of `size=2000`",
+            format!("{percent_in_long_trials:.2}% of a core"),
+            "≤ 2%",
+            percent_in_long_trials <= 2.0,
         ),
         Row::new(
             "the same: resident memory",

@@ -1,67 +1,108 @@
 //! How much longer a job takes for being watched.
+//!
+//! A shared machine's speed wanders by more than the targets, so beside each plain comparison is
+//! one that is built to see past that.
+
+use std::fs;
 
 use crate::Result;
 use crate::rig::{self, Rig};
 use crate::table::{Change, Row, Verdict};
 
-const PAIRS: usize = 30;
-const SAMPLING_OFF: &str = "sample_every = \"off\"";
+/// Four figures in the order on, off, off, on, which cancels steady drift. The two unwatched ones
+/// that meet are the control: they should not differ.
+type Round = [f64; 4];
+
+const ROUNDS: usize = 15;
+const ROUNDS_OF_LAPS: usize = 250;
+const RING: usize = 100_000;
 
 pub fn all_cores(rig: &Rig) -> Result<Vec<Row>> {
-    compare(
-        rig,
-        "slowdown by sampling: a job on all cores",
-        &rig::load_line(&["all-cores"])?,
-        SAMPLING_OFF,
-        1.5,
-    )
+    sampled(rig, "a job on all cores", "all-cores", 1.5)
 }
 
 pub fn mapping(rig: &Rig) -> Result<Vec<Row>> {
-    compare(
-        rig,
-        "slowdown by sampling: a 2 GiB job that maps and unmaps",
-        &rig::load_line(&["mapping"])?,
-        SAMPLING_OFF,
-        2.0,
-    )
+    sampled(rig, "a 2 GiB job that maps and unmaps", "mapping", 2.0)
 }
 
-/// The ring must outlast the probe's interval of a second.
+fn sampled(rig: &Rig, job: &str, load: &str, most_percent: f64) -> Result<Vec<Row>> {
+    let workload = rig::load_line(&[load])? + "\nmetrics = { stretch = 'stretch=(\\S+)' }";
+    let [walls, stretches] = alternate(
+        rig,
+        &workload,
+        "sample_every = \"off\"",
+        ["wall_s", "stretch"],
+    )?;
+    Ok(vec![
+        judge(
+            &format!("slowdown by sampling: {job}"),
+            &walls,
+            most_percent,
+        )?,
+        judge("the same, as time lost to stalls", &stretches, most_percent)?,
+    ])
+}
+
 pub fn probe(rig: &Rig) -> Result<Vec<Row>> {
-    let ring = "erlang = \"ring\"\nparams = { processes = 100_000, laps = 20 }";
-    compare(
-        rig,
-        "slowdown by the Erlang probe: a ring of 100,000",
-        ring,
-        "probe = \"off\"",
-        3.0,
-    )
+    // The ring must outlast the probe's interval of a second.
+    let ring = format!("erlang = \"ring\"\nparams = {{ processes = {RING}, laps = 20 }}");
+    let [walls] = alternate(rig, &ring, "probe = \"off\"", ["wall_s"])?;
+    Ok(vec![
+        judge(
+            "slowdown by the Erlang probe: a ring of 100,000",
+            &walls,
+            3.0,
+        )?,
+        judge("the same, lap against lap in one node", &laps(rig)?, 3.0)?,
+    ])
 }
 
-/// The order is on off, off on, on off, and so on, which cancels steady drift. The two unwatched
-/// runs that meet in every four are the control: they should not differ.
-fn compare(
+fn laps(rig: &Rig) -> Result<Vec<Round>> {
+    fs::write(rig.path("probe_laps.erl"), include_str!("probe_laps.erl"))?;
+    let workload =
+        format!("erlang = \"probe_laps.erl\"\nargs = [{RING}, {ROUNDS_OF_LAPS}, \"laps\"]");
+    rig::summary(&mut rig.run_text(&workload, "repeats = 1\nprobe = \"off\"")?)?;
+    let times = fs::read_to_string(rig.path("laps"))?;
+    let times: Vec<f64> = times
+        .split_whitespace()
+        .map(str::parse)
+        .collect::<std::result::Result<_, _>>()?;
+    Ok(times.as_chunks().0.to_vec())
+}
+
+/// The rounds of each metric.
+fn alternate<const N: usize>(
     rig: &Rig,
-    measure: &str,
     workload: &str,
     off: &str,
-    most_percent: f64,
-) -> Result<Vec<Row>> {
-    let time = |setting: &str| {
-        rig::number(
-            &rig::summary(&mut rig.run_text(workload, &format!("repeats = 1\n{setting}"))?)?,
-            "/trials/0/metrics/wall_s",
-        )
+    metrics: [&str; N],
+) -> Result<[Vec<Round>; N]> {
+    let run = |setting: &str| {
+        rig::summary(&mut rig.run_text(workload, &format!("repeats = 1\n{setting}"))?)
     };
-    time(off)?;
-    let (mut pairs, mut controls) = (Vec::new(), Vec::new());
-    while pairs.len() < PAIRS {
-        let [first_on, first_off, second_off, second_on] =
-            [time("")?, time(off)?, time(off)?, time("")?];
-        pairs.extend([first_on / first_off, second_on / second_off]);
-        controls.push(second_off / first_off);
+    run(off)?;
+    let mut rounds = metrics.map(|_| Vec::new());
+    for _ in 0..ROUNDS {
+        let summaries = [run("")?, run(off)?, run(off)?, run("")?];
+        for (metric, rounds) in metrics.iter().zip(&mut rounds) {
+            let [a, b, c, d] = summaries
+                .each_ref()
+                .map(|summary| rig::number(summary, &format!("/trials/0/metrics/{metric}")));
+            rounds.push([a?, b?, c?, d?]);
+        }
     }
+    Ok(rounds)
+}
+
+fn judge(measure: &str, rounds: &[Round], most_percent: f64) -> Result<Row> {
+    let pairs: Vec<f64> = rounds
+        .iter()
+        .flat_map(|[on, off, off_again, on_again]| [on / off, on_again / off_again])
+        .collect();
+    let controls: Vec<f64> = rounds
+        .iter()
+        .map(|[_, off, off_again, _]| off_again / off)
+        .collect();
     let (change, control) = (Change::of(&pairs)?, Change::of(&controls)?);
     // A control that strays, or could be far beyond the target, shows a machine too noisy to tell.
     let is_control_sound = (control.low..=control.high).contains(&0.0)
@@ -71,14 +112,13 @@ fn compare(
         true if change.low > most_percent => Verdict::Missed,
         _ => Verdict::Inconclusive,
     };
-    let figure = format!(
-        "{change} over {} pairs; off against off {control}",
-        pairs.len()
-    );
-    Ok(vec![Row {
+    Ok(Row {
         measure: measure.to_owned(),
-        figure,
+        figure: format!(
+            "{change} over {} pairs; off against off {control}",
+            pairs.len()
+        ),
         target: format!("≤ {most_percent}%"),
         verdict,
-    }])
+    })
 }
