@@ -6,6 +6,7 @@
 mod agent;
 mod control;
 mod feed;
+mod hiring;
 mod job;
 mod launch;
 mod link;
