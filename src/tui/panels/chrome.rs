@@ -75,16 +75,21 @@ pub fn status(
     }
 
     let planned = run.planned_trials();
+    // Not from the results, which in a large sweep are worked out only now and then.
+    let finished = run
+        .listed_trials()
+        .filter(|trial| trial.end <= Some(moment.time))
+        .count();
     let progress = match trial {
         _ if run.header.source.is_none() => "attached".to_owned(),
         Some(trial) if is_going && trial.slot.repeat.is_none() => "warm-up".to_owned(),
         _ => format!(
             "trial {}/{planned}",
-            (moment.results.trials + usize::from(is_going)).min(planned)
+            (finished + usize::from(is_going)).min(planned)
         ),
     };
     let cells = usize::from(area.width / 10);
-    let done = (cells * moment.results.trials)
+    let done = (cells * finished)
         .checked_div(planned)
         .unwrap_or(0)
         .min(cells);
