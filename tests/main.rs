@@ -7,6 +7,7 @@ mod commands;
 mod docs;
 mod edges;
 mod erlang;
+mod explorer;
 mod exports;
 mod fork;
 mod lifecycle;

@@ -368,3 +368,29 @@ fn ctrl_c_reaches_ssh_too_and_is_not_called_a_lost_link() {
     assert_eq!(terminal.exit_code(), Some(130));
     assert!(!terminal.text().contains("lost"), "{}", terminal.text());
 }
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_jump_host_is_used_and_a_prompt_is_answered_before_the_ui_opens() {
+    let lab = Lab::new();
+    lab.near
+        .shell("cp user-key guarded-key && ssh-keygen -q -p -N sesame -f guarded-key")
+        .exits(0);
+    let ssh = lab.ssh();
+    let mut terminal = Terminal::spawn(
+        &lab.near,
+        &[BINARY, "exec", "--host=guarded", "--", "true"],
+        (80, 24),
+        &[("SPAWNSCOPE_SSH", &ssh)],
+    );
+    for (prompts, again) in [(1, "r"), (2, "q")] {
+        terminal.wait_until("the prompt", |screen| {
+            screen.matches("Enter passphrase").count() == prompts
+        });
+        terminal.send("sesame\r");
+        terminal.wait_for("complete in");
+        terminal.send(again);
+    }
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert_eq!(lab.near.summary("last")["hosts"][0]["name"], "guarded");
+}

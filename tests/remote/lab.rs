@@ -53,6 +53,7 @@ impl Lab {
             "ssh_config",
             format!(
                 "Host down\nPort {}\nHost locked\nIdentityFile {here}/wrong-key\nHost lab lab2\nIdentityFile {here}/user-key\n\
+                 Host guarded\nProxyJump lab\nBatchMode no\nIdentityFile {here}/guarded-key\n\
                  Host *\nHostName 127.0.0.1\nPort {port}\nUser student\nIdentitiesOnly yes\nIdentityAgent none\nBatchMode yes\n\
                  StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel ERROR\n",
                 free_port()
