@@ -140,6 +140,18 @@ fn no_scratch_is_left_when_a_helper_is_killed() {
 }
 
 #[test]
+fn an_interrupted_command_has_its_last_words_passed_on_once() {
+    let sandbox = Sandbox::new();
+    let scenario = "workload.shell = '[ -e said ] && exit; echo first; printf last; touch said; sleep 600'\nrun = { repeats = 1, warmup = 0 }";
+    let run = start_until(&sandbox, scenario, &[], "first");
+    wait_until("its last word", || sandbox.path("said").exists());
+    process::signal(run.child.id(), Signal::SIGINT);
+    run.finish().exits(130).says("first\nlast\n");
+    let resumed = sandbox.run(&["resume", "run.jsonl"]).exits(0);
+    assert!(!resumed.stderr.contains("first\n"), "{resumed}");
+}
+
+#[test]
 fn a_stopped_front_does_not_hold_up_the_run() {
     let sandbox = Sandbox::new();
     let run = start_until(

@@ -125,6 +125,13 @@ fn a_module_without_its_ending_gets_one_cure() {
 }
 
 #[test]
+fn a_module_named_like_a_built_in_is_not_taken_for_it() {
+    check("workload = { erlang = 'ping_pong', call = 'start' }")
+        .exits(2)
+        .says("only for a .erl");
+}
+
+#[test]
 fn a_call_may_be_written_with_its_arity() {
     let sandbox = Sandbox::new();
     sandbox.write("kv.erl", "");

@@ -19,6 +19,10 @@ pub enum Runtime {
 }
 
 impl Runtime {
+    pub fn names(self) -> Vec<&'static str> {
+        self.builtins().iter().map(|builtin| builtin.name).collect()
+    }
+
     pub fn builtins(self) -> &'static [Builtin] {
         match self {
             Self::Native => native::BUILTINS,

@@ -100,7 +100,10 @@ fn doubt(recipe: &Recipe, folder: &Path) -> Option<String> {
                     .join(recipe.cwd.as_deref().unwrap_or_default())
                     .join(program)
                     .is_file(),
-                false => folders::find_program(program).is_some(),
+                false => {
+                    recipe.env.iter().any(|(name, _)| name == "PATH")
+                        || folders::find_program(program).is_some()
+                }
             };
             (!is_there).then(|| format!("there is no program {program} here; build or install it, or add a `setup` line that does"))
         }

@@ -19,7 +19,8 @@ pub struct Progress {
     shown: Option<Instant>,
     warnings: usize,
     complaints: HashSet<String>,
-    lines_passed_on: usize,
+    /// How many trials there were at the last look, and how much of the last one's output.
+    passed_on: (usize, usize),
 }
 
 impl Progress {
@@ -36,7 +37,7 @@ impl Progress {
             shown: None,
             warnings: run.warnings.len(),
             complaints: HashSet::new(),
-            lines_passed_on: 0,
+            passed_on: (run.trials.len(), usize::MAX),
         }
     }
 
@@ -87,7 +88,7 @@ impl Progress {
     }
 
     /// Only a run of one trial keeps any.
-    fn pass_on_output(&mut self, run: &Run) {
+    pub fn pass_on_output(&mut self, run: &Run) {
         let Some(trial) = run
             .trials
             .last()
@@ -95,10 +96,15 @@ impl Progress {
         else {
             return;
         };
-        for (_, line) in trial.output.all().iter().skip(self.lines_passed_on) {
-            self.interject(line);
-        }
-        self.lines_passed_on = trial.output.len();
+        let (trials, lines) =
+            std::mem::replace(&mut self.passed_on, (run.trials.len(), trial.output.len()));
+        let known = if trials == run.trials.len() { lines } else { 0 };
+        trial
+            .output
+            .all()
+            .iter()
+            .skip(known)
+            .for_each(|(_, line)| self.interject(line));
     }
 
     fn count_finished(&mut self, run: &Run, host: usize) {

@@ -81,6 +81,7 @@ impl Display {
         }
         progress.clear();
         watch.leave();
+        progress.pass_on_output(&watch.run);
         self.report(
             &watch,
             Some(caught.load(Relaxed) as i32).filter(|signal| *signal != 0),

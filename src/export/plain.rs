@@ -96,7 +96,7 @@ pub fn folded(text: &str, columns: usize) -> String {
             4
         };
         let mut used = 0;
-        for word in line.split_inclusive(' ') {
+        for word in words(line) {
             if used > indent && used + word.trim_end().width() > columns && word != " " {
                 folded.truncate(folded.trim_end().len());
                 folded += &format!("\n{:indent$}", "");
@@ -110,8 +110,24 @@ pub fn folded(text: &str, columns: usize) -> String {
     folded
 }
 
+/// Each with the space after it. A figure and its unit are one.
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    let mut previous = ' ';
+    line.split_inclusive(move |letter: char| {
+        !std::mem::replace(&mut previous, letter).is_ascii_digit() && letter == ' '
+    })
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_figure_keeps_its_unit() {
+        assert_eq!(
+            super::folded("it took about 1.50 ms", 19),
+            "it took about\n    1.50 ms\n"
+        );
+    }
+
     #[test]
     fn long_lines_break_between_words_and_keep_their_column() {
         assert_eq!(

@@ -161,16 +161,13 @@ impl Reading<'_> {
         if runtime == Runtime::Erlang && name.ends_with(".erl") {
             return Ok(None);
         }
-        let names: Vec<&str> = runtime
-            .builtins()
-            .iter()
-            .map(|builtin| builtin.name)
-            .collect();
+
         let own_file = match runtime {
             Runtime::Erlang => format!(" (or, for a module of your own, \"{name}.erl\")"),
             Runtime::Native => String::new(),
         };
-        let name = node.at(catalogue::choose(&name, &names).map_err(|cause| cause + &own_file))?;
+        let name =
+            node.at(catalogue::choose(&name, &runtime.names()).map_err(|cause| cause + &own_file))?;
         Ok(runtime.find(name))
     }
 

@@ -239,7 +239,13 @@ impl Driver {
             .map_or("attach", |source| &source.name);
         let path = unused_path(Path::new(""), name, "", format.extension());
         format.save(whole.as_ref().unwrap_or(&watch.run), backdrops, &path)?;
-        Ok(Effect::Tell(format!("Wrote {}", path.display())))
+        let caveat = match has_forgotten && lacks_some && whole.is_none() {
+            true => {
+                ", without the oldest processes, since there is no recording here to read them from"
+            }
+            false => "",
+        };
+        Ok(Effect::Tell(format!("Wrote {}{caveat}", path.display())))
     }
 
     /// A bundled scenario, or one with edits, is saved as a file first.

@@ -107,8 +107,8 @@ impl<'a> Moment<'a> {
     pub fn why_empty(&self) -> String {
         match (&self.run.hosts[self.host].busy, self.trial()) {
             (Some(what), _) if self.time >= self.run.end => format!("{what}…"),
-            (_, Some(trial)) if trial.forgotten > 0 => {
-                "To save memory, these processes are only in the recording; E exports them."
+            (_, Some(trial)) if trial.forgotten > 0 && trial.processes.is_empty() => {
+                "To save memory these processes are no longer shown; a recording keeps them."
                     .to_owned()
             }
             (_, Some(trial)) if trial.end.is_some_and(|end| end <= self.time) => {

@@ -117,7 +117,11 @@ fn a_forking_server_costs_bounded_memory_and_keeps_its_live_tree() {
             500 => vec![born(WORKER, SERVER), born(request, WORKER)],
             _ => vec![born(request, if request < 500 { SERVER } else { WORKER })],
         },
-        gone: Vec::from_iter((request > 2).then_some(request - 1)),
+        gone: match request {
+            2 => vec![],
+            185_000 => vec![SERVER, request - 1],
+            _ => vec![request - 1],
+        },
         cpu: vec![(
             WORKER,
             Activity {

@@ -43,17 +43,20 @@ impl Run {
         }
     }
 
+    /// Those that ended longest ago go first.
     fn forget_old_processes(&mut self) {
-        let ended = self
+        let processes = self.trials.iter().flat_map(|trial| &trial.processes);
+        let mut endings: Vec<Micros> = processes.filter_map(|process| process.ended).collect();
+        let Some(mut excess @ 1..) = endings.len().checked_sub(MOST_ENDED_PROCESSES) else {
+            return;
+        };
+        let ended_by = *endings.select_nth_unstable(excess - 1).1;
+        for trial in self
             .trials
-            .iter()
-            .flat_map(|trial| &trial.processes)
-            .filter(|process| process.ended.is_some());
-        let mut excess = ended.count().saturating_sub(MOST_ENDED_PROCESSES);
-        for trial in &mut self.trials {
-            if excess > 0 {
-                excess -= trial.forget_processes(excess);
-            }
+            .iter_mut()
+            .filter(|trial| trial.start <= ended_by)
+        {
+            excess -= trial.forget_processes(ended_by, excess);
         }
     }
 
@@ -110,11 +113,11 @@ impl Trial {
         }
     }
 
-    /// Drops the oldest of those that have ended, at most `most`. Returns how many.
-    fn forget_processes(&mut self, most: usize) -> usize {
+    /// Drops at most `most`, and returns how many.
+    fn forget_processes(&mut self, ended_by: Micros, most: usize) -> usize {
         let (mut dropped, mut new_index) = (0, Vec::with_capacity(self.processes.len()));
         self.processes.retain_mut(|process| {
-            let stays = process.ended.is_none() || dropped == most;
+            let stays = process.ended.is_none_or(|ended| ended > ended_by) || dropped == most;
             process.parent = process.parent.and_then(|parent| new_index[parent]);
             new_index.push(stays.then_some(new_index.len() - dropped));
             dropped += usize::from(!stays);

@@ -125,7 +125,7 @@ impl<'a> Workload<'a> {
             .map(|value| value.to_string())
             .unwrap_or_default();
         let is_own_code = kind == "elixir"
-            || (kind == "erlang" && Runtime::Erlang.find(&what.to_lowercase()).is_none());
+            || (kind == "erlang" && catalogue::choose(&what, &Runtime::Erlang.names()).is_err());
         let is_beam = matches!(kind, "erlang" | "elixir");
         for (keys, applies, to) in [
             (&["call", "args"][..], is_own_code, "a .erl or Elixir file"),
