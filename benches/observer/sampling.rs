@@ -10,8 +10,8 @@ use crate::terminal::Terminal;
 use crate::{Result, peers};
 
 const INTERVAL: Duration = Duration::from_millis(100);
-/// For the sampler to have met every process.
-const SETTLING: Duration = Duration::from_secs(1);
+/// For the sampler to have met every process, and read the PSS of the new plateau.
+const SETTLING: Duration = Duration::from_secs(3);
 const WINDOW: Duration = Duration::from_secs(3);
 const SIZES: [usize; 2] = [1000, 5000];
 /// Few enough that sampling them all stays within its tenth of a core.
