@@ -1,0 +1,117 @@
+//! Claims and comparisons.
+
+use super::*;
+
+#[test]
+fn a_claim_is_judged_by_its_whole_interval() {
+    for (bound, verdict, status) in [
+        ("at_least = 2.5", "holds", 0),
+        ("at_least = 3.01", "inconclusive", 0),
+        ("at_most = 2.5", "fails", 1),
+    ] {
+        let claim = format!(
+            "expect = {{ claim = 'c', metric = 'y', of.workload = 'slow', over.workload = 'fast', {bound} }}"
+        );
+        let summary = feed(
+            &Sandbox::new(),
+            &[scattered("slow", 6.0), scattered("fast", 2.0)],
+            &claim,
+            &[],
+        )
+        .exits(status)
+        .json();
+        assert_eq!(summary["expectations"][0]["verdict"], verdict);
+        assert_near(&summary["expectations"][0]["value"], 3.0, 1e-9);
+    }
+}
+
+#[test]
+fn a_claim_can_be_about_a_coefficient() {
+    let tables = "curve = { y = 'y', fit = 'power' }\nexpect = { claim = 'c', metric = 'y', coefficient = 'b', at_least = 1.9, at_most = 2.1 }";
+    let summary = feed(
+        &Sandbox::new(),
+        &[around("a", &[1, 2, 4, 8], |x| x * x)],
+        tables,
+        &[],
+    )
+    .exits(0)
+    .json();
+    assert_eq!(summary["expectations"][0]["verdict"], "holds");
+}
+
+#[test]
+fn on_a_machine_that_is_slowing_down_a_against_a_has_no_winner() {
+    let summary = Sandbox::new().run_scenario(
+        r#"
+        workload = [
+            { label = "a", shell = "echo >> clock; expr 100 + $(wc -l < clock)", metrics.y = '(\d+)' },
+            { label = "b", shell = "echo >> clock; expr 100 + $(wc -l < clock)", metrics.y = '(\d+)' },
+        ]
+        run = { repeats = 15, seed = 1 }
+        curve.y = "y"
+        expect = { claim = "a is slower", metric = "y", of.workload = "a", over.workload = "b", at_least = 1 }
+        "#,
+        &[],
+    );
+    let summary = summary.exits(0).json();
+    assert_eq!(summary["expectations"][0]["verdict"], "inconclusive");
+}
+
+#[test]
+fn trials_are_shuffled_within_rounds_by_the_seed() {
+    let order = |seed: u32| {
+        let summary = Sandbox::new().run_scenario(&format!("params.n = {{ from = 1, to = 6 }}\nworkload.shell = ': {{n}}'\nrun = {{ repeats = 3, seed = {seed} }}"), &[]).exits(0).json();
+        items(&summary["trials"])
+            .iter()
+            .map(|trial| number(&trial["params"]["n"]) as u32)
+            .collect::<Vec<_>>()
+    };
+    let first = order(1);
+    assert_eq!(first, order(1));
+    assert_ne!(first, order(2));
+    assert!(
+        first
+            .chunks(6)
+            .all(|round| (1..=6).all(|n| round.contains(&n))),
+        "{first:?}"
+    );
+}
+
+#[test]
+fn the_gate_fails_on_a_clear_regression_only() {
+    let sandbox = Sandbox::new();
+    for (name, centre) in [
+        ("old", 1.0),
+        ("same", 1.005),
+        ("slower", 1.4),
+        ("faster", 0.5),
+    ] {
+        feed(&sandbox, &[scattered("a", centre)], "", &["--record", name]).exits(0);
+    }
+    let compare = |new| sandbox.run(&["compare", "old", new, "--metric=y", "--fail-above=10%"]);
+    compare("same").exits(0).says("no clear difference");
+    compare("faster").exits(0);
+    compare("slower").exits(1).says("1.4");
+    assert!(
+        sandbox
+            .run(&["compare", "old", "slower", "--metric=y", "--json"])
+            .exits(0)
+            .json()
+            .is_object()
+    );
+}
+
+#[test]
+fn recordings_with_nothing_in_common_are_not_compared() {
+    let sandbox = Sandbox::new();
+    feed(&sandbox, &[around("a", &[1], |x| x)], "", &["--record=old"]).exits(0);
+    feed(&sandbox, &[around("a", &[2], |x| x)], "", &["--record=new"]).exits(0);
+    sandbox
+        .run(&["compare", "old", "new"])
+        .exits(2)
+        .says("point");
+    sandbox
+        .run(&["compare", "old", "old", "--metric=wall"])
+        .exits(2)
+        .says("wall_s");
+}
