@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use super::literal::to_toml;
+use super::text::literal::to_toml;
 use crate::event::Value;
 use crate::text::clip;
 
@@ -167,7 +167,7 @@ impl Bench {
                     .all(|c| c.is_ascii_alphanumeric() || "._-+/:".contains(c))
         };
         let has_code = self.params.iter().any(|(name, values)| {
-            super::template::mentions(code, name)
+            super::expansion::template::mentions(code, name)
                 && matches!(values, Values::List(items) if !items.iter().all(is_one_word))
         });
         template(&match &self.language {

@@ -1,50 +1,36 @@
-//! Scenario files: their shape, validation, sweeps and diagnostics.
+//! Scenario files. Their `text` is parsed, held against the `keys`, and goes through `checking`
+//! and `expansion` to become a `recipe` for each point.
 
 pub mod bench;
 pub mod bundled;
-mod commands;
-mod curves;
-mod document;
-pub mod edit;
-mod includes;
+mod checking;
+mod expansion;
+mod files;
 pub mod keys;
-mod limits;
-mod literal;
-mod mistake;
-mod peers;
-pub mod precision;
-mod project;
-mod quantity;
-mod range;
-pub mod rates;
 mod recipe;
-mod role;
-mod role_reader;
-mod role_table;
-pub mod schema;
-mod server;
-mod settings;
-mod shell;
-pub mod source;
-mod spelling;
-mod sweep;
-mod syntax;
-mod template;
-mod travelling;
-mod workloads;
+mod text;
 
 use indexmap::{IndexMap, IndexSet};
 
-pub use mistake::Mistakes;
-pub use project::{BuildTool, Project};
+pub use checking::server::PORT_MARK;
+pub use checking::settings::{Probe, Settings};
+pub use checking::{precision, rates};
+pub use expansion::shell::ShellLine;
+pub use files::project::{BuildTool, Project};
+pub use files::source;
+pub use keys::schema;
 pub use recipe::Recipe;
-pub use role::{Argument, Beam, Entry, Expression, Member, Program, Role, RoleKind, Server};
-pub use server::PORT_MARK;
-pub use settings::{Probe, Settings};
-pub use shell::ShellLine;
+pub use recipe::role::{
+    Argument, Beam, Entry, Expression, Member, Program, Role, RoleKind, Server,
+};
+pub use text::edit;
+pub use text::mistake::Mistakes;
 
-use self::document::{Node, Section};
-use self::sweep::SweepReader;
+use self::checking::curves;
+use self::expansion::sweep::SweepReader;
+use self::expansion::workloads;
+use self::text::document::{Node, Section};
+use self::text::syntax;
 use crate::catalogue::metrics::{FIRST_PHASE, PhaseMetrics};
 use crate::event::{Outline, Overrides, Source};
 use crate::plan::Plan;

@@ -3,7 +3,9 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::{Scenario, bundled, edit, keys, literal, source};
+use super::files::source;
+use super::text::{edit, literal};
+use super::{Scenario, bundled, keys};
 use crate::event::{Overrides, Value};
 use crate::failure::Failure;
 

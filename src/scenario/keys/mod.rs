@@ -1,6 +1,7 @@
-//! Every key of a scenario file. The reader and the JSON Schema both work from these tables.
+//! Step 2: every key of a scenario file. The reader and the JSON Schema work from these tables.
 
 mod roles;
+pub mod schema;
 
 pub use roles::{LOAD, READY, SERVICE, WORKLOAD};
 

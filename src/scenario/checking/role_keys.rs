@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use regex::bytes::Regex;
 
-use super::document::{Field, Read, Section};
-use super::role::RoleKind;
 use crate::catalogue::metrics::Metric;
 use crate::catalogue::{self, Runtime};
+use crate::scenario::recipe::role::RoleKind;
+use crate::scenario::text::document::{Field, Read, Section};
 
 const KINDS: [&str; 9] = [
     "native",
@@ -23,7 +23,7 @@ const KINDS: [&str; 9] = [
 /// The ending of the kinds whose code stands in the scenario.
 const EXPRESSION: &str = "_expression";
 
-pub(super) struct RoleTable<'a> {
+pub(in crate::scenario) struct RoleTable<'a> {
     pub section: Section<'a>,
     /// Which of [`KINDS`] it has.
     pub kind: &'static str,

@@ -6,11 +6,13 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::document::{Field, Node, Read, Section, Shape};
-use super::limits::{MOST_PARAMS, MOST_RANGE_VALUES, MOST_TRIALS};
-use super::mistake::{Location, Mistakes};
-use super::{keys, literal, range, syntax};
+use super::range;
 use crate::event::{HOST, Value, WORKLOAD};
+use crate::scenario::checking::limits::{MOST_PARAMS, MOST_RANGE_VALUES, MOST_TRIALS};
+use crate::scenario::keys;
+use crate::scenario::text::document::{Field, Node, Read, Section, Shape};
+use crate::scenario::text::mistake::{Location, Mistakes};
+use crate::scenario::text::{literal, syntax};
 
 #[derive(Debug, Clone)]
 pub struct Sweep {

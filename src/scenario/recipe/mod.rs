@@ -1,11 +1,14 @@
 //! How to run one point: the roles of its trials, and the untimed lines around them.
 
-use super::role::{Role, RoleKind};
-use super::shell::ShellLine;
+mod commands;
+pub mod role;
+
+use self::role::{Role, RoleKind};
 use crate::catalogue::Needs;
 use crate::catalogue::metrics::{
     CALLS, COUNTERS, OF_A_CALL, OF_A_NODE, OF_CLIENTS, OF_EVERY_TRIAL, OF_LOAD, OF_STARTUP,
 };
+use crate::scenario::expansion::shell::ShellLine;
 
 #[derive(Debug)]
 pub struct Recipe {

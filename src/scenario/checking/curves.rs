@@ -2,13 +2,13 @@
 
 use indexmap::IndexSet;
 
-use super::document::{Field, Node, Read, Section};
-use super::keys;
-use super::mistake::Location;
-use super::workloads::Workloads;
 use crate::event::{
     Curve, Expectation, FitChoice, HOST, Model, Outline, Published, Value, WORKLOAD, Weights,
 };
+use crate::scenario::expansion::workloads::Workloads;
+use crate::scenario::keys;
+use crate::scenario::text::document::{Field, Node, Read, Section};
+use crate::scenario::text::mistake::Location;
 use crate::text;
 
 const DEFAULT_METRIC: &str = crate::catalogue::metrics::WALL.name;

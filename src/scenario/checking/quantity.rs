@@ -2,9 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::document::{Node, Shape};
 use crate::catalogue::Kind;
 use crate::event::Value;
+use crate::scenario::text::document::{Node, Shape};
 use crate::units;
 
 /// The keys for durations, each with its length in nanoseconds.

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::document::{Node, Section};
 use crate::catalogue::metrics::WALL;
 use crate::event::{Outline, Overrides, Precision};
+use crate::scenario::text::document::{Node, Section};
 use crate::units::{Micros, SECOND, micros};
 
 /// With fewer trials, an interval is too wide to be of use.
@@ -15,7 +15,7 @@ const SHORT_TIME_FOR_A_POINT: Micros = 5 * SECOND / 4;
 
 /// What was asked for. The rest of a [`Precision`] follows from the points and curves.
 #[derive(Debug, Clone)]
-pub(super) struct Goal {
+pub(in crate::scenario) struct Goal {
     margin: f64,
     is_from_command_line: bool,
     max_time: Option<Duration>,

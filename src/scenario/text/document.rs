@@ -4,9 +4,9 @@
 
 use std::time::Duration;
 
-use super::keys::Key;
 use super::mistake::{Location, Mistake, Mistakes};
 use crate::event::Value;
+use crate::scenario::keys::Key;
 use crate::{catalogue, text, units};
 
 pub type Read<T> = Result<T, Mistake>;
@@ -184,7 +184,7 @@ impl<'a> Section<'a> {
             .iter()
             .filter(|field| !names.contains(&field.key.as_str()))
         {
-            let cure = match super::keys::home_of(&field.key) {
+            let cure = match crate::scenario::keys::home_of(&field.key) {
                 Some(home) => format!("it belongs {home}"),
                 None => text::suggestion(&field.key, &names),
             };

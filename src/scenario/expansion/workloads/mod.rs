@@ -6,19 +6,21 @@ mod size;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::document::{Node, Section};
-use super::recipe::Recipe;
-use super::role::RoleKind;
-use super::role_reader::RoleReader;
-use super::role_table::RoleTable;
-use super::server::{PORT, PORT_MARK};
-use super::settings::Settings;
+use super::role_for_point::RoleReader;
 use super::shell::ShellLine;
 use super::sweep::{self, Combination, ParamValue, SweepReader, Sweeps};
-use super::{Program, Role, keys, peers, quantity, template};
+use super::{peers, template};
 use crate::catalogue::{Builtin, Kind};
 use crate::event::{Outline, Overrides, Params, Point, Value, WORKLOAD};
 use crate::scenario::Users;
+use crate::scenario::checking::quantity;
+use crate::scenario::checking::role_keys::RoleTable;
+use crate::scenario::checking::server::{PORT, PORT_MARK};
+use crate::scenario::checking::settings::Settings;
+use crate::scenario::recipe::Recipe;
+use crate::scenario::recipe::role::RoleKind;
+use crate::scenario::text::document::{Node, Section};
+use crate::scenario::{Program, Role, keys};
 use crate::text;
 use crate::units::Unit;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::keys::{self, Form, Key};
+use super::{self as keys, Form, Key};
 use crate::catalogue::Runtime;
 
 pub fn schema() -> Value {

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use regex::bytes::Regex;
 
-use super::mistake::Location;
-use super::project::{BuildTool, Project};
-use super::settings::Probe;
-use super::shell::ShellLine;
 use crate::catalogue::{Args, Builtin, Needs};
 use crate::event::Value;
+use crate::scenario::checking::settings::Probe;
+use crate::scenario::expansion::shell::ShellLine;
+use crate::scenario::files::project::{BuildTool, Project};
+use crate::scenario::text::mistake::Location;
 
 #[derive(Debug)]
 pub struct Role {
@@ -81,7 +81,7 @@ pub struct Beam {
     pub paths: Vec<String>,
     pub probe: Probe,
     /// Of the key that names the workload.
-    pub(super) place: Location,
+    pub(in crate::scenario) place: Location,
 }
 
 /// A node's place among those of a trial. The peers start first, and the workload's own node last.

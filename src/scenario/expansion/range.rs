@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use super::document::{Node, Read, Section, Shape};
-use super::limits::MOST_TRIALS;
-use super::mistake::Mistake;
 use crate::event::Value;
+use crate::scenario::checking::limits::MOST_TRIALS;
+use crate::scenario::text::document::{Node, Read, Section, Shape};
+use crate::scenario::text::mistake::Mistake;
 use crate::units::{self, Unit};
 
 /// The range's values; one more than [`MOST_TRIALS`] if it has too many. Without `is_exact`, they

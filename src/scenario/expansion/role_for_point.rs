@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use super::document::{Node, Read, Shape};
-use super::project::{BuildTool, Project};
-use super::role::{Argument, Beam, Entry, Expression, Member, Program, Role};
-use super::role_table::RoleTable;
-use super::settings::{Probe, Settings};
 use super::shell::ShellLine;
-use super::{peers, quantity, server, template};
+use super::{peers, template};
 use crate::catalogue::{self, Args, Builtin, Runtime};
 use crate::event::{Params, Value};
+use crate::scenario::checking::role_keys::RoleTable;
+use crate::scenario::checking::settings::{Probe, Settings};
+use crate::scenario::checking::{quantity, server};
+use crate::scenario::files::project::{BuildTool, Project};
+use crate::scenario::recipe::role::{Argument, Beam, Entry, Expression, Member, Program, Role};
+use crate::scenario::text::document::{Node, Read, Shape};
 use crate::text;
 
 const TABLE_ARGUMENTS: &str = "a table that is an argument has one key: atom, bytes, seconds, milliseconds, microseconds or nanoseconds; write it as { atom = \"name\" }";
@@ -20,7 +21,7 @@ const CLIENTS_BUDGET: Duration = Duration::from_secs(1);
 /// One call of an expression is usually too short to time.
 const EXPRESSION_BUDGET: Duration = Duration::from_millis(100);
 
-pub(super) struct RoleReader<'a> {
+pub(in crate::scenario) struct RoleReader<'a> {
     pub table: &'a RoleTable<'a>,
     pub settings: &'a Settings,
     /// As written, with `workload`: what placeholders stand for.

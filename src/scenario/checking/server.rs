@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 
-use super::document::{Node, Read, Section};
-use super::keys;
-use super::role::{Ready, Server};
-use super::role_table::regex;
-use super::shell::ShellLine;
-use super::template;
+use super::role_keys::regex;
 use crate::event::Params;
+use crate::scenario::expansion::shell::ShellLine;
+use crate::scenario::expansion::template;
+use crate::scenario::keys;
+use crate::scenario::recipe::role::{Ready, Server};
+use crate::scenario::text::document::{Node, Read, Section};
 
 /// The placeholder for a free loopback port.
 pub const PORT: &str = "port";

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::document::{Node, Read};
-use super::role::{Member, Program, Role, RoleKind, Server};
+use crate::scenario::recipe::role::{Member, Program, Role, RoleKind, Server};
+use crate::scenario::text::document::{Node, Read};
 
 const MOST_PEERS: u64 = 64;
 /// These would replace the name, the cookie or the transport that the nodes are given.

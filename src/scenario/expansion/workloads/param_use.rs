@@ -4,10 +4,11 @@ use indexmap::IndexSet;
 
 use super::Workload;
 use crate::event::{Value, WORKLOAD};
-use crate::scenario::document::{Node, Shape};
-use crate::scenario::mistake::Location;
-use crate::scenario::sweep::{Sweep, Sweeps};
-use crate::scenario::{Settings, Users, keys, template};
+use crate::scenario::expansion::sweep::{Sweep, Sweeps};
+use crate::scenario::expansion::template;
+use crate::scenario::text::document::{Node, Shape};
+use crate::scenario::text::mistake::Location;
+use crate::scenario::{Settings, Users, keys};
 use crate::text;
 
 impl Workload<'_> {

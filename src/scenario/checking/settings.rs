@@ -3,11 +3,12 @@
 use std::path::{Component, Path};
 use std::time::Duration;
 
-use super::document::{Node, Read, Section, Shape};
-use super::mistake::Location;
 use super::precision::Goal;
-use super::{keys, rates};
+use super::rates;
 use crate::event::{Overrides, PssRate, SampleRate, Stdin};
+use crate::scenario::keys;
+use crate::scenario::text::document::{Node, Read, Section, Shape};
+use crate::scenario::text::mistake::Location;
 use crate::units;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -18,7 +19,7 @@ pub enum Probe {
 }
 
 impl Probe {
-    pub(super) fn read(node: &Node) -> Read<Self> {
+    pub(in crate::scenario) fn read(node: &Node) -> Read<Self> {
         node.choice(&[("on", Self::On), ("off", Self::Off), ("msacc", Self::Msacc)])
     }
 }
@@ -27,7 +28,7 @@ impl Probe {
 pub struct Settings {
     pub repeats: u32,
     pub warmup: u32,
-    pub(super) warms_each_point: bool,
+    pub(in crate::scenario) warms_each_point: bool,
     pub timeout: Option<Duration>,
     pub memory_limit: Option<u64>,
     pub cpus: Vec<usize>,
@@ -41,20 +42,20 @@ pub struct Settings {
     pub stdin: Option<Stdin>,
     /// Whether a disturbed trial may be run again. `exec` runs a command only as often as asked.
     pub may_retry: bool,
-    pub(super) goal: Option<Goal>,
-    pub(super) files: Vec<(String, Location)>,
-    pub(super) setup: Option<Node>,
-    pub(super) cleanup: Option<Node>,
-    pub(super) prepare: Option<Node>,
-    pub(super) conclude: Option<Node>,
-    pub(super) budget: Option<Duration>,
-    pub(super) erl: Option<String>,
-    pub(super) probe: Probe,
+    pub(in crate::scenario) goal: Option<Goal>,
+    pub(in crate::scenario) files: Vec<(String, Location)>,
+    pub(in crate::scenario) setup: Option<Node>,
+    pub(in crate::scenario) cleanup: Option<Node>,
+    pub(in crate::scenario) prepare: Option<Node>,
+    pub(in crate::scenario) conclude: Option<Node>,
+    pub(in crate::scenario) budget: Option<Duration>,
+    pub(in crate::scenario) erl: Option<String>,
+    pub(in crate::scenario) probe: Probe,
 }
 
 impl Settings {
     /// The untimed shell lines, in which placeholders are replaced.
-    pub(super) fn shell_lines(&self) -> impl Iterator<Item = &Node> {
+    pub(in crate::scenario) fn shell_lines(&self) -> impl Iterator<Item = &Node> {
         [&self.setup, &self.cleanup, &self.prepare, &self.conclude]
             .into_iter()
             .flatten()
@@ -64,7 +65,7 @@ impl Settings {
         self.stdin == Some(Stdin::IgnoredPipe)
     }
 
-    pub(super) fn read(top: &Section<'_>, overrides: &Overrides) -> Self {
+    pub(in crate::scenario) fn read(top: &Section<'_>, overrides: &Overrides) -> Self {
         let absent = Node {
             place: Location::Nowhere,
             shape: Shape::Table(Vec::new()),

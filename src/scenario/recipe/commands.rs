@@ -1,6 +1,6 @@
 //! What a recipe would run, in words, for someone who has to agree to it.
 
-use super::{Entry, Expression, PORT_MARK, Program, Recipe, Role, ShellLine};
+use crate::scenario::{Entry, Expression, PORT_MARK, Program, Recipe, Role, ShellLine};
 
 impl Recipe {
     /// Everything in it that can start a program or load code.
@@ -102,11 +102,11 @@ fn assignments(variables: &[(String, String)]) -> String {
     })
 }
 
-fn arguments(args: &[super::Argument]) -> String {
+fn arguments(args: &[crate::scenario::Argument]) -> String {
     let each = args.iter().map(|arg| match arg {
-        super::Argument::Value(value) => serde_json::to_string(value).unwrap_or_default(),
-        super::Argument::Atom(name) => name.clone(),
-        super::Argument::List(items) => arguments(items),
+        crate::scenario::Argument::Value(value) => serde_json::to_string(value).unwrap_or_default(),
+        crate::scenario::Argument::Atom(name) => name.clone(),
+        crate::scenario::Argument::List(items) => arguments(items),
     });
     format!("({})", each.collect::<Vec<_>>().join(", "))
 }

@@ -2,10 +2,11 @@
 
 use super::Workload;
 use crate::event::{Params, Value, WORKLOAD};
-use crate::scenario::document::{Node, Section, Shape};
-use crate::scenario::limits::{LARGEST_EXPANSION, LARGEST_POINT_LIST, MOST_TRIALS};
-use crate::scenario::template::{self, Piece};
-use crate::scenario::{Settings, keys, sweep};
+use crate::scenario::checking::limits::{LARGEST_EXPANSION, LARGEST_POINT_LIST, MOST_TRIALS};
+use crate::scenario::expansion::sweep;
+use crate::scenario::expansion::template::{self, Piece};
+use crate::scenario::text::document::{Node, Section, Shape};
+use crate::scenario::{Settings, keys};
 
 /// Roughly what a point needs in memory for a param or a string, besides its text.
 const ITEM_BYTES: usize = 128;

@@ -9,12 +9,12 @@ use std::path::{Component, Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::includes::{headers_of, simplified};
-use super::mistake::{Location, Mistakes};
 use super::project::Extent;
 use super::travelling::{Bundle, Refusal};
-use super::{Role, Scenario, bundled};
 use crate::event::{Overrides, Source, SourceFile};
 use crate::failure::{self, Failure, cause};
+use crate::scenario::text::mistake::{Location, Mistakes};
+use crate::scenario::{Role, Scenario, bundled};
 use crate::text;
 
 const MOST_LEVELS_UP: usize = 32;

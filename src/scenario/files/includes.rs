@@ -41,7 +41,7 @@ fn included_names(code: &str) -> impl Iterator<Item = &str> {
 }
 
 /// `src/../include/a.hrl` becomes `include/a.hrl`, which unpacks to the same place on another host.
-pub(super) fn simplified(path: &Path) -> PathBuf {
+pub(in crate::scenario) fn simplified(path: &Path) -> PathBuf {
     let mut simple = PathBuf::new();
     for part in path.components() {
         match part {

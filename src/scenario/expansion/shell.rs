@@ -4,9 +4,9 @@
 //! content the shell never parses; the quoting around its placeholder only decides how the
 //! variable must be quoted to stay one word.
 
-use super::limits::LONGEST_SHELL_LINE;
 use super::template::{self, Piece};
 use crate::event::Params;
+use crate::scenario::checking::limits::LONGEST_SHELL_LINE;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct ShellLine {

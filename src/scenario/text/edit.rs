@@ -5,8 +5,8 @@ use toml_edit::{Array, DocumentMut, Item, TableLike};
 use super::literal::{spelled_toml, to_toml};
 use super::mistake::Mistakes;
 use super::spelling::is_kept_in_file;
-use super::sweep::{Sweep, SweepReader};
 use crate::event::{Overrides, PssRate, SampleRate, Value, WORKLOAD};
+use crate::scenario::expansion::sweep::{Sweep, SweepReader};
 
 /// A param's values, written so that a file gives the command the same text as `--set` did.
 fn for_file(sweep: &Sweep) -> toml_edit::Value {

@@ -1,0 +1,6 @@
+//! The files that a scenario names, which travel with it and go into its recording.
+
+pub mod includes;
+pub mod project;
+pub mod source;
+pub mod travelling;
