@@ -8,7 +8,7 @@
 //! - `session`: where events come from: this machine, another, a recording
 //! - `measure`, `workload`: the measuring side
 //! - `analysis`, `plot`: the understanding side, which never imports the measuring side
-//! - `scenario`, `plan`, `stats`, `catalogue`, `event`: what the two sides share
+//! - `scenario`, `plan`, `stats`, `catalogue`, `event`, `secrets`: what the two sides share
 //! - `sys`: system calls behind safe functions
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used))]
@@ -25,6 +25,7 @@ mod measure;
 mod plan;
 mod plot;
 mod scenario;
+mod secrets;
 mod session;
 mod stats;
 mod sys;

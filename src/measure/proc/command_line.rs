@@ -1,36 +1,38 @@
-//! A process's command line, made fit to record.
+//! A process's command line, with its secrets masked. Every collector reads it here.
 
 use std::fs::File;
 use std::io::Read;
 
-/// In bytes. The rest of a command line is not read.
-const LONGEST: usize = 512;
+use crate::event::Pid;
+use crate::secrets::Masker;
+
+const SAMPLED_BYTES: usize = 512;
+/// A compiler's command line names its file last.
+const PROFILED_BYTES: usize = 4096;
 
 /// The arguments with spaces between them. A zombie and a kernel thread have none.
 pub fn read(path: &str) -> Option<String> {
-    let mut bytes = [0; LONGEST + 1];
-    let mut file = File::open(path).ok()?;
-    let length = file.read(&mut bytes).ok()?;
-    let text = String::from_utf8_lossy(&bytes[..length.min(LONGEST)]);
-    // A title is padded with zeros to the length of the arguments that it replaced.
-    let is_cut = bytes[LONGEST] != 0;
-    let text = without_cookies(text.replace('\0', " ").trim()) + if is_cut { "…" } else { "" };
-    Some(text).filter(|text| !text.is_empty())
+    let text = masked_arguments(path, SAMPLED_BYTES).join(" ");
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-/// An Erlang node's cookie lets anyone run code there, so it is never recorded. `-setcookie` may have
-/// a node's name before the cookie, so all is hidden up to the next flag.
-fn without_cookies(command_line: &str) -> String {
-    let (mut previous, mut is_hiding) = ("", false);
-    let words = command_line.split(' ').map(|word| {
-        is_hiding = previous.ends_with("-setcookie") || is_hiding && !word.starts_with(['-', '+']);
-        let is_secret = is_hiding || previous.ends_with("--cookie");
-        previous = if word.is_empty() { previous } else { word };
-        match word.split_once("RELEASE_COOKIE=") {
-            _ if is_secret => "***".to_owned(),
-            Some((before, _)) => format!("{before}RELEASE_COOKIE=***"),
-            None => word.to_owned(),
-        }
-    });
-    Vec::from_iter(words).join(" ")
+/// The arguments, quoted as for a shell.
+#[allow(dead_code)]
+pub fn quoted(pid: Pid) -> String {
+    shlex::try_join(arguments(pid).iter().map(String::as_str)).unwrap_or_default()
+}
+
+/// The program and its arguments; none once the process has ended.
+pub fn arguments(pid: Pid) -> Vec<String> {
+    masked_arguments(&format!("/proc/{pid}/cmdline"), PROFILED_BYTES)
+}
+
+fn masked_arguments(path: &str, most_bytes: usize) -> Vec<String> {
+    let mut bytes = vec![0; most_bytes + 1];
+    let length = File::open(path).and_then(|mut file| file.read(&mut bytes));
+    let text = String::from_utf8_lossy(&bytes[..length.unwrap_or(0).min(most_bytes)]);
+    // A title is padded with zeros to the length of the arguments that it replaced.
+    let ellipsis = if bytes[most_bytes] == 0 { "" } else { "…" };
+    let text = text.trim_end_matches('\0').to_owned() + ellipsis;
+    Masker::default().arguments(&Vec::from_iter(text.split_terminator('\0')))
 }

@@ -1,7 +1,7 @@
 //! Reading one process from /proc.
 
 pub mod children;
-mod command_line;
+pub mod command_line;
 pub mod counters;
 mod mappings;
 pub mod parse;
