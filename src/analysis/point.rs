@@ -1,7 +1,7 @@
 //! The finished trials of one point on one host, with their statistics.
 
 use super::run::{ByMetric, Run, Trial};
-use crate::event::{Outcome, Params};
+use crate::event::{Measurement, Outcome, Params};
 use crate::stats::{Stats, median};
 
 #[derive(Debug, Clone)]
@@ -42,12 +42,19 @@ impl PointResult {
         self.metrics.get(metric)
     }
 
-    /// Where no trial has the metric: the median of its lower bounds, if there are any.
-    pub fn lower_bound(&self, run: &Run, metric: &str) -> Option<f64> {
-        let bounds = self
-            .ok_trials(run)
-            .filter_map(|trial| trial.lower_bound(metric));
-        median(&bounds.collect::<Vec<_>>()).filter(|_| self.stats(metric).is_none())
+    /// The median of the exact values. Where no trial has one, the range in which the median lies.
+    pub fn median(&self, run: &Run, metric: &str) -> Measurement {
+        if let Some(stats) = self.stats(metric) {
+            return Measurement::Exact(stats.median);
+        }
+        let (lows, highs): (Vec<f64>, Vec<Option<f64>>) = (self.ok_trials(run))
+            .filter_map(|trial| trial.measurement(metric).ends())
+            .unzip();
+        let highs: Option<Vec<f64>> = highs.into_iter().collect();
+        median(&lows).map_or_else(Measurement::default, |low| Measurement::Range {
+            low,
+            high: highs.and_then(|highs| median(&highs)),
+        })
     }
 
     pub fn label(&self, run: &Run) -> String {

@@ -76,7 +76,7 @@ pub fn all(run: &Run, results: &Results) -> Vec<Table> {
     let is_new = |metric: &&str| {
         let is_known = |point: &PointResult| {
             point.stats(metric).is_some() && !plotted.contains(metric)
-                || point.lower_bound(run, metric).is_some()
+                || point.median(run, metric).is_range()
         };
         results.points.iter().any(is_known)
     };
@@ -138,16 +138,6 @@ pub fn mean_with_margin(stats: &Stats, unit: Unit) -> String {
     unit.format(stats.mean) + &margin.unwrap_or_default()
 }
 
-/// A metric's value, or else "≥ 200 MiB", or else "n/a".
-pub fn figure(metric: &str, value: Option<f64>, lower_bound: Option<f64>) -> String {
-    let unit = Metric::named(metric).unit;
-    match (value, lower_bound) {
-        (Some(value), _) => unit.format(value),
-        (None, Some(bound)) => format!("≥ {}", unit.format(bound)),
-        (None, None) => NOT_MEASURED.to_owned(),
-    }
-}
-
 /// Of a ratio.
 pub fn interval_text(interval: Option<[f64; 2]>) -> String {
     interval
@@ -187,10 +177,9 @@ fn statistics(run: &Run, results: &Results, metric: &str) -> Table {
 
 fn medians(title: &str, run: &Run, results: &Results, metrics: &[&str]) -> Table {
     let row = |point: &PointResult| {
-        let cells = metrics.iter().map(|metric| {
-            let median = point.stats(metric).map(|stats| stats.median);
-            figure(metric, median, point.lower_bound(run, metric))
-        });
+        let cells = metrics
+            .iter()
+            .map(|metric| point.median(run, metric).format(Unit::of_metric(metric)));
         let cells: Vec<String> = cells.collect();
         (cells.iter().any(|cell| cell != NOT_MEASURED))
             .then(|| [point.label(run)].into_iter().chain(cells).collect())

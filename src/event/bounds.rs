@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Measurement;
+use crate::units::KIB;
+
 /// In KiB.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
@@ -41,5 +44,16 @@ impl Bounds {
     /// Whether `low` may be shown as the figure itself, and not as "≥ low".
     pub fn is_tight(self) -> bool {
         self.is_within(Self::TIGHT)
+    }
+}
+
+impl From<Bounds> for Measurement {
+    fn from(bounds: Bounds) -> Self {
+        let bytes = |kib: u64| kib as f64 * KIB as f64;
+        match bounds {
+            Bounds { low: 0, .. } => Self::default(),
+            Bounds { low, .. } if bounds.is_tight() => Self::Exact(bytes(low)),
+            Bounds { low, .. } => Self::at_least(bytes(low)),
+        }
     }
 }

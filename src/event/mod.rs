@@ -10,6 +10,7 @@ mod counters;
 mod header;
 mod life;
 mod mappings;
+mod measurement;
 mod outline;
 mod profile;
 mod reader;
@@ -32,6 +33,7 @@ pub use header::{
 };
 pub use life::{Change, Exit, Life, signal_name};
 pub use mappings::{MappingSize, Mappings};
+pub use measurement::{Absence, Columns, Measurement, Measurements};
 pub use outline::{
     Curve, Expectation, FitChoice, HOST, Model, Outline, Point, Precision, Published, WORKLOAD,
     Weights,

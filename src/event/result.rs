@@ -5,14 +5,14 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Slot, Usage};
+use super::{Measurements, Slot, Usage};
 
-/// `None` is a figure that could not be measured.
+/// The numbers that a workload reports; `None` is one that it could not measure.
 pub type Metrics = IndexMap<Arc<str>, Option<f64>>;
 
 /// `M` lets a run that holds many results keep their metrics in a more compact form.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct TrialResult<M = Metrics> {
+pub struct TrialResult<M = Measurements> {
     /// Repeated from the start, so that a result stands on its own line.
     pub slot: Slot,
     pub outcome: Outcome,
@@ -21,12 +21,10 @@ pub struct TrialResult<M = Metrics> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<String>,
     pub answer: Option<String>,
+    #[serde(flatten)]
     pub metrics: M,
     /// The tree's whole life, with boot and set-up.
     pub total: Usage,
-    /// The least that a metric can be, for those that are `None` because no more is known.
-    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    pub lower_bounds: IndexMap<String, f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<TrialWarning>,
     /// The whole life of each role but the measured one, by its name.
@@ -65,16 +63,15 @@ impl TrialResult {
             message: Some(message),
             details: None,
             answer: None,
-            metrics: Metrics::new(),
+            metrics: Measurements::default(),
             total: Usage::default(),
-            lower_bounds: IndexMap::new(),
             warnings: Vec::new(),
             roles: IndexMap::new(),
             phases: Vec::new(),
         }
     }
 
-    pub fn map_metrics<M>(self, convert: impl FnOnce(Metrics) -> M) -> TrialResult<M> {
+    pub fn map_metrics<M>(self, convert: impl FnOnce(Measurements) -> M) -> TrialResult<M> {
         TrialResult {
             slot: self.slot,
             outcome: self.outcome,
@@ -83,7 +80,6 @@ impl TrialResult {
             answer: self.answer,
             metrics: convert(self.metrics),
             total: self.total,
-            lower_bounds: self.lower_bounds,
             warnings: self.warnings,
             roles: self.roles,
             phases: self.phases,

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use indexmap::IndexMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value, json};
 
@@ -14,7 +13,7 @@ use crate::analysis::point::PointResult;
 use crate::analysis::run::{Process, Trial};
 use crate::analysis::{Results, Run, hosts};
 use crate::catalogue::metrics::{OF_EVERY_TRIAL, PEAK_PSS};
-use crate::event::Exit;
+use crate::event::{Columns, Exit, Measurement};
 use crate::stats::CONFIDENCE;
 use crate::units::{KIB, seconds};
 
@@ -144,10 +143,12 @@ fn point(run: &Run, result: &PointResult) -> Value {
 
 fn trial(run: &Run, trial: &Trial) -> Option<Value> {
     let (point, result) = (run.point(trial), trial.result.as_ref()?);
-    let usual = OF_EVERY_TRIAL.iter().map(|metric| (metric.name, None));
-    let metrics = IndexMap::<_, _>::from_iter(usual.chain(result.metrics.iter()));
+    let usual = OF_EVERY_TRIAL
+        .iter()
+        .map(|metric| (metric.name, Measurement::default()));
+    let columns = Columns::from_iter(usual.chain(result.metrics.measurements()));
     // Where the tree's peak was missed, so may any process's have been.
-    let has_peak = !result.lower_bounds.contains_key(PEAK_PSS.name);
+    let has_peak = !trial.measurement(PEAK_PSS.name).is_range();
     let processes = trial
         .processes
         .iter()
@@ -164,8 +165,10 @@ fn trial(run: &Run, trial: &Trial) -> Option<Value> {
         "outcome": result.outcome,
         "message": result.message,
         "answer": result.answer,
-        "metrics": metrics,
-        "lower_bounds": result.lower_bounds,
+        "metrics": columns.metrics,
+        "lower_bounds": columns.lower_bounds,
+        "upper_bounds": columns.upper_bounds,
+        "absent": columns.absent,
         "phases": result.phases,
         "roles": roles.collect::<Vec<_>>(),
         "erlang": trial.node(),

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::analysis::Run;
 use crate::analysis::run::{Process, Role, Trial};
+use crate::event::Columns;
 use crate::event::Usage;
 use crate::units::{KIB, Micros};
 
@@ -82,7 +83,8 @@ impl<W: Write> Trace<W> {
         } else {
             format!("{label} ({})", trial.slot.untimed_name())
         };
-        let metrics = trial.result.as_ref().map(|result| &result.metrics);
+        let metrics = (trial.result.as_ref())
+            .map(|result| Columns::from_iter(result.metrics.measurements()).metrics);
         self.slice(
             lane,
             &name,

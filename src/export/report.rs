@@ -200,7 +200,7 @@ impl<'a> Report<'a> {
                 results.points.iter().map(move |point| {
                     let cells = metrics.iter().map(|metric| match point.stats(metric) {
                         Some(stats) => tables::mean_with_margin(stats, Unit::of_metric(metric)),
-                        None => tables::figure(metric, None, point.lower_bound(run, metric)),
+                        None => point.median(run, metric).format(Unit::of_metric(metric)),
                     });
                     let count = point.ok_trials(run).count().to_string();
                     [label.clone(), point.label(run), count]

@@ -56,11 +56,8 @@ impl Taken<'_> {
 
     /// Per call, and at least.
     pub fn core_wait(&self) -> f64 {
-        let (trial, name) = (self.trial, CORE_WAIT.name);
-        trial
-            .metric(name)
-            .or(trial.lower_bound(name))
-            .unwrap_or_default()
+        let ends = self.trial.measurement(CORE_WAIT.name).ends();
+        ends.map_or(0.0, |(low, _)| low)
     }
 
     pub fn is_ok(&self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde::{Serialize, Serializer};
 
-use crate::event::Metrics;
+use crate::event::{Measurement, Measurements};
 
 type Names = Arc<IndexSet<Arc<str>>>;
 
@@ -36,8 +36,11 @@ impl<T> ByMetric<T> {
         self.names().zip(self.values.iter().map(Option::as_ref))
     }
 
-    /// Each metric that any of `trials` has, summed up from its values in those that measured it.
-    pub fn combine(trials: &[&ByMetric<f64>], sum_up: impl Fn(&[f64]) -> Option<T>) -> Self {
+    /// Each metric that any of `trials` has, summed up from its exact values.
+    pub fn combine(
+        trials: &[&ByMetric<Measurement>],
+        sum_up: impl Fn(&[f64]) -> Option<T>,
+    ) -> Self {
         let names = match trials {
             [first, rest @ ..] if rest.iter().all(|it| Arc::ptr_eq(&it.names, &first.names)) => {
                 first.names.clone()
@@ -46,18 +49,33 @@ impl<T> ByMetric<T> {
         };
         let mut column = Vec::with_capacity(trials.len());
         let values = names.iter().enumerate().map(|(index, name)| {
-            let value = |trial: &&ByMetric<f64>| match Arc::ptr_eq(&trial.names, &names) {
+            let value = |trial: &&ByMetric<Measurement>| match Arc::ptr_eq(&trial.names, &names) {
                 true => trial.values[index],
                 false => trial.get(name).copied(),
             };
             column.clear();
-            column.extend(trials.iter().filter_map(value));
+            column.extend(
+                trials
+                    .iter()
+                    .filter_map(value)
+                    .filter_map(Measurement::exact),
+            );
             sum_up(&column)
         });
         Self {
             values: values.collect(),
             names,
         }
+    }
+}
+
+impl ByMetric<Measurement> {
+    pub fn of(&self, name: &str) -> Measurement {
+        self.get(name).copied().unwrap_or_default()
+    }
+
+    pub fn measurements(&self) -> impl Iterator<Item = (&str, Measurement)> {
+        self.iter().filter_map(|(name, it)| Some((name, *it?)))
     }
 }
 
@@ -72,9 +90,11 @@ impl<T: Serialize> Serialize for ByMetric<T> {
 pub(super) struct MetricNames(HashMap<Vec<Arc<str>>, Names>);
 
 impl MetricNames {
-    pub fn share(&mut self, metrics: Metrics) -> ByMetric<f64> {
-        let values = metrics.values().copied().collect();
-        let known = self.0.entry(metrics.into_keys().collect());
+    pub fn share(&mut self, mut metrics: Measurements) -> ByMetric<Measurement> {
+        let values = metrics.values().copied().map(Some).collect();
+        let known = self
+            .0
+            .entry(metrics.drain(..).map(|(name, _)| name).collect());
         let names = known.or_insert_with_key(|list| Arc::new(list.iter().cloned().collect()));
         ByMetric {
             names: names.clone(),

@@ -7,7 +7,9 @@ use super::phases::Mark;
 use super::process::Process;
 use super::role::Role;
 use super::{ByMetric, Keep, Series};
-use crate::event::{Event, HostInfo, NodeInfo, Outcome, Pid, Profile, Slot, TrialResult, Usage};
+use crate::event::{
+    Event, HostInfo, Measurement, NodeInfo, Outcome, Pid, Profile, Slot, TrialResult, Usage,
+};
 use crate::text;
 use crate::units::Micros;
 
@@ -20,7 +22,7 @@ pub struct Trial {
     pub slot: Slot,
     pub start: Micros,
     pub end: Option<Micros>,
-    pub result: Option<TrialResult<ByMetric<f64>>>,
+    pub result: Option<TrialResult<ByMetric<Measurement>>>,
     /// A later leg ran it again.
     pub is_superseded: bool,
     /// The measured role comes first.
@@ -71,13 +73,14 @@ impl Trial {
         self.result.as_ref().map(|result| result.outcome)
     }
 
+    /// The metric's value, if it is exact.
     pub fn metric(&self, name: &str) -> Option<f64> {
-        self.result.as_ref()?.metrics.get(name).copied()
+        self.measurement(name).exact()
     }
 
-    /// The least that a metric can be, where only that is known.
-    pub fn lower_bound(&self, name: &str) -> Option<f64> {
-        self.result.as_ref()?.lower_bounds.get(name).copied()
+    pub fn measurement(&self, name: &str) -> Measurement {
+        let of_result = self.result.as_ref().map(|result| result.metrics.of(name));
+        of_result.unwrap_or_default()
     }
 
     pub fn process(&self, number: usize) -> Option<&Process> {
@@ -184,7 +187,7 @@ impl Trial {
         }
     }
 
-    pub(super) fn finish(&mut self, time: Micros, result: TrialResult<ByMetric<f64>>) {
+    pub(super) fn finish(&mut self, time: Micros, result: TrialResult<ByMetric<Measurement>>) {
         let time = time.max(self.heard);
         (0..self.processes.len()).for_each(|index| self.retire(index, time));
         (self.end, self.slot, self.result) = (Some(time), result.slot, Some(result));

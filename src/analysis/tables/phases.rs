@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::{Table, figure};
+use super::Table;
 use crate::analysis::point::PointResult;
 use crate::analysis::{Results, Run};
 use crate::catalogue::metrics::PhaseMetrics;
@@ -27,10 +27,9 @@ pub fn metrics(run: &Run, results: &Results) -> IndexSet<String> {
 pub fn table(run: &Run, results: &Results) -> Table {
     let row = |point: &PointResult, phase: &str| {
         let metrics = PhaseMetrics::of(phase);
-        let [time, cpu, pss, end_pss] = metrics.all().map(|metric| {
-            let median = point.stats(metric).map(|stats| stats.median);
-            figure(metric, median, point.lower_bound(run, metric))
-        });
+        let [time, cpu, pss, end_pss] = metrics
+            .all()
+            .map(|metric| point.median(run, metric).format(Unit::of_metric(metric)));
         // Phases differ in length, so only their rates can be compared.
         let percents = point.ok_trials(run).filter_map(|trial| {
             Some(100.0 * trial.metric(&metrics.cpu)? / trial.metric(&metrics.time)?)

@@ -48,7 +48,11 @@ fn row(trial: &Trial, process: &Process) -> Vec<String> {
         (user.saturating_add(system)).saturating_sub(process.cpu_at_start.unwrap_or_default())
     });
     // Where the tree's peak was missed, so may any process's have been.
-    let bound = trial.lower_bound(PEAK_PSS.name).map_or("", |_| "≥ ");
+    let bound = if trial.measurement(PEAK_PSS.name).is_range() {
+        "≥ "
+    } else {
+        ""
+    };
     let from = process.cpu_at_start.is_none().then_some(process.born);
     let until = process.ended.filter(|ended| Some(*ended) != trial.end);
     vec![

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use crate::catalogue::metrics::WALL;
 use crate::event::{
-    Command, Event, NO_VIEW_INSIDE, Outcome, Pass, Pid, PssRate, SampleRate, Slot, TrialResult,
+    Command, Event, Measurements, NO_VIEW_INSIDE, Outcome, Pass, Pid, PssRate, SampleRate, Slot,
+    TrialResult,
 };
 use crate::failure::{Failure, Result};
 use crate::measure::context::Context;
@@ -132,9 +133,11 @@ impl Attachment {
             let sources = [node.descriptor(), Some(context.commands.descriptor())];
             descriptors::readable(&sources, Some(left.min(HEARTBEAT)));
         }
+        let mut metrics = Measurements::default();
+        metrics.set(WALL.name, began.elapsed().as_secs_f64());
         TrialResult {
             message: None,
-            metrics: [(WALL.name.into(), Some(began.elapsed().as_secs_f64()))].into(),
+            metrics,
             ..TrialResult::unmeasured(SLOT, Outcome::Ok, String::new())
         }
     }

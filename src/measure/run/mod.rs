@@ -203,7 +203,7 @@ impl Running<'_, '_> {
                 && slot.profile.is_none()
                 && shared_failure.is_shown_by(&finished, &self.scenario.outline);
             let was_suspended = finished.was_suspended;
-            let metric = |name: &str| *finished.result.metrics.get(name)?;
+            let metric = |name: &str| finished.result.metrics.of(name).exact();
             let value = Plan::value_of(&self.scenario.outline, finished.result.outcome, metric);
             self.record(finished);
             self.launcher

@@ -8,7 +8,7 @@ use crate::catalogue::metrics::{
     CONTEXT_SWITCHES, CORE_WAIT, COUNTERS, CPU_PERCENT, MAJOR_FAULTS, MINOR_FAULTS,
     SCHEDULER_PERCENT, SYSTEM, USER, WALL,
 };
-use crate::event::{Counters, Metrics, Pid, TrialResult, Usage};
+use crate::event::{Absence, Counters, Measurement, Measurements, Pid, Usage};
 use crate::sys::cpus;
 use crate::units::{SECOND, seconds};
 use crate::workload::protocol::Span;
@@ -118,7 +118,7 @@ impl Window {
 
     /// A thread that ends takes its counters with it. Where the threads that were read do not
     /// account for the window's CPU time and switches, their sums are only lower bounds.
-    pub fn write_counters(&self, result: &mut TrialResult) {
+    pub fn write_counters(&self, metrics: &mut Measurements) {
         let per_call = |figure: fn(&Counters) -> u64| -> f64 {
             let of_phase = |(phase, span): (_, &Span)| {
                 self.counters.get(phase).map_or(0, figure) as f64 / span.calls.max(1) as f64
@@ -137,14 +137,18 @@ impl Window {
         ];
         for (metric, value) in COUNTERS.into_iter().zip(values) {
             let is_known = is_covered || self.has_exact_counts && metric != CORE_WAIT;
-            (result.metrics).insert(metric.name.into(), is_known.then_some(value));
-            if !is_known {
-                result.lower_bounds.insert(metric.name.to_owned(), value);
+            match is_known {
+                true => metrics.set(metric.name, value),
+                false => metrics.set(metric.name, Measurement::at_least(value)),
             }
         }
     }
 
-    pub fn write_metrics(&self, metrics: &mut Metrics) {
+    pub fn write_metrics(&self, metrics: &mut Measurements) {
+        let mut set = |name: &str, value: Option<f64>| {
+            let too_brief = Measurement::Absent(Absence::TooBrief);
+            metrics.set(name, value.map_or(too_brief, Measurement::from));
+        };
         let cpu_percent = self.percent(|span| seconds(span.own.cpu()));
         let time = |of: fn(&Usage) -> u64| {
             cpu_percent.map(|_| self.per_call(|span| seconds(of(&span.own))))
@@ -159,18 +163,20 @@ impl Window {
             (MAJOR_FAULTS, count(|usage| usage.major_faults)),
             (CONTEXT_SWITCHES, count(|usage| usage.switches)),
         ];
-        metrics.extend(figures.map(|(metric, value)| (metric.name.into(), value)));
+        for (metric, value) in figures {
+            set(metric.name, value);
+        }
         if self.phases.values().any(|span| span.active_s.is_some()) {
             let active = self.percent(|span| span.active_s.unwrap_or_default());
-            metrics.insert(SCHEDULER_PERCENT.name.into(), active);
+            set(SCHEDULER_PERCENT.name, active);
         }
         let named = (self.phases.iter()).filter_map(|(phase, span)| Some((phase.as_ref()?, span)));
         for (phase, span) in named {
             let calls = span.calls.max(1) as f64;
             let is_measured = span.elapsed_s >= BRIEF_SECONDS || cpu_percent.is_some();
             let cpu = is_measured.then(|| seconds(span.own.cpu()) / calls);
-            metrics.insert(format!("{phase}_s").into(), Some(span.elapsed_s / calls));
-            metrics.insert(format!("{phase}_cpu_s").into(), cpu);
+            set(&format!("{phase}_s"), Some(span.elapsed_s / calls));
+            set(&format!("{phase}_cpu_s"), cpu);
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use ratatui::text::{Line, Span};
 
-use crate::catalogue::metrics::{COUNTERS, Metric};
+use crate::catalogue::metrics::COUNTERS;
 use crate::tui::moment::{Moment, Shown};
 use crate::tui::theme;
-use crate::units::{NOT_MEASURED, Unit, seconds};
+use crate::units::{Unit, seconds};
 
 /// Clocks that are read at different moments differ by this much.
 const LEAST_UNLISTED: u64 = 20_000;
@@ -14,22 +14,12 @@ const LEAST_UNLISTED: u64 = 20_000;
 pub fn line(moment: &Moment<'_>) -> Option<Line<'static>> {
     let trial = moment.shown()?.trial;
     let is_over = trial.end.is_some_and(|end| end <= moment.time);
-    let texts = if is_over {
-        let text = |metric: Metric<'_>| {
-            let bound = || {
-                Some(format!(
-                    "≥{}",
-                    metric.unit.format(trial.lower_bound(metric.name)?)
-                ))
-            };
-            trial
-                .metric(metric.name)
-                .map(|value| metric.unit.format(value))
-                .or_else(bound)
-        };
-        let texts = COUNTERS.map(text);
-        texts.iter().any(Option::is_some).then_some(())?;
-        texts.map(|text| text.unwrap_or(NOT_MEASURED.to_owned()))
+    let texts: [String; COUNTERS.len()] = if is_over {
+        let measurements = COUNTERS.map(|metric| trial.measurement(metric.name));
+        if measurements.iter().all(|it| it.is_absent()) {
+            return None;
+        }
+        std::array::from_fn(|index| measurements[index].format(COUNTERS[index].unit))
     } else {
         let it = trial.measured().counters.at(moment.time)?;
         let values = [

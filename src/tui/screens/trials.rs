@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Response, zoomed};
 use crate::analysis::point::PointResult;
-use crate::analysis::tables::{figure, mean_with_margin};
+use crate::analysis::tables::mean_with_margin;
 use crate::catalogue::metrics::{
     CPU_PERCENT, MAX_RSS, Metric, PEAK_PSS, PEAK_RSS, SYSTEM, USER, WALL,
 };
@@ -240,8 +240,11 @@ impl Trials {
             {
                 None => {
                     let show = |name: &str| {
-                        let mean = point.stats(name).map(|stats| stats.mean);
-                        figure(name, mean, point.lower_bound(run, name))
+                        let unit = Unit::of_metric(name);
+                        match point.stats(name) {
+                            Some(stats) => unit.format(stats.mean),
+                            None => point.median(run, name).format(unit),
+                        }
                     };
                     let summary = point.stats(main).map_or_else(
                         || show(main),
@@ -281,8 +284,7 @@ impl Trials {
                             labels - 5
                         },
                     );
-                    let show =
-                        |name: &str| figure(name, trial.metric(name), trial.lower_bound(name));
+                    let show = |name: &str| trial.measurement(name).format(Unit::of_metric(name));
                     let figures =
                         (result.message.clone()).unwrap_or_else(|| line(show(main), &show));
                     vec![

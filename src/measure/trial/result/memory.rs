@@ -3,7 +3,6 @@
 use crate::catalogue::metrics::{MAX_RSS, PEAK_PSS, PEAK_RSS};
 use crate::event::{Bounds, TrialResult};
 use crate::measure::trial::role::RunningRole;
-use crate::units::KIB;
 
 const TOO_FAST: &str = "peak PSS is only a lower bound, since memory changed faster than it could be read; let the workload rest at its peak for three samples (300 ms by default), or use max_rss_bytes";
 const UNREADABLE: &str = "peak PSS is only a lower bound, since a process hides its memory, as a setuid or another user's one does; measure as that user or as root, or use max_rss_bytes";
@@ -34,10 +33,10 @@ impl RunningRole<'_> {
         let peak_rss = (sampled_rss.unwrap_or_default().max(max_rss))
             .max(bounds.map_or(0, |bounds| bounds.low));
         for (metric, size) in [(PEAK_RSS, peak_rss), (MAX_RSS, max_rss)] {
-            write_size(result, metric.name, Bounds::exactly(size));
+            result.metrics.set(metric.name, Bounds::exactly(size));
         }
         let Some(bounds) = bounds else { return };
-        write_size(result, PEAK_PSS.name, bounds);
+        result.metrics.set(PEAK_PSS.name, bounds);
         let warning = match bounds.is_tight() {
             true => peak.omits_shutdown.then_some(SHUTDOWN),
             false if peak.has_unreadable => Some(UNREADABLE),
@@ -46,14 +45,5 @@ impl RunningRole<'_> {
         result
             .warnings
             .extend(warning.map(|text| text.to_owned().into()));
-    }
-}
-
-/// As the metric if the bounds are tight, and else as its lower bound.
-pub fn write_size(result: &mut TrialResult, metric: &str, bounds: Bounds) {
-    let bytes = Some((bounds.low * KIB) as f64).filter(|bytes| *bytes > 0.0);
-    (result.metrics).insert(metric.into(), bytes.filter(|_| bounds.is_tight()));
-    if let Some(bytes) = bytes.filter(|_| !bounds.is_tight()) {
-        result.lower_bounds.insert(metric.to_owned(), bytes);
     }
 }

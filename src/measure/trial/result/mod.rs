@@ -12,7 +12,8 @@ use super::window::Window;
 use super::{Finished, Problem, RunningTrial};
 use crate::catalogue::metrics::{CALLS, Metric, OF_A_NODE, OF_EVERY_TRIAL};
 use crate::event::{
-    Counters, Event, Exit, Outcome, Profile, Slot, TrialResult, TrialWarning, Usage,
+    Absence, Counters, Event, Exit, Measurement, Outcome, Profile, Slot, TrialResult, TrialWarning,
+    Usage,
 };
 use crate::measure::keeper::Summary;
 use crate::measure::sampling::LOWER_BOUND;
@@ -48,9 +49,7 @@ impl RunningTrial<'_, '_> {
             || OF_EVERY_TRIAL.map(|metric| metric.name.to_owned()).into(),
             Recipe::metric_names,
         );
-        result
-            .metrics
-            .extend(names.into_iter().map(|name| (name.into(), None)));
+        names.iter().for_each(|name| result.metrics.set(name, None));
         let summaries = || self.roles.iter().filter_map(|role| role.summary.as_ref());
         let did_not_start = summaries().any(|summary| {
             summary.refusal.is_some()
@@ -90,15 +89,8 @@ impl RunningTrial<'_, '_> {
             }
         }
         for (alias, metric) in recipe.iter().flat_map(|recipe| &recipe.aliases) {
-            let value = result.metrics.get(metric.as_str()).copied().flatten();
-            result.metrics.insert(alias.as_str().into(), value);
-            let bound = result.lower_bounds.get(metric).copied();
-            result
-                .lower_bounds
-                .extend(bound.map(|bound| (alias.clone(), bound)));
+            result.metrics.set(alias, result.metrics.of(metric));
         }
-        (result.metrics.values_mut())
-            .for_each(|value| *value = value.filter(|number| number.is_finite()));
         if let Some(Problem { outcome, message }) = self.problem.take() {
             (result.outcome, result.message) = (outcome, Some(message));
             result.details = (self.roles.iter_mut()).find_map(|role| role.reported.details.take());
@@ -138,9 +130,9 @@ impl RunningTrial<'_, '_> {
         };
         if !window.is_empty() {
             window.write_metrics(&mut result.metrics);
-            window.write_counters(result);
+            window.write_counters(&mut result.metrics);
             if recipe.is_some_and(|recipe| recipe.timed().budget.is_some()) {
-                (result.metrics).insert(CALLS.name.into(), Some(window.calls() as f64));
+                result.metrics.set(CALLS.name, window.calls() as f64);
             }
         }
         self.write_server(measured, result);
@@ -173,9 +165,9 @@ impl RunningTrial<'_, '_> {
         };
         for (name, pattern) in definition.patterns.iter() {
             let found = patterns::last_number(name, pattern, spool, &mut is_out_of_time);
-            result
-                .metrics
-                .insert(name.as_str().into(), found.as_ref().ok().copied());
+            let not_printed = Measurement::Absent(Absence::NotPrinted);
+            let value = found.as_ref().map_or(not_printed, |&value| value.into());
+            result.metrics.set(name, value);
             result.warnings.extend(found.err().map(TrialWarning::from));
         }
         interruption.map_or(Ok(()), Err)
@@ -270,11 +262,12 @@ impl RunningRole<'_> {
     /// The load's own VM is in none of the server's figures.
     fn write_reports(&mut self, result: &mut TrialResult) {
         let is_measured = self.spec.kind() == RoleKind::Measured;
-        let reported = self.reported.metrics.drain(..);
-        result.metrics.extend(reported.filter(|(name, _)| {
-            let metric = Metric::named(name);
-            !metric.is_reserved() && (is_measured || !OF_A_NODE.contains(&metric))
-        }));
+        for (name, value) in self.reported.metrics.drain(..) {
+            let metric = Metric::named(&name);
+            if !metric.is_reserved() && (is_measured || !OF_A_NODE.contains(&metric)) {
+                result.metrics.set(&name, value);
+            }
+        }
         (result.warnings).extend(self.reported.warnings.drain(..).map(TrialWarning::from));
         result.answer = self.reported.answer.take().or(result.answer.take());
     }

@@ -1,6 +1,5 @@
 //! The metrics of a server under load, and of marked phases.
 
-use super::memory::write_size;
 use crate::catalogue::metrics::{LOAD_CPU, LOADED_PSS, PhaseMetrics, READY_PSS, STARTUP};
 use crate::event::{TrialResult, Usage};
 use crate::measure::trial::RunningTrial;
@@ -23,18 +22,16 @@ impl RunningTrial<'_, '_> {
             .is_some()
         {
             let startup = self.server.startup.map(|time| time.as_secs_f64());
-            result.metrics.insert(STARTUP.name.into(), startup);
-            (self.server.ready_pss.iter()).for_each(|pss| write_size(result, READY_PSS.name, *pss));
+            result.metrics.set(STARTUP.name, startup);
+            (self.server.ready_pss.iter()).for_each(|pss| result.metrics.set(READY_PSS.name, *pss));
         }
-        (self.server.loaded_pss.iter()).for_each(|pss| write_size(result, LOADED_PSS.name, *pss));
+        (self.server.loaded_pss.iter()).for_each(|pss| result.metrics.set(LOADED_PSS.name, *pss));
         let load = self
             .roles
             .last()
             .filter(|role| role.spec.kind() == RoleKind::Load);
         if let Some(load) = load.filter(|load| !load.window.is_empty()) {
-            result
-                .metrics
-                .insert(LOAD_CPU.name.into(), Some(load.window.cpu_seconds()));
+            result.metrics.set(LOAD_CPU.name, load.window.cpu_seconds());
             if self.was_load_the_limit(&self.roles[measured], load) {
                 result.warnings.push(LOAD_WAS_LIMIT.to_owned().into());
             }
@@ -77,25 +74,25 @@ impl RunningTrial<'_, '_> {
                 result.warnings.push(text.into());
                 continue;
             }
+            for name in names.all() {
+                result.metrics.set(name, None);
+            }
             result
                 .metrics
-                .extend(names.all().map(|name| (name.into(), None)));
+                .set(&names.time, figures.elapsed.as_secs_f64());
             result
                 .metrics
-                .insert(names.time.into(), Some(figures.elapsed.as_secs_f64()));
-            result
-                .metrics
-                .insert(names.cpu.into(), Some(seconds(Usage::cpu(&figures.usage))));
+                .set(&names.cpu, seconds(Usage::cpu(&figures.usage)));
             for (metric, pss) in [
                 (names.pss, figures.pss_at_start),
                 (names.end_pss, figures.pss_at_end),
             ] {
-                pss.iter().for_each(|pss| write_size(result, &metric, *pss));
+                pss.iter().for_each(|pss| result.metrics.set(&metric, *pss));
             }
             result.phases.push(name.clone());
         }
         // The counters have lower bounds too, which say nothing of memory.
-        if (result.lower_bounds.keys()).any(|metric| metric.ends_with("_pss_bytes")) {
+        if (result.metrics.iter()).any(|(name, it)| it.is_range() && name.ends_with("_pss_bytes")) {
             result.warnings.push(STILL_CHANGING.to_owned().into());
         }
     }
