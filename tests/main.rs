@@ -1,6 +1,8 @@
 //! Tests of the real binary, with real processes. They are one crate, so that they link once.
 //!
-//! Those marked `#[ignore = "needs …"]` need a system package; `tests/run` installs it and runs them.
+//! `cargo test` runs the quick ones that need nothing installed, and `tests/run` runs them all. Mark
+//! a test `#[ignore = "slow"]` if it takes more than about a second, or `#[ignore = "needs erl"]`
+//! with words from `tests/support/packages`.
 
 mod bench;
 mod bundled;
