@@ -127,23 +127,33 @@ fn a_range_that_cannot_be_meant_is_refused() {
 }
 
 #[test]
-fn a_recording_of_the_first_release_goes_on_with_the_commands_that_it_had() {
-    for command in ["resume", "rerun"] {
+fn a_recording_whose_points_would_now_differ_is_rerun_but_not_resumed() {
+    // Release 0.1 passed on 3.10 as 3.1, and stepped through durations by the second.
+    for (values, recorded, today) in [
+        ("[3.10, 3.20]", json!([3.1, 3.2]), "3.10 3.20"),
+        ("{ from = '1ms', to = '2ms' }", json!(["1ms"]), "1ms 2ms"),
+    ] {
         let sandbox = Sandbox::new();
         let text = format!(
-            "params = {{ v = 1, t = {{ from = '1ms', to = '5ms' }} }}\nworkload = {{ label = 'w', shell = 'echo {{v}} {{t}} >> {}' }}\nrun = {{ repeats = 1, warmup = 0 }}",
+            "params.v = {values}\nworkload = {{ label = 'w', shell = 'echo {{v}} >> {}' }}\nrun = {{ repeats = 1, warmup = 0 }}",
             sandbox.path("got").display()
         );
-        let points =
-            [3.1, 3.2].map(|v| json!({ "workload": "w", "params": { "v": v, "t": "1ms" } }));
+        let points = items(&recorded)
+            .iter()
+            .map(|v| json!({ "workload": "w", "params": { "v": v } }));
         let header = json!({
             "format": 1, "spawnscope": "0.1.0", "started": "2026-01-01T00:00:00Z", "seed": 1,
-            "outline": { "repeats": 1, "points": points }, "targets": ["local"],
+            "outline": { "repeats": 1, "points": Vec::from_iter(points) }, "targets": ["local"],
             "source": { "name": "old.toml", "text": text, "folder": "", "files": [] },
-            "overrides": { "set": { "v": "3.10,3.20" } },
+            "overrides": {},
         });
         sandbox.write("old.jsonl", format!("{header}\n"));
-        sandbox.run(&[command, "old.jsonl", "--yes"]).exits(0);
-        assert_got(&sandbox, "3.1 1ms 3.2 1ms");
+        sandbox
+            .run(&["resume", "old.jsonl", "--yes"])
+            .exits(2)
+            .says("no longer gives the recorded points");
+        assert_got(&sandbox, "");
+        sandbox.run(&["rerun", "old.jsonl", "--yes"]).exits(0);
+        assert_got(&sandbox, today);
     }
 }

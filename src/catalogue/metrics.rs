@@ -111,14 +111,9 @@ impl<'a> Metric<'a> {
         })
     }
 
+    /// Such a metric is reserved: a workload cannot report one of its name.
     pub fn is_of_every_trial(&self) -> bool {
         OF_EVERY_TRIAL.contains(self)
-    }
-
-    /// A workload cannot report a metric of this name. `max_rss_bytes` is an exception, since
-    /// scenarios had patterns for it before spawnscope measured it.
-    pub fn is_reserved(&self) -> bool {
-        self.is_of_every_trial() && *self != MAX_RSS
     }
 }
 

@@ -160,7 +160,9 @@ fn runnable<'a>(header: &'a Header, targets: &[Target], has_agreed: bool) -> Res
         .chain(scenario.recipes.iter().flat_map(Recipe::commands))
         .chain(files)
         .collect();
-    say("This recording was made elsewhere. It would run, in a fresh folder:");
+    say(
+        "This recording was made elsewhere, or by an earlier release. It would run, in a fresh folder:",
+    );
     lines
         .iter()
         .for_each(|line| say(&format!("  {}", printable(line))));

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Outline;
+use crate::digest::sha256;
 use crate::units::Micros;
 
 pub const FORMAT: u32 = 1;
@@ -26,11 +27,27 @@ pub struct Header {
     /// The Erlang node that was attached to by its name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
-    /// A keyed digest that shows which user made the recording: see `session::recording::signature`.
+    /// `DIGEST.SIGNATURE`, which shows whose recording it is: see `session::recording::signature`.
     pub seal: Option<String>,
 }
 
 impl Header {
+    /// Reads a recording's first line. A seal that is not for these very bytes is dropped.
+    pub(super) fn parse(line: &[u8]) -> serde_json::Result<Self> {
+        let mut header: Self = serde_json::from_slice(line)?;
+        header.seal.take_if(|seal| !is_sealed_by(line, seal));
+        Ok(header)
+    }
+
+    /// The digest of the line that this header is written as, with `null` for its seal.
+    pub fn digest(&self) -> Option<String> {
+        let unsealed = Self {
+            seal: None,
+            ..self.clone()
+        };
+        Some(sha256([&serde_json::to_vec(&unsealed).ok()?[..]]))
+    }
+
     /// Whether it is of a tree that was already running, and not of a scenario.
     pub fn is_attached(&self) -> bool {
         self.source.is_none()
@@ -45,6 +62,14 @@ impl Header {
     }
 }
 
+fn is_sealed_by(line: &[u8], seal: &str) -> bool {
+    let (line, quoted) = (line.trim_ascii_end(), format!("\"{seal}\""));
+    memchr::memmem::find(line, quoted.as_bytes()).is_some_and(|at| {
+        let digest = sha256([&line[..at], b"null", &line[at + quoted.len()..]]);
+        seal.starts_with(&format!("{digest}."))
+    })
+}
+
 /// A scenario as it was read.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Source {
@@ -54,10 +79,6 @@ pub struct Source {
     /// What relative paths start from.
     pub folder: PathBuf,
     pub files: Vec<SourceFile>,
-    /// Whether `3.10` keeps its zero, and a range is exact and steps by its own unit. Recordings
-    /// of 0.1.0 lack this, and so resume and rerun with the commands that they started with.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub exact_numbers: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,19 +99,12 @@ pub struct Overrides {
     pub warmup: Option<u32>,
     pub timeout: Option<Micros>,
     pub erl: Option<String>,
-    // Left out when absent, so that the signatures of earlier recordings stay valid.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub sample_every: Option<SampleRate>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub pss: Option<PssRate>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub command_lines: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub stdin: Option<Stdin>,
     /// As a share of the mean.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub precision: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_time: Option<Micros>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub profile: bool,

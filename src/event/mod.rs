@@ -17,6 +17,7 @@ mod reader;
 mod result;
 mod sample;
 mod task;
+mod upgrade;
 mod value;
 mod writer;
 

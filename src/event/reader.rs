@@ -9,6 +9,7 @@ use std::io::{self, BufRead, Read};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::upgrade::Upgrade;
 use super::{Event, FORMAT, Header, Record};
 
 /// Room for a header with the largest set of files; a longer line is not ours.
@@ -30,6 +31,7 @@ pub struct Reader<R> {
     /// The start of a line whose end has not been written yet.
     line: Vec<u8>,
     previous_line: Vec<u8>,
+    upgrade: Upgrade,
 }
 
 impl<R: BufRead> Reader<R> {
@@ -38,6 +40,7 @@ impl<R: BufRead> Reader<R> {
             input,
             line: Vec::new(),
             previous_line: Vec::new(),
+            upgrade: Upgrade::default(),
         }
     }
 
@@ -59,8 +62,12 @@ impl<R: BufRead> Reader<R> {
             Ok(Version { format, spawnscope }) if format > u64::from(FORMAT) => Err(format!(
                 "is in recording format {format}, from spawnscope {spawnscope}, and this release reads up to format {FORMAT}; upgrade spawnscope"
             )),
-            Ok(_) => serde_json::from_slice(&line)
-                .map_err(|error| format!("has a damaged first line ({error})")),
+            Ok(_) => {
+                let header = Header::parse(&line)
+                    .map_err(|error| format!("has a damaged first line ({error})"))?;
+                self.upgrade = Upgrade::of(&header);
+                Ok(header)
+            }
             Err(_) if line.starts_with(HEADER_START) => {
                 Err("is cut or damaged in its first line, which holds the scenario".to_owned())
             }
@@ -91,6 +98,7 @@ impl<R: BufRead> Reader<R> {
             {
                 Some(Line::Repeated)
             }
+            Some(Line::Record(record)) => Some(Line::Record(self.upgrade.record(record))),
             line => line,
         };
         std::mem::swap(&mut self.line, &mut self.previous_line);
@@ -119,9 +127,9 @@ fn decode(line: &[u8]) -> Option<Line> {
     // If the first of two joined recordings was cut, the second starts in the middle of a line.
     let header = memchr::memmem::find_iter(line, HEADER_START)
         .take(2)
-        .find_map(|start| serde_json::from_slice(&line[start..]).ok());
+        .find_map(|start| Header::parse(&line[start..]).ok());
     if let Some(header) = header {
-        return Some(Line::Header(header));
+        return Some(Line::Header(Box::new(header)));
     }
     let is_known = |kind: &String| Event::KINDS.contains(&kind.as_str());
     let is_from_the_future = serde_json::from_slice::<AnyRecord>(line)

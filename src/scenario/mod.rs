@@ -54,7 +54,7 @@ impl Scenario {
     /// Parses and checks a scenario. The error holds every mistake, not only the first.
     pub fn read(source: &Source, overrides: &Overrides) -> Result<Self, Mistakes> {
         let mistakes = Mistakes::default();
-        let Some(root) = syntax::parse(&source.text, source.exact_numbers, &mistakes) else {
+        let Some(root) = syntax::parse(&source.text, &mistakes) else {
             return Err(mistakes);
         };
         let top = Section::new(&root, keys::TOP, &mistakes);
@@ -62,7 +62,7 @@ impl Scenario {
             may_retry: source.name != edit::EXEC,
             ..Settings::read(&top, overrides)
         };
-        let sweeps = SweepReader::new(source.exact_numbers, &mistakes);
+        let sweeps = SweepReader::new(&mistakes);
         let Some(mut workloads) = workloads::read(&top, &settings, overrides, &sweeps) else {
             return Err(mistakes);
         };

@@ -25,10 +25,6 @@ pub struct Role {
     pub(super) sums: Frame,
     /// How many of its processes are ready to run.
     pub(super) ready: usize,
-    /// In KiB: the sum of RES at the last PSS pass.
-    pub(super) resident_at_pass: u64,
-    /// Its samples say how the true use changes between passes; those of 0.1.0 do not.
-    pub(super) has_bounds: bool,
     /// By the numbers that its events use.
     pub(super) mapping_names: HashMap<u32, Arc<str>>,
 }
@@ -70,15 +66,6 @@ impl Role {
             (false, None) => return,
         }
         self.beam.push(time, sample);
-    }
-
-    /// Without bounds from the samples, a pass stands only while the sum of RES does.
-    pub(super) fn update_true_use(&mut self, bounds: Option<Bounds>) {
-        self.has_bounds |= bounds.is_some();
-        let has_moved =
-            self.sums.resident.abs_diff(self.resident_at_pass) > self.resident_at_pass / 20;
-        self.sums.true_use =
-            bounds.or(self.sums.true_use.filter(|_| self.has_bounds || !has_moved));
     }
 
     /// Such as "load: wrk". What belongs to the measured role keeps its plain name.

@@ -50,7 +50,7 @@ impl Trial {
         let role = &mut self.roles[role];
         role.samples += 1;
         role.crowded_samples += u64::from(role.ready > role.cores.unwrap_or(cores));
-        role.update_true_use(sample.true_use);
+        role.sums.true_use = sample.true_use.or(role.sums.true_use);
         role.sums.total = sample.total;
         if has_history {
             changed.sort_unstable();
@@ -187,7 +187,6 @@ impl Trial {
         let time = role.last_sampled(time);
         if pass.pss.is_some() || !pass.changed.is_empty() {
             role.sums.last_pass = Some(time);
-            role.resident_at_pass = role.sums.resident;
         }
         for (pid, share) in pass.changed {
             let Some(process) = self

@@ -129,7 +129,7 @@ impl<'a> RoleTable<'a> {
 }
 
 fn pattern(field: &Field) -> Read<Regex> {
-    if Metric::named(&field.key).is_reserved() {
+    if Metric::named(&field.key).is_of_every_trial() {
         return Err(field.place.mistake(format!(
             "`{}` is a metric that spawnscope measures itself; use another name",
             field.key

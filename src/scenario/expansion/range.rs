@@ -8,12 +8,11 @@ use crate::scenario::text::document::{Node, Read, Section, Shape};
 use crate::scenario::text::mistake::Mistake;
 use crate::units::{self, Unit};
 
-/// The range's values; one more than [`MOST_TRIALS`] if it has too many. Without `is_exact`, they
-/// are those that a recording of 0.1.0 was started with. `count` grows by the number of values
-/// worked out, including those that round to the same one.
-pub fn values(section: &Section<'_>, is_exact: bool, count: &Cell<usize>) -> Read<Vec<Value>> {
-    let range = Range::read(section, is_exact)?;
-    if let Some(values) = is_exact.then(|| range.exact_values()).flatten() {
+/// The range's values; one more than [`MOST_TRIALS`] if it has too many. `count` grows by the
+/// number of values worked out, including those that round to the same one.
+pub fn values(section: &Section<'_>, count: &Cell<usize>) -> Read<Vec<Value>> {
+    let range = Range::read(section)?;
+    if let Some(values) = range.exact_values() {
         count.update(|count| count + values.len());
         return Ok(values);
     }
@@ -22,7 +21,7 @@ pub fn values(section: &Section<'_>, is_exact: bool, count: &Cell<usize>) -> Rea
     let is_stuck = numbers.is_empty()
         || numbers.windows(2).any(|pair| pair[0] == pair[1])
         || (range.from.is_integer && range.from.scaled(0) != Some(range.from.number as i128));
-    if is_exact && is_stuck && numbers.len() <= MOST_TRIALS {
+    if is_stuck && numbers.len() <= MOST_TRIALS {
         return Err(mistake_at(
             section,
             "from",
@@ -132,7 +131,7 @@ impl Amount {
 }
 
 impl Range {
-    fn read(section: &Section<'_>, is_exact: bool) -> Read<Self> {
+    fn read(section: &Section<'_>) -> Read<Self> {
         let wrong = |key, message| Err(mistake_at(section, key, message));
         let (Some(first), Some(last)) = (section.node("from"), section.node("to")) else {
             return wrong(
@@ -149,14 +148,14 @@ impl Range {
                 .chain(&step)
                 .any(|amount| amount.unit == unit)
         };
-        if is_exact && has_unit(Unit::Seconds) && has_unit(Unit::Bytes) {
+        if has_unit(Unit::Seconds) && has_unit(Unit::Bytes) {
             return wrong(
                 "",
                 "this range mixes a duration with a size; use one kind of unit",
             );
         }
         let is_backwards = to.number < from.number
-            || (is_exact && from.is_integer && to.is_integer && to.scaled(0) < from.scaled(0));
+            || (from.is_integer && to.is_integer && to.scaled(0) < from.scaled(0));
         let has_durations = has_unit(Unit::Seconds);
         let growth = match (step, factor.map(|factor| factor.number)) {
             _ if is_backwards => {
@@ -178,8 +177,7 @@ impl Range {
                 );
             }
             (Some(step), _)
-                if is_exact
-                    && has_durations
+                if has_durations
                     && step.unit == Unit::Plain
                     && from.number < to.number
                     && from.number + step.number > to.number + 1e-10 =>
@@ -203,10 +201,7 @@ impl Range {
             }
             (_, Some(factor)) => Growth::Factor(factor),
             (Some(step), None) => Growth::Step(step),
-            (None, None) if is_exact => Growth::Step(default_step(first, last)?),
-            (None, None) => {
-                Growth::Step(Amount::read(&Node::scalar(Value::Int(1), section.place))?)
-            }
+            (None, None) => Growth::Step(default_step(first, last)?),
         };
         Ok(Self { from, to, growth })
     }
@@ -317,5 +312,75 @@ fn with_unit(number: f64, unit: Unit) -> Value {
             ],
         ),
         _ => Value::from_number(number),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::scenario::text::mistake::{Location, Mistakes};
+    use crate::scenario::{keys, text::syntax};
+
+    /// The values as a command would get them, and how many were worked out.
+    fn expand(fields: &str) -> Result<(Vec<String>, usize), String> {
+        let node = syntax::parse_value(&format!("{{ {fields} }}"), &Location::Nowhere).unwrap();
+        let (mistakes, count) = (Mistakes::default(), Cell::new(0));
+        let values = values(&Section::new(&node, keys::RANGE, &mistakes), &count);
+        let values = values.map_err(|mistake| mistake.message)?;
+        Ok((values.iter().map(Value::to_string).collect(), count.get()))
+    }
+
+    #[test]
+    fn steps_and_factors_land_on_exact_values() {
+        for (fields, expected) in [
+            ("from = 3, to = 3", "3"),
+            ("from = 1, to = 10, step = 4", "1 5 9"),
+            ("from = 0, to = 0.3, step = 0.1", "0 0.1 0.2 0.3"),
+            ("from = -1, to = 1, step = 0.75", "-1 -0.25 0.5"),
+            ("from = 0.001, to = 1, factor = 10", "0.001 0.01 0.1 1"),
+            ("from = 1, to = 4, factor = 1.2", "1 2 3 4"),
+            ("from = 0.1, to = 0.121, factor = 1.1", "0.1 0.11 0.121"),
+            ("from = 0, to = '2ms'", "0 0.001 0.002"),
+            ("from = '250ms', to = '1s', factor = 2", "250ms 500ms 1s"),
+            ("from = '1023KiB', to = '1MiB'", "1023KiB 1MiB"),
+            ("from = 1, to = 9e18, factor = 4e9", "1 4000000000"),
+        ] {
+            assert_eq!(expand(fields).unwrap().0.join(" "), expected, "{fields}");
+        }
+    }
+
+    #[test]
+    fn a_range_that_never_ends_is_refused() {
+        for (fields, cause) in [
+            ("from = 1, to = 2, step = 0", "never ends"),
+            ("from = 1, to = 2, factor = 1", "never grows"),
+            ("from = 0, to = 2, factor = 2", "cannot start from 0"),
+            ("from = 9007199254740993, to = 9007199254740992", "swap"),
+        ] {
+            assert!(expand(fields).unwrap_err().contains(cause), "{fields}");
+        }
+    }
+
+    #[test]
+    fn work_stops_just_past_the_limit_even_if_values_round_together() {
+        for fields in ["from = 1, to = 1e15", "from = 1, to = 9, factor = 1.00001"] {
+            let (values, count) = expand(fields).unwrap();
+            assert_eq!([values.len(), count], [MOST_TRIALS + 1; 2], "{fields}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(64))]
+
+        #[test]
+        fn hundredths_step_as_integers_do(from in -999..999, span in 0..999, step in 1..99) {
+            let decimal = |hundredths: i32| (f64::from(hundredths) / 100.0).to_string();
+            let [first, last, by] = [from, from + span, step].map(decimal);
+            let (values, _) = expand(&format!("from = {first}, to = {last}, step = {by}")).unwrap();
+            let expected = (from..=from + span).step_by(step as usize).map(decimal);
+            prop_assert_eq!(values, Vec::from_iter(expected));
+        }
     }
 }

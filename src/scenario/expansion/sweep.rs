@@ -51,16 +51,13 @@ pub type Sweeps = IndexMap<String, Sweep>;
 
 /// Reads the params of one scenario, and counts its ranges' values against their limit.
 pub struct SweepReader<'a> {
-    /// See [`crate::event::Source::exact_numbers`].
-    exact_numbers: bool,
     mistakes: &'a Mistakes,
     range_values: Cell<usize>,
 }
 
 impl<'a> SweepReader<'a> {
-    pub fn new(exact_numbers: bool, mistakes: &'a Mistakes) -> Self {
+    pub fn new(mistakes: &'a Mistakes) -> Self {
         Self {
-            exact_numbers,
             mistakes,
             range_values: Cell::new(0),
         }
@@ -99,7 +96,7 @@ impl<'a> SweepReader<'a> {
     /// The value of `--set`: each comma-separated part is TOML, or else text.
     pub fn typed(&self, name: &str, typed: &str) -> Option<Sweep> {
         let place = Location::Option(format!("--set {name}={typed}").into());
-        let parse = |text: &str| syntax::parse_value(text, self.exact_numbers, &place);
+        let parse = |text: &str| syntax::parse_value(text, &place);
         let part = |text: &str| {
             parse(text.trim())
                 .unwrap_or_else(|| Node::scalar(Value::Text(text.trim().to_owned()), &place))
@@ -119,7 +116,7 @@ impl<'a> SweepReader<'a> {
             return list(node);
         }
         let section = Section::new(node, keys::RANGE, self.mistakes);
-        let values = range::values(&section, self.exact_numbers, &self.range_values)?;
+        let values = range::values(&section, &self.range_values)?;
         if self.range_values.get() > MOST_RANGE_VALUES {
             return Err(node.place.mistake(
                 "with this one the ranges have over 500,000 values in all, which is the limit; use fewer ranges, or larger steps",
@@ -168,7 +165,7 @@ impl Sweep {
             !text.is_empty()
                 && text.trim() == text
                 && !text.contains([',', '"', '\'', '#', '\n'])
-                && syntax::parse_value(text, false, &Location::Nowhere).is_none()
+                && syntax::parse_value(text, &Location::Nowhere).is_none()
         };
         let all_bare = self
             .values

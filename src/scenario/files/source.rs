@@ -68,7 +68,6 @@ pub fn inline(name: &str, text: &str) -> Source {
         text: text.to_owned(),
         folder: here(),
         files: Vec::new(),
-        exact_numbers: true,
     }
 }
 

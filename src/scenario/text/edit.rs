@@ -29,7 +29,7 @@ fn for_file(sweep: &Sweep) -> toml_edit::Value {
 pub fn apply(text: &str, overrides: &Overrides) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;
     for (name, typed) in overrides.set.iter().filter(|(name, _)| *name != WORKLOAD) {
-        let value = for_file(&SweepReader::new(true, &Mistakes::default()).typed(name, typed)?);
+        let value = for_file(&SweepReader::new(&Mistakes::default()).typed(name, typed)?);
         let mut is_own = false;
         for params in
             own_params(document.get_mut("workload")?).filter(|params| params.contains_key(name))

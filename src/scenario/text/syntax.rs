@@ -9,8 +9,7 @@ use super::document::{Field, Node, Shape};
 use super::mistake::{Location, Mistakes};
 use crate::event::Value;
 
-/// With `keeps_spelling`, a number such as `3.10` is a [`Shape::Spelled`].
-pub fn parse(text: &str, keeps_spelling: bool, mistakes: &Mistakes) -> Option<Node> {
+pub fn parse(text: &str, mistakes: &Mistakes) -> Option<Node> {
     // A Markdown fence would make the parser report most of the lines after it too.
     if text.starts_with("```") {
         mistakes.add(
@@ -34,7 +33,7 @@ pub fn parse(text: &str, keeps_spelling: bool, mistakes: &Mistakes) -> Option<No
         }
     }
     let converter = Converter {
-        text: keeps_spelling.then_some(text),
+        text,
         option: None,
         mistakes,
     };
@@ -48,10 +47,10 @@ pub fn parse(text: &str, keeps_spelling: bool, mistakes: &Mistakes) -> Option<No
 }
 
 /// A value from the command line; `None` if it is not TOML.
-pub fn parse_value(text: &str, keeps_spelling: bool, place: &Location) -> Option<Node> {
+pub fn parse_value(text: &str, place: &Location) -> Option<Node> {
     let mistakes = Mistakes::default();
     let converter = Converter {
-        text: keeps_spelling.then_some(text),
+        text,
         option: Some(place),
         mistakes: &mistakes,
     };
@@ -92,8 +91,7 @@ fn syntax_cause(line: &str) -> Option<&'static str> {
 
 /// Turns the TOML parser's values into nodes.
 struct Converter<'a> {
-    /// The parsed text, if spellings are to be kept.
-    text: Option<&'a str>,
+    text: &'a str,
     /// The command-line option that the text came from, if it is not a file's.
     option: Option<&'a Location>,
     mistakes: &'a Mistakes,
@@ -115,7 +113,7 @@ impl Converter<'_> {
 
     fn node(&self, value: &Spanned<DeValue<'_>>) -> Node {
         let place = self.place(value.span());
-        let spelled = |parsed: Value| match self.text.and_then(|text| text.get(value.span())) {
+        let spelled = |parsed: Value| match self.text.get(value.span()) {
             Some(written) if written != parsed.to_string() => {
                 Shape::Spelled(parsed, written.to_owned())
             }

@@ -158,6 +158,7 @@ fn prepare(header: &Header, folder: Folder) -> Result<Work> {
     let scenario =
         Scenario::read(source, &header.overrides).map_err(|mistakes| mistakes.explain(source))?;
     if scenario.outline.points != header.outline.points
+        || scenario.outline.spellings != header.outline.spellings
         || scenario.outline.repeats != header.outline.repeats
     {
         return Err(Failure::Input(

@@ -39,7 +39,6 @@ pub fn encode(
         let args = args.iter().map(|arg| argument(arg, strings, port));
         let reserved = OF_EVERY_TRIAL
             .iter()
-            .filter(|metric| metric.is_reserved())
             .map(|metric| Binary::from(metric.name.as_bytes()).into());
         // The names of an expression's functions are those in `scope_expression.erl` and `.exs`.
         let init = match beam.entry.expression() {

@@ -264,7 +264,7 @@ impl RunningRole<'_> {
         let is_measured = self.spec.kind() == RoleKind::Measured;
         for (name, value) in self.reported.metrics.drain(..) {
             let metric = Metric::named(&name);
-            if !metric.is_reserved() && (is_measured || !OF_A_NODE.contains(&metric)) {
+            if !metric.is_of_every_trial() && (is_measured || !OF_A_NODE.contains(&metric)) {
                 result.metrics.set(&name, value);
             }
         }
