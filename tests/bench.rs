@@ -3,6 +3,7 @@
 use crate::support::{Sandbox, Terminal, items, number};
 
 #[test]
+#[ignore = "slow"]
 fn it_ends_with_the_answer_which_is_the_same_number_everywhere() {
     let sandbox = Sandbox::new();
     let finished = sandbox

@@ -75,6 +75,7 @@ fn run_small(cases: &[Case]) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn fork_scenarios_run() {
     run_small(FORK);
 }

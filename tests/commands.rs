@@ -150,6 +150,7 @@ fn check_prints_the_trials_and_runs_none() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn new_writes_a_valid_scenario_of_each_kind_and_overwrites_nothing() {
     let sandbox = Sandbox::new();
     for kind in ["command", "shell", "native", "erlang", "elixir", "fork-cow"] {

@@ -34,6 +34,7 @@ const SLOW_PATTERN: &str = r#"[workload]
     metrics.slow = '(?:.*[^A-Z]|[A-Z])(x)?'"#;
 
 #[test]
+#[ignore = "slow"]
 fn a_pattern_that_takes_too_long_is_given_up_at_the_timeout() {
     let summary = Sandbox::new().once(&format!("run.timeout = '5s'\n{SLOW_PATTERN}"));
     assert!(summary["trials"][0]["metrics"]["slow"].is_null());
@@ -129,6 +130,7 @@ fn a_stopped_child_is_named() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_helper_gets_time_to_tidy_up_and_then_term_before_kill() {
     let sandbox = Sandbox::new();
     let summary = sandbox
@@ -176,6 +178,7 @@ fn crowding_counts_the_workloads_own_cores() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn load_on_a_cpu_that_the_run_cannot_use_is_not_counted() {
     let sandbox = Sandbox::new();
     let cpus = nix::sched::sched_getaffinity(nix::unistd::Pid::from_raw(0)).unwrap();

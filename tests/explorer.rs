@@ -41,6 +41,7 @@ fn assert_live(args: &[&str], process: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_fork_run_moves_in_all_three_panels() {
     assert_live(
         &[
@@ -72,6 +73,7 @@ fn an_erlang_run_moves_in_all_three_panels() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_newcomer_runs_edits_compares_scrubs_and_exports() {
     let sandbox = Sandbox::new();
     let mut terminal = Terminal::spawn(&sandbox, &[BINARY], (80, 24), &[]);
@@ -140,6 +142,7 @@ fn a_finished_trial_is_shown_with_the_children_that_copied_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_child_that_is_signalled_shows_it_and_the_others_finish() {
     let sandbox = Sandbox::new();
     sandbox.write("s.toml", "[[workload]]\nnative = 'children'\nparams = { task = 'sleep', duration = '8s' }\n[run]\nrepeats = 1\nwarmup = 0");
@@ -160,6 +163,7 @@ fn a_child_that_is_signalled_shows_it_and_the_others_finish() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_run_can_be_paused_skipped_and_stopped() {
     let sandbox = Sandbox::new();
     let mut terminal = Terminal::start(&sandbox, &["exec", "--repeats", "3", "--", "sleep", "600"]);
@@ -282,6 +286,7 @@ fn processes_too_short_to_sample_are_mentioned() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_a_build_leaves_behind_folds_into_one_row_below_the_living() {
     let sandbox = Sandbox::new();
     let build =

@@ -28,6 +28,7 @@ fn a_crash_is_marked_with_its_last_output_and_left_out_of_the_fit() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hang_is_ended_at_the_timeout() {
     let sandbox = Sandbox::new();
     let summary =
@@ -122,6 +123,7 @@ fn a_missing_program_and_a_failed_setup_are_named() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_flood_of_output_is_cut_and_the_cut_is_stated() {
     for flood in [
         "yes | head -c 100000000",

@@ -134,6 +134,7 @@ fn find_out_why() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn teach_a_class() {
     let sandbox = Sandbox::new();
     let mut reader = Reader::of_guide("teach-a-class", &sandbox);

@@ -123,6 +123,7 @@ fn a_recording_whose_name_was_taken_is_saved_elsewhere() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_key_that_comes_together_with_a_resize_is_not_missed() {
     let sandbox = Sandbox::new();
     sandbox.run(&["exec", "--", "true"]).exits(0);

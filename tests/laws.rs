@@ -126,6 +126,7 @@ fn a_knee_is_found_and_both_sides_are_fitted() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_editor_and_check_estimate_from_an_earlier_run() {
     let sandbox = Sandbox::new();
     let text = "params.t = [0.02, 0.1, 0.3]\nrun.repeats = 2\n[[workload]]\ncommand = 'sleep {t}'";

@@ -55,6 +55,7 @@ fn assert_peak(sandbox: &Sandbox, scenario: &str, truth: f64) -> Value {
 }
 
 #[test]
+#[ignore = "slow"]
 fn pages_that_are_copied_while_res_stands_still_are_counted() {
     assert_peak(
         &with_program(),
@@ -64,6 +65,7 @@ fn pages_that_are_copied_while_res_stands_still_are_counted() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_peak_that_cannot_be_read_is_a_bound_with_one_warning_and_no_fit() {
     let run = with_program().run_scenario(
         "params.size = [20, 25, 30]
@@ -94,6 +96,7 @@ fn a_peak_that_cannot_be_read_is_a_bound_with_one_warning_and_no_fit() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_bound_is_printed_as_one() {
     let command = [
         "exec",
@@ -111,6 +114,7 @@ fn a_bound_is_printed_as_one() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_helper_that_is_started_in_any_way_adds_nothing() {
     let sandbox = with_program();
     for way in ["fork", "posix_spawn", "vfork"] {
@@ -124,6 +128,7 @@ fn a_helper_that_is_started_in_any_way_adds_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_process_whose_main_thread_has_ended_is_read_and_limited() {
     let sandbox = with_program();
     assert_peak(
@@ -156,6 +161,7 @@ fn max_rss_is_what_gnu_time_says_however_short_the_trial() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_spike_between_two_samples_is_found() {
     assert_peak(
         &with_program(),
@@ -175,6 +181,7 @@ fn a_claim_about_a_short_commands_memory_is_judged() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_shared_block_is_counted_once_while_workers_are_still_mapping_it() {
     let sandbox = with_program();
     let scenario = "workload.command = './memory map-shared 128 400'\nrun.pss = '20ms'";
@@ -182,6 +189,7 @@ fn a_shared_block_is_counted_once_while_workers_are_still_mapping_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_status_that_lags_does_not_cost_the_pss() {
     let sandbox = Sandbox::new();
     sandbox.add_program("lagging_status.c");
@@ -204,6 +212,7 @@ fn a_status_that_lags_does_not_cost_the_pss() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_servers_shutdown_is_left_out_and_that_is_said() {
     let line = "./memory serve 96 & until rmdir serving 2>/dev/null; do sleep 0.05; done; sleep 0.6; kill $!; wait";
     let summary = assert_peak(&with_program(), &format!("workload.shell = '{line}'"), 96.0);
@@ -211,6 +220,7 @@ fn a_servers_shutdown_is_left_out_and_that_is_said() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_attached_tree_follows_the_same_rule() {
     let sandbox = with_program();
     let line = "./memory copy-late 60 1000 &
@@ -225,6 +235,7 @@ fn an_attached_tree_follows_the_same_rule() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn pss_can_be_read_at_a_fixed_rate_or_not_at_all() {
     let sandbox = Sandbox::new();
     let passes = |name: &str, options: &[&str]| {

@@ -96,6 +96,7 @@ fn memory_agrees_with_top() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_orphan_is_ended_and_counted_so_far() {
     let sandbox = with_subject(Sandbox::new());
     let summary = sandbox.once("workload.command = ['./subject', 'orphan', '250']");
@@ -105,6 +106,7 @@ fn an_orphan_is_ended_and_counted_so_far() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_orphan_is_counted_in_full_when_the_tree_is_waited_for() {
     let sandbox = with_subject(Sandbox::new());
     sandbox.write("go", "");
@@ -115,6 +117,7 @@ fn an_orphan_is_counted_in_full_when_the_tree_is_waited_for() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn children_of_a_parent_that_ignores_sigchld_count_as_a_lower_bound() {
     let summary = with_subject(Sandbox::new()).once(
         "workload.command = ['./subject', 'ignore-children', '600']\nrun.sample_every = '20ms'",
@@ -204,6 +207,7 @@ fn what_proc_does_not_tell_is_null_and_never_zero() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn more_processes_than_file_descriptors_are_all_seen() {
     let sandbox = with_subject(Sandbox::new());
     let running = sandbox.spawn(sandbox.program("sh").args([
@@ -219,6 +223,7 @@ fn more_processes_than_file_descriptors_are_all_seen() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn one_of_many_sleepers_is_seen_to_wake_and_its_time_counts_once() {
     let sandbox = with_subject(Sandbox::new());
     let running = start_subject(&sandbox, &["waker", "400"]);

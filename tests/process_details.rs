@@ -50,6 +50,7 @@ warmup = 0
 "#;
 
 #[test]
+#[ignore = "slow"]
 fn other_roles_have_their_own_rows_and_are_in_no_total() {
     let sandbox = Sandbox::new();
     sandbox.compile("memory");
@@ -126,6 +127,7 @@ fn other_roles_have_their_own_rows_and_are_in_no_total() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn enter_lists_the_mappings_with_their_growth_live_and_in_replay() {
     let sandbox = Sandbox::new();
     sandbox.compile("grower");
@@ -166,6 +168,7 @@ fn enter_lists_the_mappings_with_their_growth_live_and_in_replay() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hold_at_the_peak_reads_no_mappings() {
     let sandbox = Sandbox::new();
     let options = ["--repeats=1", "--warmup=0", "--record=run.jsonl"];

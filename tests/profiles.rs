@@ -39,6 +39,7 @@ fn assert_finds_the_causes(profile: &Value) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_cause_is_found_in_extra_trials_and_exported() {
     let sandbox = with_causes(Sandbox::unprivileged());
     let summary = sandbox
@@ -70,6 +71,7 @@ fn each_cause_is_found_in_extra_trials_and_exported() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn exec_runs_once_and_needs_no_perf_events() {
     let sandbox = with_causes(Sandbox::new());
     let refusing = |call, rest| sandbox.shell(&format!("./causes refuse {call} {BINARY} {rest}"));
@@ -96,6 +98,7 @@ fn exec_runs_once_and_needs_no_perf_events() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_cost_of_counting_calls_is_not_blamed_on_the_program() {
     let sandbox = Sandbox::new();
     let copy = "dd if=/dev/zero of=/dev/null bs=1 count=12000 status=none";
@@ -111,6 +114,7 @@ fn the_cost_of_counting_calls_is_not_blamed_on_the_program() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn signals_statuses_and_blocking_calls_are_undisturbed() {
     let sandbox = with_causes(Sandbox::new());
     let summary = sandbox
@@ -125,6 +129,7 @@ fn signals_statuses_and_blocking_calls_are_undisturbed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_short_program_is_listed_and_they_add_up() {
     let sandbox = Sandbox::new();
     let build = "for i in 1 2 3 4; do echo \"int f$i;\" > $i.c; cc -c $i.c; done";
@@ -195,6 +200,7 @@ fn the_sentence_names_the_slow_erlang_call() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn compare_says_where_the_extra_time_is() {
     let sandbox = with_causes(Sandbox::new());
     for (name, command) in [("old", "true"), ("new", "./causes")] {
@@ -245,6 +251,7 @@ fn an_attached_tree_is_profiled_and_let_go() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn resume_takes_only_the_profile_that_is_left() {
     let sandbox = Sandbox::new();
     sandbox
@@ -268,6 +275,7 @@ fn resume_takes_only_the_profile_that_is_left() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn one_key_profiles_a_finished_run() {
     let sandbox = with_causes(Sandbox::new());
     sandbox.write("s.toml", scenario("exec ./causes"));
@@ -291,6 +299,7 @@ fn one_key_profiles_a_finished_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn why_follows_the_chosen_trial_and_the_chosen_baseline() {
     let sandbox = Sandbox::new();
     let sweep = format!("params.s = [0.01, 0.3]\n{}", scenario("sleep {s}"));

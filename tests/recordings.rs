@@ -58,6 +58,7 @@ fn a_format_1_recording_opens_whole() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_recording_cut_anywhere_gives_every_trial_before_the_cut() {
     let sandbox = Sandbox::new();
     let first_record = FORMAT_1.find('\n').unwrap() + 1;

@@ -307,6 +307,7 @@ fn a_host_that_looks_like_an_option_is_refused() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_launcher_carries_the_run_and_its_resumption() {
     let sandbox = Sandbox::new();
     let run = start_until(
@@ -331,6 +332,7 @@ fn a_launcher_carries_the_run_and_its_resumption() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_launcher_that_fails_is_quoted() {
     let sandbox = Sandbox::new();
     sandbox

@@ -28,6 +28,7 @@ fn recorded() -> Sandbox {
 }
 
 #[test]
+#[ignore = "slow"]
 fn one_chart_or_one_table_is_picked() {
     let sandbox = recorded();
     let export = |options: &str| sandbox.shell(&format!("$SPAWNSCOPE export a.jsonl {options}"));

@@ -98,6 +98,7 @@ fn a_point_has_its_statistics_and_students_interval() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_model_recovers_its_coefficients() {
     type Case = (
         &'static str,

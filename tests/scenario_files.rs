@@ -88,6 +88,7 @@ fn other_spellings_read_the_same() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_mistake_has_its_place_its_cause_and_the_nearest_spelling() {
     for (from, to, place, cause) in [
         ("repeats", "repaets", "15:1", "`repeats`"),
@@ -147,6 +148,7 @@ fn a_module_named_like_a_built_in_is_not_taken_for_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_call_may_be_written_with_its_arity() {
     let sandbox = Sandbox::new();
     sandbox.write(

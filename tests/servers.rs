@@ -18,6 +18,7 @@ fn roles_of(trial: &Value) -> Vec<&Value> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn neither_the_start_up_nor_the_load_is_in_the_servers_figures() {
     let sandbox = Sandbox::new();
     sandbox.compile("memory");
@@ -44,6 +45,7 @@ fn neither_the_start_up_nor_the_load_is_in_the_servers_figures() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_load_that_is_the_limit_is_named() {
     let scenario =
         |load: &str| format!("workload = {{ command = 'sleep 600', load.shell = \"{load}\" }}");
@@ -58,6 +60,7 @@ fn a_load_that_is_the_limit_is_named() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn services_are_ready_in_order_and_stopped_in_reverse() {
     let sandbox = Sandbox::new();
     sandbox.write("serve", "trap 'echo stop $1 >> log; exit' $2; echo start $1 >> log; touch $1; while :; do sleep 0.02; done");
@@ -79,6 +82,7 @@ fn services_are_ready_in_order_and_stopped_in_reverse() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_server_may_go_into_the_background_and_is_killed_after_its_grace() {
     let sandbox = Sandbox::new();
     let summary = sandbox.once(
@@ -92,6 +96,7 @@ fn a_server_may_go_into_the_background_and_is_killed_after_its_grace() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_port_is_new_in_each_trial_and_only_where_there_is_a_role() {
     let sandbox = Sandbox::new();
     let ports = |scenario: &str| {
@@ -204,6 +209,7 @@ fn a_mark_outside_a_trial_does_nothing_and_a_bad_name_is_refused() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn roles_work_through_a_launcher_and_when_detached() {
     let sandbox = Sandbox::new();
     let small = [

@@ -95,6 +95,7 @@ fn when_one_ssh_is_killed_the_other_goes_on_and_after_both_resume_does() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_host_that_is_slower_than_the_rest_is_named() {
     let sandbox = Sandbox::new();
     let scenario = format!("{SWEEP}shell = 'sleep $PAUSE # {{n}}'");

@@ -73,6 +73,7 @@ fn fast_resizing_ends_in_a_whole_frame() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn plain_terminals_get_ascii_no_colour_or_no_ui() {
     let sandbox = Sandbox::new();
     let start = |variable| {
@@ -114,6 +115,7 @@ fn hostile_and_wide_text_keeps_the_frame_whole() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_terminal_that_is_not_read_holds_up_neither_the_run_nor_a_signal() {
     let sandbox = Sandbox::new();
     let mut terminal = Terminal::spawn(

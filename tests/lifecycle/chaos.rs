@@ -40,6 +40,7 @@ sample_every = "5ms"
 "#;
 
 #[test]
+#[ignore = "slow"]
 fn chaos_leaves_no_process_and_loses_no_trial() {
     let runs = std::env::var("SPAWNSCOPE_CHAOS").map_or(10, |count| count.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(1);

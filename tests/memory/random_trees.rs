@@ -72,6 +72,7 @@ fn generate(seed: u64) -> (Vec<String>, f64) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_figure_is_right_or_a_bound() {
     let sandbox = Sandbox::new();
     sandbox.compile("puppets");

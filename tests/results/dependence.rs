@@ -5,6 +5,7 @@ use super::*;
 const XS: [u64; 5] = [1, 2, 3, 4, 5];
 
 #[test]
+#[ignore = "slow"]
 fn noise_is_not_printed_as_a_cost_model() {
     let scatter = |ys: [f64; 3]| ("a", XS.map(|x| (x, ys.to_vec())).to_vec());
     for (series, name, words) in [

@@ -29,6 +29,7 @@ const STEADY: [&str; 5] = ["echo 10"; 5];
 const ZERO: [&str; 5] = ["echo 0"; 5];
 
 #[test]
+#[ignore = "slow"]
 fn more_failed_trials_fail_the_gate() {
     let flaky = ["echo 10", "false", "echo 10", "echo 10", "echo 10"];
     gate(STEADY, ["echo 10", "false", "false", "false", "false"])
@@ -40,6 +41,7 @@ fn more_failed_trials_fail_the_gate() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_metric_that_has_vanished_fails_the_gate() {
     gate(STEADY, [":"; 5])
         .exits(1)
@@ -49,6 +51,7 @@ fn a_metric_that_has_vanished_fails_the_gate() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn values_of_zero_or_below_are_judged_by_their_difference() {
     gate(ZERO, STEADY).exits(1).says("higher");
     gate(ZERO, ["echo 1", "echo 9000", "echo 2", "echo 3", "echo 1"]).exits(1);

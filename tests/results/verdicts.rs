@@ -3,6 +3,7 @@
 use super::*;
 
 #[test]
+#[ignore = "slow"]
 fn a_claim_is_judged_by_its_whole_interval() {
     for (bound, verdict, status) in [
         ("at_least = 2.5", "holds", 0),

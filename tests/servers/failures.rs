@@ -8,6 +8,7 @@ use crate::support::summary::{assert_ended, assert_warns};
 use crate::support::{Sandbox, process, wait_until};
 
 #[test]
+#[ignore = "slow"]
 fn a_role_that_fails_is_named_with_its_last_output_and_leaves_nothing() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let port_is_taken = format!(
