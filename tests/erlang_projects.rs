@@ -214,3 +214,90 @@ fn a_build_during_the_run_does_not_change_what_is_measured() {
     sandbox.write("lib/a.ex", "defmodule A do\n def run, do: :ok\nend");
     sandbox.once("workload = { mix = '.', call = 'A.run' }\nrun.prepare = 'rm -r _build'");
 }
+
+#[test]
+#[ignore = "needs elixir"]
+fn an_umbrellas_child_travels_with_what_it_shares() {
+    let sandbox = Sandbox::new();
+    let shared = "build_path: \"../../_build\", config_path: \"../../config/config.exs\", \
+                  deps_path: \"../../deps\", lockfile: \"../../mix.lock\"";
+    sandbox.write("mix.exs", mix_file("All", "apps_path: \"apps\"", ""));
+    sandbox.write("config/config.exs", "import Config\nconfig :shop, net: 3");
+    for (name, needs, code) in [
+        ("Tax", "", "20"),
+        (
+            "Shop",
+            "{:tax, in_umbrella: true}",
+            "%{gross: Application.fetch_env!(:shop, :net) + Tax.run()}",
+        ),
+    ] {
+        let app = name.to_lowercase();
+        let keys = format!("app: :{app}, deps: [{needs}], {shared}");
+        sandbox.write(&format!("apps/{app}/mix.exs"), mix_file(name, &keys, ""));
+        let module = format!("defmodule {name} do\n def run, do: {code}\nend");
+        sandbox.write(&format!("apps/{app}/lib/{app}.ex"), module);
+    }
+    sandbox.write(
+        "apps/shop/a.toml",
+        "workload = { mix = '.', call = 'Shop.run' }",
+    );
+    let run = sandbox.run(&[&["run", "apps/shop/a.toml", ELSEWHERE], &ONCE[..]].concat());
+    assert_eq!(metric(&run.exits(0).json()["trials"][0], "gross"), 23.0);
+}
+
+#[test]
+#[ignore = "needs rebar3"]
+fn a_rebar3_profile_picks_the_config_and_dependencies_are_loaded_before_the_call() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "rebar.config",
+        r#"{deps, [tax]}.
+        {relx, [{sys_config_src, "config/all.config.src"}]}.
+        {profiles, [{prod, [{relx, [{sys_config, "config/prod.config"}]}]}]}."#,
+    );
+    sandbox.write("config/prod.config", "[{shop, [{price, 100}]}].");
+    sandbox.write(
+        "config/all.config.src",
+        "[{shop, [{price, ${TENS}${ONES:-7}}]}].\n",
+    );
+    for (folder, app, needs) in [(".", "shop", "tax"), ("_checkouts/tax", "tax", "")] {
+        let text =
+            format!("{{application, {app}, [{{vsn, \"1\"}}, {{applications, [{needs}]}}]}}.");
+        sandbox.write(&format!("{folder}/src/{app}.app.src"), text);
+    }
+    sandbox.write("_checkouts/tax/src/tax.erl", "-module(tax).");
+    sandbox.write(
+        "src/shop.erl",
+        "-module(shop).\n-export([facts/0]).
+        facts() ->
+            [true, true] = [erlang:module_loaded(Module) || Module <- [tax, sofs]],
+            _ = sofs:empty_set(),
+            #{price => application:get_env(shop, price, 0)}.",
+    );
+    let summary = sandbox.once_failing(
+        "workload = [
+             { label = 'default', rebar3 = '.', call = 'shop:facts', env.TENS = '4' },
+             { label = 'prod', rebar3 = '.', call = 'shop:facts', env.REBAR_PROFILE = 'prod' },
+             { label = 'unset', rebar3 = '.', call = 'shop:facts', env.TENS = '}' },
+         ]",
+    );
+    let price = |label| metric(trial(&summary, label), "price");
+    assert_eq!([price("default"), price("prod")], [47.0, 100.0]);
+    assert_ended(
+        trial(&summary, "unset"),
+        "failed",
+        "all.config.src: 1: syntax error",
+    );
+}
+
+#[test]
+#[ignore = "needs elixir"]
+fn an_expression_runs_with_protocols_consolidated() {
+    let init = "defprotocol Size do\n def of(it)\nend
+        defimpl Size, for: Integer do\n def of(it), do: it\nend
+        defimpl Enumerable, for: Integer do\n def count(it), do: {:ok, it}\nend";
+    let code = "true = Protocol.consolidated?(Size) and Protocol.consolidated?(Enumerable)
+        7 = Size.of(3) + Enum.count(4)";
+    let bench = ["bench", "--elixir", "--budget=1ms", "--init", init, code];
+    Sandbox::new().run(&[&bench, &ONCE[..]].concat()).exits(0);
+}

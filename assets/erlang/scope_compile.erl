@@ -18,6 +18,9 @@ main() ->
         {ok, Modules} ->
             _ = [ok = file:write_file(filename:join(Folder, atom_to_list(Module) ++ ".beam"), Code)
                  || {Module, Code} <- Modules],
+            %% A script may define more implementations as it runs, and a project has its own setting.
+            _ = Projects =:= [] andalso lists:member(Language, ["elixir", "elixir_expression"])
+                andalso consolidate(Folder, Modules),
             halt();
         {project, Project} ->
             scope_project:save(Project, Folder),
@@ -48,6 +51,20 @@ compile("elixir_expression", Folder) ->
     in_elixir("scope_expression.exs", [unicode:characters_to_binary(Folder)]);
 compile(Language, File) ->
     in_elixir("scope_compile.exs", [unicode:characters_to_binary(File), Language =:= "elixir_script"]).
+
+%% Consolidates Elixir's protocols into the folder, as Mix does. Otherwise each dispatch builds an atom, which takes
+%% time and memory that the code will not take in production.
+-spec consolidate(file:filename(), [{module(), binary()}]) -> ok.
+consolidate(Folder, Modules) ->
+    %% Elixir reads a protocol from its file, which it looks for only if the module is not loaded.
+    _ = [code:delete(Module) || {Module, _} <- Modules],
+    true = code:add_patha(Folder),
+    Paths = code:get_path(),
+    Call = fun(Function, Args) -> scope_user:elixir('Elixir.Protocol', Function, Args) end,
+    _ = [ok = file:write_file(filename:join(Folder, atom_to_list(Protocol) ++ ".beam"), Code)
+         || Protocol <- Call(extract_protocols, [Paths]),
+            {ok, Code} <- [Call(consolidate, [Protocol, Call(extract_impls, [Protocol, Paths])])]],
+    ok.
 
 %% Calls the function that one of our Elixir scripts evaluates to.
 -spec in_elixir(file:filename(), [term()]) -> compiled().

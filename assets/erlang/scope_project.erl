@@ -1,14 +1,14 @@
 %% A Mix or rebar3 project that has been compiled: its code, its config and its applications.
 -module(scope_project).
--export([save/2, add_paths/1, configure/1, start/1]).
+-export([save/2, add_paths/1, configure/1, start/1, modules/1]).
 -export_type([project/0, config/0]).
 
 -define(DESCRIPTION, "project.term").
 
 -type config() :: [{atom(), [{atom(), term()}]}].
-%% Runtime is Elixir's config/runtime.exs, with the options for reading it.
--type project() :: #{paths := [file:filename()], config := config(), runtime := {binary(), list()} | none,
-                     applications := [atom()]}.
+%% The config that each trial reads: Elixir's config/runtime.exs with the options for that, or a sys.config.src.
+-type runtime() :: {binary(), list()} | {template, file:filename()} | none.
+-type project() :: #{paths := [file:filename()], config := config(), runtime := runtime(), applications := [atom()]}.
 
 %% The compiled code is copied, since a build for another point, or the user's own, may replace it during the run.
 -spec save(project(), file:filename()) -> ok.
@@ -46,30 +46,33 @@ configure(Folder) ->
     #{config := Config, runtime := Runtime} = Project = add_paths(Folder),
     set(Config),
     set(scope_node:during(config, fun() -> with_runtime(Config, Runtime) end)),
-    %% The kernel has long started, so its level of logging is applied by hand.
-    _ = [logger:set_primary_config(level, Level) || {kernel, Keys} <- Config, {logger_level, Level} <- Keys],
     Project.
 
-%% Starts the applications. Returns their modules, which are loaded now so that loading is not timed.
+%% Starts the applications. Returns their modules.
 -spec start(project() | none) -> [module()].
 start(none) ->
     [];
 start(#{applications := Applications}) ->
     lists:foreach(fun start_application/1, Applications),
-    Modules = [Module || Application <- Applications, {ok, All} <- [application:get_key(Application, modules)],
-                         Module <- All],
-    _ = code:ensure_modules_loaded(Modules),
-    Modules.
+    modules(Applications).
+
+-spec modules([atom()]) -> [module()].
+modules(Applications) ->
+    [Module || Application <- Applications, {ok, All} <- [application:get_key(Application, modules)], Module <- All].
 
 -spec set(config()) -> ok.
 set(Config) ->
     _ = [application:set_env(Application, Key, Value, [{persistent, true}])
          || {Application, Keys} <- Config, {Key, Value} <- Keys],
+    %% The kernel has long started, so its level of logging is applied by hand.
+    _ = [logger:set_primary_config(level, Level) || {kernel, Keys} <- Config, {logger_level, Level} <- Keys],
     ok.
 
--spec with_runtime(config(), {binary(), list()} | none) -> config().
+-spec with_runtime(config(), runtime()) -> config().
 with_runtime(_, none) ->
     [];
+with_runtime(_, {template, File}) ->
+    try scope_rebar3:read_config(File) catch throw:{failed, Sentence} -> scope_node:fail("~ts", [Sentence]) end;
 with_runtime(Config, {File, Options}) ->
     {ok, _} = application:ensure_all_started(elixir),
     Runtime = scope_user:elixir('Elixir.Config.Reader', 'read!', [File, Options]),

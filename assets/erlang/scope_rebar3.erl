@@ -1,6 +1,6 @@
 %% Compiles the rebar3 project in the current folder, and describes it.
 -module(scope_rebar3).
--export([build/1]).
+-export([build/1, read_config/1]).
 
 %% A compiler's error as rebar3 prints it: in one line, or in the frame of later releases.
 -define(ERROR_PATTERNS, ["^(\\S+\\.\\w+):(\\d+)(?::\\d+)?: (?!Warning)(.+)$",
@@ -13,9 +13,16 @@ build(Rebar3) ->
     try
         io:put_chars(run(Rebar3, ["compile"])),
         Paths = [Path || [$/ | _] = Path <- string:lexemes(run(Rebar3, ["path", "--ebin", "-s", "\n"]), "\n")],
-        Settings = consult("rebar.config"),
-        {project, #{paths => Paths, config => config(Settings), runtime => none,
-                    applications => applications(Settings)}}
+        Layers = settings(),
+        Project = #{paths => Paths, config => [], runtime => none, applications => applications(lists:append(Layers))},
+        case config_files(Layers) of
+            [] -> {project, Project};
+            [File | _] ->
+                case filename:extension(File) of
+                    ".src" -> {project, Project#{runtime := {template, filename:absname(File)}}};
+                    _ -> {project, Project#{config := read_config(File)}}
+                end
+        end
     catch
         throw:{failed, Sentence} -> {error, Sentence}
     end.
@@ -59,14 +66,25 @@ first_error(Output, []) ->
     Notes = [Note || "===> " ++ Note <- string:lexemes(Output, "\n")],
     [lists:last(["rebar3 failed" | Notes]), "; see what `rebar3 compile` says"].
 
-%% The file that `rebar3 shell` would load, or else the usual one.
--spec config([term()]) -> scope_project:config().
-config(Settings) ->
-    Named = option(shell, config, Settings) ++ option(relx, sys_config, Settings),
-    case Named ++ [File || File <- ["config/sys.config"], filelib:is_regular(File)] of
-        [File | _] -> read_config(File);
-        [] -> []
-    end.
+%% The settings of the profile in use, and then the project's own.
+-spec settings() -> [[term()]].
+settings() ->
+    Written = consult("rebar.config"),
+    Script = filename:absname("rebar.config.script"),
+    Settings = case file:script(Script, orddict:from_list([{'CONFIG', Written}, {'SCRIPT', Script}])) of
+                   {ok, Changed} when is_list(Changed) -> Changed;
+                   {error, enoent} -> Written;
+                   %% A script may call rebar3's own modules, which are not here.
+                   _ -> io:format("rebar.config.script runs only in rebar3, so it does not choose the config~n"), Written
+               end,
+    option(profiles, list_to_atom(os:getenv("REBAR_PROFILE", "default")), Settings) ++ [Settings].
+
+%% The files that `rebar3 shell` or a release would load, the one that counts first.
+-spec config_files([[term()]]) -> [file:filename()].
+config_files(Layers) ->
+    Keys = [{shell, config}, {relx, sys_config_src}, {relx, sys_config}],
+    [File || Settings <- Layers, {Section, Key} <- Keys, [_ | _] = File <- option(Section, Key, Settings)]
+        ++ lists:filter(fun filelib:is_regular/1, ["config/sys.config", "config/sys.config.src"]).
 
 %% A string in a config file names a further one.
 -spec read_config(file:filename()) -> scope_project:config().
@@ -90,9 +108,35 @@ applications(Settings) ->
 option(Section, Key, Settings) ->
     [Value || {Name, Options} <- Settings, Name =:= Section, {Option, Value} <- Options, Option =:= Key].
 
+%% In a .src file, ${NAME} and ${NAME:-default} stand for environment variables.
 -spec consult(file:filename()) -> [term()].
 consult(File) ->
-    case file:consult(File) of
+    Read = case {filename:extension(File), file:read_file(File)} of
+               {".src", {ok, Template}} -> parse(fill(Template));
+               _ -> file:consult(File)
+           end,
+    case Read of
         {ok, Terms} -> Terms;
-        {error, Why} -> throw({failed, [File, ": ", file:format_error(Why), "; correct it"]})
+        {error, Why} -> throw({failed, [File, ": ", file:format_error(Why),
+                                        "; correct it, or set the variables that it needs in `env`"]})
+    end.
+
+-spec fill(binary()) -> string().
+fill(Template) ->
+    Value = fun([Text]) -> Text;
+               ([Text, Name, Default]) ->
+                    [Text, case os:getenv(Name, "") of "" -> Default; Set -> Set end]
+            end,
+    Parts = re:split(Template, "\\$\\{(\\w+)(?::-)?([^}]*)\\}", [unicode, group, {return, list}]),
+    lists:flatten(lists:map(Value, Parts)).
+
+-spec parse(string()) -> {ok, [term()]} | {error, term()}.
+parse(Text) ->
+    Parsed = case erl_scan:string(Text) of
+                 {ok, Tokens, _} -> erl_parse:parse_term(Tokens);
+                 {error, Unscanned, _} -> {error, Unscanned}
+             end,
+    case Parsed of
+        {ok, Term} -> {ok, [Term]};
+        Error -> Error
     end.

@@ -16,7 +16,25 @@ load(#{language := Language, folder := Folder, project := Built}) ->
     Project = scope_project:configure(Built),
     _ = Language =:= erlang orelse start_elixir(),
     Own = [load_file(filename:join(Folder, File)) || Folder =/= none, File <- filelib:wildcard("*.beam", Folder)],
-    Own ++ scope_project:start(Project).
+    Users = Own ++ scope_project:start(Project),
+    Started = [Application || {Application, _, _} <- application:loaded_applications()],
+    preload(Users ++ scope_project:modules(Started -- [kernel, stdlib, compiler, elixir, logger]), []),
+    Users.
+
+%% Loads these modules and those that they call, so that loading is not timed. Calls are not followed further within
+%% OTP and Elixir, since they lead to nearly all of both.
+-spec preload([module()], [module()]) -> ok.
+preload([], _) ->
+    ok;
+preload(Modules, Earlier) ->
+    _ = code:ensure_modules_loaded(Modules),
+    System = [code:lib_dir() | [filename:dirname(Elixir) || [_ | _] = Elixir <- [code:lib_dir(elixir)]]],
+    Called = [Callee || Module <- Modules, {file, [_ | _] = File} <- [code:is_loaded(Module)],
+                        not lists:any(fun(Folder) -> lists:prefix(Folder ++ "/", File) end, System),
+                        {ok, {_, [{imports, Imports}]}} <- [beam_lib:chunks(File, [imports])],
+                        {Callee, _, _} <- Imports],
+    Seen = Modules ++ Earlier,
+    preload(lists:usort(Called) -- Seen, Seen).
 
 -spec run(params()) -> ok.
 run(#{language := Language, call := Named, init := Init, args := Given, clients := Count, wait := Wait,

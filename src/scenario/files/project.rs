@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use regex::Regex;
+
 use super::includes::simplified;
 
 /// What the project's code and config are written in.
@@ -86,66 +88,76 @@ impl Project {
         }
     }
 
-    /// Its files, and those of its path dependencies. All paths start from `base`.
+    /// Its files, and those outside it that its `mix.exs` refers to. All paths start from `base`.
     pub fn files(&self, base: &Path, extent: Extent) -> Vec<String> {
         let (mut files, mut seen) = (Vec::new(), HashSet::new());
-        let mut pending = vec![simplified(Path::new(&self.folder))];
-        while let Some(folder) = pending.pop() {
+        let mut pending = vec![(simplified(Path::new(&self.folder)), Part::Own)];
+        while let Some((path, part)) = pending.pop() {
+            let Ok(real) = base.join(&path).canonicalize() else {
+                continue;
+            };
             // Links may lead back to a folder that has been listed.
-            if !(base.join(&folder).canonicalize()).is_ok_and(|real| seen.insert(real)) {
+            let identity = if real.is_dir() { &real } else { &path };
+            if (extent, part) == (Extent::Sources, Part::Fetched) || !seen.insert(identity.clone())
+            {
                 continue;
             }
-            let entries = fs::read_dir(base.join(&folder)).into_iter().flatten();
-            for name in entries.flatten().map(|entry| entry.file_name()) {
-                let path = folder.join(&name);
-                match base.join(&path).metadata() {
-                    _ if !self.takes(&path, extent) => {}
-                    Ok(found) if found.is_dir() => pending.push(path),
-                    Ok(found)
-                        if found.is_file() && (extent == Extent::Whole || is_source(&path)) =>
-                    {
-                        if name == "mix.exs" && !self.is_fetched(&path) {
-                            pending.extend(path_dependencies(base, &path));
-                        }
-                        files.push(text(&path));
-                    }
-                    _ => {}
+            if real.is_file() && (extent == Extent::Whole || is_source(&path)) {
+                if path.ends_with("mix.exs") && part == Part::Own {
+                    pending.extend(references(base, &path));
                 }
+                files.push(text(&path));
+            }
+            for entry in fs::read_dir(&real).into_iter().flatten().flatten() {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                let part = match &*name {
+                    name if NEVER_TAKEN.contains(&name) => continue,
+                    // Mix checks a dependency against the lock by its `.hex` or `.git`.
+                    name if name.starts_with('.') && part != Part::Fetched => continue,
+                    "deps" if is_project(&real) => Part::Fetched,
+                    _ => part,
+                };
+                pending.push((path.join(name), part));
             }
         }
         files.sort();
         files
     }
+}
 
-    fn is_fetched(&self, path: &Path) -> bool {
-        path.starts_with(simplified(&Path::new(&self.folder).join("deps")))
-    }
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Own,
+    /// What `mix deps.get` has fetched.
+    Fetched,
+}
 
-    fn takes(&self, path: &Path, extent: Extent) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        match self.is_fetched(path) {
-            _ if NEVER_TAKEN.contains(&&*name) => false,
-            // Mix checks a dependency against the lock by its `.hex` or `.git`.
-            true => extent == Extent::Whole,
-            false => !name.starts_with('.'),
-        }
-    }
+fn is_project(folder: &Path) -> bool {
+    (BuildTool::ALL.iter()).any(|tool| folder.join(tool.manifest()).is_file())
 }
 
 fn is_source(path: &Path) -> bool {
     (path.extension()).is_some_and(|ending| SOURCE_ENDINGS.iter().any(|known| ending == *known))
 }
 
-/// The Mix projects that a `mix.exs` names as `path: "…"`.
-fn path_dependencies(base: &Path, manifest: &Path) -> Vec<PathBuf> {
+/// What a `mix.exs` names by a path: dependencies, and what an umbrella's child shares with the rest.
+fn references(base: &Path, manifest: &Path) -> Vec<(PathBuf, Part)> {
+    let pattern = Regex::new(r#"(\w+):\s*"([^"]+)"|\{\s*:(\w+)\s*,[^{}]*?(in_umbrella):\s*true"#);
     let code = fs::read_to_string(base.join(manifest)).unwrap_or_default();
-    let named = (code.split("path: \"").skip(1)).filter_map(|rest| rest.split('"').next());
-    named
-        .map(|folder| simplified(&manifest.with_file_name(folder)))
-        .filter(|folder| {
-            (BuildTool::ALL.iter()).any(|tool| base.join(folder).join(tool.manifest()).is_file())
-        })
-        .collect()
+    let beside = |path: &str| simplified(&manifest.with_file_name(path));
+    let project = |folder: PathBuf| is_project(&base.join(&folder)).then_some((folder, Part::Own));
+    let found = pattern.iter().flat_map(|it| it.captures_iter(&code));
+    let referred = found.filter_map(|found| match found.extract().1 {
+        ["path", folder] => project(beside(folder)),
+        [sibling, "in_umbrella"] => project(beside(&format!("../{sibling}"))),
+        ["config_path", file] => Some((beside(file).parent()?.to_owned(), Part::Own)),
+        ["lockfile", file] => Some((beside(file), Part::Own)),
+        ["deps_path", folder] => Some((beside(folder), Part::Fetched)),
+        // With the umbrella's manifest, the copy is deep enough for the build to stay inside it.
+        ["build_path", folder] => Some((beside(folder).with_file_name("mix.exs"), Part::Own)),
+        _ => None,
+    });
+    referred.collect()
 }
 
 fn text(path: &Path) -> String {
