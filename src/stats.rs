@@ -9,8 +9,14 @@ use crate::units::significant;
 
 pub const CONFIDENCE: f64 = 0.95;
 
+/// The confidence that each of several tests needs for all together to have [`CONFIDENCE`], by
+/// Bonferroni's correction.
+pub fn confidence_for_each(tests: usize) -> f64 {
+    1.0 - (1.0 - CONFIDENCE) / tests.max(1) as f64
+}
+
 /// What decided the number of trials.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stopping {
     Fixed,
     /// The run went on until its intervals were narrow, so it tends to end when the scatter is low
@@ -18,14 +24,73 @@ pub enum Stopping {
     WhenPrecise,
 }
 
-impl Stopping {
-    /// The factor on a standard error that makes up for that. The constant comes from the
-    /// simulation in `plan::precision`.
-    fn widening(self, freedom: f64) -> f64 {
-        match self {
-            Self::Fixed => 1.0,
-            Self::WhenPrecise => 1.0 + 2.0 / (freedom + 1.0).sqrt(),
-        }
+/// One metric's values in the trials of one point. Every interval that comes from it allows for
+/// the way in which the run stopped.
+#[derive(Debug, Clone)]
+pub struct Sample {
+    values: Vec<f64>,
+    stopping: Stopping,
+}
+
+impl Sample {
+    pub fn new(values: Vec<f64>, stopping: Stopping) -> Self {
+        Self { values, stopping }
+    }
+
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    pub fn map(&self, with: impl Fn(f64) -> f64) -> Self {
+        Self::new(
+            self.values.iter().copied().map(with).collect(),
+            self.stopping,
+        )
+    }
+
+    pub fn mean(&self) -> Option<Estimate> {
+        Some(self.plain_mean()?.after(self.stopping))
+    }
+
+    /// `None` unless every value is above zero.
+    pub fn geometric_mean(&self) -> Option<f64> {
+        Some(self.logarithms()?.plain_mean()?.value.exp())
+    }
+
+    /// The difference of the means, with Welch's interval.
+    pub fn minus(&self, other: &Self) -> Option<Estimate> {
+        let difference = self.plain_mean()?.minus(other.plain_mean()?);
+        Some(difference.after(self.stopping.max(other.stopping)))
+    }
+
+    /// The ratio of the geometric means; `None` unless every value is above zero.
+    pub fn over(&self, other: &Self) -> Option<Ratio> {
+        self.logarithms()?.minus(&other.logarithms()?).map(Ratio)
+    }
+
+    pub fn stats(&self) -> Option<Stats> {
+        let (mean, values) = (self.plain_mean()?, &self.values);
+        Some(Stats {
+            n: values.len(),
+            median: median(values)?,
+            mean: mean.value,
+            sd: Some(mean.error * (values.len() as f64).sqrt()).filter(|sd| sd.is_finite()),
+            min: values.iter().copied().fold(f64::INFINITY, f64::min),
+            max: values.iter().copied().fold(f64::NEG_INFINITY, f64::max),
+            ci95: mean.after(self.stopping).interval(CONFIDENCE),
+        })
+    }
+
+    fn logarithms(&self) -> Option<Self> {
+        (self.values.iter().all(|value| *value > 0.0)).then(|| self.map(f64::ln))
+    }
+
+    fn plain_mean(&self) -> Option<Estimate> {
+        let (n, first) = (self.values.len() as f64, *self.values.first()?);
+        // Summing differences from the first value gives equal values a variance of exactly 0.
+        let mean = first + self.values.iter().map(|x| x - first).sum::<f64>() / n;
+        let squares = self.values.iter().map(|x| (x - mean).powi(2)).sum();
+        Some(Estimate::of_mean(mean, squares, n, Stopping::Fixed))
     }
 }
 
@@ -38,23 +103,22 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    pub fn of_mean(values: &[f64]) -> Option<Self> {
-        let (n, first) = (values.len() as f64, *values.first()?);
-        // Summing differences from the first value gives equal values a variance of exactly 0.
-        let value = first + values.iter().map(|x| x - first).sum::<f64>() / n;
-        let variance = values.iter().map(|x| (x - value).powi(2)).sum::<f64>() / (n - 1.0);
-        Some(Self {
+    /// The mean of `n` values, whose squared distances from it add up to `squares`.
+    pub fn of_mean(value: f64, squares: f64, n: f64, stopping: Stopping) -> Self {
+        let plain = Self {
             value,
-            error: (variance / n).sqrt(),
+            error: (squares / (n - 1.0) / n).sqrt(),
             freedom: n - 1.0,
-        })
+        };
+        plain.after(stopping)
     }
 
-    pub fn after(self, stopping: Stopping) -> Self {
-        Self {
-            error: self.error * stopping.widening(self.freedom),
-            ..self
+    /// The constant that makes up for an early stop comes from the simulation in `plan::precision`.
+    fn after(mut self, stopping: Stopping) -> Self {
+        if stopping == Stopping::WhenPrecise {
+            self.error *= 1.0 + 2.0 / (self.freedom + 1.0).sqrt();
         }
+        self
     }
 
     /// The two-sided confidence interval, by Student's t; `None` with no degree of freedom.
@@ -66,7 +130,7 @@ impl Estimate {
     }
 
     /// The difference of two independent estimates, with Welch and Satterthwaite's degrees of freedom.
-    pub fn minus(self, other: Self) -> Self {
+    fn minus(self, other: Self) -> Self {
         let (ours, theirs) = (self.error.powi(2), other.error.powi(2));
         let freedom = match ours + theirs {
             0.0 => self.freedom.min(other.freedom),
@@ -111,26 +175,8 @@ fn critical_t(freedom: f64, confidence: f64) -> Option<f64> {
 pub struct Ratio(Estimate);
 
 impl Ratio {
-    /// The ratio of two samples' geometric means, with Welch's interval on the logs. `None` unless
-    /// every value is above zero.
-    pub fn of_samples(above: &[f64], below: &[f64]) -> Option<Self> {
-        let log_mean = |values: &[f64]| {
-            Estimate::of_mean(
-                &values
-                    .iter()
-                    .map(|&x| (x > 0.0).then(|| x.ln()))
-                    .collect::<Option<Vec<_>>>()?,
-            )
-        };
-        Some(Self(log_mean(above)?.minus(log_mean(below)?)))
-    }
-
     pub fn of_estimates(above: Estimate, below: Estimate) -> Option<Self> {
         Some(Self(above.logarithm()?.minus(below.logarithm()?)))
-    }
-
-    pub fn after(self, stopping: Stopping) -> Self {
-        Self(self.0.after(stopping))
     }
 
     pub fn value(self) -> f64 {
@@ -143,21 +189,21 @@ impl Ratio {
             .map(|bounds| bounds.map(f64::exp))
     }
 
+    /// "5.80×".
+    pub fn times(self) -> String {
+        format!("{}×", significant(self.value()))
+    }
+
+    /// "5.52 to 6.10".
+    pub fn interval_text(self) -> Option<String> {
+        Some(self.interval(CONFIDENCE)?.map(significant).join(" to "))
+    }
+
     /// "5.80× faster (5.52 to 6.10)", for the `word` " faster".
     pub fn describe(self, word: &str) -> String {
-        let interval = (self.interval(CONFIDENCE))
-            .map(|[low, high]| format!(" ({} to {})", significant(low), significant(high)));
-        format!(
-            "{}×{word}{}",
-            significant(self.value()),
-            interval.unwrap_or_default()
-        )
+        let interval = self.interval_text().map(|text| format!(" ({text})"));
+        format!("{}{word}{}", self.times(), interval.unwrap_or_default())
     }
-}
-
-/// The logarithm of the geometric mean, by which samples are put in the order of their ratios.
-pub fn mean_logarithm(values: &[f64]) -> f64 {
-    values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -170,30 +216,6 @@ pub struct Stats {
     pub max: f64,
     /// The 95% confidence interval of the mean.
     pub ci95: Option<[f64; 2]>,
-}
-
-impl Stats {
-    pub fn of(values: &[f64]) -> Option<Self> {
-        let mean = Estimate::of_mean(values)?;
-        Some(Self {
-            n: values.len(),
-            median: median(values)?,
-            mean: mean.value,
-            sd: Some(mean.error * (values.len() as f64).sqrt()).filter(|sd| sd.is_finite()),
-            min: values.iter().copied().fold(f64::INFINITY, f64::min),
-            max: values.iter().copied().fold(f64::NEG_INFINITY, f64::max),
-            ci95: mean.interval(CONFIDENCE),
-        })
-    }
-
-    pub fn after(self, stopping: Stopping) -> Self {
-        let extra = stopping.widening(self.n as f64 - 1.0) - 1.0;
-        let widen = |bound: f64| bound + extra * (bound - self.mean);
-        Self {
-            ci95: self.ci95.map(|bounds| bounds.map(widen)),
-            ..self
-        }
-    }
 }
 
 /// The chance that an F statistic with these degrees of freedom is at least this large.
@@ -217,36 +239,37 @@ mod tests {
     use super::*;
     use crate::testing::normal;
 
+    fn fixed(values: &[f64]) -> Sample {
+        Sample::new(values.to_vec(), Stopping::Fixed)
+    }
+
     #[test]
     fn a_small_sample_has_its_textbook_figures() {
-        let stats = Stats::of(&[2.0, 4.0, 4.0, 5.0, 10.0]).unwrap();
-        assert_eq!(
-            (
-                stats.median,
-                stats.mean,
-                stats.sd.map(f64::round),
-                stats.min,
-                stats.max
-            ),
-            (4.0, 5.0, Some(3.0), 2.0, 10.0)
-        );
+        let stats = fixed(&[2.0, 4.0, 4.0, 5.0, 10.0]).stats().unwrap();
+        let figures = [stats.median, stats.mean, stats.min, stats.max];
+        assert_eq!(figures, [4.0, 5.0, 2.0, 10.0]);
+        assert!((stats.sd.unwrap() - 3.0).abs() < 1e-9);
         assert!((stats.ci95.unwrap()[1] - 8.724_99).abs() < 1e-4);
     }
 
     #[test]
     fn what_cannot_be_known_is_none() {
-        assert_eq!(Stats::of(&[]), None);
-        assert_eq!(
-            Stats::of(&[3.0]).map(|stats| (stats.sd, stats.ci95)),
-            Some((None, None))
-        );
-        assert!(Ratio::of_samples(&[1.0, 0.0], &[1.0, 2.0]).is_none());
-        assert!(
-            Ratio::of_samples(&[1.0], &[1.0, 2.0])
-                .unwrap()
-                .interval(CONFIDENCE)
-                .is_none()
-        );
+        assert_eq!(fixed(&[]).stats(), None);
+        let (one, two) = (fixed(&[3.0]), fixed(&[1.0, 2.0]));
+        assert_eq!(one.stats().map(|it| (it.sd, it.ci95)), Some((None, None)));
+        assert!(fixed(&[1.0, 0.0]).over(&two).is_none());
+        assert_eq!(one.over(&two).unwrap().interval(CONFIDENCE), None);
+    }
+
+    #[test]
+    fn an_early_stop_on_either_side_widens_a_difference() {
+        let values = [1.0, 2.0, 3.0, 4.0, 5.0];
+        let early = Sample::new(values.to_vec(), Stopping::WhenPrecise);
+        let plain = fixed(&values);
+        // The plain error is 1, with 8 degrees of freedom.
+        for difference in [early.minus(&plain), plain.minus(&early)] {
+            assert!((difference.unwrap().error - (1.0 + 2.0 / 3.0)).abs() < 1e-9);
+        }
     }
 
     #[test]
@@ -254,25 +277,18 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         for n in [3, 5, 20] {
             let mut draw = |centre: f64, spread: f64| {
-                (0..n)
-                    .map(|_| centre * (spread * normal(&mut random)).exp())
-                    .collect::<Vec<f64>>()
+                let values = (0..n).map(|_| centre * (spread * normal(&mut random)).exp());
+                Sample::new(values.collect(), Stopping::Fixed)
             };
             let covers = |bounds: Option<[f64; 2]>, truth: f64| {
                 usize::from(bounds.is_some_and(|[low, high]| (low..=high).contains(&truth)))
             };
             let (mut means, mut ratios) = (0, 0);
             for _ in 0..1000 {
-                means += covers(
-                    Stats::of(&draw(1.0, 0.05)).unwrap().ci95,
-                    (0.05_f64.powi(2) / 2.0).exp(),
-                );
-                ratios += covers(
-                    Ratio::of_samples(&draw(3.0, 0.1), &draw(2.0, 0.04))
-                        .unwrap()
-                        .interval(CONFIDENCE),
-                    1.5,
-                );
+                let stats = draw(1.0, 0.05).stats().unwrap();
+                means += covers(stats.ci95, (0.05_f64.powi(2) / 2.0).exp());
+                let ratio = draw(3.0, 0.1).over(&draw(2.0, 0.04)).unwrap();
+                ratios += covers(ratio.interval(CONFIDENCE), 1.5);
             }
             assert!(
                 (920..=980).contains(&means) && (920..=980).contains(&ratios),

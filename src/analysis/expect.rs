@@ -6,7 +6,7 @@ use super::curve::CurveResult;
 use super::point::PointResult;
 use super::run::{Host, Run};
 use crate::event::{Expectation, HOST, Params, WORKLOAD};
-use crate::stats::{CONFIDENCE, Estimate, Ratio, Stopping};
+use crate::stats::{CONFIDENCE, Estimate, Ratio, Sample};
 use crate::units::{Unit, significant};
 
 /// Ordered from best to worst, so that the verdict on several points is their maximum.
@@ -49,7 +49,7 @@ struct Subject {
 }
 
 enum Known {
-    Values(Vec<f64>),
+    Values(Sample),
     Coefficient(Estimate),
 }
 
@@ -99,12 +99,12 @@ pub fn judge(
         let pairs = pairs(&above, &below, over)
             .filter(|(one, other)| one.params != other.params || expectation.over_metric.is_some());
         pairs
-            .map(|(one, other)| (ratio(one, other, run.stopping()), Unit::Plain))
+            .map(|(one, other)| (ratio(one, other), Unit::Plain))
             .collect()
     } else {
         above
             .iter()
-            .map(|subject| (absolute(subject, run.stopping()), subject.unit))
+            .map(|subject| (absolute(subject), subject.unit))
             .collect()
     };
     let judged = cases
@@ -212,7 +212,7 @@ fn matching_points(
         let params = names
             .filter_map(|name| Some((name.to_owned(), run.param(point.host, point.point, name)?)))
             .collect();
-        let values = Some(point.values(run, metric)).filter(|values| !values.is_empty());
+        let values = Some(point.sample(run, metric)).filter(|it| !it.values().is_empty());
         Subject {
             params,
             known: values
@@ -282,21 +282,17 @@ fn fitted_series(
     found
 }
 
-fn absolute(subject: &Subject, stopping: Stopping) -> Evidence {
+fn absolute(subject: &Subject) -> Evidence {
     let estimate = match subject.known.as_ref()? {
-        Known::Values(values) => Estimate::of_mean(values)
-            .ok_or("there are no values")?
-            .after(stopping),
+        Known::Values(sample) => sample.mean().ok_or("there are no values")?,
         Known::Coefficient(estimate) => *estimate,
     };
     Ok((estimate.value, estimate.interval(CONFIDENCE)))
 }
 
-fn ratio(above: &Subject, below: &Subject, stopping: Stopping) -> Evidence {
+fn ratio(above: &Subject, below: &Subject) -> Evidence {
     let ratio = match (above.known.as_ref()?, below.known.as_ref()?) {
-        (Known::Values(above), Known::Values(below)) => {
-            Ratio::of_samples(above, below).map(|ratio| ratio.after(stopping))
-        }
+        (Known::Values(above), Known::Values(below)) => above.over(below),
         (Known::Coefficient(above), Known::Coefficient(below)) => {
             Ratio::of_estimates(*above, *below)
         }

@@ -2,7 +2,7 @@
 
 use super::run::{ByMetric, Run, Trial};
 use crate::event::{Measurement, Outcome, Params};
-use crate::stats::{Stats, median};
+use crate::stats::{Sample, Stats, median};
 
 #[derive(Debug, Clone)]
 pub struct PointResult {
@@ -19,7 +19,7 @@ impl PointResult {
     pub fn new(run: &Run, host: usize, point: usize, trials: Vec<usize>) -> Self {
         let results = ok_trials(run, &trials).filter_map(|trial| trial.result.as_ref());
         let of_trials = Vec::from_iter(results.map(|result| &result.metrics));
-        let stats = |values: &[f64]| Some(Stats::of(values)?.after(run.stopping()));
+        let stats = |values: &[f64]| run.sample(values.to_vec()).stats();
         Self {
             host,
             point,
@@ -32,10 +32,13 @@ impl PointResult {
         ok_trials(run, &self.trials)
     }
 
-    pub fn values(&self, run: &Run, metric: &str) -> Vec<f64> {
-        self.ok_trials(run)
-            .filter_map(|trial| trial.metric(metric))
-            .collect()
+    pub fn outcomes(&self, run: &Run) -> impl Iterator<Item = Outcome> {
+        (self.trials.iter()).filter_map(|&index| run.trials[index].outcome())
+    }
+
+    pub fn sample(&self, run: &Run, metric: &str) -> Sample {
+        let values = self.ok_trials(run).filter_map(|trial| trial.metric(metric));
+        run.sample(values.collect())
     }
 
     pub fn stats(&self, metric: &str) -> Option<&Stats> {

@@ -6,7 +6,7 @@ use super::point::PointResult;
 use super::run::Run;
 use crate::catalogue::metrics::{ALLOCATED, Better, MAX_RSS, Metric, PEAK_PSS, WALL};
 use crate::event::{Outcome, Params, Value};
-use crate::stats::{CONFIDENCE, Ratio, mean_logarithm};
+use crate::stats::{CONFIDENCE, Ratio, confidence_for_each};
 use crate::units::{Unit, metric_label};
 
 /// A smaller difference in memory is not worth a word, however sure it is.
@@ -38,12 +38,10 @@ pub fn leads(run: &Run, points: &[PointResult]) -> Vec<Lead> {
     let metric = Metric::named(outline.curves.first().map_or(WALL.name, |curve| &curve.y));
     // The trials that survive a timeout are the fast ones, so a point with failures is left out.
     let is_sound = |point: &&PointResult| {
-        let has_failed =
-            |&index: &usize| run.trials[index].outcome().is_some_and(Outcome::is_failure);
         point
             .stats(metric.name)
             .is_some_and(|stats| stats.min > 0.0)
-            && !point.trials.iter().any(has_failed)
+            && !point.outcomes(run).any(Outcome::is_failure)
     };
     let mut groups: IndexMap<_, Vec<&PointResult>> = IndexMap::new();
     for point in points.iter().filter(is_sound) {
@@ -83,13 +81,12 @@ impl Group<'_> {
         } else {
             1.0
         };
-        let cost =
-            |point: &PointResult| sign * mean_logarithm(&point.values(self.run, self.metric.name));
+        let level = |point: &PointResult| point.sample(self.run, self.metric.name).geometric_mean();
+        let cost = |point| sign * level(point).unwrap_or_default();
         let mut ranked = Vec::from_iter(members.into_iter().map(|point| (cost(point), point)));
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        // Bonferroni's correction: any pair could have ended up as the best and the worst.
-        let pairs = (ranked.len() * (ranked.len() - 1) / 2).max(1);
-        let confidence = 1.0 - (1.0 - CONFIDENCE) / pairs as f64;
+        // Any pair could have ended up as the best and the worst.
+        let confidence = confidence_for_each(ranked.len() * (ranked.len() - 1) / 2);
         if ranked.len() > MOST_RIVALS {
             ranked.drain(2..ranked.len() - 1);
         }
@@ -98,8 +95,7 @@ impl Group<'_> {
     }
 
     fn ratio(&self, metric: &str, above: &PointResult, below: &PointResult) -> Option<Ratio> {
-        let [above, below] = [above, below].map(|point| point.values(self.run, metric));
-        Some(Ratio::of_samples(&above, &below)?.after(self.run.stopping()))
+        (above.sample(self.run, metric)).over(&below.sample(self.run, metric))
     }
 
     fn name(&self, point: &PointResult) -> String {

@@ -192,10 +192,9 @@ fn outliers(run: &Run, results: &Findings<'_>) -> Option<String> {
         let Some(wall) = point.stats(WALL.name).filter(|stats| stats.n >= 4) else {
             return false;
         };
-        let values = point.values(run, WALL.name);
-        let deviations = Vec::from_iter(values.iter().map(|value| (value - wall.median).abs()));
-        let far = (14.8 * median(&deviations).unwrap_or_default()).max(0.3 * wall.median);
-        deviations.iter().any(|deviation| *deviation > far)
+        let deviations = (point.sample(run, WALL.name)).map(|value| (value - wall.median).abs());
+        let far = (14.8 * median(deviations.values()).unwrap_or_default()).max(0.3 * wall.median);
+        deviations.values().iter().any(|deviation| *deviation > far)
     };
     let places = points_where(run, results, has_outlier)?;
     Some(format!(

@@ -5,11 +5,11 @@ use indexmap::IndexSet;
 
 use super::{Ending, print, say, write_out};
 use crate::analysis::Keep;
-use crate::analysis::compare::Comparison;
+use crate::analysis::compare::{self, Comparison, Gate, Pair, Ruling};
 use crate::catalogue::metrics::{Better, Metric, WALL};
 use crate::export::{json, plain};
 use crate::failure::{Failure, Result};
-use crate::text::count;
+use crate::text::{count, printable};
 use crate::watch;
 
 #[derive(Args)]
@@ -45,79 +45,68 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
         watch::load(&arguments.old, Keep::Results)?,
         watch::load(&arguments.new, Keep::Results)?,
     );
-    let metrics: IndexSet<&String> = arguments.metric.iter().collect();
-    let compare = |metric: &&String| {
-        let comparison = Comparison::new(&old, &new, metric).map_err(Failure::Input)?;
-        Ok(Comparison {
-            metrics_judged: metrics.len(),
-            ..comparison
-        })
-    };
-    let all: Vec<Comparison> = metrics.iter().map(compare).collect::<Result<_>>()?;
+    let metrics: IndexSet<&str> = arguments.metric.iter().map(String::as_str).collect();
+    let comparison =
+        Comparison::new(&old, &new, &Vec::from_iter(metrics)).map_err(Failure::Input)?;
+    let gate = arguments.fail_above.map(|it| comparison.gate(it));
     if arguments.json {
-        write_out(|mut out| {
-            json::write(
-                &json::comparisons(&all, &new, arguments.fail_above),
-                &mut out,
-            )
-        })?;
+        write_out(|mut out| json::write(&json::comparison(&comparison, &new, gate), &mut out))?;
     } else {
-        let notes: IndexSet<&String> = all.iter().flat_map(|one| &one.notes).collect();
-        let tables = all.iter().map(|one| plain::table(&one.table()) + "\n");
-        print(&String::from_iter(
-            tables.chain(notes.iter().map(|note| format!("note: {note}\n"))),
-        ))?;
-        for difference in all.iter().take(1).flat_map(|one| &one.differences) {
-            let sentence = crate::text::printable(&difference.sentence());
-            print(&format!(
-                "\n{sentence}\n{}",
-                plain::table(&difference.table(5))
-            ))?;
-        }
+        print(&as_text(&comparison))?;
     }
-    let Some(threshold) = arguments.fail_above else {
+    let Some(gate) = gate else {
         return Ok(Ending::Well);
     };
-    for comparison in &all {
-        let metric = &comparison.metric;
-        let which = if all.len() > 1 {
-            format!(" for {metric}")
-        } else {
-            String::new()
-        };
-        for (pair, reason) in comparison.gate_failures(threshold) {
-            say(&format!(
-                "the gate fails at {}{which}: {reason}",
-                pair.label
-            ));
-        }
-        if Metric::named(metric).better == Better::Higher {
-            say(&format!(
-                "warning: a higher {metric} is better, but --fail-above fails only on a rise; to catch a fall, swap the recordings"
-            ));
-        }
+    for pairs in &comparison.by_metric {
+        explain_rulings(pairs, gate, comparison.by_metric.len() > 1);
     }
-    if all.iter().any(|one| one.is_unfinished) {
+    if comparison.is_unfinished {
         say("the gate fails: the new run is not complete; `spawnscope resume` finishes it");
     }
-    if all.iter().any(|one| one.fails_gate(threshold)) {
-        return Ok(Ending::Failed);
+    match comparison.fails(gate, comparison.by_metric.iter().flatten()) {
+        true => Ok(Ending::Failed),
+        false => Ok(Ending::Well),
     }
-    all.iter().for_each(warn_of_unjudged);
-    Ok(Ending::Well)
 }
 
-fn warn_of_unjudged(comparison: &Comparison) {
-    match &comparison.unjudged()[..] {
+fn as_text(comparison: &Comparison) -> String {
+    let tables = (comparison.by_metric.iter()).map(|it| plain::table(&compare::table(it)) + "\n");
+    let notes = comparison.notes.iter().map(|it| format!("note: {it}\n"));
+    let differences = comparison.differences.iter().map(|difference| {
+        let sentence = printable(&difference.sentence());
+        format!("\n{sentence}\n{}", plain::table(&difference.table(5)))
+    });
+    tables.chain(notes).chain(differences).collect()
+}
+
+/// `pairs` are those of one metric.
+fn explain_rulings(pairs: &[Pair], gate: Gate, names_metric: bool) {
+    let metric = &pairs[0].change.metric;
+    let mut unjudged = Vec::new();
+    for Pair { label, change, .. } in pairs {
+        let place = match names_metric {
+            true => format!("{label} for {metric}"),
+            false => label.clone(),
+        };
+        match change.ruling(gate) {
+            Ruling::Passes => {}
+            Ruling::Fails(reason) => say(&format!("the gate fails at {place}: {reason}")),
+            Ruling::TooFewValues => unjudged.push(label),
+        }
+    }
+    if Metric::named(metric).better == Better::Higher {
+        say(&format!(
+            "warning: a higher {metric} is better, but --fail-above fails only on a rise; to catch a fall, swap the recordings"
+        ));
+    }
+    match &unjudged[..] {
         [] => {}
-        all if all.len() == comparison.pairs.len() => say(
+        all if all.len() == pairs.len() => say(
             "warning: no point has an interval, so the gate cannot fail; record both runs with --repeats 5 or more",
         ),
-        some => say(&format!(
-            "warning: the gate cannot judge {}, such as {}; each needs two values of `{}` in both runs",
+        some @ [first, ..] => say(&format!(
+            "warning: the gate cannot judge {}, such as {first}; each needs two values of `{metric}` in both runs",
             count(some.len(), "point"),
-            some[0].label,
-            comparison.metric
         )),
     }
 }

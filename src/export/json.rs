@@ -6,7 +6,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::profile;
-use crate::analysis::compare::Comparison;
+use crate::analysis::compare::{Comparison, Gate, Pair};
 use crate::analysis::curve::{CurveResult, CurveSeries};
 use crate::analysis::fit::Fit;
 use crate::analysis::point::PointResult;
@@ -244,43 +244,37 @@ fn fit(curve: &CurveResult, fit: &Fit) -> Value {
     })
 }
 
-/// The first metric is at the top as well, but the gate there is that of all. `gate` is the
-/// threshold of `--fail-above`, as a fraction.
-pub fn comparisons(all: &[Comparison], new: &Run, gate: Option<f64>) -> Value {
-    let each = Vec::from_iter(all.iter().map(|one| comparison(one, new, gate)));
-    let mut document = each.first().cloned().unwrap_or_default();
-    if let Some(threshold) = gate {
-        document["gate"]["failed"] = all.iter().any(|one| one.fails_gate(threshold)).into();
-    }
-    document["metrics"] = each.into();
-    document
-}
-
-fn comparison(comparison: &Comparison, new: &Run, gate: Option<f64>) -> Value {
-    let points = comparison.pairs.iter().map(|pair| {
-        let point = &new.outline().points[pair.point];
+/// The first metric is at the top as well, but the gate there is that of all.
+pub fn comparison(comparison: &Comparison, new: &Run, gate: Option<Gate>) -> Value {
+    let point = |pair: &Pair| {
+        let (point, change) = (&new.outline().points[pair.point], &pair.change);
         json!({
             "host": new.pool_name(pair.host),
             "workload": point.workload,
             "params": point.params,
-            "old": pair.old,
-            "new": pair.new,
-            "ratio": pair.ratio.map(|ratio| ratio.value()),
-            "ci95": pair.ratio.and_then(|ratio| ratio.interval(CONFIDENCE)),
-            "verdict": pair.verdict(),
-            "change": comparison.change(pair),
+            "old": change.old.sample.stats(),
+            "new": change.new.sample.stats(),
+            "ratio": change.ratio().map(|ratio| ratio.value()),
+            "ci95": change.ratio().and_then(|ratio| ratio.interval(CONFIDENCE)),
+            "verdict": change.verdict().words(),
+            "change": change.appraisal(),
         })
-    });
-    let gate = gate.map(|threshold| {
-        let failed = comparison.fails_gate(threshold);
-        json!({ "above_percent": 100.0 * threshold, "failed": failed })
-    });
-    json!({
-        "format": FORMAT,
-        "metric": comparison.metric,
-        "points": points.collect::<Vec<_>>(),
-        "gate": gate,
-        "notes": comparison.notes,
-        "differences": profile::differences_json(&comparison.differences),
-    })
+    };
+    let of_first = |by_metric: &[Vec<Pair>]| {
+        let gate = gate.map(|gate| {
+            let failed = comparison.fails(gate, by_metric.iter().flatten());
+            json!({ "above_percent": 100.0 * gate.threshold, "failed": failed })
+        });
+        json!({
+            "format": FORMAT,
+            "metric": by_metric[0][0].change.metric,
+            "points": Vec::from_iter(by_metric[0].iter().map(point)),
+            "gate": gate,
+            "notes": comparison.notes,
+            "differences": profile::differences_json(&comparison.differences),
+        })
+    };
+    let mut document = of_first(&comparison.by_metric);
+    document["metrics"] = comparison.by_metric.chunks(1).map(of_first).collect();
+    document
 }

@@ -15,12 +15,12 @@ const MANY_TRIALS: u32 = 20;
 
 pub struct Progress {
     goal: Precision,
-    points: Vec<Tally>,
+    points: Vec<PointProgress>,
 }
 
 /// One point's trials so far. The mean and the squares are updated by Welford's method.
 #[derive(Clone, Default)]
-struct Tally {
+struct PointProgress {
     trials: u32,
     next_repeat: u32,
     time: Micros,
@@ -36,19 +36,15 @@ pub struct Outlook {
     pub time: Micros,
 }
 
-impl Tally {
+impl PointProgress {
     fn trial_time(&self) -> f64 {
         self.time as f64 / f64::from(self.trials.max(1))
     }
 
     /// How far the reported interval reaches to either side.
     fn margin(&self) -> Option<f64> {
-        let mean = Estimate {
-            value: 0.0,
-            error: (self.squares / (self.values - 1.0) / self.values).sqrt(),
-            freedom: self.values - 1.0,
-        };
-        Some(mean.after(Stopping::WhenPrecise).interval(CONFIDENCE)?[1])
+        let mean = Estimate::of_mean(0.0, self.squares, self.values, Stopping::WhenPrecise);
+        Some(mean.interval(CONFIDENCE)?[1])
     }
 
     /// A point whose trials mostly fail, or lack the metric, gains nothing from more of them.
@@ -64,69 +60,74 @@ impl Progress {
     pub fn new(goal: Precision, points: usize) -> Self {
         Self {
             goal,
-            points: vec![Tally::default(); points],
+            points: vec![PointProgress::default(); points],
         }
     }
 
     pub fn add(&mut self, done: &Done) {
-        let (Some(tally), Some(repeat)) = (self.points.get_mut(done.slot.point), done.slot.repeat)
+        let (Some(so_far), Some(repeat)) = (self.points.get_mut(done.slot.point), done.slot.repeat)
         else {
             return;
         };
-        tally.trials += 1;
-        tally.next_repeat = tally.next_repeat.max(repeat.saturating_add(1));
-        tally.time = tally.time.saturating_add(done.time);
+        so_far.trials += 1;
+        so_far.next_repeat = so_far.next_repeat.max(repeat.saturating_add(1));
+        so_far.time = so_far.time.saturating_add(done.time);
         if let Some(value) = done.value {
-            let step = value - tally.mean;
-            tally.values += 1.0;
-            tally.mean += step / tally.values;
-            tally.squares += step * (value - tally.mean);
+            let step = value - so_far.mean;
+            so_far.values += 1.0;
+            so_far.mean += step / so_far.values;
+            so_far.squares += step * (value - so_far.mean);
         }
     }
 
     fn time_left(&self) -> Micros {
         let has_had_chance =
-            |tally: &Tally| tally.trials >= MANY_TRIALS || !tally.needs_more(&self.goal);
+            |so_far: &PointProgress| so_far.trials >= MANY_TRIALS || !so_far.needs_more(&self.goal);
         let short_time = (self.goal.short_time).filter(|_| self.points.iter().all(has_had_chance));
-        (self.points.iter()).fold(short_time.unwrap_or(self.goal.max_time), |left, tally| {
-            left.saturating_sub(tally.time)
+        (self.points.iter()).fold(short_time.unwrap_or(self.goal.max_time), |left, so_far| {
+            left.saturating_sub(so_far.time)
         })
     }
 
     /// The trials of one more round, in no order; none once the run is over.
     pub fn next_round(&self) -> Vec<Slot> {
-        let trials: usize = self.points.iter().map(|tally| tally.trials as usize).sum();
+        let trials: usize = self
+            .points
+            .iter()
+            .map(|so_far| so_far.trials as usize)
+            .sum();
         if self.time_left() == 0 || trials + self.points.len() > MOST_TRIALS {
             return Vec::new();
         }
         let most = self.goal.max_repeats.unwrap_or(u32::MAX);
         let (mut round, mut others): (Vec<_>, Vec<_>) = (self.points.iter().enumerate())
-            .filter(|(_, tally)| tally.values > 0.0 && tally.trials < most)
-            .partition(|(_, tally)| tally.needs_more(&self.goal));
+            .filter(|(_, so_far)| so_far.values > 0.0 && so_far.trials < most)
+            .partition(|(_, so_far)| so_far.needs_more(&self.goal));
         if round.is_empty() {
             return Vec::new();
         }
-        let needed: f64 = round.iter().map(|(_, tally)| tally.trial_time()).sum();
+        let needed: f64 = round.iter().map(|(_, so_far)| so_far.trial_time()).sum();
         let mut spare = MOST_EXTRA_TIME * needed;
         others.sort_by(|(_, a), (_, b)| a.trial_time().total_cmp(&b.trial_time()));
-        round.extend(others.into_iter().take_while(|(_, tally)| {
-            spare -= tally.trial_time();
+        round.extend(others.into_iter().take_while(|(_, so_far)| {
+            spare -= so_far.trial_time();
             spare >= 0.0
         }));
-        let slot = |(point, tally): (usize, &Tally)| super::slot(point, tally.next_repeat);
+        let slot =
+            |(point, so_far): (usize, &PointProgress)| super::slot(point, so_far.next_repeat);
         round.into_iter().map(slot).collect()
     }
 
     pub fn outlook(&self) -> Outlook {
         let round = self.next_round();
-        let tallies = || round.iter().map(|slot| &self.points[slot.point]);
+        let in_round = || round.iter().map(|slot| &self.points[slot.point]);
         // An interval narrows with the square root of the number of trials.
-        let rounds_for = |tally: &Tally| {
-            let excess = tally.margin()? / (self.goal.margin * tally.mean.abs());
-            Some(tally.values * (excess.powi(2) - 1.0))
+        let rounds_for = |so_far: &PointProgress| {
+            let excess = so_far.margin()? / (self.goal.margin * so_far.mean.abs());
+            Some(so_far.values * (excess.powi(2) - 1.0))
         };
-        let round_time: f64 = tallies().map(Tally::trial_time).sum();
-        let rounds = (tallies().filter_map(rounds_for).fold(1.0, f64::max))
+        let round_time: f64 = in_round().map(PointProgress::trial_time).sum();
+        let rounds = (in_round().filter_map(rounds_for).fold(1.0, f64::max))
             .min(self.time_left() as f64 / round_time)
             .min(MOST_TRIALS as f64)
             .ceil();
@@ -142,7 +143,7 @@ mod tests {
     use super::*;
     use crate::event::{Outline, Point};
     use crate::plan::Plan;
-    use crate::stats::{Ratio, Stats};
+    use crate::stats::Sample;
     use crate::testing::normal;
 
     const RUNS: usize = 1000;
@@ -155,7 +156,7 @@ mod tests {
     }
 
     /// Each point's values, from the real plan of a run whose trials take these times.
-    fn simulate(times: &[Micros], mut draw: impl FnMut(usize) -> f64) -> Vec<Vec<f64>> {
+    fn simulate(times: &[Micros], mut draw: impl FnMut(usize) -> f64) -> Vec<Sample> {
         let outline = Outline {
             points: vec![Point::default(); times.len()],
             repeats: 3,
@@ -176,7 +177,8 @@ mod tests {
             plan.finish(Some(value), times[point]);
         }
         assert!(plan.is_complete());
-        values
+        let sample = |values| Sample::new(values, Stopping::WhenPrecise);
+        values.into_iter().map(sample).collect()
     }
 
     fn covers(interval: Option<[f64; 2]>) -> usize {
@@ -191,11 +193,9 @@ mod tests {
                 let (mut means, mut ties) = (0, 0);
                 for _ in 0..RUNS {
                     let mut draw = |_| 1.0 + spread * noise(&mut random);
-                    let stats = Stats::of(&simulate(&[1], &mut draw)[0]).unwrap();
-                    means += covers(stats.after(Stopping::WhenPrecise).ci95);
+                    means += covers(simulate(&[1], &mut draw)[0].stats().unwrap().ci95);
                     let twins = simulate(&[1, 1], &mut draw);
-                    let ratio = Ratio::of_samples(&twins[0], &twins[1]).unwrap();
-                    ties += covers(ratio.after(Stopping::WhenPrecise).interval(CONFIDENCE));
+                    ties += covers(twins[0].over(&twins[1]).unwrap().interval(CONFIDENCE));
                 }
                 println!("{name} noise of {spread}: {means} cover, {ties} tie, of {RUNS}");
                 assert!(means >= RUNS * 93 / 100 && ties >= RUNS * 94 / 100);
@@ -207,7 +207,8 @@ mod tests {
     fn a_precise_point_leaves_the_rounds_only_if_it_is_slow() {
         let mut random = fastrand::Rng::with_seed(1);
         let noise = |point| 1.0 + f64::from(point == 0) * 0.05 * normal(&mut random);
-        let counts = Vec::from_iter(simulate(&[1, 1, 50], noise).iter().map(Vec::len));
+        let samples = simulate(&[1, 1, 50], noise);
+        let counts = Vec::from_iter(samples.iter().map(|sample| sample.values().len()));
         assert!(counts[0] > 10);
         assert_eq!(counts[1..], [counts[0], 3]);
     }

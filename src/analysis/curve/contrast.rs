@@ -1,7 +1,7 @@
 //! Speed-ups along one series, and the crossings of two series.
 
 use super::{CurveSeries, Dot};
-use crate::stats::{CONFIDENCE, mean_logarithm};
+use crate::stats::CONFIDENCE;
 
 /// Crossings are not looked for among more series than this, since the list would be too long.
 const MOST_SERIES_TO_CROSS: usize = 6;
@@ -29,9 +29,9 @@ pub fn speedups(dots: &[Dot], is_rate: bool) -> Vec<Speedup> {
     let speedup = |dot: &Dot| {
         let base = dots.first().filter(|base| base.x > 0.0)?;
         let ratio = if is_rate {
-            dot.over(base)
+            dot.sample.over(&base.sample)
         } else {
-            base.over(dot)
+            base.sample.over(&dot.sample)
         }?;
         let ci95 = ratio.interval(CONFIDENCE).filter(|_| dot.x != base.x);
         Some(Speedup {
@@ -46,7 +46,7 @@ pub fn speedups(dots: &[Dot], is_rate: bool) -> Vec<Speedup> {
 
 /// Sets each dot against the first, or against the lowest. That dot itself gets no ratio.
 pub fn set_multiples(dots: &mut [Dot], is_against_lowest: bool) {
-    let level = |dot: &Dot| mean_logarithm(&dot.values);
+    let level = |dot: &Dot| dot.sample.geometric_mean().unwrap_or(f64::INFINITY);
     let lowest = dots.iter().min_by(|a, b| level(a).total_cmp(&level(b)));
     let Some(base) = lowest
         .filter(|_| is_against_lowest)
@@ -56,7 +56,7 @@ pub fn set_multiples(dots: &mut [Dot], is_against_lowest: bool) {
         return;
     };
     for dot in dots.iter_mut().filter(|dot| dot.x != base.x) {
-        dot.multiple = dot.over(&base);
+        dot.multiple = dot.sample.over(&base.sample);
     }
 }
 
@@ -116,7 +116,7 @@ fn gaps(ours: &[Dot], theirs: &[Dot]) -> Vec<Gap> {
         let twin = &theirs[theirs
             .binary_search_by(|twin| twin.x.total_cmp(&dot.x))
             .ok()?];
-        let ratio = dot.over(twin)?;
+        let ratio = dot.sample.over(&twin.sample)?;
         let is_clear = ratio.value() != 1.0
             && ratio
                 .interval(CONFIDENCE)

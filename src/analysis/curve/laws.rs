@@ -70,7 +70,7 @@ impl CurveResult {
             let points = series
                 .dots
                 .iter()
-                .filter_map(|dot| Some(([dot.x, value?], dot.values.clone())));
+                .filter_map(|dot| Some(([dot.x, value?], dot.sample.values().to_vec())));
             entry.or_default().extend(points);
         }
         let (keys, points): (Vec<_>, Vec<_>) = groups.into_iter().unzip();

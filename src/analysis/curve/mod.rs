@@ -17,7 +17,7 @@ use super::fit::{self, Fit, Group};
 use super::point::PointResult;
 use super::run::Run;
 use crate::event::{Curve, FitChoice, Model, Params};
-use crate::stats::{Ratio, Stats, Stopping, median};
+use crate::stats::{Ratio, Sample, Stats, median};
 use crate::units::Unit;
 
 #[derive(Debug, Clone)]
@@ -54,14 +54,7 @@ pub struct Dot {
     pub y: Stats,
     /// Where x is a category: the ratio to the series' first dot, or in a ranked run to its lowest.
     pub multiple: Option<Ratio>,
-    values: Vec<f64>,
-    stopping: Stopping,
-}
-
-impl Dot {
-    pub fn over(&self, other: &Self) -> Option<Ratio> {
-        Some(Ratio::of_samples(&self.values, &other.values)?.after(self.stopping))
-    }
+    sample: Sample,
 }
 
 impl CurveResult {
@@ -115,7 +108,7 @@ impl CurveResult {
                     .filter(|(name, _)| telling.contains(&name))
                     .collect(),
             );
-            let mut dots = dots(&groups, run.stopping());
+            let mut dots = dots(&groups, run);
             if !is_numeric {
                 contrast::set_multiples(&mut dots, run.outline().is_ranked);
             }
@@ -174,7 +167,7 @@ impl CurveResult {
 }
 
 /// One dot for each x. Points of a series that have the same x are pooled.
-fn dots(groups: &[Group], stopping: Stopping) -> Vec<Dot> {
+fn dots(groups: &[Group], run: &Run) -> Vec<Dot> {
     let centre = |group: &Group| {
         median(&group.iter().map(|(x, _)| *x).collect::<Vec<_>>()).unwrap_or_default()
     };
@@ -182,16 +175,13 @@ fn dots(groups: &[Group], stopping: Stopping) -> Vec<Dot> {
         groups.iter().map(|group| (centre(group), group)).collect();
     placed.sort_by(|a, b| a.0.total_cmp(&b.0));
     let dot = |same_x: &[(f64, &Group)]| {
-        let values: Vec<f64> = same_x
-            .iter()
-            .flat_map(|(_, group)| group.iter().map(|(_, y)| *y))
-            .collect();
+        let trials = same_x.iter().flat_map(|(_, group)| *group);
+        let sample = run.sample(trials.map(|(_, y)| *y).collect());
         Some(Dot {
             x: same_x[0].0,
             multiple: None,
-            y: Stats::of(&values)?.after(stopping),
-            values,
-            stopping,
+            y: sample.stats()?,
+            sample,
         })
     };
     placed.chunk_by(|a, b| a.0 == b.0).filter_map(dot).collect()

@@ -3,14 +3,15 @@
 use super::{Run, Status};
 use crate::event::Outcome;
 use crate::plan::{Done, Plan};
-use crate::stats::Stopping;
+use crate::stats::{Sample, Stopping};
 use crate::units::Micros;
 
 impl Run {
-    pub fn stopping(&self) -> Stopping {
+    /// `values` are from trials of this run.
+    pub fn sample(&self, values: Vec<f64>) -> Sample {
         match self.outline().precision {
-            Some(_) => Stopping::WhenPrecise,
-            None => Stopping::Fixed,
+            Some(_) => Sample::new(values, Stopping::WhenPrecise),
+            None => Sample::new(values, Stopping::Fixed),
         }
     }
 

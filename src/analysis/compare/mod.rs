@@ -1,0 +1,197 @@
+//! Two runs, point by point.
+
+mod change;
+
+use std::collections::{BTreeMap, HashMap};
+
+pub use change::{Change, Gate, Ruling, Side};
+
+use super::point::PointResult;
+use super::profile::{self, difference::Difference};
+use super::results::Results;
+use super::run::{Run, Status};
+use super::tables::Table;
+use crate::event::Value;
+use crate::stats::Ratio;
+use crate::text::{self, count};
+use crate::units::{self, NOT_MEASURED, Unit};
+
+pub struct Comparison {
+    /// For each metric, a pair for each point that both runs have.
+    pub by_metric: Vec<Vec<Pair>>,
+    pub notes: Vec<String>,
+    /// How the profiles differ, at the points that have one in both runs.
+    pub differences: Vec<Difference>,
+    /// The new run did not come to its end, so that points may be missing from it.
+    pub is_unfinished: bool,
+}
+
+pub struct Pair {
+    pub label: String,
+    /// The indices of the host and the point in the new run.
+    pub host: usize,
+    pub point: usize,
+    pub change: Change,
+}
+
+/// What makes a point the same in both runs. An only host or workload may have been renamed.
+#[derive(PartialEq, Eq, Hash)]
+struct PointKey {
+    host: Option<String>,
+    workload: Option<String>,
+    params: BTreeMap<String, Value>,
+}
+
+impl Comparison {
+    /// The error says why the runs cannot be compared.
+    pub fn new(old: &Run, new: &Run, metrics: &[&str]) -> Result<Self, String> {
+        let points = [old, new].map(|run| Results::of(run).points);
+        let twins = twins([old, new], &points);
+        let Some((_, first)) = twins.first() else {
+            return Err("the recordings have no point in common; compare two runs with the same workloads and params".to_owned());
+        };
+        let pairs = |&metric: &&str| {
+            let mut all = twins.iter().flat_map(|(before, after)| [before, after]);
+            if all.all(|point| point.stats(metric).is_none()) {
+                let known = (first.metrics.names()).filter(|name| first.stats(name).is_some());
+                let cure = text::suggestion(metric, &Vec::from_iter(known));
+                return Err(format!("no ok trial has the metric `{metric}`; {cure}"));
+            }
+            let pair = |&(before, after): &(&PointResult, &PointResult)| Pair {
+                label: after.label(new),
+                host: after.host,
+                point: after.point,
+                change: Change {
+                    metric: metric.to_owned(),
+                    old: Side::of(old, before, metric),
+                    new: Side::of(new, after, metric),
+                },
+            };
+            Ok(twins.iter().map(pair).collect())
+        };
+
+        let (old_profiles, new_profiles) = (profile::all(old), profile::all(new));
+        let of_profiles = twins.iter().filter_map(|(before, after)| {
+            let earlier = profile::find(&old_profiles, (before.host, before.point))?;
+            let later = profile::find(&new_profiles, (after.host, after.point))?;
+            Difference::between([
+                (format!("old {}", before.label(old)), earlier),
+                (format!("new {}", after.label(new)), later),
+            ])
+        });
+
+        let mut notes = differences(old, new);
+        for (which, run, points) in [("old", old, &points[0]), ("new", new, &points[1])] {
+            if run.status != Status::Complete {
+                notes.push(format!("the {which} run is {}", run.status.name()));
+            }
+            notes.extend((run.surplus.warnings()).map(|text| format!("{which} run: {text}")));
+            if points.len() > twins.len() {
+                let unpaired = count(points.len() - twins.len(), "point");
+                notes.push(format!(
+                    "left out: {unpaired} that only the {which} run has"
+                ));
+            }
+        }
+        notes.push("a ratio is one of geometric means".to_owned());
+        notes.push("the intervals do not cover the machine's drift between the two runs; to be rid of that, measure both as workloads of one scenario".to_owned());
+        Ok(Self {
+            by_metric: metrics.iter().map(pairs).collect::<Result<_, _>>()?,
+            notes,
+            differences: of_profiles.collect(),
+            is_unfinished: new.status != Status::Complete,
+        })
+    }
+
+    pub fn gate(&self, threshold: f64) -> Gate {
+        let changes = self.by_metric.iter().map(Vec::len).sum();
+        Gate { threshold, changes }
+    }
+
+    pub fn fails<'a>(&self, gate: Gate, mut pairs: impl Iterator<Item = &'a Pair>) -> bool {
+        self.is_unfinished || pairs.any(|pair| matches!(pair.change.ruling(gate), Ruling::Fails(_)))
+    }
+}
+
+/// Each point of the new run that the old one has too, after that twin.
+fn twins<'a>(
+    runs: [&Run; 2],
+    [old, new]: &'a [Vec<PointResult>; 2],
+) -> Vec<(&'a PointResult, &'a PointResult)> {
+    let has_hosts = runs.iter().any(|run| run.pools() > 1);
+    let has_workloads = runs.iter().any(|run| run.outline().has_several_workloads());
+    let key = |run: &Run, result: &PointResult| {
+        let point = &run.outline().points[result.point];
+        PointKey {
+            host: has_hosts.then(|| run.pool_name(result.host).to_owned()),
+            workload: has_workloads.then(|| point.workload.clone()),
+            params: point.params.clone().into_iter().collect(),
+        }
+    };
+    let earlier = HashMap::<_, _>::from_iter(old.iter().map(|it| (key(runs[0], it), it)));
+    let with_twin = |after| Some((*earlier.get(&key(runs[1], after))?, after));
+    new.iter().filter_map(with_twin).collect()
+}
+
+/// `pairs` are those of one metric.
+pub fn table(pairs: &[Pair]) -> Table {
+    let metric = pairs.first().map_or("", |pair| &pair.change.metric);
+    let row = |Pair { label, change, .. }: &Pair| {
+        let ratio = change.ratio();
+        let [old, new] = [&change.old, &change.new].map(|side| match ratio {
+            Some(_) => side.sample.geometric_mean(),
+            None => side.sample.mean().map(|mean| mean.value),
+        });
+        let verdict = change.verdict().words();
+        vec![
+            label.clone(),
+            Unit::of_metric(metric).format_optional(old),
+            Unit::of_metric(metric).format_optional(new),
+            ratio.map_or(NOT_MEASURED.to_owned(), Ratio::times),
+            ratio.and_then(Ratio::interval_text).unwrap_or_default(),
+            (change.appraisal()).map_or(verdict.to_owned(), |it| format!("{verdict}, so {it}")),
+        ]
+    };
+    let columns = [
+        "point",
+        ">old",
+        ">new",
+        ">new/old",
+        ">95% interval",
+        "verdict",
+    ];
+    Table::new(units::metric_label(metric), &columns, pairs.iter().map(row))
+}
+
+fn differences(old: &Run, new: &Run) -> Vec<String> {
+    let facts = |run: &Run| {
+        let host = run.hosts[0].info.clone().unwrap_or_default();
+        let erlang = run
+            .trials
+            .iter()
+            .find_map(|trial| Some(format!("OTP {}", trial.node()?.otp)));
+        let workload = run
+            .outline()
+            .points
+            .first()
+            .filter(|_| !run.outline().has_several_workloads())
+            .map(|point| point.workload.clone());
+        [
+            ("workload", workload),
+            ("host", Some(host.name)),
+            ("CPU", Some(host.cpu)),
+            ("cores", Some(host.cores.to_string())),
+            ("memory", Some(units::bytes(host.memory_bytes))),
+            ("kernel", Some(host.kernel)),
+            ("governor", host.governor),
+            ("huge pages", host.huge_pages),
+            ("Erlang", erlang),
+        ]
+    };
+    let both = facts(old).into_iter().zip(facts(new));
+    both.filter_map(|((what, before), (_, after))| {
+        let (before, after) = (before?, after?);
+        (before != after).then(|| format!("{what} differs: {before}, then {after}"))
+    })
+    .collect()
+}
