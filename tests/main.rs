@@ -41,6 +41,7 @@ mod reports;
 mod results;
 mod running_nodes;
 mod scenario_files;
+mod secrets;
 mod servers;
 mod slurm;
 mod spread;

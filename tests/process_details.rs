@@ -199,7 +199,8 @@ fn command_lines_are_recorded_bounded_and_as_text_unless_left_out() {
             processes.filter_map(|it| Some(it.get("command").unwrap().as_str()?.to_owned())),
         )
     };
-    let all = commands(sandbox.once(&scenario));
+    let whole = sandbox.run_scenario(&scenario, &["--full-command-lines"]);
+    let all = commands(whole.exits(0).json());
     let long = all.iter().find(|it| it.contains("hunter2")).unwrap();
     assert!(
         long.starts_with("sh -c spawnscope mark read; : hunter2?[2Jxx") && long.ends_with("x…")

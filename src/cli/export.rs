@@ -11,7 +11,7 @@ use super::{Ending, say, write_out};
 use crate::analysis::run::Status;
 use crate::analysis::{Run, warnings};
 use crate::event::Outcome;
-use crate::export::{self, Format, Report};
+use crate::export::{self, Disclosure, Format, Redacted, Report};
 use crate::failure::{Failure, Result};
 use crate::{session, watch};
 
@@ -35,6 +35,8 @@ pub struct Arguments {
     /// Include the workloads' source code (html, md)
     #[arg(long)]
     source: bool,
+    #[command(flatten)]
+    disclosure: Disclosure,
 }
 
 pub fn main(arguments: Arguments) -> Result<Ending> {
@@ -64,9 +66,10 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
             true => format!("{} #{}", stem.display(), number + 1),
             false => stem.display().to_string(),
         };
-        Ok((load(typed, format, output.as_deref())?, name))
+        let run = load(typed, format, output.as_deref())?;
+        Ok((Redacted::new(run, arguments.disclosure), name))
     };
-    let runs: Vec<(Run, String)> = arguments
+    let runs: Vec<(Redacted, String)> = arguments
         .recordings
         .iter()
         .enumerate()

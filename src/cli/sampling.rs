@@ -13,7 +13,7 @@ pub struct SamplingOptions {
     /// When to read PSS: auto, off, or a fixed interval such as 200ms [default: auto]
     #[arg(long, value_name = "WHEN", value_parser = rates::pss_rate)]
     pub pss: Option<PssRate>,
-    /// Neither show nor record the processes' command lines, which can hold secrets
+    /// Neither show nor record the processes' command lines
     #[arg(long)]
     pub no_command_lines: bool,
     /// Find out why: functions, system calls, page faults, waits and programs. A scenario gets extra trials for it; exec and attach slow the run itself

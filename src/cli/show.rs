@@ -9,8 +9,8 @@ use super::progress::Progress;
 use super::signals::EndingSignal;
 use super::{Ending, complain, fitted, print, say, write_out};
 use crate::analysis::run::Status;
-use crate::analysis::{Keep, Results};
-use crate::export::{json, plain};
+use crate::analysis::{Keep, Results, Run};
+use crate::export::{Disclosure, Format, Redacted, Report, plain};
 use crate::failure::{Failure, Result};
 use crate::watch::WatchedRun;
 use crate::{session, tui};
@@ -26,6 +26,8 @@ pub struct Display {
     /// Headless, with the JSON summary and nothing else on stdout
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    disclosure: Disclosure,
 }
 
 fn has_terminal() -> bool {
@@ -68,48 +70,46 @@ impl Display {
         progress.clear();
         watch.leave();
         progress.pass_on_output(&watch.run);
-        self.report(&watch, signal.caught())
+        self.report(watch, signal.caught())
     }
 
     fn in_terminal(self, watch: Option<WatchedRun>) -> Result<Ending> {
         match tui::run(watch)? {
-            (Some(watch), signal) => self.report(&watch, signal),
+            (Some(watch), signal) => self.report(watch, signal),
             (None, signal) => Ok(signal.map_or(Ending::Well, Ending::Signal)),
         }
     }
 
-    fn report(
-        self,
-        WatchedRun {
-            run,
-            recordings,
-            is_replay,
-            was_submitted,
-            ..
-        }: &WatchedRun,
-        signal: Option<i32>,
-    ) -> Result<Ending> {
-        let results = Results::of(run);
-        match self.json {
-            true => write_out(|mut out| json::write_summary(run, &results, &mut out))?,
-            false => print(&fitted(
-                plain::report(run, &results),
-                std::io::stdout().is_terminal(),
-            ))?,
-        };
-        run.failures.iter().for_each(complain);
-        for recording in recordings {
-            if !is_replay && session::is_gone(recording, &run.header) {
+    /// Returns whether a trial or a claim has failed.
+    fn print_results(self, run: Run) -> Result<bool> {
+        if self.json {
+            let run = Redacted::new(run, self.disclosure);
+            let report = Report::of(&run, &[]);
+            write_out(|out| Format::Json.write(&report, out))?;
+            return Ok(report.parts[0].results.has_failure());
+        }
+        let (results, is_terminal) = (Results::of(&run), std::io::stdout().is_terminal());
+        print(&fitted(plain::report(&run, &results), is_terminal))?;
+        Ok(results.has_failure())
+    }
+
+    fn report(self, watch: WatchedRun, signal: Option<i32>) -> Result<Ending> {
+        let run = watch.run;
+        let (header, status, failures) = (run.header.clone(), run.status, run.failures.clone());
+        let has_failure = self.print_results(run)?;
+        failures.iter().for_each(complain);
+        for recording in &watch.recordings {
+            if !watch.is_replay && session::is_gone(recording, &header) {
                 say(&format!(
                     "warning: {recording} no longer holds this run's recording"
                 ));
                 continue;
             }
-            let next = match run.status {
+            let next = match status {
                 Status::Running => {
                     "\nthe run goes on; `spawnscope replay` with that path follows it"
                 }
-                Status::Interrupted if !run.header.is_attached() => {
+                Status::Interrupted if !header.is_attached() => {
                     "\n`spawnscope resume` with that path finishes the run"
                 }
                 _ => "",
@@ -118,9 +118,9 @@ impl Display {
         }
         Ok(match signal {
             Some(signal) => Ending::Signal(signal),
-            None if *is_replay && !was_submitted => Ending::Well,
-            None if !run.failures.is_empty() => Ending::Missing,
-            None if results.has_failure() => Ending::Failed,
+            None if watch.is_replay && !watch.was_submitted => Ending::Well,
+            None if !failures.is_empty() => Ending::Missing,
+            None if has_failure => Ending::Failed,
             None => Ending::Well,
         })
     }

@@ -12,7 +12,6 @@ use crate::analysis::curve::CurveResult;
 use crate::analysis::figures;
 use crate::analysis::tables::{self, Table};
 use crate::plot::{Figure, Grid};
-use crate::scenario::edit;
 use crate::workload::listing::Listing;
 
 #[derive(Template)]
@@ -38,7 +37,7 @@ struct Section<'a> {
     differences: Vec<String>,
     profiles: Vec<profile::Section>,
     /// The scenario's text, with the overrides written in.
-    scenario: Option<String>,
+    scenario: Option<&'a str>,
 }
 
 struct Chart {
@@ -84,9 +83,7 @@ impl<'a> Section<'a> {
                     .map(|it| it.sentence()),
             ),
             profiles: profile::sections(part.run),
-            scenario: header.source.as_ref().map(|source| {
-                edit::apply(&source.text, &header.overrides).unwrap_or_else(|| source.text.clone())
-            }),
+            scenario: header.source.as_ref().map(|source| source.text.as_str()),
         }
     }
 }

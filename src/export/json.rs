@@ -33,7 +33,7 @@ impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Streamed<F> {
     }
 }
 
-pub fn write_summary(run: &Run, results: &Results, out: &mut impl Write) -> io::Result<()> {
+pub(super) fn write_summary(run: &Run, results: &Results, out: &mut impl Write) -> io::Result<()> {
     let mut serializer = serde_json::Serializer::pretty(&mut *out);
     summary(run, results, &mut serializer)?;
     writeln!(out)

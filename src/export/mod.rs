@@ -11,6 +11,7 @@ mod perfetto;
 pub mod plain;
 mod png;
 pub mod profile;
+mod redaction;
 mod report;
 mod svg;
 
@@ -19,6 +20,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+pub use redaction::{Disclosure, Redacted};
 pub use report::Report;
 
 use self::report::Part;

@@ -2,15 +2,16 @@
 
 use indexmap::IndexSet;
 
+use super::Redacted;
 use crate::analysis::curve::CurveResult;
 use crate::analysis::figures::{self, Backdrop};
 use crate::analysis::tables::{self, Table};
-use crate::analysis::{Results, Run, difference};
+use crate::analysis::{Results, difference};
 use crate::catalogue::metrics::{PEAK_PSS, WALL};
 use crate::plot::{Figure, Scaling};
 use crate::text;
 use crate::units::{Unit, metric_label};
-use crate::workload::listing::{self, Listing};
+use crate::workload::listing::Listing;
 
 pub struct Report<'a> {
     /// Never empty.
@@ -26,13 +27,13 @@ pub struct Report<'a> {
 pub struct Part<'a> {
     /// What tells this run from the others; empty if it is the only one.
     pub label: String,
-    pub run: &'a Run,
+    pub run: &'a Redacted,
     pub results: Results,
 }
 
 impl<'a> Report<'a> {
     /// The charts show `backdrops` as faint series.
-    pub fn of(run: &'a Run, backdrops: &'a [Backdrop]) -> Self {
+    pub fn of(run: &'a Redacted, backdrops: &'a [Backdrop]) -> Self {
         Self {
             parts: vec![Part {
                 label: String::new(),
@@ -47,7 +48,7 @@ impl<'a> Report<'a> {
     }
 
     /// Each further run comes, as the first does, with the name to use if nothing else differs.
-    pub fn of_several(first: &'a (Run, String), others: &'a [(Run, String)]) -> Self {
+    pub fn of_several(first: &'a (Redacted, String), others: &'a [(Redacted, String)]) -> Self {
         let mut report = Self::of(&first.0, &[]);
         if others.is_empty() {
             return report;
@@ -58,7 +59,7 @@ impl<'a> Report<'a> {
         ))
         .into_iter();
         report.parts[0].label = labels.next().unwrap_or_default();
-        let part = |((run, _), label): (&'a (Run, String), String)| Part {
+        let part = |((run, _), label): (&'a (Redacted, String), String)| Part {
             label,
             run,
             results: Results::of(run),
@@ -232,8 +233,6 @@ impl<'a> Report<'a> {
     /// Code that several runs share is listed once.
     pub fn listings(&self) -> IndexSet<Listing> {
         let parts = self.parts.iter().filter(|_| self.has_source);
-        parts
-            .flat_map(|part| listing::of(&part.run.header))
-            .collect()
+        parts.flat_map(|part| part.run.listings()).collect()
     }
 }

@@ -10,7 +10,7 @@ mod words;
 
 use std::ops::Range;
 
-use names::is_secret_name;
+pub use names::is_secret_name;
 
 pub const MASK: &str = "***";
 

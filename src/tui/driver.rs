@@ -11,7 +11,7 @@ use super::viewer::Viewer;
 use crate::analysis::figures::Backdrop;
 use crate::analysis::{Keep, Results, Run, difference};
 use crate::event::{Command, Overrides, Target};
-use crate::export::{Format, Report};
+use crate::export::{Disclosure, Format, Redacted, Report};
 use crate::failure::{Failure, Result, cause};
 use crate::scenario::{bench, edit, source};
 use crate::session::{self, Destination, Request};
@@ -272,17 +272,15 @@ impl Driver {
             .as_ref()
             .map_or("attach", |source| &source.name);
         let path = unused_path(Path::new(""), name, "", format.extension());
-        format.save(
-            &Report::of(whole.as_ref().unwrap_or(&watch.run), backdrops),
-            &path,
-            || false,
-        )?;
         let caveat = match has_forgotten && lacks_some && whole.is_none() {
             true => {
                 ", without the oldest processes, since there is no recording here to read them from"
             }
             false => "",
         };
+        let run = whole.unwrap_or_else(|| watch.run.clone());
+        let run = Redacted::new(run, Disclosure::default());
+        format.save(&Report::of(&run, backdrops), &path, || false)?;
         Ok(Effect::Tell(format!("Wrote {}{caveat}", path.display())))
     }
 

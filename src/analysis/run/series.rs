@@ -34,6 +34,10 @@ impl<T> Series<T> {
         self.0.last_mut().map(|(_, value)| value)
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.iter_mut().map(|(_, value)| value)
+    }
+
     pub fn all(&self) -> &[(Micros, T)] {
         &self.0
     }

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::event::{Activity, Event, Identity, Line, Memory, Reader, Record, Sample};
-use crate::export::Format;
+use crate::export::{Disclosure, Format, Redacted};
 use crate::testing::{self, FORK_RECORDING};
 
 fn in_one_trial(samples: impl Iterator<Item = Sample>) -> Run {
@@ -164,6 +164,7 @@ proptest! {
         let lines = std::iter::from_fn(|| reader.next_line().unwrap());
         let results = lines.filter(|line| matches!(line, Line::Record(Record { event: Event::TrialEnd(result), .. }) if result.slot.point < run.outline().points.len()));
         prop_assert!(run.finished + run.surplus.repeated_lines >= results.count());
+        let run = Redacted::new(run, Disclosure::default());
         for format in [Format::Json, Format::Html, Format::Samples, Format::Perfetto] {
             prop_assert!(format.write(&crate::export::Report::of(&run, &[]), std::io::sink()).is_ok());
         }
