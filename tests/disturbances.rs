@@ -72,15 +72,20 @@ fn start_waiting(sandbox: &Sandbox, args: &[&str], workload: &str) -> Running {
     sandbox.start(args)
 }
 
-fn stop_and_continue(sandbox: &Sandbox, names: &[&str]) {
+fn stop(sandbox: &Sandbox, names: &[&str]) -> Vec<u32> {
     named(sandbox, "cat");
     let pids = Vec::from_iter(names.iter().map(|name| named(sandbox, name)));
     for &pid in &pids {
         process::signal(pid, Signal::SIGSTOP);
         wait_until("the stop", || process::state(pid) == Some('T'));
     }
-    pids.iter()
-        .for_each(|&pid| process::signal(pid, Signal::SIGCONT));
+    pids
+}
+
+fn stop_and_continue(sandbox: &Sandbox, names: &[&str]) {
+    for pid in stop(sandbox, names) {
+        process::signal(pid, Signal::SIGCONT);
+    }
 }
 
 fn release(sandbox: &Sandbox, running: Running) -> Value {
@@ -115,6 +120,70 @@ fn exec_does_not_run_a_stopped_command_twice() {
         "interrupted",
         "stopped from outside",
     );
+}
+
+const HELPERS: [&[&str]; 3] = [
+    &["scope-keeper"],
+    &["scope-agent"],
+    &["scope-agent", "scope-keeper"],
+];
+
+/// A run for each set of [`HELPERS`], with those processes stopped and never continued by the test.
+fn with_stopped_helpers(options: &[&str]) -> [(Sandbox, Running); 3] {
+    HELPERS.map(|names| {
+        let sandbox = Sandbox::new();
+        let args = [&["run", "wait.toml", "--json"], options].concat();
+        let running = start_waiting(&sandbox, &args, "exec cat gate");
+        stop(&sandbox, names);
+        (sandbox, running)
+    })
+}
+
+#[test]
+fn the_timeout_ends_a_run_whose_agent_or_keeper_was_stopped() {
+    for (sandbox, running) in with_stopped_helpers(&["--timeout=3s"]) {
+        let summary = running.finish().exits(1).json();
+        assert_ended(&summary["trials"][0], "timeout", "still running");
+        sandbox.wait_until_empty();
+    }
+}
+
+#[test]
+fn ctrl_c_ends_a_run_whose_agent_or_keeper_was_stopped() {
+    let runs = with_stopped_helpers(&["--record=run.jsonl", "--profile"]);
+    for (_, running) in &runs {
+        process::signal_once_handled(running.child.id(), Signal::SIGINT);
+    }
+    for (sandbox, running) in runs {
+        running.finish().exits(130);
+        assert!(sandbox.read("run.jsonl").contains(r#"{"end":"#));
+        sandbox.wait_until_empty();
+    }
+}
+
+#[test]
+fn nothing_outlives_the_kill_of_a_run_whose_agent_or_keeper_was_stopped() {
+    for victim in ["spawnscope", "scope-agent"] {
+        for names in HELPERS {
+            let sandbox = Sandbox::new();
+            let running = start_waiting(&sandbox, &["exec", "--json", "cat", "gate"], "");
+            stop(&sandbox, names);
+            process::signal(named(&sandbox, victim), Signal::SIGKILL);
+            running.finish();
+            sandbox.wait_until_empty();
+        }
+    }
+}
+
+#[test]
+fn term_ends_a_detached_run_whose_agent_was_stopped() {
+    let sandbox = Sandbox::new();
+    let args = ["run", "wait.toml", "--detach", "--record=run.jsonl"];
+    let running = start_waiting(&sandbox, &args, "exec cat gate");
+    running.finish().exits(0);
+    let agent = stop(&sandbox, &["scope-agent"])[0];
+    process::signal(agent, Signal::SIGTERM);
+    sandbox.wait_until_empty();
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod kept;
 mod purge;
 mod service;
 mod start;
+mod waker;
 mod wire;
 
 use std::io::{self, PipeReader, Write};
@@ -18,6 +19,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 pub use service::serve;
+pub use waker::Waker;
 pub use wire::{Report, Stop, Summary};
 
 use self::wire::{Order, Request, Wire};
@@ -28,6 +30,7 @@ use crate::workload::Launch;
 pub const ROLE: &str = "__keeper";
 
 pub struct Keeper {
+    pub waker: Waker,
     process: Child,
     wire: Wire,
     file_limit: u64,
@@ -84,6 +87,7 @@ impl Keeper {
             .stdout(Stdio::null())
             .spawn()?;
         Ok(Self {
+            waker: Waker::new(process.id() as Pid),
             process,
             wire: Wire::new(ours),
             file_limit,
@@ -155,6 +159,7 @@ impl Keeper {
 impl Drop for Keeper {
     fn drop(&mut self) {
         let _ = self.wire.socket.shutdown(std::net::Shutdown::Both);
+        self.waker.wake();
         let _ = self.process.wait();
     }
 }

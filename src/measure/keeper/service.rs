@@ -11,7 +11,7 @@ use nix::sys::signal::Signal;
 
 use super::kept::Kept;
 use super::wire::{Order, Report, Request, Stop, Wire};
-use super::{purge, start};
+use super::{Waker, purge, start};
 use crate::event::Exit;
 use crate::measure::proc::parse::Stat;
 use crate::measure::proc::read_stat;
@@ -35,6 +35,7 @@ const LOOK_FOR_ORPHANS: Duration = Duration::from_millis(20);
 struct Service {
     wire: Wire,
     spawner: Spawner,
+    agent: Waker,
     /// Readable after a SIGCHLD, and after a signal to end. Handlers, unlike a blocked mask, are
     /// not inherited by workloads.
     child_changed: UnixStream,
@@ -56,9 +57,11 @@ pub fn serve() -> io::Result<()> {
     sys::set_name("scope-keeper");
     nix::unistd::setsid()?;
     nix::sys::prctl::set_child_subreaper(true)?;
+    Waker::wake_when_orphaned(true);
     let mut service = Service {
         wire: Wire::new(io::stdin().as_fd().try_clone_to_owned()?.into()),
         spawner,
+        agent: Waker::new(nix::unistd::getppid().as_raw()),
         child_changed: signal_pipe(&[libc::SIGCHLD])?,
         told_to_end: signal_pipe(&signals::ending())?,
         was_continued: Arc::default(),
@@ -91,6 +94,8 @@ fn signal_pipe(signals: &[i32]) -> io::Result<UnixStream> {
 
 impl Service {
     fn wait(&mut self, timeout: Option<Duration>) -> Vec<Request> {
+        self.agent.check();
+        let timeout = Some(timeout.unwrap_or(Duration::MAX).min(Waker::INTERVAL));
         let fds = [&self.wire.socket, &self.child_changed, &self.told_to_end];
         let ready = descriptors::readable(&fds.map(|socket| Some(socket.as_fd())), timeout);
         let (has_request, child_changed, told_to_end) = (ready[0], ready[1], ready[2]);

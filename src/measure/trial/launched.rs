@@ -62,6 +62,7 @@ impl Launched {
         output: &mut Output,
         buffer: &mut [u8],
     ) -> Vec<TreeEvent> {
+        self.keeper.waker.check();
         let (has_reports, has_messages, has_output) = (ready[0], ready[1], ready[2]);
         let reports: Vec<TreeEvent> = match has_reports.then(|| self.keeper.reports()) {
             Some(Some(reports)) => reports.into_iter().map(TreeEvent::Report).collect(),

@@ -24,6 +24,7 @@ use self::role::RunningRole;
 use self::stages::ServerFigures;
 use super::context::Context;
 use super::events::EventWriter;
+use super::keeper::Waker;
 use super::mark::MarkListener;
 use super::node::AttachedNode;
 use crate::event::{Command, Event, Outcome, Pid, Slot, TrialResult, signal_name};
@@ -169,7 +170,8 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
         let of_roles = self.roles.iter().filter_map(|role| role.next_due(now));
         let node = self.context.node.as_ref();
         let others = [deadline, node.and_then(AttachedNode::next_due)];
-        let deadline = (of_roles.chain(others.into_iter().flatten()).min()).map(|due| due.max(now));
+        let dues = of_roles.chain(others.into_iter().flatten());
+        let deadline = dues.fold(now + Waker::INTERVAL, Instant::min).max(now);
         let fds: Vec<_> = (self.roles.iter().flat_map(|role| role.descriptors(now)))
             .chain([
                 node.and_then(AttachedNode::descriptor),
@@ -177,9 +179,8 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
                 Some(self.context.commands.descriptor()),
             ])
             .collect();
-        let ready = descriptors::readable(&fds, deadline.map(|deadline| deadline - now));
-        self.was_suspended |= self.context.was_suspended()
-            || deadline.is_some_and(|deadline| deadline.elapsed() > OVERSLEPT);
+        let ready = descriptors::readable(&fds, Some(deadline - now));
+        self.was_suspended |= self.context.was_suspended() || deadline.elapsed() > OVERSLEPT;
 
         let (has_mark, has_commands) = (ready[ready.len() - 2], ready[ready.len() - 1]);
         if let Some(node) = &mut self.context.node {

@@ -9,6 +9,7 @@ use signal_hook::iterator::Signals;
 use crate::event::Command;
 use crate::failure::Result;
 use crate::measure::CommandSender;
+use crate::measure::keeper::Waker;
 use crate::session::recording::control_file;
 use crate::session::transport::protocol;
 
@@ -45,6 +46,7 @@ impl Listeners {
     }
 
     pub fn listen_to_front(self, recording: Option<PathBuf>) {
+        Waker::wake_when_orphaned(true);
         for command in protocol::incoming() {
             match (command, &recording) {
                 // The front sees from the control file whether this worked, and stays if it did not.
@@ -58,7 +60,10 @@ impl Listeners {
     }
 
     pub fn detach(&self, recording: &Path) -> Result<()> {
-        control_file::listen(recording, self.command_sender.clone())?;
+        // The front's exit would otherwise make a trial look as if it had been stopped.
+        Waker::wake_when_orphaned(false);
+        control_file::listen(recording, self.command_sender.clone())
+            .inspect_err(|_| Waker::wake_when_orphaned(true))?;
         self.is_detached.store(true, Ordering::SeqCst);
         Ok(())
     }

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::protocol::{self, Reply};
 use crate::failure::{Failure, Result, cause};
+use crate::measure::keeper::Waker;
 use crate::session::threads::{in_background, lock};
 use crate::sys::descriptors;
 use crate::text;
@@ -69,6 +70,10 @@ impl Link {
         });
         let listener = peer.clone();
         in_background(move || listener.keep_stderr(stderr))?;
+        if !is_remote {
+            let agent = peer.clone();
+            in_background(move || agent.keep_awake_and_reap())?;
+        }
         Ok((
             Self {
                 peer,
@@ -150,12 +155,6 @@ impl Link {
         self.close();
         if self.is_remote() {
             self.peer.kill();
-        } else if self.peer.is_running() {
-            let _ = in_background(move || {
-                while self.peer.is_running() {
-                    std::thread::sleep(Duration::from_secs(1));
-                }
-            });
         }
     }
 }
@@ -209,6 +208,14 @@ impl Peer {
             kept.drain(..kept.len().saturating_sub(KEPT_STDERR));
         }
         lock(&self.stderr).has_ended = true;
+    }
+
+    fn keep_awake_and_reap(&self) {
+        let mut waker = Waker::new(lock(&self.child).id() as i32);
+        while self.is_running() {
+            waker.check();
+            std::thread::sleep(Waker::INTERVAL);
+        }
     }
 
     fn is_running(&self) -> bool {
