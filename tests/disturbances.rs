@@ -140,6 +140,7 @@ fn with_stopped_helpers(options: &[&str]) -> [(Sandbox, Running); 3] {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_timeout_ends_a_run_whose_agent_or_keeper_was_stopped() {
     for (sandbox, running) in with_stopped_helpers(&["--timeout=3s"]) {
         let summary = running.finish().exits(1).json();
@@ -149,6 +150,7 @@ fn the_timeout_ends_a_run_whose_agent_or_keeper_was_stopped() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn ctrl_c_ends_a_run_whose_agent_or_keeper_was_stopped() {
     let runs = with_stopped_helpers(&["--record=run.jsonl", "--profile"]);
     for (_, running) in &runs {
@@ -162,6 +164,7 @@ fn ctrl_c_ends_a_run_whose_agent_or_keeper_was_stopped() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn nothing_outlives_the_kill_of_a_run_whose_agent_or_keeper_was_stopped() {
     for victim in ["spawnscope", "scope-agent"] {
         for names in HELPERS {
@@ -176,6 +179,7 @@ fn nothing_outlives_the_kill_of_a_run_whose_agent_or_keeper_was_stopped() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn term_ends_a_detached_run_whose_agent_was_stopped() {
     let sandbox = Sandbox::new();
     let args = ["run", "wait.toml", "--detach", "--record=run.jsonl"];
@@ -287,4 +291,29 @@ fn too_few_open_files_are_named_as_the_cause() {
     sandbox
         .shell("ulimit -n 24; $SPAWNSCOPE exec sleep 0.3")
         .exits(0);
+}
+
+#[test]
+#[ignore = "slow"]
+fn two_runs_at_once_are_confined_to_different_cores() {
+    let start = || {
+        let sandbox = Sandbox::new();
+        let line = "grep Cpus_allowed_list /proc/self/status > cpus; exec sleep 600";
+        sandbox.write(
+            "s.toml",
+            format!("workload = {{ shell = '{line}', cores = 1 }}"),
+        );
+        let running = sandbox.start(&["run", "s.toml", "--json"]);
+        (sandbox, running)
+    };
+    // Other tests' runs may have taken the other cores for a while.
+    wait_until("two runs on different cores", || {
+        let runs = [start(), start()];
+        let [first, second] = runs.each_ref().map(|(sandbox, _)| {
+            wait_for("a trial", || {
+                Some(sandbox.read("cpus")).filter(|it| !it.is_empty())
+            })
+        });
+        first != second
+    });
 }

@@ -1,5 +1,6 @@
 //! The host: what it is, how much memory it has to give, and how busy it is.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::time::{Duration, Instant};
 
@@ -65,6 +66,21 @@ pub fn check_kernel() -> Result<()> {
         ))),
         _ => Ok(()),
     }
+}
+
+/// The CPUs that others keep busy for most of the next moment, which this waits for.
+pub fn busy_cpus() -> HashSet<usize> {
+    let Some(mut system) = with_cpus() else {
+        return HashSet::new();
+    };
+    std::thread::sleep(sysinfo::MINIMUM_CPU_UPDATE_INTERVAL);
+    system.refresh_cpu_usage();
+    let busy = system.cpus().iter().filter(|cpu| cpu.usage() > 50.0);
+    busy.map(number_of).collect()
+}
+
+fn number_of(cpu: &sysinfo::Cpu) -> usize {
+    procfs::number(cpu.name().as_bytes()) as usize
 }
 
 pub fn load_average() -> Option<f64> {
@@ -150,10 +166,10 @@ impl HostMeter {
                 .iter()
                 .map(|cpu| cpu.usage().round() as u8)
                 .collect();
-            let usable = system.cpus().iter().filter(|cpu| {
-                let number = procfs::number(cpu.name().as_bytes()) as usize;
-                self.usable.contains(&number)
-            });
+            let usable = system
+                .cpus()
+                .iter()
+                .filter(|cpu| self.usable.contains(&number_of(cpu)));
             let percent: u32 = usable.map(|cpu| cpu.usage().round() as u32).sum();
             self.busy +=
                 std::mem::replace(&mut self.looked, Instant::now()).elapsed() * percent / 100;

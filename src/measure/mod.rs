@@ -11,7 +11,6 @@ mod proc;
 pub mod profile;
 mod run;
 mod sampling;
-mod topology;
 mod trial;
 
 pub use commands::{CommandQueue, CommandSender};

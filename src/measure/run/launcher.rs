@@ -6,15 +6,14 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::cores::Cores;
 use super::setup::Setups;
 use crate::event::{Outcome, Stdin};
 use crate::failure::{Failure, Result, cause};
 use crate::measure::context::Context;
 use crate::measure::sampling::{Limit, Sampling};
-use crate::measure::topology;
 use crate::measure::trial::{RoleSpec, Subject};
 use crate::scenario::{Recipe, Role, RoleKind, Scenario, Settings, ShellLine};
-use crate::sys::cpus;
 use crate::units::bytes;
 use crate::workload::beam::{self, Toolchains};
 use crate::workload::{self, Launch, Port, StartFailure, Workspace};
@@ -27,10 +26,7 @@ pub struct Launcher {
     pub limit: Limit,
     /// For the other roles, to which `memory_limit` does not apply.
     host_limit: Limit,
-    /// Those that the run may use.
-    pub cpus: Vec<usize>,
-    /// The same, the best first.
-    ranked_cpus: Vec<usize>,
+    pub cores: Cores,
     workspace: Workspace,
     toolchains: Toolchains,
     setups: Setups,
@@ -50,25 +46,13 @@ impl Launcher {
                 beam::locate(beam, &workspace)?;
             }
         }
-        let allowed = cpus::allowed();
-        if let Some(cpu) = settings.cpus.iter().find(|cpu| !allowed.contains(cpu)) {
-            return Err(Failure::Missing(format!(
-                "CPU {cpu} is not available here; choose `cpus` from {allowed:?}"
-            )));
-        }
         let first_setup = scenario.recipes.first().map(|recipe| &recipe.setup);
         let has_several =
             (scenario.recipes.iter()).any(|recipe| Some(&recipe.setup) != first_setup);
-        let cpus = if settings.cpus.is_empty() {
-            allowed
-        } else {
-            settings.cpus.clone()
-        };
         Ok(Self {
             limit: Limit::new(settings.memory_limit),
             host_limit: Limit::new(None),
-            ranked_cpus: topology::best_first(cpus.clone(), topology::SYSFS.as_ref()),
-            cpus,
+            cores: Cores::choose(scenario)?,
             setups: Setups::new(workspace.path(""), has_several),
             stdin: stdin_file(settings.stdin.as_ref(), &mut workspace)?,
             workspace,
@@ -76,36 +60,6 @@ impl Launcher {
             conclusion: None,
             cleanup: None,
         })
-    }
-
-    /// The CPUs of each role; none for one that may use all. The measured role takes the best
-    /// CPUs. The others take theirs from the other end, so that roles have CPUs of their own as far as there are enough.
-    fn cpus_for(&self, recipe: &Recipe) -> Vec<Vec<usize>> {
-        let mut from_last = self.ranked_cpus.iter().rev().copied().cycle();
-        let of_role = |role: &Role| match (role.cores, role.kind) {
-            (None, _) => Vec::new(),
-            (Some(cores), RoleKind::Measured) => {
-                self.ranked_cpus.iter().copied().take(cores).collect()
-            }
-            (Some(cores), _) => from_last
-                .by_ref()
-                .take(cores.min(self.cpus.len()))
-                .collect(),
-        };
-        recipe.roles.iter().map(of_role).collect()
-    }
-
-    /// The CPUs on which some trial can run.
-    pub fn cpus_in_use(&self, scenario: &Scenario) -> Vec<usize> {
-        if scenario.roles().any(|role| role.cores.is_none()) {
-            return self.cpus.clone();
-        }
-        let all = scenario
-            .recipes
-            .iter()
-            .flat_map(|recipe| self.cpus_for(recipe))
-            .flatten();
-        Vec::from_iter(HashSet::<usize>::from_iter(all))
     }
 
     pub fn check_fits(&self, recipe: &Recipe) -> std::result::Result<(), StartFailure> {
@@ -128,10 +82,10 @@ impl Launcher {
         let (recipe, settings) = (&scenario.recipes[point], &scenario.settings);
         self.check_fits(recipe)?;
         let most_cores = recipe.roles.iter().filter_map(|role| role.cores).max();
-        if let Some(cores) = most_cores.filter(|cores| *cores > self.cpus.len()) {
+        if let Some(cores) = most_cores.filter(|cores| *cores > self.cores.allowed.len()) {
             let message = format!(
                 "it asks for {cores} cores, and this host allows {}",
-                self.cpus.len()
+                self.cores.allowed.len()
             );
             return Err(StartFailure::new(Outcome::Skipped, message));
         }
@@ -149,7 +103,7 @@ impl Launcher {
             });
         let port = port?.unwrap_or_default();
         let mut roles = Vec::new();
-        for (role, cpus) in recipe.roles.iter().zip(self.cpus_for(recipe)) {
+        for (role, cpus) in recipe.roles.iter().zip(self.cores.of_roles(recipe)) {
             let is_measured = role.kind == RoleKind::Measured;
             let mut launch = workload::launch(
                 role,

@@ -1,6 +1,7 @@
 //! A run: a scenario's trials one after another, or the one trial of an attached tree.
 
 mod attach;
+mod cores;
 mod launcher;
 mod profiling;
 mod setup;
@@ -93,7 +94,7 @@ impl Runner {
 
     /// How many cores the workloads have.
     pub fn cores(&self) -> usize {
-        self.launcher.cpus.len()
+        self.launcher.cores.allowed.len()
     }
 
     /// Runs the trials that are not `done`, or `only_profile` of one point. Returns whether the
@@ -122,7 +123,7 @@ impl Runner {
             plan.limit_to(share);
         }
         plan.begin(&scenario.outline, scenario.settings.warmup, seed);
-        observer.host.usable = launcher.cpus_in_use(&scenario);
+        observer.host.usable = launcher.cores.in_use(&scenario);
         let mut run = Running {
             scenario: &scenario,
             launcher,
