@@ -231,6 +231,12 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     }
 }
 
+/// "2%" is 0.02.
+pub fn parse_percent(text: &str) -> Option<f64> {
+    let percent: f64 = text.trim().strip_suffix('%')?.trim().parse().ok()?;
+    percent.is_finite().then_some(percent / 100.0)
+}
+
 pub fn parse_size(text: &str) -> Result<u64, String> {
     check_notation(text, "MiB")?;
     let size = text.trim().replace('_', "").parse::<bytesize::ByteSize>();

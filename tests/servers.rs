@@ -1,6 +1,7 @@
 //! Trials with several roles: a server under load, services, and marked phases.
 
 mod failures;
+mod load_reports;
 mod real;
 
 use serde_json::Value;

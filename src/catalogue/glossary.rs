@@ -255,6 +255,14 @@ pub const ENTRIES: &[Entry] = &[
         "The load generator's own CPU time, which is in none of the server's figures. Where it is the larger, the load may be the limit.",
     ),
     entry(
+        "requests_per_s",
+        "The requests or transactions a second, as the load reports them. Most HTTP tools count refused requests too, so see failed_percent.",
+    ),
+    entry(
+        "failed_percent",
+        "The share of the load's requests that got an error or no answer. Above the load's max_failed, which is 1% by default, the trial fails.",
+    ),
+    entry(
         "calls",
         "How many times the workload ran within its budget. Times and counts are divided by it.",
     ),
@@ -276,7 +284,7 @@ pub const ENTRIES: &[Entry] = &[
     ),
     entry(
         "p50_s",
-        "The median time of one client's call, from a histogram of all calls. It includes waiting for a scheduler, and some 50 ns for the timing itself.",
+        "The median time of one client's call, from a histogram of all calls. It includes waiting for a scheduler, and some 50 ns for the timing itself. Under a load, this and the other percentiles are the load generator's own.",
     ),
     entry(
         "p99_s",

@@ -45,6 +45,11 @@ pub const READY_PSS: Metric = cost("ready_pss_bytes", Unit::Bytes);
 pub const LOADED_PSS: Metric = cost("loaded_pss_bytes", Unit::Bytes);
 pub const LOAD_CPU: Metric = declare("load_cpu_s", Unit::Seconds, Better::Neither);
 pub const CALL_RATE: Metric = declare("calls_per_s", Unit::PerSecond, Better::Higher);
+const P50: Metric = cost("p50_s", Unit::Seconds);
+const P99: Metric = cost("p99_s", Unit::Seconds);
+const SLOWEST: Metric = cost("slowest_s", Unit::Seconds);
+pub const FAILED_REQUESTS: Metric = cost("failed_requests", Unit::Plain);
+pub const FAILED_PERCENT: Metric = cost("failed_percent", Unit::Percent);
 
 pub const CORE_WAIT: Metric = cost("core_wait_s", Unit::Seconds);
 /// The cheap counters, which every timed window has.
@@ -76,14 +81,21 @@ pub const OF_STARTUP: [Metric; 2] = [STARTUP, READY_PSS];
 pub const OF_LOAD: [Metric; 2] = [LOADED_PSS, LOAD_CPU];
 /// What a call of the user's Erlang or Elixir function adds, and what `clients` does.
 pub const OF_A_CALL: [Metric; 2] = [cost("reductions", Unit::Plain), ALLOCATED];
-pub const OF_CLIENTS: [Metric; 4] = [
-    CALL_RATE,
-    cost("p50_s", Unit::Seconds),
-    cost("p99_s", Unit::Seconds),
-    cost("slowest_s", Unit::Seconds),
+pub const OF_CLIENTS: [Metric; 4] = [CALL_RATE, P50, P99, SLOWEST];
+/// What the report of a known load generator may add.
+pub const OF_A_LOAD_REPORT: [Metric; 9] = [
+    declare("requests_per_s", Unit::PerSecond, Better::Higher),
+    cost("mean_latency_s", Unit::Seconds),
+    P50,
+    cost("p90_s", Unit::Seconds),
+    cost("p95_s", Unit::Seconds),
+    P99,
+    SLOWEST,
+    FAILED_REQUESTS,
+    FAILED_PERCENT,
 ];
 
-const DECLARED: [&[Metric]; 8] = [
+const DECLARED: [&[Metric]; 9] = [
     &COUNTERS,
     &OF_EVERY_TRIAL,
     &OF_A_NODE,
@@ -92,6 +104,7 @@ const DECLARED: [&[Metric]; 8] = [
     &OF_LOAD,
     &OF_A_CALL,
     &OF_CLIENTS,
+    &OF_A_LOAD_REPORT,
 ];
 
 impl<'a> Metric<'a> {

@@ -47,7 +47,7 @@ fn an_nginx_sweep_gives_requests_a_second_over_workers() {
         shell = "exec /usr/sbin/nginx -p $PWD -c nginx.conf -e stderr"
         ready.port = "{port}"
         stop_signal = "QUIT"
-        load = { command = "wrk -d1s http://127.0.0.1:{port}/", metrics.requests_per_s = 'Requests/sec:\s+(\S+)' }"#,
+        load = { command = "wrk -d1s http://127.0.0.1:{port}/" }"#,
     );
     assert_eq!(items(&summary["points"]).len(), 2);
     for trial in items(&summary["trials"]) {

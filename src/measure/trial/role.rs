@@ -96,9 +96,10 @@ impl<'a> RunningRole<'a> {
                 }
             }
         }
-        let has_patterns = (spec.definition).is_some_and(|role| !role.patterns.is_empty());
+        let has_figures = (spec.definition)
+            .is_some_and(|role| !role.patterns.is_empty() || role.may_print_load_report());
         Ok(Self {
-            output: Output::new(spec.output_room.unwrap_or_default(), has_patterns),
+            output: Output::new(spec.output_room.unwrap_or_default(), has_figures),
             spec,
             sampler,
             window: Window::default(),

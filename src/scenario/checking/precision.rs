@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::catalogue::metrics::WALL;
 use crate::event::{Outline, Overrides, Precision};
 use crate::scenario::text::document::{Node, Section};
-use crate::units::{Micros, SECOND, micros};
+use crate::units::{Micros, SECOND, micros, parse_percent};
 
 /// With fewer trials, an interval is too wide to be of use.
 const LEAST_REPEATS: u32 = 3;
@@ -24,15 +24,9 @@ pub(in crate::scenario) struct Goal {
 
 /// "2%" is 0.02.
 pub fn parse(text: &str) -> Result<f64, String> {
-    let percent =
-        (text.trim().strip_suffix('%')).and_then(|number| number.trim().parse::<f64>().ok());
-    (percent.filter(|percent| *percent > 0.0 && *percent < 100.0))
-        .map(|percent| percent / 100.0)
-        .ok_or_else(|| {
-            format!(
-                "`{text}` is not a precision; write a percentage above 0 and below 100, such as 2%"
-            )
-        })
+    (parse_percent(text).filter(|share| *share > 0.0 && *share < 1.0)).ok_or_else(|| {
+        format!("`{text}` is not a precision; write a percentage above 0 and below 100, such as 2%")
+    })
 }
 
 impl Goal {

@@ -52,6 +52,7 @@ pub fn of(role: &Role) -> Vec<Role> {
             budget: None,
             patterns: [].into(),
             exit_codes: vec![0],
+            max_failed: 0.0,
             server: Some(Server {
                 ready: None,
                 stop_signal: libc::SIGTERM,

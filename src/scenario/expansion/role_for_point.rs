@@ -12,9 +12,10 @@ use crate::scenario::checking::{quantity, server};
 use crate::scenario::files::project::{BuildTool, Project};
 use crate::scenario::recipe::role::{Argument, Beam, Entry, Expression, Member, Program, Role};
 use crate::scenario::text::document::{Node, Read, Shape};
-use crate::text;
+use crate::{text, units};
 
 const TABLE_ARGUMENTS: &str = "a table that is an argument has one key: atom, bytes, seconds, milliseconds, microseconds or nanoseconds; write it as { atom = \"name\" }";
+const MAX_FAILED: f64 = 0.01;
 const MOST_CLIENTS: u64 = 1_000_000;
 /// For `clients` where no budget is given.
 const CLIENTS_BUDGET: Duration = Duration::from_secs(1);
@@ -106,6 +107,7 @@ impl RoleReader<'_> {
             exit_codes: Some(Vec::from_iter(exit_codes.into_iter().flatten()))
                 .filter(|codes| !codes.is_empty())
                 .unwrap_or_else(|| vec![0]),
+            max_failed: self.expanded("max_failed", share).unwrap_or(MAX_FAILED),
             server: self
                 .table
                 .is_server
@@ -328,6 +330,13 @@ impl RoleReader<'_> {
             }
         })
     }
+}
+
+fn share(node: &Node) -> Read<f64> {
+    let share = units::parse_percent(&node.text()?).filter(|share| (0.0..=1.0).contains(share));
+    share.ok_or_else(|| {
+        (node.place).mistake("this is not a share; write it from \"0%\" to \"100%\"")
+    })
 }
 
 fn words(node: &Node, line: &str) -> Read<Vec<String>> {

@@ -139,7 +139,11 @@ pub const WORKLOAD: &[Key] = role_keys![
     ),
 ];
 
-pub const LOAD: &[Key] = role_keys![];
+pub const LOAD: &[Key] = role_keys![key(
+    "max_failed",
+    Text,
+    "The share of its requests that may fail before the trial does. Default: 1%.",
+)];
 
 pub const SERVICE: &[Key] = role_keys![
     key("label", Text, "Its name on screen. Default: service."),

@@ -6,7 +6,8 @@ pub mod role;
 use self::role::{Role, RoleKind};
 use crate::catalogue::Needs;
 use crate::catalogue::metrics::{
-    CALLS, COUNTERS, OF_A_CALL, OF_A_NODE, OF_CLIENTS, OF_EVERY_TRIAL, OF_LOAD, OF_STARTUP,
+    CALLS, COUNTERS, OF_A_CALL, OF_A_LOAD_REPORT, OF_A_NODE, OF_CLIENTS, OF_EVERY_TRIAL, OF_LOAD,
+    OF_STARTUP,
 };
 use crate::scenario::expansion::shell::ShellLine;
 
@@ -62,6 +63,8 @@ impl Recipe {
         declared.extend(OF_A_CALL.iter().filter(|_| measured.has_call_cost()));
         declared.extend(measured.ready().iter().flat_map(|_| OF_STARTUP));
         declared.extend(self.load().iter().flat_map(|_| OF_LOAD));
+        let may_report = self.load().is_some_and(Role::may_print_load_report);
+        declared.extend(OF_A_LOAD_REPORT.iter().filter(|_| may_report));
         let mut names = Vec::from_iter(declared.iter().map(|metric| metric.name.to_owned()));
         names.extend(
             (self.timed().builtin().iter()).flat_map(|(builtin, _)| builtin.metric_names()),

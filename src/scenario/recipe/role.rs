@@ -27,6 +27,8 @@ pub struct Role {
     pub patterns: Arc<[(String, Regex)]>,
     /// The exit codes that mean success.
     pub exit_codes: Vec<i32>,
+    /// The share of a load's requests that may fail.
+    pub max_failed: f64,
     /// Set if it keeps running until the trial stops it.
     pub server: Option<Server>,
 }
@@ -207,6 +209,10 @@ impl Role {
     /// Whether it marks its own timed spans, on the channel.
     pub fn marks_spans(&self) -> bool {
         matches!(self.program, Program::Native(..) | Program::Beam(_))
+    }
+
+    pub fn may_print_load_report(&self) -> bool {
+        self.kind == RoleKind::Load && !self.marks_spans()
     }
 
     pub fn needs(&self) -> Needs {

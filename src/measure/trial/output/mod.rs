@@ -1,6 +1,8 @@
 //! A workload's output, in bounded memory however much there is.
 
+pub mod load_report;
 pub mod patterns;
+mod printed;
 mod spool;
 
 use regex::bytes::Regex;
@@ -22,14 +24,14 @@ pub struct Output {
     is_after_return: bool,
     tail: Vec<u8>,
     kept: Vec<u8>,
-    /// All of it, if there are patterns to match.
+    /// The whole output, if figures are to be read from it.
     pub spool: Option<Spool>,
     /// A server's `ready` pattern, until a line has matched it.
     pub awaited: Option<Regex>,
 }
 
 impl Output {
-    pub fn new(room: usize, has_patterns: bool) -> Self {
+    pub fn new(room: usize, has_figures: bool) -> Self {
         Self {
             room,
             cut: 0,
@@ -37,7 +39,7 @@ impl Output {
             is_after_return: false,
             tail: Vec::new(),
             kept: Vec::new(),
-            spool: has_patterns.then(Spool::default),
+            spool: has_figures.then(Spool::default),
             awaited: None,
         }
     }

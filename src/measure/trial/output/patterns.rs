@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use regex::bytes::Regex;
 
 use super::spool::{SEGMENT, Spool};
-use super::{LONGEST_LINE, is_line_end};
+use super::{LONGEST_LINE, is_line_end, printed};
 use crate::failure::cause;
 use crate::text::clip;
 use crate::units::bytes;
@@ -19,14 +19,13 @@ pub fn last_number(
     is_out_of_time: &mut dyn FnMut() -> bool,
 ) -> Result<f64, String> {
     let mut search = Search {
+        metric: name,
         pattern,
         is_out_of_time,
     };
     let problem = match search.run(spool) {
-        Break(Found::Text(text)) => match text.trim().parse::<f64>() {
-            Ok(number) if number.is_finite() => return Ok(number),
-            _ => format!("matched `{}`, which is not a finite number; narrow its group", clip(&text, 30)),
-        },
+        Break(Found::Number(number)) => return Ok(number),
+        Break(Found::Text(text)) => format!("matched `{}`, which is not a finite number in a unit that suits that name; narrow its group, or end the name in its unit, such as _s", clip(&text, 30)),
         Break(Found::LongLine) => "matched a line over 16 KiB, of which only the start is searched; print the figure on a line of its own".to_owned(),
         Break(Found::OutOfTime) => "was given up, since it is too slow on this output; begin it with fixed text, as in 'rate=(\\S+)'".to_owned(),
         Break(Found::Unreadable) | Continue(()) => match &spool.error {
@@ -39,6 +38,7 @@ pub fn last_number(
 }
 
 enum Found {
+    Number(f64),
     Text(String),
     LongLine,
     OutOfTime,
@@ -46,6 +46,7 @@ enum Found {
 }
 
 struct Search<'a> {
+    metric: &'a str,
     pattern: &'a Regex,
     is_out_of_time: &'a mut dyn FnMut() -> bool,
 }
@@ -92,12 +93,13 @@ impl Search<'_> {
             last = found.start();
             self.check_time()?;
         }
-        match (self.pattern.captures_at(line, last)).and_then(|captures| captures.get(1)) {
-            Some(group) => Break(Found::Text(
-                String::from_utf8_lossy(group.as_bytes()).into_owned(),
-            )),
-            None => Continue(()),
-        }
+        let captures = self.pattern.captures_at(line, last);
+        let Some((whole, group)) = captures.and_then(|all| all.get(0).zip(all.get(1))) else {
+            return Continue(());
+        };
+        let [text, rest] = [group.as_bytes(), &line[group.end()..]].map(String::from_utf8_lossy);
+        let number = printed::captured(self.metric, &text, &rest, whole.end() == group.end());
+        Break(number.map_or_else(|| Found::Text(text.into_owned()), Found::Number))
     }
 
     fn check_time(&mut self) -> ControlFlow<Found> {

@@ -54,6 +54,13 @@ impl Spool {
         Ok(())
     }
 
+    /// The last few MiB, which is room for any report.
+    pub fn end(&self) -> String {
+        let mut pieces = Vec::from_iter(self.backwards().take(16).map_while(Result::ok));
+        pieces.reverse();
+        String::from_utf8_lossy(&pieces.concat()).into_owned()
+    }
+
     /// The output in pieces, from its end to its start.
     pub fn backwards(&self) -> impl Iterator<Item = io::Result<Vec<u8>>> {
         let on_disk = self.segments.iter().rev().flat_map(|(file, length)| {

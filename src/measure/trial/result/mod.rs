@@ -78,6 +78,7 @@ impl RunningTrial<'_, '_> {
             (result.warnings).extend(slot.repeat.map(|_| PROFILED.to_owned().into()));
         }
         self.write_figures(recipe, &mut result);
+        self.read_load_report(&mut result);
         for index in 0..self.roles.len() {
             if self
                 .problem

@@ -1,9 +1,10 @@
 //! The metrics of a server under load, and of marked phases.
 
 use crate::catalogue::metrics::{LOAD_CPU, LOADED_PSS, PhaseMetrics, READY_PSS, STARTUP};
-use crate::event::{TrialResult, Usage};
-use crate::measure::trial::RunningTrial;
+use crate::event::{Outcome, TrialResult, Usage};
+use crate::measure::trial::output::load_report::LoadReport;
 use crate::measure::trial::role::RunningRole;
+use crate::measure::trial::{Problem, RunningTrial};
 use crate::scenario::RoleKind;
 use crate::units::seconds;
 
@@ -11,6 +12,7 @@ use crate::units::seconds;
 const SATURATED: f64 = 0.85;
 
 const LOAD_WAS_LIMIT: &str = "the load generator, and not the server, was the limit, so the rate says little of the server; give the load more threads or `cores` of its own, or make each request heavier";
+const SEVERAL_REPORTS: &str = "the load printed several reports, and its rate and latencies are those of the last; to take another, give the load `metrics` of its own";
 const STILL_CHANGING: &str = "PSS is only a lower bound at some moments, since the tree was changing or a process hides its memory; let it come to rest first, or measure as that process's user";
 
 impl RunningTrial<'_, '_> {
@@ -35,6 +37,26 @@ impl RunningTrial<'_, '_> {
             if self.was_load_the_limit(&self.roles[measured], load) {
                 result.warnings.push(LOAD_WAS_LIMIT.to_owned().into());
             }
+        }
+    }
+
+    /// A scenario's own patterns are matched after this, and so replace its figures.
+    pub(super) fn read_load_report(&mut self, result: &mut TrialResult) {
+        let load = (self.roles.last())
+            .and_then(|role| role.spec.definition.zip(role.output.spool.as_ref()));
+        let Some((load, output)) = load.filter(|(role, _)| role.may_print_load_report()) else {
+            return;
+        };
+        let report = LoadReport::read(&output.end());
+        for (name, value) in &report.metrics {
+            result.metrics.set(name, *value);
+        }
+        if report.reports > 1 && load.patterns.is_empty() {
+            result.warnings.push(SEVERAL_REPORTS.to_owned().into());
+        }
+        if let Some(message) = report.failure(load.max_failed) {
+            self.problem
+                .get_or_insert(Problem::new(Outcome::Failed, message));
         }
     }
 
