@@ -129,6 +129,11 @@ impl Estimate {
             .then_some([self.value - margin, self.value + margin])
     }
 
+    /// How far the 95% interval reaches to either side.
+    pub fn margin(self) -> Option<f64> {
+        Some(critical_t(self.freedom, CONFIDENCE)? * self.error).filter(|it| it.is_finite())
+    }
+
     /// The difference of two independent estimates, with Welch and Satterthwaite's degrees of freedom.
     fn minus(self, other: Self) -> Self {
         let (ours, theirs) = (self.error.powi(2), other.error.powi(2));
@@ -218,11 +223,37 @@ pub struct Stats {
     pub ci95: Option<[f64; 2]>,
 }
 
-/// The chance that an F statistic with these degrees of freedom is at least this large.
-/// `None` where there is no test: with no degree of freedom, or a statistic of 0/0.
-pub fn f_tail(statistic: f64, between: f64, within: f64) -> Option<f64> {
-    let distribution = FisherSnedecor::new(between, within).ok()?;
-    (!statistic.is_nan()).then(|| distribution.sf(statistic))
+/// A sum of squares with its degrees of freedom.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Squares {
+    pub sum: f64,
+    pub freedom: usize,
+}
+
+impl Squares {
+    pub fn new(sum: f64, freedom: usize) -> Self {
+        Self { sum, freedom }
+    }
+
+    pub fn variance(self) -> f64 {
+        self.sum / self.freedom as f64
+    }
+
+    /// The F test: whether this variance is larger than the other by more than chance. `None` where
+    /// there is no test: with no degree of freedom, or a statistic of 0/0.
+    pub fn exceeds(self, other: Self, significance: f64) -> Option<bool> {
+        let distribution = FisherSnedecor::new(self.freedom as f64, other.freedom as f64).ok()?;
+        let statistic = self.variance() / other.variance();
+        (!statistic.is_nan()).then(|| distribution.sf(statistic) < significance)
+    }
+}
+
+impl std::ops::Add for Squares {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self::new(self.sum + other.sum, self.freedom + other.freedom)
+    }
 }
 
 pub fn median(values: &[f64]) -> Option<f64> {

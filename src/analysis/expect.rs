@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::curve::CurveResult;
+use super::curve::{CurveFit, CurveResult};
 use super::point::PointResult;
 use super::run::{Host, Run};
 use crate::event::{Expectation, HOST, Params, WORKLOAD};
@@ -239,19 +239,10 @@ fn fitted_series(
     // A point that lacks the metric is in no series. It is kept, to make the claim inconclusive.
     let mut found = matching_points(metric, conditions, run, points);
     found.retain(|subject| subject.known.is_err());
-    for result in curves.iter().filter(|result| result.curve.y == metric) {
-        for (series, fit) in result
-            .series
-            .iter()
-            .filter_map(|series| Some((series, series.fit.as_ref()?)))
-        {
-            let params: Params = result
-                .curve
-                .of
-                .clone()
-                .into_iter()
-                .chain(series.key.clone())
-                .collect();
+    for result in (curves.iter()).filter(|result| result.curve.y == metric && !result.has_laws()) {
+        for CurveFit { key, fit, .. } in &result.fits {
+            let mut params = result.curve.of.clone();
+            params.extend(key.clone());
             // The claim's conditions may name params outside the curve's `by`, so every point of
             // the series must meet them.
             let mut own = points
@@ -260,22 +251,15 @@ fn fitted_series(
             if !own.all(|point| run.point_matches(point.host, point.point, conditions)) {
                 continue;
             }
-            let known = fit
-                .as_ref()
-                .map_err(|reason| format!("no fit: {reason}"))
-                .and_then(|fit| {
-                    let named = fit.named().find(|(name, _)| *name == coefficient);
-                    named
-                        .map(|(_, estimate)| Known::Coefficient(estimate))
-                        .ok_or_else(|| format!("the {} fit has no {coefficient}", fit.model.name()))
-                });
-            let unit = fit.as_ref().map_or(Unit::Plain, |fit| {
-                fit.model.unit_of(coefficient, result.y_unit())
-            });
+            let named = match fit {
+                Ok(fit) => (fit.coefficients.iter().find(|it| it.name == coefficient))
+                    .ok_or_else(|| format!("the {} fit has no {coefficient}", fit.name())),
+                Err(reason) => Err(format!("no fit: {reason}")),
+            };
             found.push(Subject {
                 params,
-                known,
-                unit,
+                unit: named.as_ref().map_or(Unit::Plain, |it| it.unit),
+                known: named.map(|it| Known::Coefficient(it.estimate)),
             });
         }
     }

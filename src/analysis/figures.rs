@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::curve::{CurveResult, CurveSeries, NO_FIT};
+use super::curve::{CurveFit, CurveResult, CurveSeries, NO_FIT};
 use super::fit::Dependence;
 use super::run::{Run, Trial};
 use crate::event::{Header, Usage};
@@ -33,13 +33,12 @@ pub fn curve(
     scaling: [Scaling; 2],
 ) -> Figure {
     let mut categories = result.categories.clone();
-    let mut notes = law_notes("", result);
+    let mut notes = fit_notes("", result);
     let mut traces: Vec<Trace> = result
         .series
         .iter()
         .map(|series| measured(result, series))
         .collect();
-    notes.extend(take_missing_fits(result, &mut traces));
     // The traces whose fits are drawn, by their index. A faint trace only joins its marks.
     let mut fitted =
         Vec::from_iter((result.series.iter().map(|series| (result, series))).enumerate());
@@ -49,7 +48,7 @@ pub fn curve(
     {
         if earlier.is_like(result) {
             if backdrop.first_ink.is_some() {
-                notes.extend(law_notes(&backdrop.label, earlier));
+                notes.extend(fit_notes(&backdrop.label, earlier));
                 fitted.extend(
                     (traces.len()..).zip(earlier.series.iter().map(|series| (earlier, series))),
                 );
@@ -97,7 +96,9 @@ pub fn curve(
         false,
     );
     for (index, (result, series)) in fitted {
-        let is_noise = matches!(&series.fit, Some(Ok(fit)) if fit.dependence != Dependence::Modelled && fit.knee.is_none());
+        let own = result.own_fit(series).and_then(|it| it.fit.as_ref().ok());
+        let is_noise =
+            own.is_some_and(|it| it.dependence != Dependence::Modelled && it.knee.is_none());
         if let [first, .., last] = &series.dots[..]
             && result.fitted(series, first.x).is_some()
             && !is_noise
@@ -118,7 +119,7 @@ pub fn curve(
         title: result.title(run),
         x: Axis {
             stops,
-            ..Axis::new(&result.curve.x, result.x_unit, x)
+            ..Axis::new(&result.curve.x, result.x_unit(), x)
         },
         y: Axis::new(metric_label(&result.curve.y), result.y_unit(), y),
         categories,
@@ -140,36 +141,31 @@ fn stops(result: &CurveResult, measured: impl Iterator<Item = f64>) -> Vec<f64> 
     stops
 }
 
-/// Where several series have no fit, that moves from their traces to one note.
-fn take_missing_fits(result: &CurveResult, traces: &mut [Trace]) -> Option<String> {
-    let reasons = (result.series.iter().zip(traces))
-        .filter_map(|(series, trace)| Some((series.fit.as_ref()?.as_ref().err()?, trace)));
-    let missing = Some(Vec::from_iter(reasons)).filter(|missing| missing.len() > 1)?;
-    let note = no_fit(missing.len(), result.series.len(), missing[0].0);
-    missing
-        .into_iter()
-        .for_each(|(_, trace)| trace.note.clear());
-    Some(note)
-}
-
-fn no_fit(missing: usize, of: usize, reason: &str) -> String {
-    match missing == of {
-        true => format!("{NO_FIT}: {reason}"),
-        false => format!("{NO_FIT} for {missing} of {of} series: {reason}"),
+/// Where several fits are missing, one note says so in place of each one's summary.
+fn missing_fits(result: &CurveResult) -> Option<String> {
+    let mut reasons = result.fits.iter().filter_map(|it| it.fit.as_ref().err());
+    let reason = reasons.next()?;
+    match (1 + reasons.count(), result.fits.len()) {
+        (1, _) => None,
+        (missing, of) if missing == of => Some(format!("{NO_FIT}: {reason}")),
+        (missing, of) => Some(format!("{NO_FIT} for {missing} of {of} series: {reason}")),
     }
 }
 
-fn law_notes(run: &str, result: &CurveResult) -> Vec<String> {
+fn summary(result: &CurveResult, found: &CurveFit) -> Option<String> {
+    let mut missing = result.fits.iter().filter(|it| it.fit.is_err());
+    (found.fit.is_ok() || missing.nth(1).is_none()).then(|| result.fit_summary(found))
+}
+
+/// What is said of fits outside the legend, since it belongs to no one trace.
+fn fit_notes(run: &str, result: &CurveResult) -> Vec<String> {
     let note = |label: &str, text| match format!("{run} {label}").trim() {
         "" => text,
         label => format!("{label}: {text}"),
     };
-    let reasons = Vec::from_iter(result.laws.iter().filter_map(|it| it.law.as_ref().err()));
-    let together =
-        (reasons.len() > 1).then(|| no_fit(reasons.len(), result.laws.len(), reasons[0]));
-    let apart = (result.laws.iter()).filter(|it| it.law.is_ok() || reasons.len() == 1);
-    (apart.map(|law| note(&law.label, result.law_summary(law))))
-        .chain(together.map(|text| note("", text)))
+    let laws = result.fits.iter().filter(|_| result.has_laws());
+    laws.filter_map(|law| Some(note(&law.label, summary(result, law)?)))
+        .chain(missing_fits(result).map(|text| note("", text)))
         .collect()
 }
 
@@ -191,7 +187,7 @@ fn measured(result: &CurveResult, series: &CurveSeries) -> Trace {
         .collect();
     Trace {
         label: series.label.clone(),
-        note: result.fit_summary(series).unwrap_or_default(),
+        note: (result.own_fit(series).and_then(|it| summary(result, it))).unwrap_or_default(),
         ink: Ink::Series(series.rank),
         marks,
         line,

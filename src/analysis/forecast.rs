@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::fit::law::{self, Law, Observed};
-use super::fit::{self, Fit, Group};
+use super::fit::{Fit, Group, Param, Place, Request};
 use super::run::Run;
 use crate::catalogue::metrics::{MAX_RSS, PEAK_PSS};
-use crate::event::{FitChoice, Outcome, Outline, Point, Value, Weights};
+use crate::event::{Outcome, Outline, Point, Value, Weights};
 use crate::units::{SECOND, Unit, clock, seconds};
 
 /// With more points on either side, a forecast would be too slow to follow the keys of the editor.
@@ -44,7 +43,7 @@ impl std::fmt::Display for Forecast {
 }
 
 impl History {
-    /// Of the run's first host.
+    /// Only the run's first host counts.
     pub fn of(run: &Run) -> Self {
         let points = &run.outline().points;
         let mut times = Vec::from_iter(
@@ -122,20 +121,15 @@ impl History {
     }
 }
 
-enum Formula {
-    Fit(Box<Fit>),
-    Law(Law),
-}
-
 struct Estimator<'a> {
     known: &'a [(Point, Vec<f64>)],
     swept: &'a [String],
     /// By their params, and the indices of the known points that they are fitted to.
-    formulas: HashMap<(Vec<&'a str>, Vec<usize>), Option<Formula>>,
+    formulas: HashMap<(Vec<&'a str>, Vec<usize>), Option<Fit>>,
     is_poor: bool,
 }
 
-fn coordinates(point: &Point, axes: &[&str]) -> Option<[f64; 2]> {
+fn coordinates(point: &Point, axes: &[&str]) -> Option<Place> {
     let number = |value: &Value| {
         value
             .quantity(Unit::Bytes)
@@ -176,34 +170,29 @@ impl<'a> Estimator<'a> {
             other.workload == point.workload && point.params.iter().all(agrees)
         };
         let peers = Vec::from_iter((0..known.len()).filter(is_peer));
-        let formula = self
-            .formulas
-            .entry((axes, peers))
-            .or_insert_with_key(|(axes, peers)| {
-                let observe = |&index: &usize| {
-                    Some((coordinates(&known[index].0, axes)?, known[index].1.clone()))
-                };
-                let points: Vec<Observed> = peers.iter().filter_map(observe).collect();
-                if let [x, y] = axes[..] {
-                    return law::fit_all(&[points], Weights::Relative, [x, y])
-                        .pop()?
-                        .ok()
-                        .map(Formula::Law);
-                }
-                let group = |([x, _], values): Observed| {
-                    Group::from_iter(values.into_iter().map(|y| (x, y)))
-                };
-                let groups = Vec::from_iter(points.into_iter().map(group));
-                let fit =
-                    fit::fit_all(FitChoice::Auto, Weights::Relative, &[groups], false).pop()??;
-                Some(Formula::Fit(Box::new(fit.ok()?)))
-            });
-        let (estimate, poor) = match formula.as_ref()? {
-            Formula::Fit(fit) => (fit.estimate(at[0]), &fit.side_at(at[0]).poor),
-            Formula::Law(law) => (law.estimate(at), &law.poor),
-        };
+        let fit = self.formulas.entry((axes, peers));
+        let fit = fit.or_insert_with_key(|(axes, peers)| fit_along(axes, peers, known));
+        let fit = fit.as_ref()?.side_at(at);
+        let estimate = fit.estimate(at);
         let value = Some(estimate.value).filter(|value| value.is_finite() && *value > 0.0)?;
-        self.is_poor |= poor.is_some() || estimate.error > value / 2.0;
+        self.is_poor |= fit.poor.is_some() || estimate.error > value / 2.0;
         Some(value)
     }
+}
+
+/// `peers` are indices into `known`.
+fn fit_along(axes: &[&str], peers: &[usize], known: &[(Point, Vec<f64>)]) -> Option<Fit> {
+    let group = |&index: &usize| {
+        let (point, values) = &known[index];
+        let at = coordinates(point, axes)?;
+        Some(Group::from_iter(values.iter().map(|y| (at, *y))))
+    };
+    let request = Request {
+        params: &Vec::from_iter(axes.iter().map(|name| Param::new(name, Unit::Plain))),
+        y_unit: Unit::Plain,
+        model: None,
+        weights: Weights::Relative,
+    };
+    let groups = peers.iter().filter_map(group).collect();
+    request.fit(&[groups]).pop()?.ok()
 }

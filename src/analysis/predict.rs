@@ -2,8 +2,8 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::curve::{CurveResult, CurveSeries};
-use super::fit::Dependence;
+use super::curve::{CurveFit, CurveResult};
+use super::fit::{Dependence, Fit, Param};
 use super::results::Results;
 use super::run::Run;
 use super::tables::Table;
@@ -92,13 +92,8 @@ pub fn all(
         ));
     }
     let question = Question { run, results, set };
-    let attempts = results.curves.iter().flat_map(|curve| {
-        let of_series = curve
-            .series
-            .iter()
-            .filter_map(|series| question.by_fit(curve, series));
-        of_series.chain((0..curve.laws.len()).map(|index| question.by_law(curve, index)))
-    });
+    let attempts = (results.curves.iter())
+        .flat_map(|curve| curve.fits.iter().map(|found| question.answer(curve, found)));
     let (mut found, mut reasons) = (Vec::new(), IndexSet::new());
     for attempt in attempts {
         match attempt {
@@ -170,8 +165,8 @@ impl Question<'_> {
                 .peekable();
             values.peek().is_some() && !values.any(|value| self.is_typed_as(name, &value))
         };
-        let others = (self.set.keys())
-            .filter(|name| **name != curve.curve.x && Some(*name) != curve.curve.second_x.as_ref());
+        let is_in_formula = |name: &String| curve.params().iter().any(|it| it.name == *name);
+        let others = self.set.keys().filter(|name| !is_in_formula(name));
         let note = |name: &String| {
             format!(
                 "{name} is not in its formula, and was not measured at {}",
@@ -181,82 +176,45 @@ impl Question<'_> {
         Ok(others.filter(is_unseen).map(note).collect())
     }
 
-    fn axis(
-        &self,
-        name: &str,
-        unit: Unit,
-        measured: impl Iterator<Item = f64> + Clone,
-    ) -> Result<Axis, String> {
-        let typed = self
-            .set
-            .get(name)
+    /// `index` is that of one of the curve's params.
+    fn axis(&self, curve: &CurveResult, fit: &Fit, index: usize) -> Result<Axis, String> {
+        let Param { name, unit } = curve.params()[index].clone();
+        let typed = (self.set.get(&name))
             .ok_or_else(|| format!("the formula needs {name}; add --set {name}=VALUE"))?;
+        let measured = || fit.residuals.iter().map(|(at, _)| at[index]);
         Ok(Axis {
-            name: name.to_owned(),
             value: amount(typed, unit)
                 .ok_or_else(|| format!("`{typed}` is not a value of {name}; give one number"))?,
+            name,
             unit,
             measured: [
-                measured.clone().fold(f64::MAX, f64::min),
-                measured.fold(f64::MIN, f64::max),
+                measured().fold(f64::MAX, f64::min),
+                measured().fold(f64::MIN, f64::max),
             ],
         })
     }
 
-    fn by_fit(
-        &self,
-        curve: &CurveResult,
-        series: &CurveSeries,
-    ) -> Option<Result<Prediction, String>> {
-        let fit = series.fit.as_ref()?;
-        Some(self.check(curve, &series.key).and_then(|notes| {
-            let axis = self.axis(
-                &curve.curve.x,
-                curve.x_unit,
-                series.dots.iter().map(|dot| dot.x),
-            )?;
-            let fit = fit.as_ref()?.side_at(axis.value);
-            let doubt = match fit.dependence {
-                Dependence::Modelled | Dependence::Flat { .. } => None,
-                Dependence::Unexplained => Some("the model does not follow the points"),
-                Dependence::Unclear => {
-                    Some("the trials are too few or too scattered to show a dependence")
-                }
-            };
-            Prediction {
-                metric: curve.curve.y.clone(),
-                series: series.key.clone(),
-                label: series.label.clone(),
-                estimate: fit.estimate(axis.value),
-                axes: vec![axis],
-                formula: curve.plain_formula(fit),
-                poor: fit.poor.clone().or(doubt.map(str::to_owned)),
-                notes,
+    fn answer(&self, curve: &CurveResult, found: &CurveFit) -> Result<Prediction, String> {
+        let (notes, fit) = (self.check(curve, &found.key)?, found.fit.as_ref()?);
+        let axes = (0..curve.params().len()).map(|index| self.axis(curve, fit, index));
+        let axes: Vec<Axis> = axes.collect::<Result<_, _>>()?;
+        let at = [0, 1].map(|index| axes.get(index).map_or(0.0, |axis| axis.value));
+        let fit = fit.side_at(at);
+        let weakness = match fit.dependence {
+            Dependence::Modelled | Dependence::Flat { .. } => None,
+            Dependence::Unexplained => Some("the model does not follow the points"),
+            Dependence::Unclear => {
+                Some("the trials are too few or too scattered to show a dependence")
             }
-            .checked(curve)
-        }))
-    }
-
-    fn by_law(&self, curve: &CurveResult, index: usize) -> Result<Prediction, String> {
-        let found = &curve.laws[index];
-        let (notes, law) = (self.check(curve, &found.key)?, found.law.as_ref()?);
-        let names = curve.law_params().unwrap_or_default();
-        let axis = |which: usize| {
-            self.axis(
-                names[which],
-                found.units[which],
-                law.residuals.iter().map(|(at, _)| at[which]),
-            )
         };
-        let (x, y) = (axis(0)?, axis(1)?);
         Prediction {
             metric: curve.curve.y.clone(),
             series: found.key.clone(),
             label: found.label.clone(),
-            estimate: law.estimate([x.value, y.value]),
-            axes: vec![x, y],
-            formula: curve.law_formula(law, found.units),
-            poor: law.poor.clone(),
+            estimate: fit.estimate(at),
+            axes,
+            formula: curve.plain_formula(fit),
+            poor: fit.poor.clone().or(weakness.map(str::to_owned)),
             notes,
         }
         .checked(curve)

@@ -197,19 +197,9 @@ fn medians(title: &str, run: &Run, results: &Results, metrics: &[&str]) -> Table
 
 fn fits(run: &Run, curve: &CurveResult) -> Table {
     let mut rows = Vec::new();
-    for found in &curve.laws {
-        rows.push(vec![found.label.clone(), curve.law_summary(found)]);
-        rows.extend((found.law.iter()).map(|law| vec![String::new(), curve.law_coefficients(law)]));
-    }
-    for series in &curve.series {
-        rows.extend(
-            curve
-                .fit_summary(series)
-                .map(|summary| vec![series.label.clone(), summary]),
-        );
-        if let Some(Ok(fit)) = &series.fit {
-            rows.push(vec![String::new(), curve.coefficients(fit)]);
-        }
+    for found in &curve.fits {
+        rows.push(vec![found.label.clone(), curve.fit_summary(found)]);
+        rows.extend((found.fit.iter()).map(|fit| vec![String::new(), fit.describe_coefficients()]));
     }
     rows.extend(
         curve

@@ -6,9 +6,8 @@ use super::curve::CurveResult;
 use super::fit;
 use super::hosts;
 use super::point::PointResult;
-use super::run::{Run, Status, Trial};
+use super::run::{Run, Status};
 use crate::catalogue::metrics::{CALLS, WALL};
-use crate::event::{FitChoice, Model, Weights};
 use crate::scenario::bench;
 use crate::stats::median;
 use crate::text::{count, printable};
@@ -204,22 +203,22 @@ fn outliers(run: &Run, results: &Findings<'_>) -> Option<String> {
 
 /// A line through every trial's time, relative to its point's median, over the course of the run.
 fn drift(run: &Run, results: &Findings<'_>) -> Option<String> {
-    (0..run.pools()).find_map(|host| {
-        let relative = |point: &PointResult| {
-            let centre = point.stats(WALL.name).filter(|stats| stats.n >= 3)?.median;
-            let ratio = move |trial: &Trial| Some((seconds(trial.start), trial.metric(WALL.name)? / centre));
-            Some(Vec::from_iter(point.ok_trials(run).filter_map(ratio)))
-        };
-        let of_host = results.points.iter().filter(|point| point.host == host);
-        let trials: fit::Group = of_host.filter_map(relative).flatten().filter(|(_, ratio)| ratio.is_finite()).collect();
-        let span = trials.iter().map(|(at, _)| *at).fold(0.0, f64::max) - trials.iter().map(|(at, _)| *at).fold(f64::MAX, f64::min);
-        let slope = fit::fit(FitChoice::Model(Model::Linear), Weights::Equal, &[trials], false)?.ok()?.coefficients[1];
-        let change = slope.value * span;
-        (slope.freedom >= 6.0 && slope.value.abs() > 3.5 * slope.error && change.abs() > 0.1).then(|| {
-            let direction = if change > 0.0 { "slower" } else { "faster" };
-            format!("trials drifted {:.0}% {direction} during the run, from heat, other load or state left between trials; points are interleaved and stay comparable, but run again for absolute times", 100.0 * change.abs())
-        })
-    })
+    let relative = |point: &PointResult| {
+        let centre = point.stats(WALL.name).filter(|stats| stats.n >= 3)?.median;
+        let ratios = point.ok_trials(run).filter_map(|trial| {
+            let ratio = trial.metric(WALL.name)? / centre;
+            (ratio.is_finite()).then_some(([seconds(trial.start), 0.0], ratio))
+        });
+        Some(Vec::from_iter(ratios))
+    };
+    let rise = (results.points.chunk_by(|a, b| a.host == b.host))
+        .filter_map(|of_host| fit::trend(of_host.iter().filter_map(relative).flatten().collect()))
+        .find(|rise| rise.freedom >= 6.0 && rise.value.abs() > (3.5 * rise.error).max(0.1))?;
+    let direction = if rise.value > 0.0 { "slower" } else { "faster" };
+    Some(format!(
+        "trials drifted {:.0}% {direction} during the run, from heat, other load or state left between trials; points are interleaved and stay comparable, but run again for absolute times",
+        100.0 * rise.value.abs()
+    ))
 }
 
 fn other_load(run: &Run, results: &Findings<'_>) -> Option<String> {
@@ -295,25 +294,17 @@ fn slowed_sampling(run: &Run, _: &Findings<'_>) -> Option<String> {
 
 fn poor_fits(run: &Run, results: &Findings<'_>) -> Option<String> {
     results.curves.iter().find_map(|curve| {
-        let mut fits = curve
-            .series
-            .iter()
-            .filter_map(|series| series.fit.as_ref()?.as_ref().ok());
-        let of_law = || {
-            (curve.laws.iter())
-                .find_map(|found| Some((found.law.as_ref().ok()?.poor.as_ref()?, None)))
-        };
-        let (why, knee) =
-            (fits.find_map(|fit| Some((fit.poor.as_ref()?, fit.knee.as_ref())))).or_else(of_law)?;
+        let mut fits = curve.fits.iter().flat_map(|found| &found.fit);
+        let (why, knee) = fits.find_map(|fit| Some((fit.poor.as_ref()?, &fit.knee)))?;
         let cure = match knee {
             Some(knee) => format!(
                 "use the formulas for the two sides of its knee at {}",
-                curve.x_unit.format(knee.at)
+                curve.x_unit().format(knee.at)
             ),
-            None if curve.laws.is_empty() => {
-                "try another model, or fit a range with `from` and `to`".to_owned()
+            None if curve.has_laws() => {
+                "fit a range with `from` and `to`, or sweep a narrower one".to_owned()
             }
-            None => "fit a range with `from` and `to`, or sweep a narrower one".to_owned(),
+            None => "try another model, or fit a range with `from` and `to`".to_owned(),
         };
         Some(format!(
             "a fit of {} is poor ({why}); {cure}",

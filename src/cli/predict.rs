@@ -5,7 +5,7 @@ use clap::Args;
 use super::arguments::assignment;
 use super::{Ending, print, write_out};
 use crate::analysis::{Keep, Results, predict};
-use crate::export::{json, json_laws, plain};
+use crate::export::{json, json_fits, plain};
 use crate::failure::{Failure, Result};
 use crate::watch;
 
@@ -26,7 +26,7 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
     let set = arguments.set.into_iter().collect();
     let predictions = predict::all(&run, &Results::of(&run), &set).map_err(Failure::Input)?;
     if arguments.json {
-        return write_out(|mut out| json::write(&json_laws::predictions(&predictions), &mut out));
+        return write_out(|mut out| json::write(&json_fits::predictions(&predictions), &mut out));
     }
     let mut text = String::new();
     for table in predict::tables(&predictions) {

@@ -165,6 +165,27 @@ pub enum Model {
 }
 
 impl Model {
+    /// From the simplest on.
+    pub const ALL: [Self; 6] = [
+        Self::Linear,
+        Self::Power,
+        Self::Nlogn,
+        Self::Amdahl,
+        Self::Usl,
+        Self::Quadratic,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Linear => "linear",
+            Self::Quadratic => "quadratic",
+            Self::Power => "power",
+            Self::Nlogn => "nlogn",
+            Self::Amdahl => "amdahl",
+            Self::Usl => "usl",
+        }
+    }
+
     pub fn coefficients(self) -> &'static [&'static str] {
         match self {
             Self::Linear | Self::Power | Self::Nlogn => &["a", "b"],

@@ -51,7 +51,7 @@ impl Chart {
     fn new(curve: &CurveResult, figure: &Figure, with_residuals: bool) -> Self {
         let residuals = Some(figures::residuals(figure, curve))
             .filter(|residuals| with_residuals && !residuals.is_empty());
-        let of_law = residuals.as_ref().filter(|_| !curve.laws.is_empty());
+        let of_law = residuals.as_ref().filter(|_| curve.has_laws());
         let heat_maps = ([("", Some(figure)), ("residuals", of_law)].into_iter())
             .filter_map(|(title, figure)| Some((title, figure?.grid())))
             .filter(|(_, grid)| grid.rows.len() > 1 && (2..=12).contains(&grid.columns.len()));

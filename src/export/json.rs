@@ -3,12 +3,10 @@
 use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::profile;
+use super::{json_fits, profile};
 use crate::analysis::compare::{Comparison, Gate, Pair};
-use crate::analysis::curve::{CurveResult, CurveSeries};
-use crate::analysis::fit::Fit;
 use crate::analysis::point::PointResult;
 use crate::analysis::run::{Process, Trial};
 use crate::analysis::{Results, Run, hosts};
@@ -42,30 +40,19 @@ pub(super) fn write_summary(run: &Run, results: &Results, out: &mut impl Write) 
 fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, S::Error> {
     let trials = || run.listed_trials().filter_map(|listed| trial(run, listed));
     let points = || results.points.iter().map(|result| point(run, result));
-    let all_series = || {
-        results
-            .curves
-            .iter()
-            .flat_map(|curve| curve.series.iter().map(move |series| (curve, series)))
+    let fits = |is_fitted: bool| {
+        Streamed(move || {
+            results.curves.iter().flat_map(move |curve| {
+                let fits = (curve.fits.iter()).filter(move |it| it.fit.is_ok() == is_fitted);
+                fits.map(move |found| json_fits::entry(curve, found))
+            })
+        })
     };
-    let (laws, lawless) = super::json_laws::laws(results);
-    let fits = || {
-        let own = all_series().filter_map(|(curve, series)| {
-            let fit = fit(curve, series.fit.as_ref()?.as_ref().ok()?);
-            Some(of_series(curve, series, fit))
-        });
-        own.chain(laws.iter().cloned())
-    };
-    let unfitted = all_series().filter_map(|(curve, series)| {
-        Some(of_series(
-            curve,
-            series,
-            json!({ "reason": series.fit.as_ref()?.as_ref().err()? }),
-        ))
+    let speedups = results.curves.iter().flat_map(|curve| {
+        let (x, y) = (&curve.curve.x, &curve.curve.y);
+        (curve.series.iter().filter(|it| !it.speedups.is_empty()))
+            .map(move |it| json!({ "x": x, "y": y, "series": it.key, "points": it.speedups }))
     });
-    let speedups = all_series()
-        .filter(|(_, series)| !series.speedups.is_empty())
-        .map(|(curve, series)| of_series(curve, series, json!({ "points": series.speedups })));
     let crossings = results.curves.iter().flat_map(|curve| {
         curve.crossings.iter().map(|crossing| {
             json!({
@@ -116,8 +103,8 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     fields.serialize_entry("hosts", &hosts::machines(run))?;
     fields.serialize_entry("trials", &Streamed(trials))?;
     fields.serialize_entry("points", &Streamed(points))?;
-    fields.serialize_entry("fits", &Streamed(fits))?;
-    fields.serialize_entry("unfitted", &Vec::from_iter(unfitted.chain(lawless)))?;
+    fields.serialize_entry("fits", &fits(true))?;
+    fields.serialize_entry("unfitted", &fits(false))?;
     fields.serialize_entry("crossings", &Vec::from_iter(crossings))?;
     fields.serialize_entry("speedups", &Vec::from_iter(speedups))?;
     fields.serialize_entry("rankings", &Vec::from_iter(rankings))?;
@@ -207,40 +194,6 @@ fn process(process: &Process, trial: &Trial, has_peak_pss: bool) -> Value {
         },
         "exit": exit,
         "core_dumped": core_dumped,
-    })
-}
-
-fn of_series(curve: &CurveResult, series: &CurveSeries, more: Value) -> Value {
-    let mut all = json!({ "x": curve.curve.x, "y": curve.curve.y, "series": series.key });
-    if let (Value::Object(all), Value::Object(more)) = (&mut all, more) {
-        all.extend(more);
-    }
-    all
-}
-
-fn fit(curve: &CurveResult, fit: &Fit) -> Value {
-    let coefficients = fit.named().map(|(name, estimate)| {
-        let ci95 = estimate.interval(CONFIDENCE);
-        (
-            name.to_owned(),
-            json!({ "value": estimate.value, "std_error": estimate.error, "ci95": ci95 }),
-        )
-    });
-    json!({
-        "model": fit.model,
-        "coefficients": coefficients.collect::<Map<_, _>>(),
-        "r2": fit.r2,
-        "formula": curve.formula(fit),
-        "poor": fit.poor,
-        "dependence": fit.dependence.name(),
-        "peak_x": fit.peak(),
-        "residuals": fit.residuals,
-        "knee": fit.knee.as_ref().map(|knee| json!({
-            "at": knee.at,
-            "between": knee.between,
-            "below": self::fit(curve, &knee.below),
-            "above": self::fit(curve, &knee.above),
-        })),
     })
 }
 

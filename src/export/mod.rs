@@ -4,7 +4,7 @@ mod beam;
 mod csv;
 mod html;
 pub mod json;
-pub mod json_laws;
+pub mod json_fits;
 mod markdown;
 mod markup;
 mod perfetto;

@@ -166,7 +166,7 @@ impl<'a> Report<'a> {
         let Part { label, run, .. } = &self.parts[first];
         let mut named = curve.clone();
         let labels = (named.series.iter_mut().map(|series| &mut series.label))
-            .chain(named.laws.iter_mut().map(|law| &mut law.label));
+            .chain(named.fits.iter_mut().map(|fit| &mut fit.label));
         labels.for_each(|own| *own = format!("{label} {own}").trim().to_owned());
         figures::curve(run, &named, &backdrops, [Scaling::Auto; 2])
     }

@@ -2,7 +2,7 @@
 
 use super::Done;
 use crate::event::{Precision, Slot};
-use crate::stats::{CONFIDENCE, Estimate, Stopping};
+use crate::stats::{Estimate, Stopping};
 use crate::units::Micros;
 
 /// The same as the limit on the trials that a scenario may ask for.
@@ -43,8 +43,7 @@ impl PointProgress {
 
     /// How far the reported interval reaches to either side.
     fn margin(&self) -> Option<f64> {
-        let mean = Estimate::of_mean(0.0, self.squares, self.values, Stopping::WhenPrecise);
-        Some(mean.interval(CONFIDENCE)?[1])
+        Estimate::of_mean(self.mean, self.squares, self.values, Stopping::WhenPrecise).margin()
     }
 
     /// A point whose trials mostly fail, or lack the metric, gains nothing from more of them.
@@ -143,7 +142,7 @@ mod tests {
     use super::*;
     use crate::event::{Outline, Point};
     use crate::plan::Plan;
-    use crate::stats::Sample;
+    use crate::stats::{CONFIDENCE, Sample};
     use crate::testing::normal;
 
     const RUNS: usize = 1000;

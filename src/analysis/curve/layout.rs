@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use crate::analysis::fit::Group;
+use crate::analysis::fit::{Group, Param, Place};
 use crate::analysis::point::PointResult;
 use crate::analysis::run::Run;
 use crate::event::{Curve, HOST, Params, Value, WORKLOAD};
@@ -11,60 +11,73 @@ use crate::units::Unit;
 #[derive(Debug)]
 pub struct Layout {
     pub abscissa: Abscissa,
-    /// The unit of the second x, if that is a number.
-    pub second_unit: Option<Unit>,
+    /// The curve's x, and in a law its second.
+    pub params: Vec<Param>,
+    /// The first of those whose values are names.
+    pub not_numeric: Option<String>,
     /// The series that the finished run will have, by rank.
     pub keys: Vec<Params>,
     /// Where x is a numeric param, the values that the finished run will have.
     pub planned: Vec<f64>,
     /// By pool and then by point; `None` if the curve leaves the point out.
-    places: Vec<Vec<Option<Place>>>,
+    slots: Vec<Vec<Option<Slot>>>,
+    /// The params that differ between series.
+    telling: Vec<String>,
     pool_names: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Place {
+struct Slot {
     rank: usize,
     /// `None` where each trial has its own.
     x: Option<f64>,
+    second_x: f64,
 }
 
 impl Layout {
     pub fn of(curve: &Curve, run: &Run) -> Self {
         let abscissa = Abscissa::of(&curve.x, run);
+        let second = (curve.second_x.as_ref()).map(|name| (name, Abscissa::of(name, run)));
+        let mut axes = vec![(&curve.x, &abscissa)];
+        axes.extend(second.iter().map(|(name, kind)| (*name, kind)));
         let names =
             Vec::from_iter((curve.by.iter()).filter(|name| *name != HOST || run.pools() > 1));
         let mut known: IndexSet<Vec<Option<Value>>> = IndexSet::new();
-        let mut place = |pool, point| {
+        let mut slot = |pool, point| {
             let values = names.iter().map(|name| run.param(pool, point, name));
-            run.point_matches(pool, point, &curve.of).then(|| Place {
+            let position = |(name, kind): &(&String, &Abscissa)| {
+                kind.position(name, &run.param(pool, point, name)?, run)
+            };
+            run.point_matches(pool, point, &curve.of).then(|| Slot {
                 rank: known.insert_full(values.collect()).0,
-                x: (run.param(pool, point, &curve.x))
-                    .and_then(|x| abscissa.position(&curve.x, &x, run)),
+                x: position(&axes[0]),
+                second_x: axes.get(1).and_then(position).unwrap_or_default(),
             })
         };
         let points = 0..run.outline().points.len();
-        let places: Vec<Vec<Option<Place>>> = (0..run.pools())
-            .map(|pool| points.clone().map(|point| place(pool, point)).collect())
+        let slots: Vec<Vec<Option<Slot>>> = (0..run.pools())
+            .map(|pool| points.clone().map(|point| slot(pool, point)).collect())
             .collect();
         let key = |values: Vec<Option<Value>>| {
             let named = names.iter().zip(values);
             (named.filter_map(|(name, value)| Some(((*name).clone(), value?)))).collect()
         };
-        let xs = places
-            .iter()
-            .flatten()
-            .filter_map(|place| place.as_ref()?.x);
-        let mut planned =
-            Vec::from_iter(xs.filter(|x| abscissa.unit().is_some() && is_in_range(curve, *x)));
+        let xs = slots.iter().flatten().flatten().filter_map(|slot| slot.x);
+        let is_swept = matches!(abscissa, Abscissa::Number(_));
+        let mut planned = Vec::from_iter(xs.filter(|x| is_swept && is_in_range(curve, *x)));
         planned.sort_by(f64::total_cmp);
         planned.dedup();
+        let keys: Vec<Params> = known.into_iter().map(key).collect();
+        let differs = |name: &&String| keys.iter().any(|it| it.get(*name) != keys[0].get(*name));
+        let is_named = |(_, kind): &&(_, &Abscissa)| matches!(kind, Abscissa::Category(_));
         Self {
-            second_unit: (curve.second_x.as_ref()).and_then(|name| Abscissa::of(name, run).unit()),
-            keys: known.into_iter().map(key).collect(),
+            params: axes.iter().map(|(name, kind)| kind.param(name)).collect(),
+            not_numeric: axes.iter().find(is_named).map(|(name, _)| (*name).clone()),
+            telling: curve.by.iter().filter(differs).cloned().collect(),
+            keys,
             abscissa,
             planned,
-            places,
+            slots,
             pool_names: Vec::from_iter((0..run.pools()).map(|pool| run.pool_name(pool).to_owned())),
         }
     }
@@ -74,16 +87,21 @@ impl Layout {
         (self.pool_names.iter()).eq((0..run.pools()).map(|pool| run.pool_name(pool)))
     }
 
+    /// The params of `key` that differ between the curve's series, as text.
+    pub fn label(&self, key: &Params, run: &Run) -> String {
+        let mut telling = key.clone();
+        telling.retain(|name, _| self.telling.contains(name));
+        run.outline().describe(&telling)
+    }
+
     /// The rank of the point's series, and the x and y of its trials. `None` if it has none here.
     pub fn group(&self, curve: &Curve, run: &Run, point: &PointResult) -> Option<(usize, Group)> {
-        let Place { rank, x } = self.places[point.host][point.point]?;
+        let Slot { rank, x, second_x } = self.slots[point.host][point.point]?;
         let pairs = point.ok_trials(run).filter_map(|trial| {
-            Some((
-                x.or_else(|| trial.metric(&curve.x))?,
-                trial.metric(&curve.y)?,
-            ))
+            let at: Place = [x.or_else(|| trial.metric(&curve.x))?, second_x];
+            Some((at, trial.metric(&curve.y)?))
         });
-        let group: Group = pairs.filter(|(x, _)| is_in_range(curve, *x)).collect();
+        let group: Group = pairs.filter(|([x, _], _)| is_in_range(curve, *x)).collect();
         (!group.is_empty()).then_some((rank, group))
     }
 }
@@ -129,11 +147,13 @@ impl Abscissa {
         }
     }
 
-    fn unit(&self) -> Option<Unit> {
-        match self {
-            Self::Number(unit) => Some(*unit),
-            _ => None,
-        }
+    fn param(&self, name: &str) -> Param {
+        let unit = match self {
+            Self::Metric => Unit::of_metric(name),
+            Self::Number(unit) => *unit,
+            Self::Category(_) => Unit::Plain,
+        };
+        Param::new(name, unit)
     }
 
     fn position(&self, name: &str, value: &Value, run: &Run) -> Option<f64> {

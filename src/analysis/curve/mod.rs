@@ -1,19 +1,19 @@
 //! A `[[curve]]` worked out: its series and their fits.
 
 mod contrast;
-mod laws;
 mod layout;
 mod wording;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 pub use contrast::{Crossing, Speedup};
-pub use laws::{CurveLaw, Slice};
 pub use wording::NO_FIT;
 
 use self::layout::{Abscissa, Layout};
-use super::fit::{self, Fit, Group};
+use super::fit::{Fit, Group, Param, Request};
 use super::point::PointResult;
 use super::run::Run;
 use crate::event::{Curve, FitChoice, Model, Params};
@@ -23,13 +23,12 @@ use crate::units::Unit;
 #[derive(Debug, Clone)]
 pub struct CurveResult {
     pub curve: Curve,
-    pub x_unit: Unit,
     /// The values of an x that is not a number; a dot's x is then an index into these.
     pub categories: Option<Vec<String>>,
     pub series: Vec<CurveSeries>,
     pub crossings: Vec<Crossing>,
-    /// Only a curve in two params has any, and its series then have no fits of their own.
-    pub laws: Vec<CurveLaw>,
+    /// One for each series; in two params, a law for the series that differ only in the second.
+    pub fits: Vec<CurveFit>,
     layout: Arc<Layout>,
 }
 
@@ -42,10 +41,19 @@ pub struct CurveSeries {
     /// Its index among all series that the finished run will have, so that its colour never changes.
     pub rank: usize,
     pub dots: Vec<Dot>,
-    /// `None` if no fit was asked for; the error says why there is none.
-    pub fit: Option<Result<Fit, String>>,
-    pub slice: Option<Slice>,
     pub speedups: Vec<Speedup>,
+    /// An index into the curve's fits, if it has any.
+    fit_index: usize,
+    second_x: f64,
+}
+
+#[derive(Debug, Clone)]
+pub struct CurveFit {
+    /// As a series has them, without the second param of a law.
+    pub key: Params,
+    pub label: String,
+    /// The error says why there is none.
+    pub fit: Result<Fit, String>,
 }
 
 #[derive(Debug, Clone)]
@@ -76,81 +84,81 @@ impl CurveResult {
     }
 
     fn with_layout(curve: &Curve, layout: Arc<Layout>, run: &Run, points: &[PointResult]) -> Self {
-        let Layout { abscissa, keys, .. } = &*layout;
-        let mut groups: BTreeMap<usize, Vec<Group>> = BTreeMap::new();
+        let mut by_rank: BTreeMap<usize, Vec<Group>> = BTreeMap::new();
         for (rank, group) in points.iter().filter_map(|it| layout.group(curve, run, it)) {
-            groups.entry(rank).or_default().push(group);
+            by_rank.entry(rank).or_default().push(group);
         }
-        let telling: Vec<&String> = (curve.by.iter())
-            .filter(|name| keys.iter().any(|key| key.get(*name) != keys[0].get(*name)))
-            .collect();
-        let is_numeric = !matches!(abscissa, Abscissa::Category(_));
-        let is_throughput = Unit::of_metric(&curve.y) == Unit::PerSecond;
-        let (ranks, groups): (Vec<usize>, Vec<Vec<Group>>) = groups.into_iter().unzip();
-        let fits = match curve.fit {
-            _ if is_numeric && curve.second_x.is_none() => {
-                fit::fit_all(curve.fit, curve.weights, &groups, is_throughput)
-            }
-            FitChoice::Model(_) => {
-                let reason = format!(
-                    "{} is not a number; sweep a numeric param, and name it as `x`",
-                    curve.x
-                );
-                vec![Some(Err(reason)); groups.len()]
-            }
-            _ => vec![None; groups.len()],
+        let categories = match &layout.abscissa {
+            Abscissa::Category(names) => Some(Vec::from_iter(names.iter().cloned())),
+            _ => None,
         };
-        let series = (ranks.into_iter().zip(groups).zip(fits)).map(|((rank, groups), fit)| {
-            let label = run.outline().describe(
-                &keys[rank]
-                    .clone()
-                    .into_iter()
-                    .filter(|(name, _)| telling.contains(&name))
-                    .collect(),
-            );
-            let mut dots = dots(&groups, run);
-            if !is_numeric {
+        let is_rate = Unit::of_metric(&curve.y) == Unit::PerSecond
+            || curve.fit == FitChoice::Model(Model::Usl);
+        let (mut series, mut to_fit) = (Vec::new(), IndexMap::<_, Vec<Group>>::new());
+        for (rank, groups) in by_rank {
+            let key = layout.keys[rank].clone();
+            let (mut dots, mut speedups) = (dots(&groups, run), Vec::new());
+            if categories.is_some() {
                 contrast::set_multiples(&mut dots, run.outline().is_ranked);
+            } else if curve.speedup {
+                speedups = contrast::speedups(&dots, is_rate);
             }
-            let is_rate = is_throughput || matches!(&fit, Some(Ok(fit)) if fit.model == Model::Usl);
-            let speedups = if curve.speedup && is_numeric {
-                contrast::speedups(&dots, is_rate)
-            } else {
-                Vec::new()
-            };
-            CurveSeries {
-                key: keys[rank].clone(),
-                label,
+            let is_not_second = |(name, _): &(String, _)| Some(name) != curve.second_x.as_ref();
+            let fit = to_fit.entry(Vec::from_iter(
+                key.clone().into_iter().filter(is_not_second),
+            ));
+            let ([_, second_x], _) = groups[0][0];
+            series.push(CurveSeries {
+                label: layout.label(&key, run),
+                key,
                 rank,
                 dots,
-                fit,
-                slice: None,
                 speedups,
-            }
-        });
-        let series: Vec<CurveSeries> = series.collect();
-
-        let (x_unit, categories) = match abscissa {
-            Abscissa::Metric => (Unit::of_metric(&curve.x), None),
-            Abscissa::Number(unit) => (*unit, None),
-            Abscissa::Category(names) => (Unit::Plain, Some(names.iter().cloned().collect())),
-        };
-        let crossings = if is_numeric {
-            contrast::crossings(&series)
-        } else {
-            Vec::new()
-        };
-        let mut result = Self {
+                fit_index: fit.index(),
+                second_x,
+            });
+            fit.or_default().extend(groups);
+        }
+        let (keys, groups): (Vec<_>, Vec<_>) = to_fit.into_iter().unzip();
+        let keys = keys.into_iter().map(Params::from_iter);
+        let fits = keys
+            .zip(fits(curve, &layout, &groups))
+            .map(|(key, fit)| CurveFit {
+                label: layout.label(&key, run),
+                key,
+                fit,
+            });
+        Self {
             curve: curve.clone(),
-            x_unit,
+            crossings: match categories {
+                Some(_) => Vec::new(),
+                None => contrast::crossings(&series),
+            },
             categories,
-            layout: layout.clone(),
             series,
-            crossings,
-            laws: Vec::new(),
-        };
-        result.fit_laws(run, result.layout.second_unit);
-        result
+            fits: fits.collect(),
+            layout,
+        }
+    }
+
+    /// The curve's x, and in a law its second.
+    pub fn params(&self) -> &[Param] {
+        &self.layout.params
+    }
+
+    pub fn has_laws(&self) -> bool {
+        self.curve.second_x.is_some()
+    }
+
+    /// The fit that describes this series alone, as a law does not.
+    pub fn own_fit(&self, series: &CurveSeries) -> Option<&CurveFit> {
+        self.fits.get(series.fit_index).filter(|_| !self.has_laws())
+    }
+
+    /// The series' value at `x`, by its own fit or by its law.
+    pub fn fitted(&self, series: &CurveSeries, x: f64) -> Option<f64> {
+        let fit = self.fits.get(series.fit_index)?.fit.as_ref().ok()?;
+        Some(fit.value([x, series.second_x]))
     }
 
     /// Whether it is the same curve as one of another run.
@@ -161,15 +169,43 @@ impl CurveResult {
             && self.categories.is_some() == other.categories.is_some()
     }
 
+    pub fn x_unit(&self) -> Unit {
+        self.params()[0].unit
+    }
+
     pub fn y_unit(&self) -> Unit {
         Unit::of_metric(&self.curve.y)
     }
 }
 
+/// Empty if no fit was asked for.
+fn fits(curve: &Curve, layout: &Layout, series: &[Vec<Group>]) -> Vec<Result<Fit, String>> {
+    let model = match curve.fit {
+        FitChoice::None => return Vec::new(),
+        FitChoice::Auto => None,
+        FitChoice::Model(model) => Some(model),
+    };
+    let request = Request {
+        params: &layout.params,
+        y_unit: Unit::of_metric(&curve.y),
+        model,
+        weights: curve.weights,
+    };
+    let Some(name) = &layout.not_numeric else {
+        return request.fit(series);
+    };
+    let cure = match (model, &curve.second_x) {
+        (None, None) => return Vec::new(),
+        (Some(_), _) => "sweep a numeric param, and name it as `x`",
+        (None, Some(_)) => "name two numeric params as `x`",
+    };
+    vec![Err(format!("{name} is not a number; {cure}")); series.len()]
+}
+
 /// One dot for each x. Points of a series that have the same x are pooled.
 fn dots(groups: &[Group], run: &Run) -> Vec<Dot> {
     let centre = |group: &Group| {
-        median(&group.iter().map(|(x, _)| *x).collect::<Vec<_>>()).unwrap_or_default()
+        median(&group.iter().map(|([x, _], _)| *x).collect::<Vec<_>>()).unwrap_or_default()
     };
     let mut placed: Vec<(f64, &Group)> =
         groups.iter().map(|group| (centre(group), group)).collect();

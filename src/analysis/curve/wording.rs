@@ -1,10 +1,9 @@
 //! A curve in words, the same on screen and in every export.
 
-use super::{Crossing, CurveLaw, CurveResult, CurveSeries};
+use super::{Crossing, CurveFit, CurveResult};
 use crate::analysis::Run;
-use crate::analysis::fit::{Dependence, Fit, Knee, Law};
+use crate::analysis::fit::{Coefficient, Dependence, Fit, Knee};
 use crate::catalogue::metrics::WALL;
-use crate::stats::{CONFIDENCE, Estimate};
 use crate::units::{Unit, metric_label, significant};
 
 /// How every note about a missing fit begins.
@@ -18,9 +17,8 @@ impl CurveResult {
         } else {
             ""
         };
-        let x =
-            (self.law_params()).map_or_else(|| self.curve.x.clone(), |names| names.join(" and "));
-        let title = format!("{y}{noun} over {x}");
+        let names = Vec::from_iter(self.params().iter().map(|param| param.name.as_str()));
+        let title = format!("{y}{noun} over {}", names.join(" and "));
         if self.curve.of.is_empty() {
             title
         } else {
@@ -31,10 +29,10 @@ impl CurveResult {
     pub fn show_x(&self, x: f64) -> String {
         match &self.categories {
             Some(names) => names.get(x as usize).cloned().unwrap_or_default(),
-            None if self.x_unit == Unit::Plain && x.fract() == 0.0 && x.abs() < 1e6 => {
+            None if self.x_unit() == Unit::Plain && x.fract() == 0.0 && x.abs() < 1e6 => {
                 x.to_string()
             }
-            None => self.x_unit.format_round(x),
+            None => self.x_unit().format_round(x),
         }
     }
 
@@ -48,8 +46,7 @@ impl CurveResult {
 
     /// The fitted formula, such as `t = 1.50 µs + 880 ns × processes`.
     pub fn formula(&self, fit: &Fit) -> String {
-        let sum = (fit.model).formula(&fit.values(), &self.curve.x, self.x_unit, self.y_unit());
-        format!("{} = {sum}", self.symbol())
+        format!("{} = {}", self.symbol(), fit.formula)
     }
 
     /// As [`Self::formula`], but a flat fit is a constant.
@@ -67,57 +64,23 @@ impl CurveResult {
         format!(
             "knee at {} ≈ {} (between {from} and {to}), below it {}, above it {}",
             self.curve.x,
-            self.x_unit.format(knee.at),
+            self.x_unit().format(knee.at),
             self.plain_formula(&knee.below),
             self.plain_formula(&knee.above)
         )
     }
 
-    pub fn law_formula(&self, law: &Law, units: [Unit; 2]) -> String {
-        let names = self.law_params().unwrap_or_default();
-        format!(
-            "{} = {}",
-            self.symbol(),
-            law.formula(names, units, self.y_unit())
-        )
-    }
-
-    /// A law's formula and how good it is, or why there is none.
-    pub fn law_summary(&self, found: &CurveLaw) -> String {
-        match &found.law {
-            Ok(law) => {
-                let warning = if law.poor.is_some() { "poor fit: " } else { "" };
-                format!(
-                    "{warning}{}, R² {:.3}",
-                    self.law_formula(law, found.units),
-                    law.r2
-                )
-            }
-            Err(reason) => format!("{NO_FIT}: {reason}"),
-        }
-    }
-
-    pub fn law_coefficients(&self, law: &Law) -> String {
-        let names = self.law_params().unwrap_or_default();
-        let each = (law.terms.iter())
-            .map(|(term, k)| format!("{}: {}", term.name(names), with_margin(*k, self.y_unit())));
-        format!(
-            "law: {}",
-            Vec::from_iter(each.chain(law.poor.clone())).join(", ")
-        )
-    }
-
-    /// A series' formula and how good it is, or what can be said in place of one.
-    pub fn fit_summary(&self, series: &CurveSeries) -> Option<String> {
-        let fit = match series.fit.as_ref()? {
+    /// A formula and how good it is, or what can be said in place of one.
+    pub fn fit_summary(&self, found: &CurveFit) -> String {
+        let fit = match &found.fit {
             Ok(fit) => fit,
-            Err(reason) => return Some(format!("{NO_FIT}: {reason}")),
+            Err(reason) => return format!("{NO_FIT}: {reason}"),
         };
         if let Some(knee) = &fit.knee {
-            return Some(self.describe_knee(knee));
+            return self.describe_knee(knee);
         }
         let x = &self.curve.x;
-        Some(match fit.dependence {
+        match fit.dependence {
             Dependence::Modelled => {
                 let warning = if fit.poor.is_some() { "poor fit: " } else { "" };
                 format!("{warning}{}, R² {:.3}", self.formula(fit), fit.r2)
@@ -129,32 +92,12 @@ impl CurveResult {
             ),
             Dependence::Unexplained => format!(
                 "poor fit: it varies with {x}, but not as the {} model does",
-                fit.model.name()
+                fit.name()
             ),
             Dependence::Unclear => {
                 format!("cannot tell if it depends on {x}; use more repeats or a wider range")
             }
-        })
-    }
-
-    /// Each coefficient with its interval: `linear: a = 1.50 µs ± 200 ns, b = …`.
-    pub fn coefficients(&self, fit: &Fit) -> String {
-        if let Some(knee) = &fit.knee {
-            let [below, above] = [&knee.below, &knee.above].map(|side| self.coefficients(side));
-            return format!("below it {below}; above it {above}");
         }
-        let each = fit.named().map(|(name, estimate)| {
-            let unit = fit.model.unit_of(name, self.y_unit());
-            format!("{name} = {}", with_margin(estimate, unit))
-        });
-        let parts: Vec<String> = each
-            .chain(
-                fit.peak()
-                    .map(|peak| format!("peak at {}", significant(peak))),
-            )
-            .chain(fit.poor.clone())
-            .collect();
-        format!("{}: {}", fit.model.name(), parts.join(", "))
     }
 
     pub fn describe_crossing(&self, crossing: &Crossing) -> String {
@@ -166,16 +109,33 @@ impl CurveResult {
         format!(
             "{lower} crosses below {higher} at {} ≈ {} (between {from} and {to})",
             self.curve.x,
-            self.x_unit.format(crossing.x)
+            self.x_unit().format(crossing.x)
         )
     }
 }
 
-fn with_margin(estimate: Estimate, unit: Unit) -> String {
-    let margin = (estimate.interval(CONFIDENCE)).map(|[_, high]| high - estimate.value);
-    format!(
-        "{} ± {}",
-        unit.format(estimate.value),
-        unit.format_optional(margin)
-    )
+impl Fit {
+    /// Each coefficient with its interval: `linear: a = 1.50 µs ± 200 ns, b = …`.
+    pub fn describe_coefficients(&self) -> String {
+        if let Some(knee) = &self.knee {
+            let [below, above] = [&knee.below, &knee.above].map(Self::describe_coefficients);
+            return format!("below it {below}; above it {above}");
+        }
+        // A law's coefficients are named after their terms, which they do not equal.
+        let sign = if self.model().is_some() { " =" } else { ":" };
+        let mut parts = Vec::new();
+        for Coefficient {
+            name,
+            estimate,
+            unit,
+        } in &self.coefficients
+        {
+            let (value, margin) = (estimate.value, estimate.margin());
+            let (value, margin) = (unit.format(value), unit.format_optional(margin));
+            parts.push(format!("{name}{sign} {value} ± {margin}"));
+        }
+        parts.extend(self.peak().map(|x| format!("peak at {}", significant(x))));
+        parts.extend(self.poor.clone());
+        format!("{}: {}", self.name(), parts.join(", "))
+    }
 }

@@ -1,8 +1,8 @@
 //! Whether the trials show that y depends on x at all. If not, a fit's formula describes noise.
 
-use super::{Sample, solve};
-use crate::event::Model;
-use crate::stats::{CONFIDENCE, Estimate, f_tail};
+use super::cells::Cell;
+use super::solve::Solution;
+use crate::stats::{CONFIDENCE, Squares};
 
 /// With enough trials, even a model that explains next to nothing passes the F test.
 const LEAST_R2: f64 = 0.01;
@@ -22,7 +22,6 @@ pub enum Dependence {
 }
 
 impl Dependence {
-    /// As the JSON summary has it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Modelled => "modelled",
@@ -31,52 +30,37 @@ impl Dependence {
             Self::Unclear => "unclear",
         }
     }
+
+    /// `constant` is the fit of a constant to the same cells.
+    pub(super) fn of(solution: &Solution, constant: &Solution, cells: &[Cell]) -> Self {
+        let left = solution.misfit + solution.scatter;
+        let explained = Squares::new(
+            constant.misfit.sum - solution.misfit.sum,
+            solution.k.len() - 1,
+        );
+        let is_significant = explained.exceeds(left, 1.0 - CONFIDENCE) == Some(true);
+        // A law has been chosen over a constant already, or else it is one.
+        if solution.form.model.is_none()
+            || is_significant && explained.sum >= LEAST_R2 * (explained + left).sum
+        {
+            return Self::Modelled;
+        }
+        if constant.misfit.exceeds(constant.scatter, 0.01) == Some(true) {
+            return Self::Unexplained;
+        }
+        let level = constant.k[0];
+        match largest_change(cells).map(|change| change / level.abs()) {
+            Some(change) if change <= LARGEST_FLAT_CHANGE => Self::Flat { level, change },
+            _ => Self::Unclear,
+        }
+    }
 }
 
-impl Sample {
-    /// `error` is the weighted sum of squares left by a model with this many coefficients.
-    pub(super) fn dependence(&self, coefficients: usize, error: f64) -> Dependence {
-        let r2 = 1.0 - error / self.spread();
-        if r2 >= LEAST_R2 && self.beats_constant(coefficients, error, 1.0 - CONFIDENCE) {
-            return Dependence::Modelled;
-        }
-        // One-way analysis of variance: the "model" is a mean of its own for each x.
-        if self.beats_constant(self.data.len(), self.pure_error, 0.01) {
-            return Dependence::Unexplained;
-        }
-        let level = self.mean();
-        match self.largest_change().map(|change| change / level.abs()) {
-            Some(change) if change <= LARGEST_FLAT_CHANGE => Dependence::Flat { level, change },
-            _ => Dependence::Unclear,
-        }
-    }
-
-    /// The F test of a model against a constant.
-    fn beats_constant(&self, coefficients: usize, error: f64, significance: f64) -> bool {
-        let (between, within) = (
-            (coefficients - 1) as f64,
-            (self.trials - coefficients) as f64,
-        );
-        let statistic = ((self.spread() - error) / between) / (error / within);
-        f_tail(statistic, between, within).is_some_and(|chance| chance < significance)
-    }
-
-    /// The larger of two: the gap between the highest and the lowest mean, and the rise or fall
-    /// of the steepest straight line that the slope's interval allows.
-    fn largest_change(&self) -> Option<f64> {
-        let line = solve::coefficients(Model::Linear, &self.data)?;
-        let error = solve::squared_error(Model::Linear, &line, &self.data) + self.pure_error;
-        let freedom = (self.trials - line.len()) as f64;
-        let slope = Estimate {
-            value: line[1],
-            error: solve::unit_errors(Model::Linear, &line, &self.data)?[1]
-                * (error / freedom).sqrt(),
-            freedom,
-        };
-        let [low, high] = slope.interval(CONFIDENCE)?;
-        let width = self.data.last()?.x - self.data.first()?.x;
-        let means = || self.data.iter().map(|datum| datum.y);
-        let gap = means().reduce(f64::max)? - means().reduce(f64::min)?;
-        Some(gap.max(low.abs().max(high.abs()) * width))
-    }
+/// The larger of two: the gap between the highest and the lowest mean, and the rise or fall of the
+/// steepest straight line that the slope's interval allows.
+fn largest_change(cells: &[Cell]) -> Option<f64> {
+    let [low, high] = super::rise(cells)?.interval(CONFIDENCE)?;
+    let means = || cells.iter().map(|cell| cell.mean);
+    let gap = means().reduce(f64::max)? - means().reduce(f64::min)?;
+    Some(gap.max(-low).max(high))
 }

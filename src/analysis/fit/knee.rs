@@ -1,10 +1,10 @@
 //! A knee: the place where a cost changes its formula, as it does when data outgrow a cache.
 
-use super::{Fit, Group, LEAST_MISS, Sample};
-use crate::event::{Model, Weights};
+use super::cells::Cell;
+use super::choice::{self, ERROR_SHARE_FOR_EXCEPTION};
+use super::models::Form;
+use super::{Fit, Request};
 
-/// Two formulas must cut the error of prediction to this share of one formula's.
-const CLEARLY_BETTER: f64 = 0.25;
 /// The values of x that each side needs.
 const LEAST_SIDE: usize = 3;
 const MOST_SPLITS: usize = 48;
@@ -19,96 +19,34 @@ pub struct Knee {
     pub above: Fit,
 }
 
-/// One side of a split, with its best model and that model's cross-validation error.
-struct Side {
-    sample: Sample,
-    model: Model,
-    error: f64,
-}
-
-impl Side {
-    /// `None` also if no model keeps the error below `limit`. That is so for most splits, and shows
-    /// after a few folds.
-    fn new(sample: Sample, models: &[Model], limit: f64) -> Option<Self> {
-        let floor = floor(&sample);
-        (models.iter()).find_map(|&model| sample.cross_validate_below(model, limit - floor))?;
-        let scores = (models.iter())
-            .filter_map(|&model| Some((model, sample.cross_validate(model)? + floor)));
-        let (model, error) = super::simplest_good(scores)?;
-        Some(Self {
-            sample,
-            model,
-            error,
-        })
-    }
-}
-
-/// The cross-validation error that scatter and slight bends account for.
-fn floor(sample: &Sample) -> f64 {
-    let share = sample.folds() / sample.data.len() as f64;
-    sample.noise() + share * sample.weighted_sum(|datum| (LEAST_MISS * datum.y).powi(2))
-}
-
-/// `whole` is the model of all of `sample`, and each side takes one of `models`.
-pub(super) fn find(
-    groups: &[Group],
-    weights: Weights,
-    sample: &Sample,
-    whole: Model,
-    models: &[Model],
-) -> Option<Knee> {
-    let data = &sample.data;
-    let splits = LEAST_SIDE..=data.len().checked_sub(LEAST_SIDE)?;
-    let mut limit = CLEARLY_BETTER * (sample.cross_validate(whole)? + floor(sample));
-    if limit < floor(sample) {
-        return None;
-    }
-    let sides = |split: usize, limit: f64| {
-        let first_above = data[split].x;
-        let below = Sample::of_part(groups, weights, |x| x < first_above);
-        let above = Sample::of_part(groups, weights, |x| x >= first_above);
-        let below = Side::new(below, models, limit - floor(&above))?;
-        let above = Side::new(above, models, limit - below.error)?;
-        (below.error + above.error < limit).then_some((below, above))
+/// `whole` is the form of all the cells, and each side takes one of `forms`.
+pub fn find(request: &Request<'_>, cells: &[Cell], whole: &Form, forms: &[Form]) -> Option<Knee> {
+    let splits = LEAST_SIDE..=cells.len().checked_sub(LEAST_SIDE)?;
+    let limit = Some(ERROR_SHARE_FOR_EXCEPTION * choice::error(whole, cells))
+        .filter(|limit| (choice::floor(cells)..f64::INFINITY).contains(limit))?;
+    let judge = |split: usize| {
+        let side = |part, limit| choice::best(forms, &[part]).filter(|(_, error)| *error < limit);
+        let (below, error) = side(&cells[..split], limit)?;
+        let (above, further) = side(&cells[split..], limit - error)?;
+        Some((error + further, split, below, above))
     };
-    let mut best = None;
-    for split in splits.step_by(data.len().div_ceil(MOST_SPLITS)) {
-        if let Some((below, above)) = sides(split, limit) {
-            limit = below.error + above.error;
-            best = Some((below, above));
-        }
-    }
-    let (below, above) = best?;
-    let split = below.sample.data.len();
-    let fit = |side: Side| {
-        side.sample
-            .solve(side.model)
-            .filter(|fit| fit.poor.is_none())
-    };
-    let (below, above) = (fit(below)?, fit(above)?);
+    let judged = (splits.step_by(cells.len().div_ceil(MOST_SPLITS))).filter_map(judge);
+    let (_, split, below, above) = judged.min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let fit = |form, part| Fit::new(request, form, part).filter(|fit| fit.poor.is_none());
+    let (below, above) = (fit(below, &cells[..split])?, fit(above, &cells[split..])?);
 
     // A point at the knee itself fits both sides, so the formulas may meet one step further out.
-    let is_higher = |x: f64| above.predict(x) > below.predict(x);
-    let steps = [split, split - 1, split + 1].map(|end| [data[end - 1].x, data[end].x]);
-    let (at, between) = match steps
-        .into_iter()
-        .find(|&[from, to]| is_higher(from) != is_higher(to))
-    {
-        Some(step @ [mut from, mut to]) => {
-            for _ in 0..50 {
-                let middle = from.midpoint(to);
-                *(if is_higher(middle) == is_higher(from) {
-                    &mut from
-                } else {
-                    &mut to
-                }) = middle;
-            }
-            (to, [step[0].min(steps[0][0]), step[1].max(steps[0][1])])
-        }
-        None => match steps[0] {
-            step @ [from, to] if from > 0.0 => ((from * to).sqrt(), step),
-            step @ [from, to] => (from.midpoint(to), step),
-        },
+    let is_higher = |x: f64| above.value([x, 0.0]) > below.value([x, 0.0]);
+    let steps = [split, split - 1, split + 1].map(|end| [cells[end - 1].at[0], cells[end].at[0]]);
+    let crossed = (steps.into_iter()).find(|&[from, to]| is_higher(from) != is_higher(to));
+    let [from, to] = steps[0];
+    let (at, between) = match crossed {
+        Some(step) => (
+            bisect(step, is_higher),
+            [step[0].min(from), step[1].max(to)],
+        ),
+        None if from > 0.0 => ((from * to).sqrt(), [from, to]),
+        None => (from.midpoint(to), [from, to]),
     };
     Some(Knee {
         at,
@@ -116,4 +54,13 @@ pub(super) fn find(
         below,
         above,
     })
+}
+
+/// Where the test's answer changes.
+fn bisect(mut ends: [f64; 2], test: impl Fn(f64) -> bool) -> f64 {
+    for _ in 0..50 {
+        let middle = ends[0].midpoint(ends[1]);
+        ends[usize::from(test(middle) != test(ends[0]))] = middle;
+    }
+    ends[1]
 }

@@ -1,183 +1,187 @@
-//! Weighted least squares.
+//! Fitting one form by weighted least squares, and how far the result may be off.
 //!
-//! Linear problems go through a QR decomposition with columns scaled to unit length, never the
-//! normal equations, since x may span nine decades. The others start from a linearised solution
-//! and are finished by Levenberg–Marquardt.
+//! The sum of the terms is first fitted to y as seen back through the link. That is the answer for
+//! a plain sum; the other links go on from there by Gauss–Newton steps.
 
-use super::qr::{Qr, length};
-use crate::event::Model;
+use std::f64::consts::LN_2;
 
-/// Levenberg–Marquardt stops after this many steps, or at one that gains less than this share.
-const MOST_STEPS: usize = 400;
-const LEAST_GAIN: f64 = 1e-14;
+use super::cells::{self, Cell, Place, weighted};
+use super::least_squares::{LeastSquares, dot};
+use super::models::{Form, Link};
+use crate::stats::{CONFIDENCE, Estimate, Squares};
 
-/// The mean of the trials at one x, with their combined weight. Fitting these gives the same
-/// coefficients as fitting the trials, at a cost that does not grow with the repeats.
-#[derive(Debug, Clone, Copy)]
-pub struct Datum {
-    pub x: f64,
-    pub y: f64,
-    /// Multiplies the residual.
-    pub weight: f64,
+/// The descent stops after this many steps, or at one that gains less than this share.
+const MOST_STEPS: usize = 100;
+const LEAST_GAIN: f64 = 1e-13;
+/// How often a step that makes the fit worse is halved.
+const MOST_HALVINGS: i32 = 12;
+
+#[derive(Debug, Clone)]
+pub struct Solution {
+    pub form: Form,
+    /// The multiple of each term.
+    pub k: Vec<f64>,
+    /// How far the formula is from the cells, and the trials from their own cells.
+    pub misfit: Squares,
+    pub scatter: Squares,
+    /// The squared errors of predicting each cell from the others; for a curved link, to first order.
+    pub prediction_error: f64,
+    jacobian: LeastSquares,
 }
 
-pub fn squared_error(model: Model, k: &[f64], data: &[Datum]) -> f64 {
-    data.iter()
-        .map(|datum| (datum.weight * (datum.y - model.value(k, datum.x))).powi(2))
-        .sum()
-}
-
-pub fn coefficients(model: Model, data: &[Datum]) -> Option<Vec<f64>> {
-    let found = match model {
-        Model::Linear | Model::Quadratic | Model::Nlogn => {
-            linear(data, model.coefficients().len(), |x| model.gradient(&[], x))?
-        }
-        Model::Amdahl => {
-            let parts = linear(data, 2, |x| [1.0, 1.0 / x, 0.0])?;
-            vec![parts[0] + parts[1], parts[0] / (parts[0] + parts[1])]
-        }
-        Model::Power => {
-            let logs: Vec<Datum> = data
-                .iter()
-                .map(|datum| Datum {
-                    x: datum.x.ln(),
-                    y: datum.y.ln(),
-                    weight: datum.weight * datum.y,
-                })
-                .collect();
-            let line = linear(&logs, 2, |x| [1.0, x, 0.0])?;
-            refine(model, data, vec![line[0].exp(), line[1]], &[0, 1])
-        }
-        Model::Usl => usl(data)?,
-    };
-    found.iter().all(|k| k.is_finite()).then_some(found)
-}
-
-/// Fits the Universal Scalability Law. Its alpha and beta may not be negative, so it is also fitted
-/// with either or both held at 0, and the best fit without a negative coefficient is taken.
-fn usl(data: &[Datum]) -> Option<Vec<f64>> {
-    let inverted: Vec<Datum> = data
-        .iter()
-        .map(|datum| Datum {
-            x: datum.x,
-            y: datum.x / datum.y,
-            weight: datum.weight * datum.y * datum.y / datum.x,
+impl Solution {
+    /// `None` if the cells do not determine the coefficients.
+    pub fn new(form: &Form, cells: &[Cell]) -> Option<Self> {
+        let k = match form.link {
+            Link::Reciprocal => form.descend_without_negatives(cells),
+            _ => form.descend(cells),
+        }?;
+        let (residuals, jacobian) = (form.residuals(&k, cells), form.linearise(&k, cells)?);
+        let freedom = cells.len().checked_sub(k.len())?;
+        let misfit = Squares::new(dot(&residuals, &residuals), freedom);
+        misfit.sum.is_finite().then(|| Self {
+            form: form.clone(),
+            k,
+            misfit,
+            scatter: cells::scatter(cells),
+            prediction_error: jacobian.prediction_error(&residuals),
+            jacobian,
         })
-        .collect();
-    let line = linear(&inverted, 3, |x| [1.0, x - 1.0, x * (x - 1.0)])?;
-    let gamma = if line[0] > 0.0 {
-        1.0 / line[0]
-    } else {
-        inverted
-            .iter()
-            .map(|datum| 1.0 / datum.y)
-            .fold(0.0, f64::max)
-    };
-    let start = [
-        (line[1] * gamma).max(1e-6),
-        (line[2] * gamma).max(1e-9),
-        gamma,
-    ];
-    let candidates = [&[0, 1, 2][..], &[0, 2], &[1, 2], &[2]].map(|free| {
-        let start = (0..3)
-            .map(|index| {
-                if free.contains(&index) {
-                    start[index]
-                } else {
-                    0.0
-                }
-            })
-            .collect();
-        refine(Model::Usl, data, start, free)
-    });
-    let allowed = candidates
-        .into_iter()
-        .filter(|k| k[0] >= 0.0 && k[1] >= 0.0);
-    allowed.min_by(|a, b| {
-        squared_error(Model::Usl, a, data).total_cmp(&squared_error(Model::Usl, b, data))
-    })
-}
+    }
 
-/// The first `count` columns of the weighted design matrix, whose row at x is `row(x)`.
-fn design(data: &[Datum], count: usize, row: impl Fn(f64) -> [f64; 3]) -> Vec<Vec<f64>> {
-    let column = |index: usize| {
-        data.iter()
-            .map(|datum| datum.weight * row(datum.x)[index])
-            .collect()
-    };
-    (0..count).map(column).collect()
-}
+    pub fn value(&self, at: Place) -> f64 {
+        self.form.evaluate(&self.k, at).0
+    }
 
-fn linear(data: &[Datum], columns: usize, row: impl Fn(f64) -> [f64; 3]) -> Option<Vec<f64>> {
-    let targets = data.iter().map(|datum| datum.weight * datum.y).collect();
-    Some(Qr::new(design(data, columns, row))?.solve(targets))
-}
+    pub fn estimate(&self, at: Place) -> Estimate {
+        let (value, slope) = self.form.evaluate(&self.k, at);
+        let gradient = self.form.terms.iter().map(|term| slope * term.value(at));
+        self.with_error(value, &Vec::from_iter(gradient))
+    }
 
-pub fn jacobian(model: Model, k: &[f64], data: &[Datum]) -> Option<Qr> {
-    Qr::new(design(data, k.len(), |x| model.gradient(k, x)))
-}
+    /// Whether the formula misses the cells by more than their scatter explains, in the lack-of-fit
+    /// F test. Without repeats, nothing explains a miss.
+    pub fn lacks_fit(&self, significance: f64) -> bool {
+        (self.misfit.exceeds(self.scatter, significance)).unwrap_or(self.scatter.freedom == 0)
+    }
 
-/// The coefficients' standard errors for a residual variance of 1.
-pub fn unit_errors(model: Model, k: &[f64], data: &[Datum]) -> Option<Vec<f64>> {
-    Some(jacobian(model, k, data)?.unit_errors())
-}
-
-/// Improves the coefficients `k` by Levenberg–Marquardt. Only those at the indices `free` move.
-fn refine(model: Model, data: &[Datum], k: Vec<f64>, free: &[usize]) -> Vec<f64> {
-    let mut best = Guess::new(model, data, k);
-    let mut damping = 1e-6;
-    for _ in 0..MOST_STEPS {
-        let Some(k) = best.damped_step(free, damping) else {
-            break;
+    /// `gradient` is the derivative of `value` by each of `k`. Where the formula lacks fit, more
+    /// repeats would not make it any truer, so its misses alone decide the error.
+    pub fn with_error(&self, value: f64, gradient: &[f64]) -> Estimate {
+        let noise = match self.lacks_fit(1.0 - CONFIDENCE) {
+            true => self.misfit,
+            false => self.misfit + self.scatter,
         };
-        let next = Guess::new(model, data, k);
-        let has_converged = (best.error - next.error).abs() <= LEAST_GAIN * best.error;
-        if next.error < best.error {
-            best = next;
-            damping /= 10.0;
-        } else {
-            damping *= 10.0;
-        }
-        if has_converged {
-            break;
+        Estimate {
+            value,
+            error: noise.variance().sqrt() * self.jacobian.unit_error(gradient),
+            freedom: noise.freedom as f64,
         }
     }
-    best.k
 }
 
-/// Coefficients, with the weighted residuals and gradients that they give at each datum.
-struct Guess {
-    k: Vec<f64>,
-    rows: Vec<(f64, [f64; 3])>,
-    /// The sum of the squared residuals.
-    error: f64,
-}
-
-impl Guess {
-    fn new(model: Model, data: &[Datum], k: Vec<f64>) -> Self {
-        let rows = Vec::from_iter(data.iter().map(|&Datum { x, y, weight }| {
-            let (value, gradient) = model.value_and_gradient(&k, x);
-            (weight * (y - value), gradient.map(|slope| weight * slope))
-        }));
-        let error = rows.iter().map(|(residual, _)| residual.powi(2)).sum();
-        Self { k, rows, error }
+impl Link {
+    /// The y of a sum, and its derivative by that sum.
+    fn apply(self, sum: f64) -> (f64, f64) {
+        match self {
+            Self::Identity => (sum, 1.0),
+            Self::PowerOfTwo => (sum.exp2(), sum.exp2() * LN_2),
+            Self::Reciprocal => (1.0 / sum, -sum.powi(-2)),
+        }
     }
 
-    /// `k` after one Gauss–Newton step, shortened by an extra row that holds back each coefficient.
-    fn damped_step(&self, free: &[usize], damping: f64) -> Option<Vec<f64>> {
-        let padding = || std::iter::repeat_n(0.0, free.len());
-        let columns = free.iter().enumerate().map(|(position, &index)| {
-            let slopes = self.rows.iter().map(|(_, gradient)| gradient[index]);
-            let mut column = Vec::from_iter(slopes.chain(padding()));
-            column[self.rows.len() + position] = damping.sqrt() * length(&column);
-            column
+    fn invert(self, y: f64) -> f64 {
+        match self {
+            Self::Identity => y,
+            Self::PowerOfTwo => y.log2(),
+            Self::Reciprocal => 1.0 / y,
+        }
+    }
+}
+
+impl Form {
+    /// y, and its derivative by the sum of the terms.
+    fn evaluate(&self, k: &[f64], at: Place) -> (f64, f64) {
+        let products = self.terms.iter().zip(k).map(|(term, k)| k * term.value(at));
+        self.link.apply(products.sum())
+    }
+
+    fn residuals(&self, k: &[f64], cells: &[Cell]) -> Vec<f64> {
+        weighted(cells, |cell| cell.mean - self.evaluate(k, cell.at).0)
+    }
+
+    fn misfit(&self, k: &[f64], cells: &[Cell]) -> f64 {
+        self.residuals(k, cells).iter().map(|it| it * it).sum()
+    }
+
+    /// The linear problem in the terms, given a target and the link's slope at each cell.
+    fn regress(&self, cells: &[Cell], row: impl Fn(&Cell) -> (f64, f64)) -> Option<LeastSquares> {
+        let rows = Vec::from_iter(cells.iter().map(|cell| (cell, row(cell))));
+        let targets = rows.iter().map(|(cell, (target, _))| cell.weight * target);
+        (self.terms.iter()).try_fold(LeastSquares::new(targets.collect()), |so_far, term| {
+            let entry = |(cell, (_, slope)): &(&Cell, (f64, f64))| {
+                cell.weight * slope * term.value(cell.at)
+            };
+            so_far.with(rows.iter().map(entry).collect())
+        })
+    }
+
+    /// The linear problem whose solution is the next step from `k`.
+    fn linearise(&self, k: &[f64], cells: &[Cell]) -> Option<LeastSquares> {
+        self.regress(cells, |cell| {
+            let (y, slope) = self.evaluate(k, cell.at);
+            (cell.mean - y, slope)
+        })
+    }
+
+    fn first_guess(&self, cells: &[Cell]) -> Option<Vec<f64>> {
+        let problem = self.regress(cells, |cell| {
+            let sum = self.link.invert(cell.mean);
+            let (_, slope) = self.link.apply(sum);
+            (slope * sum, slope)
         });
-        let residuals = self.rows.iter().map(|(residual, _)| *residual);
-        let changes = Qr::new(columns.collect())?.solve(residuals.chain(padding()).collect());
-        let mut next = self.k.clone();
-        for (&index, change) in free.iter().zip(changes) {
-            next[index] += change;
+        Some(problem?.coefficients())
+    }
+
+    fn descend(&self, cells: &[Cell]) -> Option<Vec<f64>> {
+        let mut k = self.first_guess(cells)?;
+        if self.link == Link::Identity {
+            return Some(k);
         }
-        Some(next)
+        let mut misfit = self.misfit(&k, cells);
+        for _ in 0..MOST_STEPS {
+            let step = self.linearise(&k, cells)?.coefficients();
+            let mut tries = (0..MOST_HALVINGS).map(|halvings| {
+                let moved = |(k, step): (&f64, &f64)| k + step / 2_f64.powi(halvings);
+                let next = Vec::from_iter(k.iter().zip(&step).map(moved));
+                (self.misfit(&next, cells), next)
+            });
+            match tries.find(|(next, _)| *next <= misfit) {
+                Some((next, last)) if misfit - next <= LEAST_GAIN * misfit => return Some(last),
+                Some(better) => (misfit, k) = better,
+                None => break,
+            }
+        }
+        Some(k)
+    }
+
+    /// The best of the fits in which any terms but the first are held at 0, and none is negative.
+    fn descend_without_negatives(&self, cells: &[Cell]) -> Option<Vec<f64>> {
+        let with_only = |subset: usize| {
+            let is_free = |index: &usize| subset >> index & 1 == 1;
+            let free = Vec::from_iter((0..self.terms.len()).filter(is_free));
+            let terms = free.iter().map(|&index| self.terms[index]).collect();
+            let found = Self { terms, ..*self }.descend(cells)?;
+            let mut k = vec![0.0; self.terms.len()];
+            free.into_iter().zip(found).for_each(|(i, it)| k[i] = it);
+            (k.iter().all(|k| *k >= 0.0)).then(|| (self.misfit(&k, cells), k))
+        };
+        let subsets = (1..1 << self.terms.len()).step_by(2);
+        Some(
+            subsets
+                .filter_map(with_only)
+                .min_by(|a, b| a.0.total_cmp(&b.0))?
+                .1,
+        )
     }
 }

@@ -12,16 +12,6 @@ use crate::scenario::text::mistake::Location;
 use crate::text;
 
 const DEFAULT_METRIC: &str = crate::catalogue::metrics::WALL.name;
-const FITS: [(&str, FitChoice); 8] = [
-    ("auto", FitChoice::Auto),
-    ("linear", FitChoice::Model(Model::Linear)),
-    ("quadratic", FitChoice::Model(Model::Quadratic)),
-    ("power", FitChoice::Model(Model::Power)),
-    ("nlogn", FitChoice::Model(Model::Nlogn)),
-    ("amdahl", FitChoice::Model(Model::Amdahl)),
-    ("usl", FitChoice::Model(Model::Usl)),
-    ("none", FitChoice::None),
-];
 
 pub fn read(top: &Section<'_>, workloads: &Workloads, outline: &mut Outline) {
     let names = Names::new(workloads, outline);
@@ -187,8 +177,10 @@ impl<'a> Names<'a> {
             second => (x, second),
         };
         let plain = self.plain_curve(x);
+        let mut fits = vec![("auto", FitChoice::Auto), ("none", FitChoice::None)];
+        fits.extend(Model::ALL.map(|model| (model.name(), FitChoice::Model(model))));
         let fit = section
-            .get("fit", |node| node.choice(&FITS))
+            .get("fit", |node| node.choice(&fits))
             .unwrap_or(plain.fit);
         if second.is_some() && matches!(fit, FitChoice::Model(_)) {
             section.complain(

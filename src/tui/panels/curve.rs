@@ -145,7 +145,7 @@ pub fn draw_large(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: 
                 plot,
                 "Without a fit there are no residuals; v shows the next view.",
             ),
-            residuals if !result.laws.is_empty() => heat_map::draw(buffer, plot, &residuals),
+            residuals if result.has_laws() => heat_map::draw(buffer, plot, &residuals),
             residuals => figure::draw(buffer, plot, &residuals, cursor),
         },
     }
@@ -258,13 +258,8 @@ fn details(
         let Some(series) = result.series.get(index).filter(|_| with_coefficients) else {
             continue;
         };
-        lines.extend(
-            series
-                .fit
-                .iter()
-                .flatten()
-                .flat_map(|fit| indented(&result.coefficients(fit))),
-        );
+        let fits = result.own_fit(series).into_iter().flat_map(|it| &it.fit);
+        lines.extend(fits.flat_map(|fit| indented(&fit.describe_coefficients())));
         let steps: Vec<String> = series
             .speedups
             .iter()
@@ -291,12 +286,9 @@ fn details(
         .iter()
         .flat_map(|crossing| indented(&result.describe_crossing(crossing)))
         .collect();
-    let laws = result
-        .laws
-        .iter()
-        .flat_map(|found| &found.law)
-        .filter(|_| with_coefficients);
-    lines.extend(laws.flat_map(|law| indented(&result.law_coefficients(law))));
+    let laws = (result.fits.iter().flat_map(|found| &found.fit))
+        .filter(|_| with_coefficients && result.has_laws());
+    lines.extend(laws.flat_map(|law| indented(&law.describe_coefficients())));
     [crossings, lines].concat()
 }
 

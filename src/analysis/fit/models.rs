@@ -1,0 +1,200 @@
+//! What can be fitted: the models in one param, and the terms that a law in two may have.
+//!
+//! Each is a [`Form`]: a sum of terms, passed through a link. A new model is a variant of
+//! [`Model`] and a row of [`Form::of`].
+
+use std::f64::consts::LN_2;
+
+use super::Param;
+use super::cells::Cell;
+use super::term::Factor::{self, *};
+use super::term::{CONSTANT, Term};
+use crate::event::Model;
+use crate::units::{Unit, significant};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Form {
+    /// `None` for a law.
+    pub model: Option<Model>,
+    pub link: Link,
+    pub terms: Vec<Term>,
+    /// How much likelier it must make the data to be chosen, as twice the logarithm of that.
+    pub penalty: f64,
+}
+
+/// How y follows from the sum of the terms.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Link {
+    Identity,
+    PowerOfTwo,
+    /// No term may be negative, since the sum could then pass through zero.
+    Reciprocal,
+}
+
+/// Each row stands for its mirror image as well, in which the params change places. With so many
+/// terms to choose from some always fit the noise, so rarer ones have a higher penalty.
+const LAW_TERMS: [(Term, f64); 14] = [
+    (CONSTANT, 7.0),
+    (Term(Itself, One), 9.0),
+    (Term(Itself, Itself), 9.0),
+    (Term(Itself, Inverse), 11.0),
+    (Term(TimesLog, One), 11.0),
+    (Term(Square, One), 13.0),
+    (Term(Inverse, One), 16.0),
+    (Term(Log, One), 16.0),
+    (Term(Cube, One), 16.0),
+    (Term(TimesLog, Itself), 16.0),
+    (Term(Square, Itself), 16.0),
+    (Term(TimesLog, Inverse), 16.0),
+    (Term(Square, Inverse), 16.0),
+    (Term(Cube, Inverse), 16.0),
+];
+
+/// Each with its penalty. The constant is first.
+pub fn law_terms() -> Vec<(Term, f64)> {
+    let mirrored = |(Term(x, y), penalty)| [(Term(x, y), penalty), (Term(y, x), penalty)];
+    let mut all = Vec::from_iter(LAW_TERMS.into_iter().flat_map(mirrored));
+    all.dedup();
+    all
+}
+
+/// Whether `fit = "auto"` tries the model on these cells.
+pub fn is_candidate(model: Model, cells: &[Cell], unit: Unit) -> bool {
+    let [first, .., last] = cells else {
+        return false;
+    };
+    match model {
+        Model::Usl => unit == Unit::PerSecond,
+        Model::Amdahl => unit != Unit::PerSecond && last.mean < first.mean,
+        _ => true,
+    }
+}
+
+impl Form {
+    pub fn of(model: Model) -> Self {
+        let (link, factors, penalty): (_, &[Factor], _) = match model {
+            Model::Linear => (Link::Identity, &[One, Itself], 0.0),
+            Model::Power => (Link::PowerOfTwo, &[One, Log], 3.0),
+            Model::Nlogn => (Link::Identity, &[One, TimesLog], 4.0),
+            Model::Amdahl => (Link::Identity, &[Inverse, OneLessInverse], 4.0),
+            Model::Usl => (Link::Reciprocal, &[Inverse, OneLessInverse, LessOne], 6.0),
+            Model::Quadratic => (Link::Identity, &[One, Itself, Square], 8.0),
+        };
+        Self {
+            model: Some(model),
+            link,
+            terms: factors.iter().map(|&factor| Term(factor, One)).collect(),
+            penalty,
+        }
+    }
+
+    pub fn law(terms: Vec<Term>, penalty: f64) -> Self {
+        Self {
+            model: None,
+            link: Link::Identity,
+            terms,
+            penalty,
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.model.map_or("law", Model::name)
+    }
+
+    /// The error says what a model needs of the cells. A law's terms were chosen to suit them.
+    pub fn check(&self, cells: &[Cell]) -> Result<(), String> {
+        let Some(model) = self.model else {
+            return Ok(());
+        };
+        let (name, needed) = (model.name(), model.coefficients().len() + 1);
+        let is_polynomial = (self.terms.iter()).all(|it| matches!(it.0, One | Itself | Square));
+        let needs_positive_y = matches!(self.link, Link::PowerOfTwo | Link::Reciprocal);
+        if cells.len() < needed {
+            let has = cells.len();
+            Err(format!("{name} needs {needed} values of x, and has {has}"))
+        } else if !is_polynomial && cells[0].at[0] <= 0.0 {
+            Err(format!("{name} needs every x above 0"))
+        } else if needs_positive_y && cells.iter().any(|cell| cell.mean <= 0.0) {
+            Err(format!("{name} needs every y above 0"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// How each coefficient that users see follows from `k`, the multiples of the terms.
+    pub fn readings(&self) -> Vec<Reading> {
+        use Reading::*;
+        match self.model {
+            Some(Model::Power) => vec![Scale, Exponent],
+            Some(Model::Amdahl) => vec![Cost(0), OverFirst(1)],
+            Some(Model::Usl) => vec![OverFirst(1), OverFirst(2), InverseOfFirst],
+            _ => (0..self.terms.len()).map(Cost).collect(),
+        }
+    }
+
+    /// The right-hand side as a person writes it: `257 MiB + 10.2 MiB per write_percent`. `c` are
+    /// the coefficients that users see, and `unit` is that of y.
+    pub fn formula(&self, c: &[f64], params: &[Param], unit: Unit) -> String {
+        let x = &params[0].name;
+        let (cost, number) = (|i: usize| unit.format(c[i]), |i: usize| significant(c[i]));
+        match self.model {
+            Some(Model::Power) => format!("{} × {x}^{}", cost(0), number(1)),
+            Some(Model::Amdahl) => {
+                let parallel = significant(1.0 - c[1]);
+                format!("{} × ({} + {parallel}/{x})", cost(0), number(1))
+            }
+            Some(Model::Usl) => {
+                let (alpha, beta, gamma) = (number(0), number(1), cost(2));
+                format!("{gamma} × {x} / (1 + {alpha}·({x}−1) + {beta}·{x}·({x}−1))")
+            }
+            _ => {
+                let words = self.terms.iter().map(|term| term.words(params));
+                sum(c.iter().copied().zip(words).collect(), unit)
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Reading {
+    /// k[i], in the unit of y.
+    Cost(usize),
+    /// 2^k[0], in the unit of y.
+    Scale,
+    /// 1/k[0], in the unit of y.
+    InverseOfFirst,
+    /// k[1].
+    Exponent,
+    /// k[i]/k[0].
+    OverFirst(usize),
+}
+
+impl Reading {
+    /// The coefficient's value, its gradient by `k`, and its unit for a y in `unit`.
+    pub fn read(self, k: &[f64], unit: Unit) -> (f64, Vec<f64>, Unit) {
+        let (value, index, slope, unit) = match self {
+            Self::Cost(index) => (k[index], index, 1.0, unit),
+            Self::Scale => (k[0].exp2(), 0, k[0].exp2() * LN_2, unit),
+            Self::InverseOfFirst => (1.0 / k[0], 0, -k[0].powi(-2), unit),
+            Self::Exponent => (k[1], 1, 1.0, Unit::Plain),
+            Self::OverFirst(index) => (k[index] / k[0], index, 1.0 / k[0], Unit::Plain),
+        };
+        let mut gradient = vec![0.0; k.len()];
+        gradient[index] = slope;
+        if let Self::OverFirst(_) = self {
+            gradient[0] = -value / k[0];
+        }
+        (value, gradient, unit)
+    }
+}
+
+/// Each term is a coefficient and the words after it. The sum starts with a positive one if it can.
+fn sum(mut terms: Vec<(f64, String)>, unit: Unit) -> String {
+    terms.sort_by_key(|(value, _)| *value < 0.0);
+    let part = |(index, (value, words)): (usize, (f64, String))| match index {
+        0 => format!("{}{words}", unit.format(value)),
+        _ if value < 0.0 => format!(" − {}{words}", unit.format(-value)),
+        _ => format!(" + {}{words}", unit.format(value)),
+    };
+    terms.into_iter().enumerate().map(part).collect()
+}
