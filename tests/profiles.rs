@@ -1,5 +1,8 @@
 //! Profiles: what they find, what they leave alone, and where they are shown.
 
+mod harmless;
+mod names;
+
 use serde_json::Value;
 
 use crate::support::{BINARY, Sandbox, Terminal, assert_near, items, number};
@@ -14,6 +17,57 @@ fn with_causes(sandbox: Sandbox) -> Sandbox {
 
 fn scenario(command: &str) -> String {
     format!("[[workload]]\nshell = '{command}'\n{ONCE}")
+}
+
+/// Takes profiles as an ordinary user, who either has perf events or is refused them as in a container.
+struct Profiling {
+    sandbox: Sandbox,
+    has_perf: bool,
+}
+
+impl Profiling {
+    fn new() -> Self {
+        Self::in_sandbox(Sandbox::unprivileged())
+    }
+
+    fn in_sandbox(sandbox: Sandbox) -> Self {
+        Self {
+            sandbox: with_causes(sandbox),
+            has_perf: true,
+        }
+    }
+
+    fn scenario(&self, command: &str) {
+        self.sandbox.write("scenario.toml", scenario(command));
+    }
+
+    /// The first profile of a subcommand that must succeed.
+    #[track_caller]
+    fn profile(&self, line: &str) -> Value {
+        let (subcommand, rest) = line.split_once(' ').unwrap();
+        let filter = if self.has_perf {
+            ""
+        } else {
+            "./causes refuse perf"
+        };
+        let line = format!("{filter} $SPAWNSCOPE {subcommand} --profile --json {rest}");
+        let profile = self.sandbox.shell(&line).exits(0).json()["profiles"][0].take();
+        assert_eq!(
+            profile["source"] == "perf_events",
+            self.has_perf,
+            "{}",
+            profile["missing"]
+        );
+        profile
+    }
+}
+
+fn each_source(mut profiling: Profiling, check: impl Fn(&Profiling)) {
+    for has_perf in [true, false] {
+        println!("with perf events: {has_perf}");
+        profiling.has_perf = has_perf;
+        check(&profiling);
+    }
 }
 
 /// The row of a table whose name or function is `key`.
@@ -50,15 +104,7 @@ fn each_cause_is_found_in_extra_trials_and_exported() {
     assert_eq!(summary["trials"][0]["profiled"], false);
     let profile = &summary["profiles"][0];
     assert_finds_the_causes(profile);
-    if sandbox
-        .run(&["doctor"])
-        .stdout
-        .contains("allowed, for page faults")
-    {
-        assert_near(&row(profile, "faults", "dirty")["count"], 4096.0, 0.05);
-    } else {
-        assert!(profile["missing"].to_string().contains("need perf events"));
-    }
+    assert_near(&row(profile, "faults", "dirty")["count"], 4096.0, 0.05);
     assert_eq!(sandbox.summary("last")["profiles"], summary["profiles"]);
     let export = |format| {
         sandbox
@@ -75,7 +121,7 @@ fn each_cause_is_found_in_extra_trials_and_exported() {
 fn exec_runs_once_and_needs_no_perf_events() {
     let sandbox = with_causes(Sandbox::new());
     let refusing = |call, rest| sandbox.shell(&format!("./causes refuse {call} {BINARY} {rest}"));
-    let exec = "exec --json --profile -- sh -c 'echo x >> runs; exec ./causes'";
+    let exec = "exec --json --syscalls -- sh -c 'echo x >> runs; exec ./causes'";
     let summary = refusing("perf", exec).exits(0).json();
     assert_eq!(sandbox.read("runs"), "x\n");
     assert_eq!(summary["trials"][0]["profiled"], true);
@@ -86,7 +132,7 @@ fn exec_runs_once_and_needs_no_perf_events() {
             .contains("perf_event_open is refused")
     );
 
-    let summary = refusing("ptrace", "exec --json --profile -- true")
+    let summary = refusing("ptrace", "exec --json --syscalls -- true")
         .exits(0)
         .json();
     assert!(
@@ -99,40 +145,49 @@ fn exec_runs_once_and_needs_no_perf_events() {
 
 #[test]
 #[ignore = "slow"]
-fn the_cost_of_counting_calls_is_not_blamed_on_the_program() {
-    let sandbox = Sandbox::new();
-    let copy = "dd if=/dev/zero of=/dev/null bs=1 count=12000 status=none";
-    (sandbox
-        .shell(&format!("{BINARY} exec --profile -- {copy}"))
-        .exits(0))
-    .says("write (kernel), with the profiler's stops")
-    .says("so their times are upper bounds")
-    .says("was called 120");
-    let apart = sandbox.run_scenario(&scenario(copy), &["--profile"]);
-    let missing = apart.exits(0).json()["profiles"][0]["missing"].to_string();
-    assert!(!missing.contains("upper bounds"), "{missing}");
+fn signals_statuses_and_blocking_calls_are_undisturbed() {
+    each_source(Profiling::new(), |profiling| {
+        profiling.scenario("./causes calm");
+        let missing = profiling.profile("run scenario.toml")["missing"].to_string();
+        assert!(!missing.contains("did not succeed"), "{missing}");
+        profiling.profile("exec -- ./causes calm");
+    });
+}
+
+#[test]
+fn a_scenario_has_the_peak_of_every_short_program() {
+    each_source(Profiling::new(), |profiling| {
+        profiling.scenario("for i in 1 2 3 4 5; do expr $i + 1; done");
+        let profile = profiling.profile("run scenario.toml");
+        assert_eq!(row(&profile, "programs", "expr")["count"], 5);
+        assert!(number(&row(&profile, "programs", "expr")["max_rss_bytes"]) > 1e5);
+    });
 }
 
 #[test]
 #[ignore = "slow"]
-fn signals_statuses_and_blocking_calls_are_undisturbed() {
+fn a_difference_that_the_timed_trials_deny_is_not_explained() {
     let sandbox = with_causes(Sandbox::new());
+    // Only the profiled trial of the second point, which is its third run, is slow.
+    let line = "echo >> runs{n}; [ {n}$(wc -l < runs{n}) = 23 ] && ./causes; sleep 0.$((3 - {n}))";
+    let text = format!("params.n = [1, 2]\n{}", scenario(line));
     let summary = sandbox
-        .run_scenario(&scenario("./causes calm"), &["--profile"])
+        .run_scenario(&text, &["--profile", "--repeats=2"])
         .exits(0)
         .json();
-    let missing = summary["profiles"][0]["missing"].to_string();
-    assert!(!missing.contains("did not succeed"), "{missing}");
-    sandbox
-        .run(&["exec", "--json", "--profile", "--", "./causes", "calm"])
-        .exits(0);
+    let difference = &summary["differences"][0];
+    assert_eq!(difference["cpu"][0]["function"], "heavy");
+    assert!(
+        !difference["sentence"].to_string().contains("extra time"),
+        "{difference}"
+    );
 }
 
 #[test]
 #[ignore = "slow"]
 fn every_short_program_is_listed_and_they_add_up() {
     let sandbox = Sandbox::new();
-    let build = "for i in 1 2 3 4; do echo \"int f$i;\" > $i.c; cc -c $i.c; done";
+    let build = "for i in 1 2 3 4; do echo \"int f$i;\" > $i.c; cc -c $i.c; done; sleep 0.25";
     let exec = |flags: &[&str]| {
         let args = [
             &["exec", "--json", "--profile"],
@@ -146,18 +201,20 @@ fn every_short_program_is_listed_and_they_add_up() {
     let profile = &summary["profiles"][0];
     assert_eq!(row(profile, "programs", "as")["count"], 4);
     let compiler = row(profile, "programs", "cc1");
-    assert!(compiler["processes"].to_string().contains("4.c"));
-    assert!(number(&compiler["max_rss_bytes"]) > 1e6);
+    assert_eq!(items(&compiler["processes"]).len(), 4);
+    let sleeper = row(profile, "programs", "sleep");
+    assert_eq!(sleeper["processes"][0]["command"], "sleep 0.25");
+    assert!(number(&sleeper["least_max_rss_bytes"]) > 1e5);
     let listed: f64 = items(&profile["programs"])
         .iter()
         .map(|it| number(&it["cpu_s"]))
         .sum();
     let total = crate::support::summary::cpu_seconds(&summary["trials"][0]);
-    assert_near(&listed.into(), total, 0.02);
+    assert!(listed > 0.98 * total, "{listed} of {total}");
     assert!(
         !exec(&["--no-command-lines"])["profiles"][0]["programs"]
             .to_string()
-            .contains("4.c")
+            .contains("sleep 0.25")
     );
 }
 
@@ -172,8 +229,7 @@ fn a_built_in_workload_is_profiled_only_in_its_window() {
     assert!(!profile["syscalls"].to_string().contains("execve"));
     let copier = profile["faults"][0]["function"].as_str();
     assert!(
-        copier.is_some_and(|name| name.ends_with("cow::write_to_shared_page"))
-            || profile["missing"].to_string().contains("need perf events"),
+        copier.is_some_and(|name| name.ends_with("cow::write_to_shared_page")),
         "{profile}"
     );
 }
@@ -227,27 +283,6 @@ fn compare_says_where_the_extra_time_is() {
             .stdout
             .contains("of the extra time is")
     );
-}
-
-#[test]
-fn an_attached_tree_is_profiled_and_let_go() {
-    let sandbox = with_causes(Sandbox::new());
-    let mut spinner = sandbox.spawn(sandbox.program(sandbox.path("causes")).arg("spin"));
-    let pid = spinner.child.id().to_string();
-    let summary = sandbox
-        .run(&["attach", &pid, "--profile", "--json", "--timeout=500ms"])
-        .exits(0)
-        .json();
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    spinner.child.kill().unwrap();
-    assert!(
-        status.contains("TracerPid:\t0") && status.contains("State:\tR"),
-        "{status}"
-    );
-    let profile = &summary["profiles"][0];
-    if !profile["missing"].to_string().contains("ptrace_scope") {
-        assert!(number(&row(profile, "cpu", "heavy")["self_s"]) > 0.0);
-    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ use super::Ending;
 use super::arguments::{RecordOptions, duration};
 use super::sampling::SamplingOptions;
 use super::show::Display;
+use crate::event::Pass;
 use crate::event::PssRate;
 use crate::failure::Result;
 use crate::measure::{AttachTo, Attachment, NodeName};
@@ -60,7 +61,8 @@ pub fn main(
         sample_every: sampling.sample_every.unwrap_or(DEFAULT_SAMPLE_RATE),
         pss: sampling.pss.unwrap_or(PssRate::Auto),
         command_lines: !sampling.no_command_lines,
-        profile: sampling.profile,
+        profile: (sampling.profile || sampling.syscalls)
+            .then_some(Pass::of_one_run(sampling.syscalls)),
     };
     display.show(WatchedRun::start(display.keep(), None, |deliver| {
         session::attach(attachment, record.destination(), deliver)

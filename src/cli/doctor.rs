@@ -97,10 +97,10 @@ pub fn main() -> Result<Ending> {
             None => Finding::new("cgroup memory", "no limit".to_owned(), None),
         },
         cpu_quota(),
-        permission("ptrace", "profiles", access::check_tracing()),
+        permission("ptrace", "counting system calls", access::check_tracing()),
         permission(
             "perf events",
-            "page faults by function",
+            "profiles that stop nothing",
             access::check_perf_events(),
         ),
     ];

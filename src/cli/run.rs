@@ -85,7 +85,8 @@ impl Options {
             sample_every: self.sampling.sample_every,
             pss: self.sampling.pss,
             command_lines: self.sampling.no_command_lines.then_some(false),
-            profile: self.sampling.profile,
+            profile: self.sampling.profile || self.sampling.syscalls,
+            syscalls: self.sampling.syscalls,
             stdin: match &self.stdin {
                 Some(path) => Some(stdin::named(path, is_local)?),
                 None if source.name == edit::EXEC => stdin::inherited(is_local)?,

@@ -16,7 +16,10 @@ pub struct SamplingOptions {
     /// Neither show nor record the processes' command lines
     #[arg(long)]
     pub no_command_lines: bool,
-    /// Find out why: functions, system calls, page faults, waits and programs. A scenario gets extra trials for it; exec and attach slow the run itself
+    /// Find out why: functions, page faults, waits and programs. A scenario gets extra trials for it, which count system calls too
     #[arg(long)]
     pub profile: bool,
+    /// Profile, and count system calls in the one run of exec or attach too. That stops it at each call, and so slows it
+    #[arg(long)]
+    pub syscalls: bool,
 }

@@ -108,6 +108,9 @@ pub struct Overrides {
     pub max_time: Option<Micros>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub profile: bool,
+    /// Whether the one run of `exec` or `attach` is stopped to count its system calls.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub syscalls: bool,
     /// Whether the targets share the trials out, where otherwise each runs them all.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub spread: bool,

@@ -40,7 +40,8 @@ pub use outline::{
     Weights,
 };
 pub use profile::{
-    CallNode, Function, FunctionKind, IN_KERNEL, Pass, Profile, Program, ProgramRun, Site,
+    CallNode, Function, FunctionKind, FunctionSum, Pass, Profile, Program, ProgramRun,
+    SampleSource, Site,
 };
 pub use reader::{Line, Reader};
 pub use result::{Metrics, Outcome, TrialResult, TrialWarning};

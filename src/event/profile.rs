@@ -5,9 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::Pid;
 use crate::units::Micros;
 
-/// Ends the name of a frame that stands for the time inside a system call.
-pub const IN_KERNEL: &str = " (kernel)";
-
 /// The instruments of one trial. Stopping at each system call distorts times, but not counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,34 +14,63 @@ pub enum Pass {
     Times,
     /// System calls and page faults.
     Counts,
-    /// For a tree that cannot be run twice.
+    /// For a tree's one real run: all but system calls.
+    Single,
+    /// The same with system calls, on request.
     Both,
 }
 
 impl Pass {
+    pub fn of_one_run(takes_calls: bool) -> Self {
+        if takes_calls {
+            Self::Both
+        } else {
+            Self::Single
+        }
+    }
+
     pub fn takes_times(self) -> bool {
         self != Self::Counts
     }
 
-    pub fn takes_counts(self) -> bool {
+    pub fn takes_faults(self) -> bool {
         self != Self::Times
     }
+
+    pub fn takes_calls(self) -> bool {
+        matches!(self, Self::Counts | Self::Both)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SampleSource {
+    PerfEvents,
+    Ptrace,
+    /// No stacks: only what `/proc` shows.
+    Proc,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Profile {
     pub pass: Pass,
+    pub source: Option<SampleSource>,
     /// The functions that `tree` refers to.
     pub functions: Vec<Function>,
     /// The call tree, parents first. Its roots are programs.
     pub tree: Vec<CallNode>,
+    /// Empty unless the tree was cut, and so no longer gives each function's sums.
+    pub function_sums: Vec<FunctionSum>,
     pub syscalls: Vec<Site>,
     /// A site's name is the mapping.
     pub faults: Vec<Site>,
-    /// In microseconds, added up over threads.
+    /// In microseconds, added up over the threads that were not idle.
     pub waits: Vec<Site>,
     pub programs: Vec<Program>,
+    pub idle_threads: u64,
+    /// Perf records that did not fit in their ring.
+    pub lost_records: u64,
     /// What could not be measured, and why.
     pub missing: Vec<String>,
 }
@@ -65,9 +91,11 @@ impl Profile {
         .chain(of_programs)
         .chain(&mut self.missing)
         .for_each(|text| *text = crate::text::printable(text));
-        (self.tree.iter().enumerate()).all(|(index, node)| {
-            node.function < self.functions.len() && node.parent.is_none_or(|parent| parent < index)
-        })
+        let named = (self.tree.iter().map(|node| node.function))
+            .chain(self.function_sums.iter().map(|sum| sum.function));
+        named.max().is_none_or(|last| last < self.functions.len())
+            && (self.tree.iter().enumerate())
+                .all(|(index, node)| node.parent.is_none_or(|parent| parent < index))
     }
 
     /// The functions from a node of the tree out to its program.
@@ -91,9 +119,33 @@ pub enum FunctionKind {
     /// Of the C library or the loader, which act for their caller.
     Library,
     Erlang,
+    /// Python, JavaScript or Java.
+    Script,
     Kernel,
+    /// The root above the threads that were idle throughout.
+    Idle,
     /// A file without symbols, or a remark in brackets.
     Unnamed,
+}
+
+impl FunctionKind {
+    /// Whether it is in the language of a runtime, whose own functions only act for it.
+    pub fn is_script(self) -> bool {
+        matches!(self, Self::Erlang | Self::Script)
+    }
+
+    /// Whether it heads stacks, and is no function.
+    pub fn is_root(self) -> bool {
+        matches!(self, Self::Program | Self::Idle)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct FunctionSum {
+    pub function: usize,
+    pub own: Micros,
+    /// With all that it called.
+    pub total: Micros,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
@@ -126,6 +178,7 @@ pub struct Program {
     pub cpu: Micros,
     /// In KiB, of the largest process.
     pub max_rss: Option<u64>,
+    pub is_rss_bound: bool,
     /// Fewer than `count` where there were too many to record.
     pub processes: Vec<ProgramRun>,
 }
@@ -138,4 +191,7 @@ pub struct ProgramRun {
     pub cpu: Micros,
     /// In KiB.
     pub max_rss: Option<u64>,
+    /// The process ended unseen, so its peak may have been above the last reading.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_rss_bound: bool,
 }

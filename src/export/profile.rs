@@ -33,7 +33,11 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
         profile.timed(),
         profile.counted(),
     );
-    let bytes = |kib: Option<u64>| kib.map(|kib| kib.saturating_mul(KIB));
+    // The peak, and the least that it was.
+    let bytes = |(kib, is_bound): (Option<u64>, bool)| {
+        let bytes = kib.map(|kib| kib.saturating_mul(KIB));
+        (bytes.filter(|_| !is_bound), bytes)
+    };
     let cpu = profile.functions().into_iter().map(|it| {
         json!({ "function": it.name, "self_s": seconds(it.own), "total_s": seconds(it.total) })
     });
@@ -63,18 +67,22 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
     });
     let programs = timed.programs.iter().map(|program| {
         let processes = program.processes.iter().map(|it| {
+            let (peak, least) = bytes((it.max_rss, it.is_rss_bound));
             json!({
                 "pid": it.pid,
                 "command": it.command,
                 "cpu_s": seconds(it.cpu),
-                "max_rss_bytes": bytes(it.max_rss),
+                "max_rss_bytes": peak,
+                "least_max_rss_bytes": least,
             })
         });
+        let (peak, least) = bytes(profile.peak(program));
         json!({
             "name": program.name,
             "count": program.count,
             "cpu_s": seconds(program.cpu),
-            "max_rss_bytes": bytes(program.max_rss),
+            "max_rss_bytes": peak,
+            "least_max_rss_bytes": least,
             "processes": Value::from_iter(processes),
         })
     });
@@ -91,6 +99,10 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
         "faults": Value::from_iter(faults),
         "waits": Value::from_iter(waits),
         "programs": Value::from_iter(programs),
+        "source": timed.source,
+        "idle_threads": timed.idle_threads,
+        "lost_records": profile.lost_records(),
+        "sentence": profile::conclusion::sentence(profile),
         "missing": profile.missing(),
     })
 }
@@ -154,7 +166,7 @@ pub struct Rectangle {
 
 pub fn sections(run: &Run) -> Vec<Section> {
     let section = |profile: &PointProfile<'_>| {
-        let frames = rectangles(&Flame::of(profile.timed()));
+        let frames = rectangles(&Flame::of(profile.timed(), false));
         let tables = Topic::ALL.map(|topic| topic.table(profile, REPORT_ROWS));
         Section {
             label: profile.label(run),
@@ -185,9 +197,9 @@ fn rectangles(flame: &Flame<'_>) -> Vec<Rectangle> {
         y: frame.depth * ROW_HEIGHT,
         width: scale(frame.total),
         class: match frame.kind {
-            FunctionKind::Program => "program",
+            FunctionKind::Program | FunctionKind::Idle => "program",
             FunctionKind::Native => "native",
-            FunctionKind::Erlang => "erlang",
+            FunctionKind::Erlang | FunctionKind::Script => "erlang",
             FunctionKind::Kernel => "kernel",
             FunctionKind::Library | FunctionKind::Unnamed => "library",
         },

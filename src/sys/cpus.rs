@@ -14,6 +14,12 @@ pub fn allowed() -> Vec<usize> {
         .collect()
 }
 
+/// How many CPUs the host has, whether or not we may run on them.
+pub fn configured() -> usize {
+    let count = nix::unistd::sysconf(nix::unistd::SysconfVar::_NPROCESSORS_CONF);
+    count.ok().flatten().map_or(1, |count| count as usize)
+}
+
 pub fn set_of(cpus: &[usize]) -> std::io::Result<CpuSet> {
     let mut set = CpuSet::new();
     cpus.iter().try_for_each(|&cpu| set.set(cpu))?;

@@ -9,11 +9,7 @@ use nix::sys::signal::{
 };
 use nix::sys::timer::{Expiration, Timer, TimerSetTimeFlags};
 use nix::time::ClockId;
-
-use super::CpuClock;
-
-/// [`Registers`] has the layout of x86-64.
-pub const IS_SUPPORTED: bool = cfg!(target_arch = "x86_64");
+use nix::unistd::Pid;
 
 const OPTIONS: i32 = libc::PTRACE_O_TRACESYSGOOD
     | libc::PTRACE_O_TRACEFORK
@@ -21,10 +17,12 @@ const OPTIONS: i32 = libc::PTRACE_O_TRACESYSGOOD
     | libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACEEXEC
     | libc::PTRACE_O_TRACEEXIT;
+const GET_SIGNAL_MASK: i64 = 0x420a;
+const SET_SIGNAL_MASK: i64 = 0x420b;
 const EVENT_STOP: i32 = 128;
 const SYSCALL_STOP: i32 = libc::SIGTRAP | 0x80;
 
-/// The kernel's `user_regs_struct`.
+/// The kernel's `user_regs_struct`, on x86-64.
 #[repr(C)]
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Registers {
@@ -52,8 +50,8 @@ pub struct Registers {
 pub enum Stop {
     /// At the entry to a system call, or at its exit.
     Syscall,
-    /// We interrupted it, or it is new.
-    Interrupted,
+    /// It is new, was continued after job control, or was asked to stop.
+    Trapped,
     /// A signal has stopped its process.
     JobControl,
     /// This signal is about to be delivered.
@@ -61,8 +59,15 @@ pub enum Stop {
     Forked,
     Executed,
     Exiting,
-    /// It is gone. The first thread of a process has the process's CPU time.
-    Ended(Option<Duration>),
+    /// It is a zombie, which its parent hears of only after [`release`].
+    Ended,
+}
+
+impl Registers {
+    /// At the exit from a call: whether the kernel will make it again.
+    pub fn will_restart(&self) -> bool {
+        (-516..=-512).contains(&self.ax)
+    }
 }
 
 /// For the requests whose `data` is a number.
@@ -85,8 +90,9 @@ pub fn seize(tid: i32) -> io::Result<()> {
     request(libc::PTRACE_SEIZE.into(), tid, OPTIONS)
 }
 
-pub fn interrupt(tid: i32) -> bool {
-    request(libc::PTRACE_INTERRUPT.into(), tid, 0).is_ok()
+/// To a thread that is in a system call, this is like a signal.
+pub fn interrupt(tid: i32) {
+    let _ = request(libc::PTRACE_INTERRUPT.into(), tid, 0);
 }
 
 /// Delivers `signal` unless it is 0. A tracee that was killed meanwhile needs no resuming.
@@ -136,7 +142,47 @@ fn transfer(request: i64, tid: i32, registers: &mut Registers) -> bool {
     result == 0 && vector.iov_len == size_of::<Registers>()
 }
 
-/// Waits for a stop or the [`Alarm`], and adds every stop that is pending, so that a busy tracee
+/// At the stop after an exec: the id that the thread had before it took its process's.
+pub fn former_tid(tid: i32) -> Option<i32> {
+    let message = nix::sys::ptrace::getevent(Pid::from_raw(tid));
+    message.ok()?.try_into().ok()
+}
+
+/// At the stop for a signal: how it was sent.
+pub fn signal_code(tid: i32) -> Option<i32> {
+    let info = nix::sys::ptrace::getsiginfo(Pid::from_raw(tid));
+    info.ok().map(|info| info.si_code)
+}
+
+pub fn signal_mask(tid: i32) -> Option<u64> {
+    let mut mask = 0;
+    exchange_mask(GET_SIGNAL_MASK, tid, &mut mask).then_some(mask)
+}
+
+pub fn set_signal_mask(tid: i32, mut mask: u64) {
+    exchange_mask(SET_SIGNAL_MASK, tid, &mut mask);
+}
+
+fn exchange_mask(request: i64, tid: i32, mask: &mut u64) -> bool {
+    let (tid, length) = (i64::from(tid), size_of::<u64>());
+    // SAFETY: for both requests the kernel touches only `length` bytes of the mask.
+    unsafe {
+        libc::syscall(
+            libc::SYS_ptrace,
+            request,
+            tid,
+            length,
+            std::ptr::from_mut(mask),
+        ) == 0
+    }
+}
+
+/// Hands a tracee that has ended to its parent.
+pub fn release(tid: i32) {
+    let _ = wait(Some(tid), libc::WEXITED | libc::WNOHANG);
+}
+
+/// Waits for a stop or the [`Alarm`], and adds the stops that are pending, so that a busy tracee
 /// cannot starve the others. False once the calling thread has no tracees.
 pub fn collect_stops(stops: &mut Vec<(i32, Stop)>) -> bool {
     loop {
@@ -147,9 +193,8 @@ pub fn collect_stops(stops: &mut Vec<(i32, Stop)>) -> bool {
             Err(_) => return !stops.is_empty(),
         };
         if matches!(code, libc::CLD_EXITED | libc::CLD_KILLED | libc::CLD_DUMPED) {
-            // The clock can be read only until the parent has the zombie.
-            stops.push((tid, Stop::Ended(CpuClock::of(tid).and_then(CpuClock::read))));
-            let _ = wait(Some(tid), libc::WEXITED | libc::WNOHANG);
+            stops.push((tid, Stop::Ended));
+            return true;
         } else if let Ok(Some(change)) = wait(Some(tid), libc::WNOHANG) {
             stops.push((tid, decode(change.status)));
         }
@@ -160,7 +205,7 @@ fn decode(status: i32) -> Stop {
     match (status >> 8, status & 0xff) {
         (0, SYSCALL_STOP) => Stop::Syscall,
         (0, signal) => Stop::Signal(signal),
-        (EVENT_STOP, libc::SIGTRAP) => Stop::Interrupted,
+        (EVENT_STOP, libc::SIGTRAP) => Stop::Trapped,
         (EVENT_STOP, _) => Stop::JobControl,
         (libc::PTRACE_EVENT_EXEC, _) => Stop::Executed,
         (libc::PTRACE_EVENT_EXIT, _) => Stop::Exiting,

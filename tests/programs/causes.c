@@ -2,7 +2,6 @@
 
    causes refuse perf|ptrace COMMAND...   runs COMMAND under a seccomp filter, as a container does
    causes calm                            fails if a signal, a status or a blocking call is disturbed
-   causes spin                            runs until it is killed
    causes                                 one cause for each kind of cost, in a child */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -86,7 +85,6 @@ static void refuse(int call, char **command) {
 int main(int count, char **words) {
     if (count > 3) refuse(strcmp(words[2], "perf") ? SYS_ptrace : SYS_perf_event_open, words + 3);
     if (count > 1 && !strcmp(words[1], "calm")) return calm(), 0;
-    while (count > 1) heavy();
     block = mmap(0, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise((void *)block, SIZE, MADV_NOHUGEPAGE);
     for (long i = 0; i < SIZE; i += 4096) block[i] = 1;

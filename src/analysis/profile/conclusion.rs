@@ -1,7 +1,7 @@
 //! One profile in a sentence.
 
 use super::{PointProfile, by_name};
-use crate::event::Program;
+use crate::event::{FunctionKind, Program};
 use crate::units::{Micros, SECOND, Unit, seconds};
 
 /// Fewer calls or starts than these are no cause of slowness.
@@ -14,49 +14,60 @@ const WAITS_FOR_CHILDREN: [&str; 2] = ["wait4", "waitid"];
 pub fn sentence(profile: &PointProfile<'_>) -> Option<String> {
     let time = |time: Micros| Unit::Seconds.format(seconds(time));
     let (timed, functions) = (profile.timed(), profile.functions());
-    let known = || functions.iter().filter(|it| !it.is_inflated);
-    let cpu = known().fold(0, |sum: Micros, it| sum.saturating_add(it.own));
-    let function = known()
-        .find(|it| !it.name.starts_with('('))
+    let cpu = profile.cpu();
+    let program = |Program {
+                       name, count, cpu, ..
+                   }: &Program| match count {
+        1 => format!("{name} took {} of CPU time", time(*cpu)),
+        _ => format!(
+            "{name} was started {count} times, for {} of CPU time",
+            time(*cpu)
+        ),
+    };
+    let programs = || timed.programs.iter().filter(|it| it.count > 0);
+    let heaviest = programs().next().filter(|_| programs().count() > 1);
+    let most_started = (programs().max_by_key(|it| it.count))
+        .filter(|it| it.count >= MANY_STARTS && Some(*it) != heaviest);
+    let in_kernel = (functions.first())
+        .filter(|it| it.kind == FunctionKind::Kernel && it.name.starts_with('('))
+        .map(|it| format!("{} went to the kernel", time(it.own)));
+    // Code without symbols is no function, and must not pass for the whole of its program.
+    let function = (functions.iter())
+        .find(|it| it.kind != FunctionKind::Unnamed && !it.name.starts_with('('))
         .filter(|it| it.own > cpu / 10)
-        .map(|it| {
-            // What ranks above it is either an upper bound or has no name.
-            let scope = match functions.first().filter(|first| first.own > it.own) {
-                Some(first) if first.is_inflated => " outside system calls",
-                Some(_) => " of the functions that were seen",
-                None => "",
-            };
-            format!(
-                "{} takes the most CPU time{scope} ({})",
+        .map(|it| match it.own == functions[0].own {
+            true => format!("{} takes the most CPU time ({})", it.name, time(it.own)),
+            false => format!(
+                "the named function with the most CPU time is {} ({})",
                 it.name,
                 time(it.own)
-            )
+            ),
         });
-    let program = (timed.programs.iter())
-        .max_by_key(|it| it.count)
-        .filter(|it| it.count >= MANY_STARTS)
-        .map(
-            |Program {
-                 name, count, cpu, ..
-             }| {
-                format!(
-                    "{name} was started {count} times, for {} of CPU time",
-                    time(*cpu)
-                )
-            },
-        );
     let call = (by_name(&profile.counted().syscalls).first())
         .filter(|it| it.amount >= MANY_CALLS)
         .map(|it| format!("{} was called {} times", it.key, it.amount));
     let waits = by_name(&timed.waits);
     let long_waits = (waits.iter())
         .filter(|it| {
-            !WAITS_FOR_CHILDREN.contains(&it.key) && it.amount > (cpu / 10).max(SECOND / 100)
+            !WAITS_FOR_CHILDREN.contains(&it.key)
+                && !it.key.starts_with("(unknown")
+                && it.amount > (cpu / 10).max(SECOND / 100)
         })
         .map(|it| format!("{} in {}", time(it.amount), it.key));
     let wait = Some(Vec::from_iter(long_waits.take(2)).join(" and "))
         .filter(|waits| !waits.is_empty())
         .map(|waits| format!("threads slept {waits}"));
-    let findings = Vec::from_iter([function, program, call, wait].into_iter().flatten());
+    let findings = Vec::from_iter(
+        [
+            heaviest.map(program),
+            most_started.map(program),
+            in_kernel,
+            function,
+            call,
+            wait,
+        ]
+        .into_iter()
+        .flatten(),
+    );
     (!findings.is_empty()).then(|| format!("In the profile, {}.", findings.join("; ")))
 }

@@ -10,7 +10,9 @@ use crate::units::{Unit, seconds};
 
 /// Two single trials that differ by less than this fraction say nothing.
 const NOISE: f64 = 0.1;
-/// In these a thread waits for another, which is the one to blame.
+/// How many standard errors the timed trials' means must be apart.
+const SCATTER_ERRORS: f64 = 2.0;
+/// System calls in which a thread waits for another thread; the time is that other's.
 const JOINS: [&str; 4] = ["wait4", "waitid", "futex", "vfork"];
 
 pub struct Difference {
@@ -27,7 +29,7 @@ pub struct Difference {
 
 pub struct Change {
     pub name: String,
-    /// Of the faster side and the slower.
+    /// The faster side first.
     pub seconds: [f64; 2],
 }
 
@@ -44,10 +46,21 @@ impl Difference {
         let mut cpus = sides
             .each_ref()
             .map(|(_, it)| seconds(it.cpu()) / calls(it));
-        let differs = |[a, b]: [f64; 2]| (a - b).abs() > NOISE * a.max(b);
+        // Two profiled trials can differ by chance, so the timed ones must show the difference too.
+        let typical = sides[0].1.typical.zip(sides[1].1.typical);
+        let orders =
+            [walls, cpus].map(|[first, second]| order(first, second, NOISE * first.max(second)));
+        let [wall_order, cpu_order] = [0, 1].map(|figure| {
+            let of_timed = typical.map(|(first, second)| {
+                let (first, second, wall) = (first[figure], second[figure], first[0].value);
+                let scatter = SCATTER_ERRORS * first.error.hypot(second.error);
+                order(first.value, second.value, scatter.max(NOISE / 2.0 * wall))
+            });
+            orders[figure].filter(|order| of_timed.is_none_or(|timed| timed == Some(*order)))
+        });
         // Spinning adds CPU time and no elapsed time.
-        let [first, second] = if differs(walls) { walls } else { cpus };
-        let is_first_slower = first > second;
+        let is_first_slower = wall_order.or(cpu_order).unwrap_or(walls[0] > walls[1]);
+        let (walls_differ, cpus_differ) = (wall_order.is_some(), cpu_order.is_some());
         if is_first_slower {
             sides.reverse();
             walls.reverse();
@@ -67,10 +80,10 @@ impl Difference {
         // So does waiting for the profiler, of which the timed trials are free.
         let typical = profiles[0].typical.zip(profiles[1].typical);
         let timed_trials_wait = typical.is_none_or(|([wall, cpu], [slower_wall, slower_cpu])| {
-            slower_wall - wall > 2.0 * (slower_cpu - cpu)
+            slower_wall.value - wall.value > 2.0 * (slower_cpu.value - cpu.value)
         });
         let is_waiting = timed_trials_wait && extra_sleep > extra_cpu.max(extra_wall / 4.0);
-        let cause = if differs(walls) && is_waiting {
+        let cause = if walls_differ && is_waiting {
             let large = || {
                 waits
                     .iter()
@@ -84,26 +97,20 @@ impl Difference {
                 "{share:.0}% of the extra time is spent waiting{}",
                 place.unwrap_or_default()
             ))
-        } else if differs(walls) && extra_cpu < NOISE * extra_wall.min(cpus[1]) {
+        } else if walls_differ && extra_cpu < NOISE * extra_wall.min(cpus[1]) {
             Some("The extra time was spent waiting for a core".to_owned())
         } else {
-            let what = if differs(walls) { "time" } else { "CPU time" };
-            let top = functions
-                .first()
-                .filter(|_| differs(walls) || differs(cpus));
+            let what = if walls_differ { "time" } else { "CPU time" };
+            let top = functions.first().filter(|_| walls_differ || cpus_differ);
             top.map(|top| {
                 let share = percent(top.growth(), extra_cpu);
                 format!("{share:.0}% of the extra {what} is in {}", top.name)
             })
         };
-        // Two profiled trials can differ by chance, where the many timed ones show no difference.
-        let is_chance = typical.is_some_and(|(faster, slower)| {
-            (0..2).all(|figure| slower[figure] - faster[figure] < NOISE / 2.0 * faster[0])
-        });
         Some(Self {
             labels: sides.map(|(label, _)| label),
             is_first_slower,
-            cause: cause.filter(|_| !is_chance),
+            cause,
             functions,
             waits,
         })
@@ -113,7 +120,9 @@ impl Difference {
         let [faster, slower] = &self.labels;
         match &self.cause {
             Some(cause) => format!("{cause} ({slower} against {faster})."),
-            None => format!("The profiles of {slower} and {faster} take about the same time."),
+            None => format!(
+                "Between {slower} and {faster} there is no clear difference for the profiles to explain."
+            ),
         }
     }
 
@@ -191,6 +200,11 @@ pub fn within(run: &Run, all: &[PointProfile<'_>]) -> Vec<Difference> {
     differences.collect()
 }
 
+/// Whether the first is the larger; `None` if they are within `margin` of each other.
+fn order(first: f64, second: f64, margin: f64) -> Option<bool> {
+    ((first - second).abs() > margin).then_some(first > second)
+}
+
 fn wall(profile: &PointProfile<'_>) -> Option<f64> {
     profile
         .times
@@ -203,9 +217,9 @@ fn calls(profile: &PointProfile<'_>) -> f64 {
 }
 
 /// Gives each stack's time to the function that its author would look at: the innermost one in
-/// Erlang, or else the innermost that has a name and is not the C library's.
+/// a runtime's language, or else the innermost that has a name and is not the C library's.
 fn owners(profile: &PointProfile<'_>) -> Vec<(String, u64)> {
-    use FunctionKind::{Erlang, Kernel, Library, Native, Program};
+    use FunctionKind::{Erlang, Kernel, Library, Native, Program, Script};
     let profile = profile.timed();
     let nodes = profile
         .tree
@@ -214,7 +228,7 @@ fn owners(profile: &PointProfile<'_>) -> Vec<(String, u64)> {
         .filter(|(_, node)| node.own > 0);
     let owners = nodes.filter_map(|(index, node)| {
         let of_kind = |kind| profile.stack(index).find(|function| function.kind == kind);
-        let owner = [Erlang, Native, Kernel, Program, Library]
+        let owner = [Erlang, Script, Native, Kernel, Program, Library]
             .into_iter()
             .find_map(of_kind)?;
         Some((owner.name.clone(), node.own))

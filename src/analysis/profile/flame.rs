@@ -1,6 +1,6 @@
 //! The layout of a flame graph, with no knowledge of terminals or SVG.
 
-use crate::event::{FunctionKind, Profile};
+use crate::event::{Function, FunctionKind, Profile};
 use crate::units::Micros;
 
 /// The first frame is the whole profile, and every frame comes after its parent.
@@ -22,7 +22,8 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Flame<'a> {
-    pub fn of(profile: &'a Profile) -> Self {
+    /// The threads that were idle throughout are shown only on request.
+    pub fn of(profile: &'a Profile, shows_idle: bool) -> Self {
         let frame = |name, kind, parent, own| Frame {
             name,
             kind,
@@ -34,11 +35,14 @@ impl<'a> Flame<'a> {
             own,
         };
         let mut frames = vec![frame("all", FunctionKind::Program, None, 0)];
-        frames.extend(profile.tree.iter().map(|node| {
-            let function = &profile.functions[node.function];
-            let parent = node.parent.map_or(0, |parent| parent + 1);
-            frame(&function.name, function.kind, Some(parent), node.own)
-        }));
+        let mut indices = Vec::<Option<usize>>::new();
+        for node in &profile.tree {
+            let Function { name, kind } = &profile.functions[node.function];
+            let parent = (node.parent.map_or(Some(0), |parent| indices[parent]))
+                .filter(|_| shows_idle || *kind != FunctionKind::Idle);
+            indices.push(parent.map(|_| frames.len()));
+            frames.extend(parent.map(|_| frame(name, *kind, parent, node.own)));
+        }
         for index in (1..frames.len()).rev() {
             let (parent, total) = (
                 frames[index].parent.unwrap_or_default(),

@@ -11,14 +11,12 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::run::{Run, Trial};
 use crate::catalogue::metrics::{CALLS, CORE_WAIT, SYSTEM, USER, WALL};
-use crate::event::{FunctionKind, IN_KERNEL, Outcome, Pass, Profile, Site};
-use crate::stats::median;
-use crate::units::{Micros, Unit, seconds};
+use crate::event::{Function, FunctionKind, Outcome, Pass, Profile, Program, Site};
+use crate::stats::{Estimate, Sample, Stopping};
+use crate::units::Micros;
 
-/// The most CPU time that the two stops for counting a system call are taken to add to it.
-const STOP_COST: Micros = 100;
-/// Programs whose stacks hold none of the functions of the code that they run.
-const INTERPRETERS: [&str; 6] = ["python", "ruby", "perl", "php", "lua", "node"];
+/// Programs whose own stacks hold none of the functions of the code that they run.
+const INTERPRETERS: [&str; 5] = ["python", "ruby", "perl", "php", "lua"];
 
 /// A host and a point.
 pub type Place = (usize, usize);
@@ -31,8 +29,8 @@ pub struct PointProfile<'a> {
     pub times: Option<Taken<'a>>,
     /// The latest that took system calls and page faults.
     pub counts: Option<Taken<'a>>,
-    /// The median elapsed and CPU time of the point's timed trials, if it has several.
-    pub typical: Option<[f64; 2]>,
+    /// The mean elapsed and CPU time of the point's timed trials.
+    pub typical: Option<[Estimate; 2]>,
 }
 
 /// One profiled trial.
@@ -67,11 +65,10 @@ impl Taken<'_> {
 
 pub struct FunctionTime<'a> {
     pub name: &'a str,
+    pub kind: FunctionKind,
     pub own: Micros,
     /// With all that it called.
     pub total: Micros,
-    /// A system call whose time may be largely the cost of counting it, and so is an upper bound.
-    pub is_inflated: bool,
 }
 
 /// The sites that have one name or function, the largest first.
@@ -102,7 +99,7 @@ pub fn all(run: &Run) -> Vec<PointProfile<'_>> {
         let taken = Taken { trial, profile };
         for (is_taken, part) in [
             (pass.is_some_and(Pass::takes_times), &mut entry.times),
-            (pass.is_some_and(Pass::takes_counts), &mut entry.counts),
+            (pass.is_some_and(Pass::takes_faults), &mut entry.counts),
         ] {
             if is_taken && (taken.is_ok() || !part.is_some_and(|old| old.is_ok())) {
                 *part = Some(taken);
@@ -123,10 +120,11 @@ pub fn all(run: &Run) -> Vec<PointProfile<'_>> {
                 .map(|(user, system)| user + system),
         );
     }
-    for (place, [walls, cpus]) in timed.iter().filter(|(_, [walls, _])| walls.len() > 1) {
-        let typical = median(walls).zip(median(cpus)).map(Into::into);
+    for (place, [walls, cpus]) in timed {
+        let mean = |values| Sample::new(values, Stopping::Fixed).mean();
+        let typical = mean(walls).zip(mean(cpus)).map(Into::into);
         found
-            .entry(*place)
+            .entry(place)
             .and_modify(|profile| profile.typical = typical);
     }
     found.into_values().collect()
@@ -153,38 +151,48 @@ impl<'a> PointProfile<'a> {
         (self.timed().tree.iter()).fold(0, |sum, node| sum.saturating_add(node.own))
     }
 
-    /// By their own time. A function that recurs counts once in a stack.
+    /// By their own time.
     pub fn functions(&self) -> Vec<FunctionTime<'a>> {
         let profile = self.timed();
         let mut times = IndexMap::<&str, FunctionTime<'_>>::new();
-        for (index, node) in profile.tree.iter().enumerate().filter(|(_, it)| it.own > 0) {
-            let mut seen = HashSet::new();
-            let frames = profile
-                .stack(index)
-                .filter(|it| it.kind != FunctionKind::Program);
-            for (depth, function) in frames.enumerate().filter(|(_, it)| seen.insert(&it.name)) {
-                let name = function.name.as_str();
-                let time = times.entry(name).or_insert(FunctionTime {
-                    name,
-                    own: 0,
-                    total: 0,
-                    is_inflated: false,
-                });
-                time.total = time.total.saturating_add(node.own);
-                time.own = time
-                    .own
-                    .saturating_add(if depth == 0 { node.own } else { 0 });
-            }
+        let mut add = |function: &'a Function, own: Micros, total: Micros| {
+            let Function { name, kind } = function;
+            let time = times.entry(name).or_insert(FunctionTime {
+                name,
+                kind: *kind,
+                own: 0,
+                total: 0,
+            });
+            time.own = time.own.saturating_add(own);
+            time.total = time.total.saturating_add(total);
+        };
+        for sum in &profile.function_sums {
+            add(&profile.functions[sum.function], sum.own, sum.total);
         }
-        let counted_meanwhile = (profile.pass == Pass::Both).then(|| by_name(&profile.syscalls));
-        for call in counted_meanwhile.unwrap_or_default() {
-            if let Some(time) = times.get_mut(format!("{}{IN_KERNEL}", call.key).as_str()) {
-                time.is_inflated = call.amount.saturating_mul(STOP_COST) > time.own / 4;
+        let whole_tree = profile
+            .tree
+            .iter()
+            .filter(|_| profile.function_sums.is_empty());
+        for (index, node) in whole_tree.enumerate().filter(|(_, it)| it.own > 0) {
+            // A function that recurs counts once in a stack.
+            let mut seen = HashSet::new();
+            let frames = profile.stack(index).filter(|it| !it.kind.is_root());
+            for (depth, function) in frames.enumerate().filter(|(_, it)| seen.insert(&it.name)) {
+                add(function, if depth == 0 { node.own } else { 0 }, node.own);
             }
         }
         let mut times: Vec<_> = times.into_values().collect();
         times.sort_by(|a, b| (b.own, b.total, a.name).cmp(&(a.own, a.total, b.name)));
         times
+    }
+
+    /// A program's largest peak in KiB, and whether that is only a lower bound. The trial that
+    /// counts system calls sees every process at its end, which the one for times may not.
+    pub fn peak(&self, program: &Program) -> (Option<u64>, bool) {
+        let mut counted = self.counted().programs.iter();
+        let exact = counted.find(|it| it.name == program.name && !it.is_rss_bound);
+        let best = exact.filter(|_| program.is_rss_bound).unwrap_or(program);
+        (best.max_rss, best.is_rss_bound)
     }
 
     pub fn missing(&self) -> Vec<String> {
@@ -208,26 +216,54 @@ impl<'a> PointProfile<'a> {
                 missing.insert(format!("The trial for {what} did not succeed: {why}."));
             }
         }
-        missing.extend([self.inflation(), self.interpreter()].into_iter().flatten());
+        missing.extend(
+            [self.losses(), self.stops(), self.interpreter()]
+                .into_iter()
+                .flatten(),
+        );
         missing.into_iter().collect()
     }
 
-    fn inflation(&self) -> Option<String> {
-        let inflated = self.functions().into_iter().filter(|it| it.is_inflated);
-        let time = inflated.fold(0, |sum: Micros, it| sum.saturating_add(it.own));
-        (time > self.cpu() / 20).then(|| {
-            format!(
-                "Up to {} in system calls is the cost of counting them in the same run, so their times are upper bounds. `bench --profile` times them in a run of their own.",
-                Unit::Seconds.format(seconds(time))
-            )
+    pub fn lost_records(&self) -> u64 {
+        let is_one_trial = std::ptr::eq(self.timed(), self.counted());
+        let of_counts = if is_one_trial {
+            0
+        } else {
+            self.counted().lost_records
+        };
+        self.timed().lost_records.saturating_add(of_counts)
+    }
+
+    fn losses(&self) -> Option<String> {
+        let lost = Some(self.lost_records()).filter(|lost| *lost > 0)?;
+        Some(format!(
+            "The profiler fell behind, and {lost} of the kernel's records were lost: samples and page faults may be too few, and processes missing."
+        ))
+    }
+
+    fn stops(&self) -> Option<String> {
+        (self.timed().pass == Pass::Both).then(|| {
+            "Counting system calls stopped the program twice for each, which adds to its time in the kernel and to its waits.".to_owned()
         })
     }
 
     fn interpreter(&self) -> Option<String> {
-        let name = &self.timed().programs.first()?.name;
+        let Profile {
+            programs,
+            functions,
+            ..
+        } = self.timed();
+        let name = &programs.first()?.name;
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        (INTERPRETERS.contains(&stem)).then(|| {
-            format!("The functions are those of {name} itself, not of the script that it runs.")
+        let has = |kind| functions.iter().any(|function| function.kind == kind);
+        let cure = match stem {
+            "python" => {
+                " Python 3.12 and later name them with `-X perf`, which a scenario's profile turns on by itself."
+            }
+            _ => "",
+        };
+        (INTERPRETERS.contains(&stem) && has(FunctionKind::Native) && !has(FunctionKind::Script)).then(|| {
+            format!("The functions are those of {name} itself, not of the script that it runs.{cure}")
         })
     }
 }

@@ -48,27 +48,21 @@ impl Topic {
     /// Its `most` largest rows.
     pub fn table(self, profile: &PointProfile<'_>, most: usize) -> Table {
         let (timed, counted, cpu) = (profile.timed(), profile.counted(), profile.cpu());
-        let peak = |kib: Option<u64>| {
-            kib.map_or(NOT_MEASURED.to_owned(), |kib| {
-                bytes(kib.saturating_mul(KIB))
-            })
+        let peak = |(kib, is_bound): (Option<u64>, bool)| match kib {
+            Some(kib) if is_bound => format!("≥ {}", bytes(kib.saturating_mul(KIB))),
+            Some(kib) => bytes(kib.saturating_mul(KIB)),
+            None => NOT_MEASURED.to_owned(),
         };
         let count = |amount: u64| amount.to_string();
-        let is_cpu_inflated = self == Self::Functions && profile.inflation().is_some();
         let (columns, mut rows): (&[&str], Vec<Vec<String>>) = match self {
             Self::Functions => (
                 &[">self", ">share", ">total", "function"],
                 Vec::from_iter(profile.functions().into_iter().map(|it| {
-                    let [bound, share_bound, remark] = match it.is_inflated {
-                        true => ["≤ ", "≤ ", ", with the profiler's stops"],
-                        false if is_cpu_inflated => ["", "≥ ", ""],
-                        false => [""; 3],
-                    };
                     vec![
-                        format!("{bound}{}", time(it.own)),
-                        format!("{share_bound}{}", share(it.own, cpu)),
-                        format!("{bound}{}", time(it.total)),
-                        format!("{}{remark}", it.name),
+                        time(it.own),
+                        share(it.own, cpu),
+                        time(it.total),
+                        it.name.to_owned(),
                     ]
                 })),
             ),
@@ -96,7 +90,7 @@ impl Topic {
                         time(it.cpu),
                         share(it.cpu, cpu),
                         count(it.count),
-                        peak(it.max_rss),
+                        peak(profile.peak(it)),
                         name,
                     ]
                 })),
@@ -108,7 +102,7 @@ impl Topic {
                         let (name, command) = (program.name.clone(), it.command.clone());
                         vec![
                             time(it.cpu),
-                            peak(it.max_rss),
+                            peak((it.max_rss, it.is_rss_bound)),
                             it.pid.to_string(),
                             name,
                             command,
@@ -122,10 +116,16 @@ impl Topic {
             Self::Syscalls | Self::Faults | Self::Mappings => profile.counts,
             _ => profile.times,
         };
-        let title = match taken.map(|taken| taken.calls()) {
-            Some(calls) if calls > 1.0 => format!("{}, in {calls} calls", self.title()),
-            _ => self.title().to_owned(),
-        };
+        let mut title = self.title().to_owned();
+        if self == Self::Waits && timed.idle_threads > 0 {
+            title += &format!(" but {} idle", timed.idle_threads);
+        }
+        if let Some(calls) = taken
+            .map(|taken| taken.calls())
+            .filter(|calls| *calls > 1.0)
+        {
+            title += &format!(", in {calls} calls");
+        }
         Table::new(title, columns, rows)
     }
 }
@@ -166,7 +166,15 @@ pub fn brief(run: &Run) -> Vec<Table> {
     for profile in &profiles {
         let is_worth_showing = |topic: &Topic| match topic {
             Topic::Mappings | Topic::Processes => false,
-            Topic::Programs => profile.timed().programs.iter().map(|it| it.count).ne([1]),
+            Topic::Programs => {
+                profile
+                    .timed()
+                    .programs
+                    .iter()
+                    .map(|it| it.count)
+                    .sum::<u64>()
+                    > 1
+            }
             _ => true,
         };
         tables.extend(

@@ -16,12 +16,6 @@ pub fn read(path: &str) -> Option<String> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-/// The arguments, quoted as for a shell.
-#[allow(dead_code)]
-pub fn quoted(pid: Pid) -> String {
-    shlex::try_join(arguments(pid).iter().map(String::as_str)).unwrap_or_default()
-}
-
 /// The program and its arguments; none once the process has ended.
 pub fn arguments(pid: Pid) -> Vec<String> {
     masked_arguments(&format!("/proc/{pid}/cmdline"), PROFILED_BYTES)

@@ -1,224 +1,205 @@
-//! The profiler: a thread of the agent that traces one tree with ptrace.
+//! The profiler: threads of the agent that each follow one tree through one source.
 //!
-//! The agent is the workload's ancestor, which is all that Yama asks. It seizes the keeper just
-//! before that forks, so the workload is traced from its first instruction, and the keeper neither
-//! knows nor grows. When the thread ends, for whatever reason, the kernel lets every tracee go.
+//! A source (`sources`) only says what happened. The accounts (`tree`), the names (`names`) and
+//! the reduction to a [`Profile`] (`sums`) are the same for all of them.
 
 pub mod access;
-mod binary;
-mod perf_map;
-mod restart;
-mod stops;
-mod syscalls;
-mod tally;
-mod tracee;
+mod call_tree;
+mod idle;
+mod names;
+mod process;
+pub mod runtimes;
+mod sleep;
+mod sources;
+mod status;
+mod sums;
+mod thread;
 mod tree;
-mod unwind;
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::mpsc::{self, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use self::tree::Tree;
-use super::proc::children::ChildFinder;
-use crate::event::{Pass, Pid, Profile};
-use crate::sys::ptrace::{self, Alarm, Stop};
-use crate::sys::{self, procfs};
-
-/// Samples start at the first interval, so that a short window has some, and slow to the second.
-const INTERVALS: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis(5)];
-/// With many threads, ticks are spaced so that they take at most this fraction of the time.
-const TICK_SHARE: u32 = 10;
-/// How long a thread that was asked to stop is waited for at the end.
-const LAST_STOPS: Duration = Duration::from_millis(500);
+use self::sources::{Edges, Perf, Polling, Source, Tracer, Wanted};
+use crate::catalogue::metrics::{MAX_RSS, Metric, SYSTEM, USER};
+use crate::event::{CallNode, Function, FunctionKind, Measurements, Pass, Pid, Profile, Program};
+use crate::sys;
+use crate::units::{KIB, Micros, SECOND};
 
 #[derive(Clone, Copy)]
-pub enum Traced {
-    /// The next child of this keeper.
+pub enum Target {
+    /// The next child of this keeper, from its exec on.
     ChildOf(Pid),
     Attached(Pid),
 }
 
-#[derive(Default)]
-struct Shared {
-    tree: Mutex<Tree>,
-    is_leaving: AtomicBool,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edge {
+    Open,
+    Close,
+    /// Closes the window, and forgets the earlier ones.
+    Reset,
 }
 
 pub struct Profiler {
-    shared: Arc<Shared>,
-    tracer: Option<JoinHandle<()>>,
+    pass: Pass,
+    /// The first gives the profile. A second is there for the system calls.
+    followers: Vec<Follower>,
+    missing: Vec<String>,
+}
+
+/// A thread that runs a source, until its channel closes.
+struct Follower {
+    edges: Sender<(Duration, Edge)>,
+    thread: JoinHandle<Option<Profile>>,
+}
+
+impl Follower {
+    /// Returns once the source has begun. A tracer must stay in the thread that it began in.
+    fn start<S: Source>(target: Target, wanted: Wanted) -> io::Result<Self> {
+        let ((edges, received), (refusals, refusal)) = (mpsc::channel(), mpsc::channel());
+        let thread = std::thread::Builder::new()
+            .name("scope-profiler".to_owned())
+            .spawn(move || {
+                let source = S::open(target, wanted).map_err(|error| refusals.send(error));
+                drop(refusals);
+                Some(source.ok()?.follow(Edges::new(received)).into_profile())
+            })?;
+        match refusal.recv() {
+            Ok(error) => Err(error),
+            Err(_) => Ok(Self { edges, thread }),
+        }
+    }
+
+    fn finish(self) -> Option<Profile> {
+        drop(self.edges);
+        self.thread.join().ok()?
+    }
 }
 
 impl Profiler {
-    /// Returns once tracing has begun, with the window closed. A refusal ends up in `missing`.
-    pub fn start(pass: Pass, traced: Traced) -> Self {
-        let (shared, (sender, seized)) = (Arc::<Shared>::default(), mpsc::channel());
-        let is_attached = matches!(traced, Traced::Attached(_));
-        let mut tree = shared.tree();
-        (tree.pass, tree.is_attached, tree.has_started) = (pass, is_attached, is_attached);
-        drop(tree);
-        let for_tracer = shared.clone();
-        let tracer = std::thread::Builder::new()
-            .name("scope-profiler".to_owned())
-            .spawn(move || match for_tracer.seize(traced) {
-                Ok(alarm) => {
-                    drop(sender);
-                    for_tracer.trace(traced, alarm);
+    /// Returns once following has begun, with the window closed. A refusal ends up in `missing`.
+    pub fn start(pass: Pass, target: Target) -> Self {
+        let mut profiler = Self {
+            pass,
+            followers: Vec::new(),
+            missing: Vec::new(),
+        };
+        if let Err(sentence) = access::check_architecture() {
+            profiler.missing.push(sentence);
+            return profiler;
+        }
+        let is_attached = matches!(target, Target::Attached(_));
+        let mut wanted = Wanted {
+            times: pass.takes_times(),
+            faults: pass.takes_faults(),
+            calls: pass.takes_calls(),
+        };
+        match Follower::start::<Perf>(target, wanted) {
+            Ok(perf) => profiler.followers.push(perf),
+            Err(error) => (profiler.missing).extend(access::no_perf(&error, wanted, is_attached)),
+        }
+        // A running tree cannot be made to stop safely, so it is only looked at.
+        if wanted.times && is_attached && profiler.followers.is_empty() {
+            (profiler.followers).extend(Follower::start::<Polling>(target, wanted));
+        }
+        wanted.times &= profiler.followers.is_empty();
+        if wanted.times || wanted.calls {
+            match Follower::start::<Tracer>(target, wanted) {
+                Ok(tracer) => profiler.followers.push(tracer),
+                Err(error) => {
+                    (profiler.missing).push(access::no_ptrace(&error, wanted, is_attached))
                 }
-                Err(error) => drop(sender.send(error)),
-            });
-        let refusal = seized.recv().ok();
-        if let Some(error) = refusal.as_ref().or(tracer.as_ref().err()) {
-            shared
-                .tree()
-                .missing
-                .push(access::no_tracing(error, is_attached));
+            }
         }
-        Self {
-            shared,
-            tracer: tracer.ok(),
-        }
-    }
-
-    /// For while the workload waits. Otherwise its first sample reads them, which can take longer
-    /// than a short window lasts.
-    pub fn read_symbols(&self) {
-        self.shared.tree().read_symbols();
+        profiler
     }
 
     pub fn open_window(&self) {
-        self.shared.tree().open_window();
+        self.send(Edge::Open);
     }
 
     pub fn close_window(&self) {
-        self.shared.tree().close_window();
+        self.send(Edge::Close);
     }
 
-    /// Forgets the earlier windows.
     pub fn reset(&self) {
-        self.shared.tree().reset();
+        self.send(Edge::Reset);
     }
 
-    pub fn finish(mut self) -> Profile {
-        self.leave();
-        std::mem::take(&mut *self.shared.tree()).into_profile()
+    fn send(&self, edge: Edge) {
+        let now = sys::now();
+        for follower in &self.followers {
+            let _ = follower.edges.send((now, edge));
+        }
     }
 
-    fn leave(&mut self) {
-        self.close_window();
-        self.shared.is_leaving.store(true, Ordering::SeqCst);
-        let _ = self.tracer.take().map(JoinHandle::join);
+    /// `totals` are the trial's own figures.
+    pub fn finish(mut self, totals: &Measurements) -> Profile {
+        let mut parts = self.followers.drain(..).filter_map(Follower::finish);
+        let mut profile = parts.next().unwrap_or_default();
+        for traced in parts {
+            profile.syscalls = traced.syscalls;
+            profile.missing.extend(traced.missing);
+            // Only a tracer sees each process's peak at its end.
+            if !self.pass.takes_times() {
+                profile.programs = traced.programs;
+            }
+        }
+        profile.pass = self.pass;
+        profile.missing.splice(..0, self.missing.drain(..));
+        if !self.pass.takes_times() {
+            (profile.tree, profile.functions, profile.waits) = Default::default();
+            (profile.programs.iter_mut()).for_each(|program| program.processes.clear());
+        } else if !profile.programs.is_empty() {
+            reconcile(&mut profile, totals);
+        }
+        profile
     }
 }
 
 impl Drop for Profiler {
     fn drop(&mut self) {
-        self.leave();
+        (self.followers.drain(..)).for_each(|follower| drop(follower.finish()));
     }
 }
 
-impl Shared {
-    fn tree(&self) -> MutexGuard<'_, Tree> {
-        self.tree.lock().unwrap_or_else(PoisonError::into_inner)
+/// Perf events leave a process before the kernel frees its memory, and `/proc` does not show one
+/// that lives between two looks. That time gets a row, so that the programs add up.
+fn reconcile(profile: &mut Profile, totals: &Measurements) {
+    const UNSEEN: &str = "(exits, and unseen)";
+    let listed: Micros = profile.programs.iter().map(|program| program.cpu).sum();
+    let total = |metric: Metric| totals.of(metric.name).exact();
+    let cpu = total(USER)
+        .zip(total(SYSTEM))
+        .map_or(0.0, |(user, system)| user + system);
+    let unseen = ((cpu * SECOND as f64) as Micros).saturating_sub(listed);
+    if unseen > listed / 100 {
+        profile.tree.push(CallNode {
+            parent: None,
+            function: profile.functions.len(),
+            own: unseen,
+        });
+        profile.functions.push(Function {
+            name: UNSEEN.to_owned(),
+            kind: FunctionKind::Unnamed,
+        });
+        let place = profile.programs.partition_point(|it| it.cpu >= unseen);
+        let row = Program {
+            name: UNSEEN.to_owned(),
+            cpu: unseen,
+            ..Program::default()
+        };
+        profile.programs.insert(place, row);
     }
-
-    fn seize(&self, traced: Traced) -> io::Result<Alarm> {
-        let alarm = Alarm::new()?;
-        match traced {
-            Traced::ChildOf(keeper) => access::seize(keeper)?,
-            Traced::Attached(root) => seize_running(root, &mut self.tree())?,
-        }
-        Ok(alarm)
-    }
-
-    fn trace(&self, traced: Traced, mut alarm: Alarm) {
-        let (mut stops, mut due, mut leave_by) = (Vec::new(), Duration::ZERO, None);
-        let mut last_cost = Duration::ZERO;
-        alarm.ring_every(INTERVALS[0]);
-        loop {
-            let mut tree = self.tree();
-            for (tid, stop) in stops.drain(..) {
-                match (traced, stop) {
-                    (Traced::ChildOf(keeper), Stop::Forked) if tid == keeper => ptrace::detach(tid),
-                    (Traced::ChildOf(keeper), Stop::Signal(signal)) if tid == keeper => {
-                        ptrace::resume(tid, signal, false)
-                    }
-                    (Traced::ChildOf(keeper), _) if tid == keeper => ptrace::resume(tid, 0, false),
-                    _ => tree.handle(tid, stop),
-                }
-            }
-            let now = sys::now();
-            if self.is_leaving.load(Ordering::SeqCst) {
-                let is_owed_a_stop = tree.threads.values().any(|thread| thread.is_interrupted);
-                if !is_owed_a_stop || now > *leave_by.get_or_insert(now + LAST_STOPS) {
-                    return;
-                }
-            } else if now >= due {
-                let cpu_before = sys::thread_cpu();
-                tree.tick();
-                let cost = sys::thread_cpu().saturating_sub(cpu_before);
-                // One dear tick, which has read a program's symbols, says nothing of the next.
-                let usual_cost = cost.min(std::mem::replace(&mut last_cost, cost));
-                let interval = next_interval(&tree, usual_cost);
-                due = sys::now() + interval;
-                alarm.ring_every(interval);
-            }
-            drop(tree);
-            if !ptrace::collect_stops(&mut stops) {
-                return;
-            }
-        }
-    }
-}
-
-/// It varies at random, so that samples cannot fall into step with the workload.
-fn next_interval(tree: &Tree, tick_cost: Duration) -> Duration {
-    let [shortest, longest] = INTERVALS;
-    // The ring of page faults holds only some milliseconds of them.
-    let usual = match tree.pass.takes_times() {
-        true => (tree.window / 100).clamp(shortest, longest),
-        false => return 2 * shortest,
+    // A lower bound within 3% of the largest process's peak leaves no doubt.
+    let is_open = |bound: Option<u64>| {
+        let bytes = bound.map(|kib| (kib * KIB) as f64);
+        (bytes.zip(total(MAX_RSS))).is_none_or(|(bytes, largest)| bytes < 0.97 * largest)
     };
-    let budgeted = tick_cost.min(longest * 2) * TICK_SHARE;
-    usual.max(budgeted).mul_f64(0.5 + fastrand::f64())
-}
-
-/// Seizes every thread of a tree that is already running. Only a refusal of its root is an error.
-fn seize_running(root: Pid, tree: &mut Tree) -> io::Result<()> {
-    access::seize(root)?;
-    let (mut pids, mut refused) = (vec![root], 0);
-    while let Some(pid) = pids.pop() {
-        // A tracer that stopped its own front could not be told to let go.
-        if pid == sys::own_pid() || pid == nix::unistd::getppid().as_raw() && pid != root {
-            continue;
-        }
-        for tid in procfs::ids_in(format!("/proc/{pid}/task")) {
-            if tid == root || access::seize(tid).is_ok() {
-                tree.add_thread(tid);
-            } else {
-                // One that a seized thread has just started is ours already.
-                let tracer = tracee::status_field(tid, "TracerPid", 10, &mut tree.buffer);
-                let is_live = tracee::status_field(tid, "VmRSS", 10, &mut tree.buffer).is_some();
-                let own_tid = nix::unistd::gettid().as_raw() as u64;
-                refused += usize::from(is_live && tracer != Some(own_tid));
-            }
-        }
-        pids.extend(ChildFinder::default().children(pid, true));
+    for program in &mut profile.programs {
+        program.is_rss_bound &= is_open(program.max_rss);
+        (program.processes.iter_mut()).for_each(|run| run.is_rss_bound &= is_open(run.max_rss));
     }
-    if refused > 0 {
-        tree.missing
-            .push("Some threads may not be traced, and are left out.".to_owned());
-    }
-    tree.watch_faults();
-    // System calls are traced from a thread's first stop on.
-    for (&tid, thread) in &mut tree.threads {
-        let call = thread.read_call(tid, &mut tree.buffer);
-        if !call.is_some_and(|(call, _)| restart::is_transfer(call)) {
-            thread.is_interrupted = ptrace::interrupt(tid);
-        }
-    }
-    Ok(())
 }

@@ -1,360 +1,347 @@
-//! The traced tree's accounts: its timed window, its samples, and the lives of its processes.
+//! The accounts of a profiled tree. A source tells it what happened, in the order of time.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use super::tally::{FunctionId, Tally};
-use super::tracee::{self, Process, Thread};
-use super::unwind::{Position, Space, Symbolizer};
-use super::{access, perf_map, syscalls};
-use crate::event::{FunctionKind, IN_KERNEL, Pass, Pid, Profile, ProgramRun};
-use crate::sys::perf::{FaultRecord, FaultRing};
-use crate::sys::procfs::Buffer;
-use crate::sys::ptrace::{self, Registers};
-use crate::sys::{self, cpus};
-use crate::units::micros;
+use super::names::{FunctionId, Mapping, Snapshot, Space, Symbolizer};
+use super::process::Process;
+use super::sleep::{self, Seen};
+use super::status::Status;
+use super::sums::{CallSite, Sums};
+use super::thread::{State, Thread};
+use super::{Edge, Target};
+use crate::event::{FunctionKind, Pid, Profile, SampleSource};
+use crate::sys::{self, procfs::Buffer};
 
-const DEEPEST_STACK: usize = 512;
+const DEEPEST_STACK: usize = 10_000;
 /// How far out to look for the function that made a system call.
-const DEEPEST_CALLER: usize = 16;
-/// The files of further threads are opened for each reading.
-const MOST_OPEN_FILES: usize = 128;
-/// A thread's last stack gets the CPU time since that sample, if it is no more than this.
-const LONGEST_TAIL: Duration = Duration::from_millis(10);
+const DEEPEST_CALLER: usize = 32;
+/// The files of further threads are opened for each look.
+const MOST_OPEN_FILES: usize = 256;
+/// Up to this much work between a fork and its exec counts towards the new program.
+const WORK_BEFORE_EXEC: Duration = Duration::from_millis(10);
 
-#[derive(Default)]
 pub struct Tree {
-    pub pass: Pass,
-    /// We did not start it, so its files are not ours to remove.
-    pub is_attached: bool,
-    /// Its first process has executed the workload's program.
-    pub has_started: bool,
     pub threads: HashMap<Pid, Thread>,
-    pub buffer: Buffer,
-    pub missing: Vec<String>,
-    processes: HashMap<Pid, Process>,
-    symbolizer: Symbolizer,
-    tally: Tally,
-    rings: Vec<FaultRing>,
-    /// While the window is open: when the sleeping threads were last counted.
-    last_tick: Option<Duration>,
-    /// How long the window has been open, up to that tick.
-    pub window: Duration,
+    pub processes: HashMap<Pid, Process>,
+    pub symbolizer: Symbolizer,
+    pub sums: Sums,
+    is_attached: bool,
+    /// Files from before this are not the tree's.
+    born: SystemTime,
+    /// When the window opened, while it is open.
+    opened: Option<Duration>,
+    /// How long it was open before.
+    earlier_windows: Duration,
+    buffer: Buffer,
+}
+
+/// The result of a look at a thread that was not known to be running.
+pub struct Sighting {
+    tid: Pid,
+    state: State,
+    began: Duration,
+    pub ended: Duration,
 }
 
 impl Tree {
+    /// Each sample stands for `period` of CPU time.
+    pub fn new(target: Target, source: SampleSource, period: Duration) -> Self {
+        let is_attached = matches!(target, Target::Attached(_));
+        Self {
+            threads: HashMap::new(),
+            processes: HashMap::new(),
+            symbolizer: Symbolizer::default(),
+            sums: Sums::new(source, period),
+            is_attached,
+            // A file's time lags behind the clock by up to a tick.
+            born: match is_attached {
+                true => SystemTime::UNIX_EPOCH,
+                false => SystemTime::now() - Duration::from_millis(10),
+            },
+            opened: None,
+            earlier_windows: Duration::ZERO,
+            buffer: Buffer::default(),
+        }
+    }
+
     pub fn is_counting(&self) -> bool {
-        self.last_tick.is_some() && self.has_started
+        self.opened.is_some()
     }
 
-    pub fn add_thread(&mut self, tid: Pid) {
-        let pid =
-            tracee::status_field(tid, "Tgid", 10, &mut self.buffer).map_or(tid, |id| id as Pid);
-        let keeps_file = self.pass.takes_times() && self.threads.len() < MOST_OPEN_FILES;
-        let thread = Thread {
-            pid,
-            syscall_file: keeps_file
-                .then(|| File::open(format!("/proc/{tid}/syscall")).ok())
-                .flatten(),
-            ..Thread::default()
-        };
-        self.threads.insert(tid, thread);
-        (self.processes.entry(pid)).or_insert_with(|| Process::new(pid, &mut self.buffer));
+    /// How long the window has been open in all.
+    pub fn window(&self, now: Duration) -> Duration {
+        self.earlier_windows + now.saturating_sub(self.opened.unwrap_or(now))
     }
 
-    /// From now on the present threads, and all that they start, report their page faults.
-    pub fn watch_faults(&mut self) {
-        let tids: Vec<Pid> = self.threads.keys().copied().collect();
-        let Some((&first, others)) = tids.split_first().filter(|_| self.pass.takes_counts()) else {
-            return;
-        };
-        let ring = |cpu| {
-            let mut ring = FaultRing::new(first, cpu)?;
-            for &tid in others {
-                match ring.add_thread(tid) {
-                    Err(error) if error.raw_os_error() != Some(libc::ESRCH) => return Err(error),
-                    _ => {}
-                }
-            }
-            Ok(ring)
-        };
-        match cpus::allowed().into_iter().map(ring).collect() {
-            Ok(rings) => self.rings = rings,
-            Err(error) => self.missing.push(access::no_faults(&error)),
+    pub fn edge(&mut self, edge: Edge, now: Duration) {
+        let was_counting = self.is_counting();
+        for thread in self.threads.values_mut() {
+            thread.enter(thread.state, now, was_counting);
         }
-    }
-
-    pub fn read_symbols(&mut self) {
+        self.earlier_windows = self.window(now);
+        self.opened = (edge == Edge::Open).then_some(now);
         for process in self.processes.values_mut() {
-            process.space.read_symbols(&mut self.symbolizer);
-        }
-    }
-
-    pub fn open_window(&mut self) {
-        self.count_faults();
-        for (&pid, process) in &mut self.processes {
-            process.cpu_at_open = tracee::clock(pid).unwrap_or_default();
-        }
-        for (&tid, thread) in &mut self.threads {
-            thread.cpu = thread.read_cpu(tid, &mut self.buffer).unwrap_or(thread.cpu);
-            thread.last_stack.clear();
-        }
-        self.last_tick = Some(sys::now());
-    }
-
-    pub fn close_window(&mut self) {
-        if self.last_tick.is_none() {
-            return;
-        }
-        self.count_faults();
-        for tid in Vec::from_iter(self.threads.keys().copied()) {
-            self.count_tail(tid);
-        }
-        for (&pid, process) in &mut self.processes {
-            process.count_until(tracee::clock(pid));
-            process.read_peak(pid, &mut self.buffer);
-        }
-        self.last_tick = None;
-    }
-
-    /// Forgets all that has been counted.
-    pub fn reset(&mut self) {
-        self.close_window();
-        (self.tally, self.window) = Default::default();
-        for process in self.processes.values_mut() {
-            (process.cpu, process.sampled, process.is_listed) = Default::default();
-        }
-    }
-
-    /// Counts the time of the threads that sleep, and asks those that run to stop for a sample.
-    pub fn tick(&mut self) {
-        self.count_faults();
-        let now = sys::now();
-        let Some(last) = self
-            .last_tick
-            .as_mut()
-            .map(|last| std::mem::replace(last, now))
-        else {
-            return;
-        };
-        let elapsed = now.saturating_sub(last);
-        self.window += elapsed;
-        if !self.pass.takes_times() || !self.has_started {
-            return;
-        }
-        for (&tid, thread) in self.threads.iter_mut().filter(|(_, it)| !it.is_exiting) {
-            let Some((call, position)) = thread.read_call(tid, &mut self.buffer) else {
-                if thread.is_in_call || thread.transfer.is_some() {
-                    thread.is_sample_due = true;
-                } else if !thread.is_interrupted {
-                    thread.is_interrupted = ptrace::interrupt(tid);
-                }
-                continue;
-            };
-            let known = thread
-                .asleep
-                .filter(|(at, site)| (*at, site.0) == (position, call));
-            if (known.is_none() || self.pass.takes_counts())
-                && !thread.is_sleeping(tid, &mut self.buffer)
-            {
-                // It is stopped for us.
-                thread.is_sample_due = true;
-                continue;
-            }
-            let site = known.map(|(_, site)| site).or_else(|| {
-                let space = &mut self.processes.get_mut(&thread.pid)?.space;
-                let stack = space.stack(tid, position, DEEPEST_CALLER, &mut self.symbolizer);
-                Some((call, self.symbolizer.functions.caller(call, &stack)))
-            });
-            thread.asleep = site.map(|site| (position, site));
-            if let Some(site) = site {
-                *self.tally.waits.entry(site).or_default() += elapsed;
+            match edge {
+                Edge::Close if was_counting => process.read_peak(true),
+                Edge::Reset => process.cpu = None,
+                _ => {}
             }
         }
-    }
-
-    /// Divides the CPU time that a stopped thread has used since its last sample between that stack
-    /// and its present one.
-    pub fn sample(&mut self, tid: Pid, registers: &Registers) -> Option<()> {
-        self.is_counting().then_some(())?;
-        let thread = self.threads.get_mut(&tid)?;
-        // One that has only just woken, perhaps to wait for a core, used that time elsewhere.
-        let slept_at = thread.asleep.take().map(|(at, _)| (at.ip, at.sp));
-        (slept_at != Some((registers.ip, registers.sp))).then_some(())?;
-        let mut stack = self.stack(tid, registers, DEEPEST_STACK)?;
-        if registers.call >= 0 {
-            let name = syscalls::name(registers.call) + IN_KERNEL;
-            stack.insert(
-                0,
-                self.symbolizer.functions.add(&name, FunctionKind::Kernel),
-            );
-        }
-        // It went from the last stack to this one at some unknown moment in between.
-        self.give_cpu_to_last_stack(tid, |since| since / 2);
-        self.threads.get_mut(&tid)?.last_stack = stack;
-        self.give_cpu_to_last_stack(tid, |since| since)
-    }
-
-    fn count_tail(&mut self, tid: Pid) {
-        if self.is_counting() {
-            self.give_cpu_to_last_stack(tid, |since| since.min(LONGEST_TAIL));
+        if edge == Edge::Reset {
+            (self.threads.values_mut()).for_each(|thread| drop(thread.take_spent()));
+            self.sums.reset();
+            self.earlier_windows = Duration::ZERO;
         }
     }
 
-    fn give_cpu_to_last_stack(&mut self, tid: Pid, part: fn(Duration) -> Duration) -> Option<()> {
-        let thread = (self.threads.get_mut(&tid)).filter(|it| !it.last_stack.is_empty())?;
-        let process = self.processes.get_mut(&thread.pid)?;
-        let cpu = thread.read_cpu(tid, &mut self.buffer)?;
-        let used = part(cpu.saturating_sub(thread.cpu));
-        thread.cpu += used;
-        let program = self
-            .symbolizer
-            .functions
-            .add(&process.name, FunctionKind::Program);
-        let stack = [&thread.last_stack[..], &[program]].concat();
-        process.sampled += used;
-        (!used.is_zero()).then(|| *self.tally.stacks.entry(stack).or_default() += used)
-    }
-
-    fn stack(&mut self, tid: Pid, registers: &Registers, depth: usize) -> Option<Vec<FunctionId>> {
-        let Registers { ip, sp, bp, .. } = *registers;
-        let space = &mut self.processes.get_mut(&self.threads.get(&tid)?.pid)?.space;
-        Some(space.stack(tid, Position { ip, sp, bp }, depth, &mut self.symbolizer))
-    }
-
-    pub fn count_call(&mut self, tid: Pid, registers: &Registers) {
-        if self.is_counting() {
-            let stack = self
-                .stack(tid, registers, DEEPEST_CALLER)
-                .unwrap_or_default();
-            let caller = self.symbolizer.functions.caller(registers.call, &stack);
-            *self
-                .tally
-                .syscalls
-                .entry((registers.call, caller))
-                .or_default() += 1;
-        }
-    }
-
-    pub fn space(&mut self, tid: Pid) -> Option<&mut Space> {
-        Some(&mut self.processes.get_mut(&self.threads.get(&tid)?.pid)?.space)
-    }
-
-    /// Must come before a process changes its mappings, since they name the faults.
-    pub fn count_faults(&mut self) {
-        let mut records = Vec::new();
-        self.rings
-            .iter_mut()
-            .for_each(|ring| ring.drain(&mut records));
-        if !self.is_counting() {
-            return;
-        }
-        for record in records {
-            let (site, count) = match record {
-                FaultRecord::Lost(count) => (None, count),
-                FaultRecord::Fault { pid, ip, address } => {
-                    let site = self.processes.get_mut(&pid).map(|Process { space, .. }| {
-                        let function = space.function_at(ip, &mut self.symbolizer);
-                        (space.mapping_name(address).to_owned(), function)
-                    });
-                    (site, 1)
-                }
+    /// Adds a thread that was there before we came. Parents must come before their children.
+    pub fn adopt(&mut self, tid: Pid, now: Duration) -> Option<()> {
+        let status = Some(Status::of(tid)).filter(Status::is_alive)?;
+        let pid = status.id("Tgid")?;
+        if !self.processes.contains_key(&pid) {
+            let name = Status::of(pid).name().to_owned();
+            let space = match self.processes.get(&status.id("PPid")?) {
+                Some(parent) if parent.name == name => parent.space.forked(pid, self.born),
+                _ => Space::new(pid, self.born),
             };
-            let site = site.unwrap_or_else(|| ("(unknown)".to_owned(), None));
-            *self.tally.faults.entry(site).or_default() += count;
+            let mut process = Process::new(pid, &name, space, now);
+            process.read_command();
+            process.space.read_mappings(tid, &mut self.symbolizer);
+            self.processes.insert(pid, process);
         }
+        self.add_thread(pid, tid, State::Ready, now)
+    }
+
+    /// A new thread, or with `pid == tid` a new process.
+    pub fn fork(&mut self, parent: Pid, pid: Pid, tid: Pid, now: Duration) {
+        // The end of an earlier thread with this id was lost.
+        self.exit(tid, now);
+        if let Some(parent) = self.processes.get(&parent).filter(|_| pid == tid) {
+            let child = parent.forked(pid, parent.space.forked(pid, self.born), now);
+            self.processes.insert(pid, child);
+        }
+        self.add_thread(pid, tid, State::Ready, now);
+    }
+
+    fn add_thread(&mut self, pid: Pid, tid: Pid, state: State, now: Duration) -> Option<()> {
+        self.processes.get_mut(&pid)?.threads.insert(tid);
+        self.threads.insert(tid, Thread::new(pid, state, now));
+        Some(())
     }
 
     /// The process's other threads are gone, and `pid` names the one that called exec.
-    pub fn note_exec(&mut self, pid: Pid) {
-        self.threads.retain(|_, thread| thread.pid != pid);
-        let old = self.processes.remove(&pid);
-        self.add_thread(pid);
-        let (mut cpu_at_open, mut sampled) = Default::default();
-        match old {
-            Some(old) if old.has_executed || old.is_listed => {
-                cpu_at_open = tracee::clock(pid).unwrap_or_default();
-                self.list(pid, old, Some(cpu_at_open));
-            }
-            // The moments between a fork and its exec count towards the new program.
-            Some(old) => (cpu_at_open, sampled) = (old.cpu_at_open, old.sampled),
-            None => {}
+    pub fn exec(&mut self, pid: Pid, name: &str, state: State, now: Duration) {
+        self.enter(pid, state, now);
+        let is_new_fork = self.processes.get(&pid).is_some_and(|old| {
+            let work = self.threads.get(&pid).map(|thread| thread.spent.cpu);
+            !old.has_executed && old.cpu.is_none() && work.is_some_and(|it| it < WORK_BEFORE_EXEC)
+        });
+        let carried = is_new_fork.then(|| self.threads.remove(&pid)).flatten();
+        if let Some(old) = self.processes.get_mut(&pid) {
+            old.forget_readings_after(now);
+            (old.threads.clone().into_iter()).for_each(|tid| self.exit(tid, now));
         }
-        if let (Some(new), Some(thread)) =
-            (self.processes.get_mut(&pid), self.threads.get_mut(&pid))
-        {
-            (new.has_executed, new.cpu_at_open, new.sampled) = (true, cpu_at_open, sampled);
-            thread.cpu = thread.read_cpu(pid, &mut self.buffer).unwrap_or_default();
-            thread.is_in_call = self.pass.takes_counts();
-        }
-        if !std::mem::replace(&mut self.has_started, true) {
-            self.watch_faults();
-        }
+        let mut process = Process::new(pid, name, Space::new(pid, self.born), now);
+        process.has_executed = true;
+        self.processes.insert(pid, process);
+        self.add_thread(pid, pid, state, now);
+        self.threads.extend(carried.map(|thread| (pid, thread)));
     }
 
-    /// The last moment at which the thread's memory can be read.
-    pub fn note_exiting(&mut self, tid: Pid) -> Option<()> {
-        self.count_tail(tid);
-        let is_counting = self.is_counting();
-        let thread = self.threads.get_mut(&tid)?;
-        thread.is_exiting = true;
-        let process = self.processes.get_mut(&thread.pid)?;
-        is_counting.then(|| process.read_peak(tid, &mut self.buffer))
-    }
-
-    pub fn note_end(&mut self, tid: Pid, clock: Option<Duration>) {
-        self.threads.remove(&tid);
-        if let Some(process) = self.processes.remove(&tid) {
-            self.list(tid, process, clock);
-        }
-    }
-
-    fn list(&mut self, pid: Pid, mut process: Process, clock: Option<Duration>) {
-        if process.name == perf_map::EMULATOR && !self.is_attached {
-            let _ = std::fs::remove_file(perf_map::path(pid));
-        }
-        if self.is_counting() {
-            process.count_until(clock);
-        }
-        if !process.is_listed || !self.pass.takes_times() {
+    pub fn exit(&mut self, tid: Pid, now: Duration) {
+        self.enter(tid, State::Ready, now);
+        let window = self.window(now);
+        let Some(mut thread) = self.threads.remove(&tid) else {
             return;
-        }
-        let (functions, unsampled) = (
-            &mut self.symbolizer.functions,
-            process.cpu.saturating_sub(process.sampled),
-        );
-        if micros(unsampled) > 0 {
-            let stack = vec![
-                functions.add("(between samples)", FunctionKind::Unnamed),
-                functions.add(&process.name, FunctionKind::Program),
-            ];
-            *self.tally.stacks.entry(stack).or_default() += unsampled;
-        }
-        let run = ProgramRun {
-            pid,
-            command: process.command,
-            cpu: micros(process.cpu),
-            max_rss: process.max_rss,
         };
-        self.tally.add_process(&process.name, run);
+        let Some(process) = self.processes.get_mut(&thread.pid) else {
+            return;
+        };
+        process.threads.remove(&tid);
+        let (spent, functions) = (thread.take_spent(), &mut self.symbolizer.functions);
+        if !spent.life.is_zero() {
+            *process.cpu.get_or_insert_default() += spent.cpu;
+            let program = functions.add(&process.name, FunctionKind::Program);
+            (self.sums).add_thread(program, tid == thread.pid, spent, window, functions);
+        }
+        if process.threads.is_empty()
+            && let Some(process) = self.processes.remove(&thread.pid)
+        {
+            let name = process.name.clone();
+            (process.space).close(&name, !self.is_attached, &mut self.symbolizer);
+            (process.into_run().into_iter()).for_each(|run| self.sums.add_process(&name, run));
+        }
+    }
+
+    pub fn map(&mut self, pid: Pid, mapping: Mapping) {
+        if let Some(process) = self.processes.get_mut(&pid) {
+            if mapping.is_code {
+                process.note_code(&mapping.path);
+            }
+            process.space.map(mapping, &mut self.symbolizer);
+        }
+    }
+
+    pub fn enter(&mut self, tid: Pid, state: State, now: Duration) {
+        let is_counting = self.is_counting();
+        if let Some(thread) = self.threads.get_mut(&tid) {
+            thread.enter(state, now, is_counting);
+        }
+    }
+
+    /// The thread is on a core, although we may have come too late to see it get there.
+    pub fn note_running(&mut self, tid: Pid, now: Duration) {
+        match self.threads.get_mut(&tid) {
+            Some(thread) if thread.state == State::Ready => thread.state = State::Running,
+            Some(thread) if thread.state != State::Running => self.enter(tid, State::Running, now),
+            _ => {}
+        }
+    }
+
+    /// For a source without switch records: counts the thread's CPU time since the last reading.
+    pub fn read_clock(&mut self, tid: Pid) -> Option<()> {
+        let (is_counting, clock) = (self.is_counting(), sleep::cpu_clock(tid, &mut self.buffer)?);
+        self.threads.get_mut(&tid)?.set_clock(clock, is_counting);
+        Some(())
+    }
+
+    pub fn read_clocks(&mut self) {
+        for tid in Vec::from_iter(self.threads.keys().copied()) {
+            self.read_clock(tid);
+        }
+    }
+
+    pub fn process_of(&mut self, tid: Pid) -> Option<(&mut Process, &mut Symbolizer)> {
+        let process = self.processes.get_mut(&self.threads.get(&tid)?.pid)?;
+        Some((process, &mut self.symbolizer))
+    }
+
+    /// Also notes which function of a script the thread is in.
+    pub fn unwind(
+        &mut self,
+        tid: Pid,
+        snapshot: &Snapshot,
+        steps: usize,
+    ) -> Option<Vec<FunctionId>> {
+        self.is_counting().then_some(())?;
+        let (process, symbolizer) = self.process_of(tid)?;
+        let stack = process.space.stack(tid, snapshot, steps, symbolizer);
+        self.threads.get_mut(&tid)?.script = self.symbolizer.functions.script(&stack);
+        Some(stack)
+    }
+
+    pub fn sample(&mut self, tid: Pid, snapshot: &Snapshot) -> Option<()> {
+        let stack = self.unwind(tid, snapshot, DEEPEST_STACK)?;
+        let (stack, thread) = (self.sums.stack_id(stack), self.threads.get_mut(&tid)?);
+        *thread.spent.samples.entry(stack).or_default() += 1;
+        Some(())
+    }
+
+    /// An interpreter's faults go to the function of the script that it was last seen in.
+    pub fn fault(&mut self, tid: Pid, ip: u64, address: u64) -> Option<()> {
+        self.is_counting().then_some(())?;
+        let script = self.threads.get(&tid)?.script;
+        let (process, symbolizer) = self.process_of(tid)?;
+        let own = process.space.function_at(ip, symbolizer);
+        let function = symbolizer
+            .functions
+            .script(own.as_slice())
+            .or(script)
+            .or(own);
+        let mapping = process.space.mapping_name(address).to_owned();
+        *self.sums.faults.entry((mapping, function)).or_default() += 1;
+        Some(())
+    }
+
+    pub fn count_call(&mut self, tid: Pid, call: &str, snapshot: &Snapshot) {
+        if self.is_counting() {
+            let site = self.site(tid, call, Some(snapshot));
+            *self.sums.syscalls.entry(site).or_default() += 1;
+        }
+    }
+
+    fn site(&mut self, tid: Pid, call: &str, snapshot: Option<&Snapshot>) -> CallSite {
+        let stack = snapshot.and_then(|snapshot| self.unwind(tid, snapshot, DEEPEST_CALLER));
+        let functions = &mut self.symbolizer.functions;
+        CallSite {
+            caller: functions.caller(call, &stack.unwrap_or_default()),
+            call: functions.add(call, FunctionKind::Kernel),
+        }
+    }
+
+    /// Looks where the threads sleep. Switch records tell when a sleep ends, so with them a long
+    /// one is looked at ever more seldom; only its wait for a core is then still to be found.
+    pub fn look_at_threads(&mut self, has_switches: bool) -> Vec<Sighting> {
+        const LOOKS_PER_DOUBLING: u32 = 32;
+        let now = sys::now();
+        let is_due = |thread: &Thread| match thread.state {
+            _ if !has_switches => true,
+            State::Asleep(None) => true,
+            State::Asleep(Some(_)) => {
+                let slept = now.saturating_sub(thread.since);
+                now >= thread.watch.last_look + slept / LOOKS_PER_DOUBLING
+            }
+            State::Ready => thread.watch.last_look.is_zero(),
+            State::Running => false,
+        };
+        let due = (self.threads.iter()).filter(|(_, thread)| self.is_counting() && is_due(thread));
+        let due = Vec::from_iter(due.map(|(tid, _)| *tid));
+        (due.into_iter())
+            .filter_map(|tid| self.look_at(tid, has_switches))
+            .collect()
+    }
+
+    fn look_at(&mut self, tid: Pid, is_told_of_mappings: bool) -> Option<Sighting> {
+        let (began, keeps_file) = (sys::now(), self.threads.len() <= MOST_OPEN_FILES);
+        let watch = &mut self.threads.get_mut(&tid)?.watch;
+        watch.last_look = began;
+        let seen = watch.look(tid, keeps_file, &mut self.buffer)?;
+        let ended = sys::now();
+        let state = match seen {
+            Seen::Runnable => State::Ready,
+            Seen::StillAsleep(site) => State::Asleep(Some(site)),
+            Seen::Asleep(call, position) => {
+                if let Some(at) = position.filter(|_| !is_told_of_mappings) {
+                    let (process, symbolizer) = self.process_of(tid)?;
+                    process.space.refresh(tid, at.ip, symbolizer);
+                }
+                let site = self.site(tid, &call, position.map(Snapshot::from).as_ref());
+                self.threads.get_mut(&tid)?.watch.site = Some(site);
+                State::Asleep(Some(site))
+            }
+        };
+        Some(Sighting {
+            tid,
+            state,
+            began,
+            ended,
+        })
+    }
+
+    /// Takes a sighting in, unless a switch record has overtaken it.
+    pub fn note_sighting(&mut self, seen: Sighting) -> Option<()> {
+        let thread = (self.threads.get_mut(&seen.tid)).filter(|it| it.since <= seen.began)?;
+        match (thread.state, seen.state) {
+            (State::Asleep(None), State::Asleep(_)) => thread.state = seen.state,
+            (State::Running, _) => {}
+            (old, new) if old != new => self.enter(seen.tid, new, seen.ended),
+            _ => {}
+        }
+        Some(())
+    }
+
+    pub fn look_at_processes(&mut self) {
+        let now = sys::now();
+        (self.processes.values_mut()).for_each(|process| process.look(now));
     }
 
     pub fn into_profile(mut self) -> Profile {
-        self.close_window();
-        for (pid, process) in std::mem::take(&mut self.processes) {
-            self.list(pid, process, None);
+        let now = sys::now();
+        self.edge(Edge::Close, now);
+        for tid in Vec::from_iter(self.threads.keys().copied()) {
+            self.exit(tid, now);
         }
-        if self.symbolizer.lacks_erlang_names {
-            self.missing.push("Erlang functions have no names, since the node was started without `+JPperf map`, which needs OTP 25 or later with the JIT.".to_owned());
-        }
-        let mut profile = Profile {
-            pass: self.pass,
-            missing: self.missing,
-            ..Profile::default()
-        };
-        self.tally
-            .write(&mut self.symbolizer.functions, &mut profile);
-        profile
+        (self.sums).into_profile(self.earlier_windows, self.symbolizer)
     }
 }

@@ -41,7 +41,7 @@ pub struct Attachment {
     pub sample_every: SampleRate,
     pub pss: PssRate,
     pub command_lines: bool,
-    pub profile: bool,
+    pub profile: Option<Pass>,
 }
 
 /// The process's name.
@@ -74,7 +74,7 @@ impl Attachment {
             }
             AttachTo::Node(ref name) => {
                 let node = AttachedNode::by_name(name, cookie_file)?;
-                if self.profile && node.pid.is_none() {
+                if self.profile.is_some() && node.pid.is_none() {
                     return Err(Failure::Input(format!(
                         "the process of {name} is not visible from here, so it cannot be profiled; run spawnscope beside it"
                     )));
@@ -104,7 +104,7 @@ impl Attachment {
             },
             limit: None,
             output_room: Some(0),
-            profile: self.profile.then_some(Pass::Both),
+            profile: self.profile,
         };
         trial::run(context, SLOT, None, vec![role]).result
     }

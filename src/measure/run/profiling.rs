@@ -4,28 +4,27 @@ use std::collections::HashMap;
 
 use crate::event::{Outcome, Pass, Slot};
 use crate::measure::context::Context;
+use crate::measure::profile::runtimes::{self, ERLANG_FLAGS, Runtime};
 use crate::measure::trial::{RoleSpec, Subject};
 use crate::scenario::{RoleKind, Scenario};
 use crate::workload::{Launch, StartFailure};
 
-/// Makes Erlang's JIT keep frame pointers and write the names of its code.
-const PERF_MAP: [&str; 2] = ["+JPperf", "map"];
-const ERL_FLAGS: &str = "ERL_ZFLAGS";
 const TIDY_AND_HALT: &str = r#"file:delete("/tmp/perf-" ++ os:getpid() ++ ".map"), halt()."#;
 /// Stopping at every system call can make a trial this much slower.
 const COUNTING_SLOWDOWN: u32 = 20;
 
 #[derive(Default)]
 pub struct Profiling {
-    /// By its erl, whether an OTP takes [`PERF_MAP`]. One that does not would refuse to start.
+    /// By its erl, whether an OTP takes [`ERLANG_FLAGS`]. One that does not would refuse to start.
     takes_perf_map: HashMap<String, bool>,
 }
 
-/// `exec` gets no extra trials, so its last one has every instrument.
+/// `exec` gets no extra trials, so its last one is profiled.
 fn pass_of(slot: Slot, scenario: &Scenario) -> Option<Pass> {
     let settings = &scenario.settings;
     let is_last = slot.repeat == Some(settings.repeats - 1);
-    (slot.profile).or((settings.profile && !settings.may_retry && is_last).then_some(Pass::Both))
+    (slot.profile).or((settings.profile && !settings.may_retry && is_last)
+        .then_some(Pass::of_one_run(settings.syscalls)))
 }
 
 impl Profiling {
@@ -51,7 +50,7 @@ impl Profiling {
                 match role.definition {
                     Some(role) if role.beam().is_some() => self.name_node(launch, context),
                     Some(role) if role.builtin().is_some() => {}
-                    _ => self.name_nodes_of_command(launch, context),
+                    _ => self.name_runtimes(launch, slot.profile.is_some(), context),
                 }
             }
         }
@@ -66,17 +65,30 @@ impl Profiling {
 
     fn name_node(&mut self, launch: &mut Launch, context: &mut Context<'_>) {
         if self.takes_perf_map(&launch.program, context) {
-            launch.args.splice(..0, PERF_MAP.map(str::to_owned));
+            launch.args.splice(..0, ERLANG_FLAGS.map(str::to_owned));
         }
     }
 
-    /// A command may start Erlang by itself, as `mix` does.
-    fn name_nodes_of_command(&mut self, launch: &mut Launch, context: &mut Context<'_>) {
-        if self.takes_perf_map("erl", context) {
-            let own = launch.env.iter().rfind(|(name, _)| name == ERL_FLAGS);
-            let flags = own.map_or_else(|| std::env::var(ERL_FLAGS).ok(), |(_, set)| set.clone());
-            let flags = format!("{} {}", PERF_MAP.join(" "), flags.unwrap_or_default());
-            launch.env.push((ERL_FLAGS.to_owned(), Some(flags)));
+    /// A command may start any runtime by itself, as `mix` does, so each gets its options.
+    fn name_runtimes(&mut self, launch: &mut Launch, is_extra: bool, context: &mut Context<'_>) {
+        let erlang = self
+            .takes_perf_map("erl", context)
+            .then_some(&runtimes::ERLANG);
+        let harmless =
+            (runtimes::OTHERS.iter().chain(erlang)).filter(|it| is_extra || !it.is_intrusive);
+        for Runtime {
+            variable, options, ..
+        } in harmless
+        {
+            let own = launch.env.iter().rfind(|(name, _)| name == variable);
+            let value =
+                match own.map_or_else(|| std::env::var(variable).ok(), |(_, set)| set.clone()) {
+                    None => options.to_string(),
+                    // A number is a switch, and the user has set it.
+                    Some(own) if own.parse::<u32>().is_ok() => own,
+                    Some(own) => format!("{options} {own}"),
+                };
+            launch.env.push((variable.to_string(), Some(value)));
         }
     }
 
@@ -88,7 +100,7 @@ impl Profiling {
                 let rest = ["-noinput", "-boot", "no_dot_erlang", "-eval", TIDY_AND_HALT];
                 let launch = Launch {
                     program: erl.to_owned(),
-                    args: PERF_MAP
+                    args: ERLANG_FLAGS
                         .into_iter()
                         .chain(rest)
                         .map(str::to_owned)

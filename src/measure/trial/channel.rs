@@ -76,7 +76,6 @@ impl RunningRole<'_> {
         counts_itself: Option<Pid>,
         context: &mut Context<'_>,
     ) {
-        self.profiler.iter().for_each(Profiler::read_symbols);
         let counters_before = self.sampler.counters_now();
         let before = self.sampler.exact_usage(counts_itself);
         let name = phase.clone().unwrap_or_else(|| "timed".to_owned());

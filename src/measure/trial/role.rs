@@ -17,7 +17,7 @@ use crate::failure::cause;
 use crate::measure::context::Context;
 use crate::measure::keeper::{Keeper, Report, Stop, Summary};
 use crate::measure::proc::Process;
-use crate::measure::profile::{Profiler, Traced};
+use crate::measure::profile::{Profiler, Target};
 use crate::measure::sampling::{PeakUse, Sampler};
 use crate::sys;
 use crate::workload::StartFailure;
@@ -67,8 +67,8 @@ impl<'a> RunningRole<'a> {
             Sampler::new(keeper, spec.sampling, spec.limit, &mut context.observer)
         };
         // A workload that marks its spans opens the profiler's window itself.
-        let profile = |traced| {
-            let profiler = Profiler::start(spec.profile?, traced);
+        let profile = |target| {
+            let profiler = Profiler::start(spec.profile?, target);
             if spec.server().is_some() || !spec.definition.is_some_and(|role| role.marks_spans()) {
                 profiler.open_window();
             }
@@ -79,13 +79,13 @@ impl<'a> RunningRole<'a> {
             Subject::Attach(pid) => {
                 let mut attached = new_sampler(None, context);
                 attached.attach(*pid);
-                profiler = profile(Traced::Attached(*pid));
+                profiler = profile(Target::Attached(*pid));
                 (started, sampler, launched) = (sys::now(), attached, None);
             }
             Subject::Launch(launch) => {
                 let mut keeper =
                     (context.keepers.take()).map_err(|error| cannot_start(&error, context))?;
-                profiler = profile(Traced::ChildOf(keeper.pid()));
+                profiler = profile(Target::ChildOf(keeper.pid()));
                 (sampler, started) = (new_sampler(Some(keeper.pid()), context), sys::now());
                 match keeper.launch(launch, &spec.cpus, spec.timeout) {
                     Ok(ends) => launched = Some(Launched::new(keeper, ends)),

@@ -38,6 +38,7 @@ pub struct Settings {
     pub pss: PssRate,
     pub command_lines: bool,
     pub profile: bool,
+    pub syscalls: bool,
     /// Replaces every workload's own.
     pub stdin: Option<Stdin>,
     /// Whether a disturbed trial may be run again. `exec` runs a command only as often as asked.
@@ -114,6 +115,7 @@ impl Settings {
                 node.choice(&[("true", true), ("false", false)])
             }) == Some(true)
                 || overrides.profile,
+            syscalls: overrides.syscalls,
             stdin: overrides.stdin.clone(),
             warms_each_point: (run.get("warmup_per", |node| {
                 node.choice(&[("workload", false), ("point", true)])

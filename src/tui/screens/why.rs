@@ -21,13 +21,13 @@ use crate::units::{Unit, seconds};
 
 #[derive(Clone, Copy, PartialEq)]
 enum View {
-    Flame,
+    Flame { shows_idle: bool },
     Table(Topic),
     Difference,
 }
 
-const VIEWS: [(View, &str); 9] = [
-    (View::Flame, "flame"),
+const VIEWS: [(View, &str); 10] = [
+    (View::Flame { shows_idle: false }, "flame"),
     (View::Table(Topic::Functions), "functions"),
     (View::Table(Topic::Syscalls), "syscalls"),
     (View::Table(Topic::Faults), "faults"),
@@ -35,6 +35,7 @@ const VIEWS: [(View, &str); 9] = [
     (View::Table(Topic::Waits), "waits"),
     (View::Table(Topic::Programs), "programs"),
     (View::Table(Topic::Processes), "processes"),
+    (View::Flame { shows_idle: true }, "all"),
     (View::Difference, "diff"),
 ];
 /// The table of functions goes under the flame graph if this many rows are free.
@@ -71,11 +72,14 @@ impl Why {
     pub fn act(&mut self, action: Action, moment: &Moment<'_>) -> Response {
         let (run, place) = (moment.run, self.place(moment));
         let profile = find(&profile::all(run), place);
-        let flame = (profile.filter(|_| VIEWS[self.view].0 == View::Flame))
-            .map(|profile| Flame::of(profile.timed()));
+        let flame = match VIEWS[self.view].0 {
+            View::Flame { shows_idle } => profile.map(|it| Flame::of(it.timed(), shows_idle)),
+            _ => None,
+        };
         flame.iter().for_each(|flame| self.flame.fit(flame));
         let mut show = |way: Way| {
-            (self.view, self.rows) = (way.around(self.view, VIEWS.len()), Selection::default());
+            self.view = way.around(self.view, VIEWS.len());
+            (self.flame, self.rows) = Default::default();
             Response::Done
         };
         match (action, &flame) {
@@ -139,7 +143,15 @@ impl Why {
             false => label,
         };
         match (VIEWS[self.view].0, difference) {
-            (View::Flame, _) => self.draw_flame(buffer, body, &label, &profile),
+            (View::Flame { shows_idle }, _) => {
+                let title = match profile.timed().idle_threads {
+                    idle @ 1.. if !shows_idle => {
+                        format!("{label}: CPU, without {idle} idle threads")
+                    }
+                    _ => format!("{label}: CPU"),
+                };
+                self.draw_flame(buffer, body, &title, &profile, shows_idle)
+            }
             (View::Table(topic), _) => {
                 let table = topic.table(&profile, usize::MAX);
                 self.draw_table(buffer, body, &format!("{label}: {}", table.title), table)
@@ -175,8 +187,18 @@ impl Why {
         names.collect()
     }
 
-    fn draw_flame(&mut self, buffer: &mut Buffer, area: Rect, label: &str, of: &PointProfile<'_>) {
-        let (flame, search) = (Flame::of(of.timed()), self.filter.to_lowercase());
+    fn draw_flame(
+        &mut self,
+        buffer: &mut Buffer,
+        area: Rect,
+        title: &str,
+        of: &PointProfile<'_>,
+        shows_idle: bool,
+    ) {
+        let (flame, search) = (
+            Flame::of(of.timed(), shows_idle),
+            self.filter.to_lowercase(),
+        );
         self.flame.fit(&flame);
         let deepest = flame
             .frames
@@ -216,12 +238,7 @@ impl Why {
                 theme::DOUBT,
             )
         });
-        let inside = panel(
-            buffer,
-            area,
-            &format!("{label}: CPU"),
-            Vec::from_iter(legend),
-        );
+        let inside = panel(buffer, area, title, Vec::from_iter(legend));
         if flame.frames.len() == 1 {
             return notice(buffer, inside, "No CPU time was sampled.");
         }

@@ -150,10 +150,10 @@ fn style(frame: &Frame<'_>, search: &str) -> Style {
     let colour = match frame.kind {
         _ if matches(frame, search) => theme::DOUBT.add_modifier(Modifier::BOLD),
         _ if !search.is_empty() => theme::QUIET,
-        FunctionKind::Program => theme::AMOUNT.style,
+        FunctionKind::Program | FunctionKind::Idle => theme::AMOUNT.style,
         FunctionKind::Native => theme::CPU[0].style,
         FunctionKind::Kernel => theme::CPU[1].style,
-        FunctionKind::Erlang => theme::RESIDENT[1].style,
+        FunctionKind::Erlang | FunctionKind::Script => theme::RESIDENT[1].style,
         FunctionKind::Library | FunctionKind::Unnamed => theme::RESIDENT[0].style,
     };
     colour.patch(theme::SELECTED)

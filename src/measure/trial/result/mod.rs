@@ -73,11 +73,11 @@ impl RunningTrial<'_, '_> {
         if was_suspended {
             self.problem = Some(Problem::new(Outcome::Interrupted, SUSPENDED));
         }
-        if let Some(profile) = self.roles.iter_mut().find_map(RunningRole::take_profile) {
+        self.write_figures(recipe, &mut result);
+        if let Some(profile) = (self.roles.iter_mut()).find_map(|role| role.take_profile(&result)) {
             (self.context.events).note(Event::Profile(Box::new(profile)));
             (result.warnings).extend(slot.repeat.map(|_| PROFILED.to_owned().into()));
         }
-        self.write_figures(recipe, &mut result);
         self.read_load_report(&mut result);
         for index in 0..self.roles.len() {
             if self
@@ -176,8 +176,8 @@ impl RunningTrial<'_, '_> {
 }
 
 impl RunningRole<'_> {
-    fn take_profile(&mut self) -> Option<Profile> {
-        let mut profile = self.profiler.take()?.finish();
+    fn take_profile(&mut self, result: &TrialResult) -> Option<Profile> {
+        let mut profile = self.profiler.take()?.finish(&result.metrics);
         if !self.spec.sampling.command_lines {
             let processes = profile.programs.iter_mut().flat_map(|it| &mut it.processes);
             processes.for_each(|process| process.command.clear());

@@ -2,23 +2,23 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::path::Path;
-use std::sync::Arc;
 
-use framehop::{ExplicitModuleSectionInfo, Module};
+use framehop::x86_64::UnwinderX86_64;
+use framehop::{ExplicitModuleSectionInfo, Module, Unwinder};
 use object::read::elf::{ElfFile64, ProgramHeader, Sym};
 use object::{Endianness, Object, ObjectSection, ReadCache, ReadRef, elf};
 
-use crate::sys::descriptors;
+use super::files::regular_file;
+use super::go::GoTable;
+use super::image;
 
-pub type Bytes = Arc<[u8]>;
-
-#[derive(Default)]
+/// All its addresses are the file's own, so that every process that maps it shares one.
 pub struct Binary {
     /// The executable segments: their place in the file, and their first address.
     segments: Vec<(Range<u64>, u64)>,
-    sections: ExplicitModuleSectionInfo<Bytes>,
     symbols: Symbols,
+    pub unwinder: UnwinderX86_64<Vec<u8>>,
+    pub go: Option<GoTable>,
 }
 
 #[derive(Default)]
@@ -29,12 +29,9 @@ struct Symbols {
 }
 
 impl Binary {
-    pub fn open(path: &Path) -> Option<Self> {
-        Self::parse(&ReadCache::new(regular_file(path)?))
-    }
-
-    pub fn parse<'a>(data: impl ReadRef<'a>) -> Option<Self> {
-        let file = ElfFile64::<Endianness, _>::parse(data).ok()?;
+    pub fn parse(file: &File) -> Option<Self> {
+        let data = ReadCache::new(file);
+        let file = ElfFile64::<Endianness, _>::parse(&data).ok()?;
         let endian = file.endian();
         let segments = (file.elf_program_headers().iter())
             .filter(|header| header.p_type(endian) == elf::PT_LOAD)
@@ -43,45 +40,26 @@ impl Binary {
                 let (offset, size) = header.file_range(endian);
                 (offset..offset.saturating_add(size), header.p_vaddr(endian))
             });
-        let range = |name| {
-            let section = file.section_by_name(name)?;
-            Some(section.address()..section.address().checked_add(section.size())?)
-        };
-        let bytes = |name| Some(Bytes::from(file.section_by_name(name)?.data().ok()?));
+        let symbols = Symbols::full(&file)
+            .or_else(|| Symbols::of_debug_file(file.build_id().ok()??))
+            .or_else(|| Symbols::exported(&file));
         Some(Self {
             segments: segments.collect(),
-            sections: ExplicitModuleSectionInfo {
-                text_svma: range(".text"),
-                got_svma: range(".got"),
-                eh_frame_svma: range(".eh_frame"),
-                eh_frame: bytes(".eh_frame"),
-                eh_frame_hdr_svma: range(".eh_frame_hdr"),
-                eh_frame_hdr: bytes(".eh_frame_hdr"),
-                ..ExplicitModuleSectionInfo::default()
-            },
-            symbols: (Symbols::full(&file))
-                .or_else(|| Symbols::of_debug_file(file.build_id().ok()??))
-                .or_else(|| {
-                    Symbols::read(&file, file.elf_dynamic_symbol_table().symbols(), ".dynstr")
-                })
-                .unwrap_or_default(),
+            symbols: symbols.unwrap_or_default(),
+            unwinder: unwinder(&file),
+            go: go_table(&file),
         })
     }
 
-    /// What to subtract from an address in a mapping of the file, to get the file's own address.
-    pub fn bias(&self, mapped: &Range<u64>, offset: u64) -> Option<u64> {
-        let end = offset.saturating_add(mapped.end - mapped.start);
-        let (place, address) =
-            (self.segments.iter()).find(|(place, _)| place.start < end && offset < place.end)?;
-        let start = mapped.start.wrapping_sub(offset).wrapping_add(place.start);
-        Some(start.wrapping_sub(*address))
-    }
-
-    pub fn module(&self, mapped: Range<u64>, bias: u64) -> Module<Bytes> {
-        Module::new(String::new(), mapped, bias, self.sections.clone())
+    pub fn address_of(&self, offset: u64) -> Option<u64> {
+        let (place, address) = (self.segments.iter()).find(|(place, _)| place.contains(&offset))?;
+        address.checked_add(offset - place.start)
     }
 
     pub fn function_at(&self, address: u64) -> Option<String> {
+        if let Some(name) = self.go.as_ref().and_then(|go| go.name_at(address)) {
+            return Some(String::from_utf8_lossy(name).into_owned());
+        }
         let Symbols { functions, strings } = &self.symbols;
         let after = functions.partition_point(|(range, _)| range.start <= address);
         let (_, name) = (functions[..after].last()).filter(|(range, _)| address < range.end)?;
@@ -89,9 +67,58 @@ impl Binary {
     }
 }
 
+/// A section's address and bytes.
+fn section<'a, R: ReadRef<'a>>(
+    file: &ElfFile64<'a, Endianness, R>,
+    name: &str,
+) -> Option<(u64, &'a [u8])> {
+    let section = file.section_by_name(name)?;
+    Some((section.address(), section.data().ok()?))
+}
+
+fn unwinder<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> UnwinderX86_64<Vec<u8>> {
+    let [header, frames] = match section(file, ".eh_frame") {
+        Some(frames) => [section(file, ".eh_frame_hdr"), Some(frames)],
+        None => image::unwind_tables(file).map_or([None; 2], |tables| tables.map(Some)),
+    };
+    let range = |(start, bytes): (u64, &[u8])| start..start.saturating_add(bytes.len() as u64);
+    let sections = ExplicitModuleSectionInfo {
+        eh_frame_svma: frames.map(range),
+        eh_frame: frames.map(|(_, bytes)| bytes.to_vec()),
+        eh_frame_hdr_svma: header.map(range),
+        eh_frame_hdr: header.map(|(_, bytes)| bytes.to_vec()),
+        ..ExplicitModuleSectionInfo::default()
+    };
+    let mut unwinder = UnwinderX86_64::new();
+    unwinder.add_module(Module::new(String::new(), 0..u64::MAX, 0, sections));
+    unwinder
+}
+
+fn go_table<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Option<GoTable> {
+    /// The offset of `text` in the runtime's `moduledata`. With cgo, C code comes before it.
+    const TEXT_FIELD: usize = 176;
+    let (_, table) =
+        section(file, ".gopclntab").or_else(|| section(file, ".data.rel.ro.gopclntab"))?;
+    let of_module = section(file, ".go.module")
+        .and_then(|(_, bytes)| bytes.get(TEXT_FIELD..)?.first_chunk().copied())
+        .map(u64::from_le_bytes)
+        .filter(|start| *start != 0);
+    let text_start = of_module.or_else(|| Some(file.section_by_name(".text")?.address()))?;
+    GoTable::new(table, text_start)
+}
+
 impl Symbols {
     fn full<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Option<Self> {
-        Self::read(file, file.elf_symbol_table().symbols(), ".strtab")
+        let (_, strings) = section(file, ".strtab")?;
+        Self::read(file.endian(), file.elf_symbol_table().symbols(), strings)
+    }
+
+    fn exported<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Option<Self> {
+        let (table, strings) = match section(file, ".dynstr") {
+            Some((_, strings)) => (file.elf_dynamic_symbol_table().symbols(), strings),
+            None => image::dynamic_symbols(file)?,
+        };
+        Self::read(file.endian(), table, strings)
     }
 
     /// Where distributions install the symbols that they have stripped.
@@ -102,12 +129,7 @@ impl Symbols {
         Self::full(&ElfFile64::parse(&ReadCache::new(regular_file(path.as_ref())?)).ok()?)
     }
 
-    fn read<'a, R: ReadRef<'a>>(
-        file: &ElfFile64<'a, Endianness, R>,
-        table: &[elf::Sym64<Endianness>],
-        strings: &str,
-    ) -> Option<Self> {
-        let (endian, strings) = (file.endian(), file.section_by_name(strings)?.data().ok()?);
+    fn read(endian: Endianness, table: &[elf::Sym64<Endianness>], strings: &[u8]) -> Option<Self> {
         let mut functions: Vec<_> = (table.iter())
             .filter(|symbol| symbol.st_type() == elf::STT_FUNC && symbol.st_size(endian) > 0)
             .filter(|symbol| !symbol.is_undefined(endian))
@@ -128,11 +150,6 @@ impl Symbols {
             strings: strings.to_vec(),
         })
     }
-}
-
-pub fn regular_file(path: &Path) -> Option<File> {
-    path.is_file()
-        .then(|| descriptors::open_without_waiting(path).ok())?
 }
 
 fn string(strings: &[u8], offset: usize) -> &[u8] {
