@@ -1,7 +1,10 @@
-# Fed to a plain `sh` on another host, inside one pair of braces, so that all of it is read before
-# any of it runs and stdin is free for what follows. Set ahead of it: marker, role, version,
-# system, hash, size, libraries (NAME:HASH:SIZE for each, the loader first), agent, setup, and step
-# (the Slurm step that the sender itself is in).
+# Starts spawnscope on another host. It is fed to a plain `sh` inside one pair of braces, so that all
+# of it is read before any of it runs and stdin is free for what follows. It is also the batch script
+# of a Slurm array, whose tasks are sent nothing and find the files in the folder $shared.
+#
+# Set ahead of it: marker, role (the arguments, split at spaces), version, system, hash, size,
+# libraries (NAME:HASH:SIZE for each, the loader first), shared, agent, setup, and step (the Slurm
+# step that the sender itself is in).
 
 say() { printf '\n%s %s\n' "$marker" "$*"; }
 is_intact() { [ -f "$1" ] && [ "$(sha256sum 2>/dev/null <"$1")" = "$2  -" ]; }
@@ -15,7 +18,7 @@ runs() {
 
 # Leaves a checked copy of the file called $1 at the path $2. Its hash is $3, and its size $4.
 fetch() {
-    is_intact "$2" "$3" && return
+    [ -n "$shared" ] || is_intact "$2" "$3" && return
     why="no copy could be stored there"
     draft=$(umask 077 && mkdir -p "${2%/*}" 2>/dev/null && mktemp "${2%/*}/draft.XXXXXX" 2>/dev/null) || return
     say send "$1"
@@ -38,8 +41,8 @@ fetch_libraries() {
     runs "$loader" --library-path "$program.lib" "$program"
 }
 
-install_in() {
-    program=$1/spawnscope-$hash loader=
+install_as() {
+    program=$1 loader=
     fetch spawnscope "$program" "$hash" "$size" && { runs "$program" || fetch_libraries; }
 }
 
@@ -47,15 +50,19 @@ install_for_now() {
     scratch=$(mktemp -d "${TMPDIR:-/tmp}/spawnscope.XXXXXX" 2>/dev/null) || return
     trap 'rm -rf "$scratch"' EXIT
     trap exit HUP INT TERM
-    install_in "$scratch"
+    install_as "$scratch/spawnscope"
 }
 
 copy() {
     why="it is $(uname -sm) and this binary is for $system"
     [ -z "$system" ] || [ "$(uname -sm)" = "$system" ] || return
+    if [ -n "$shared" ]; then
+        install_as "$shared/spawnscope"
+        return
+    fi
     why="it has no sha256sum to check a copy with"
     command -v sha256sum >/dev/null || return
-    install_in "${XDG_CACHE_HOME:-$HOME/.cache}/spawnscope/bin" || install_for_now
+    install_as "${XDG_CACHE_HOME:-$HOME/.cache}/spawnscope/bin/spawnscope-$hash" || install_for_now
 }
 
 use_installed() {
@@ -83,21 +90,23 @@ find_program() {
 # A launcher that starts several of us gives them all the same stdin, and each would run every trial.
 tasks=${OMPI_COMM_WORLD_SIZE:-1}
 [ "${SLURM_JOB_ID-}.${SLURM_STEP_ID-}" = "$step" ] || tasks=${SLURM_STEP_NUM_TASKS:-$tasks}
-if [ "$tasks" -gt 1 ]; then
+if [ -z "$shared" ] && [ "$tasks" -gt 1 ]; then
     say several "$tasks"
 elif ! find_program; then
     say unfit "$why"
+    exit 3
 else
-    set -- "$program" "$role"
+    set -- "$program" $role ${shared:+"$shared"}
     [ -z "$loader" ] || set -- "$loader" --library-path "$program.lib" "$@"
     if [ -z "$setup" ]; then
         say ready
-        "$@"
     else
         # A login shell, since that is where `module` and version managers are defined.
-        "$(command -v bash || echo sh)" -lc "{ $setup
-            } >&2 </dev/null || { printf '\n%s\n' '$marker refused'; exit; }
+        set -- "$(command -v bash || echo sh)" -lc "{ $setup
+            } >&2 </dev/null || { printf '\n%s\n' '$marker refused'; exit 3; }
             printf '\n%s\n' '$marker ready'; exec \"\$@\"" sh "$@"
     fi
+    # Slurm signals the script's own process, so a task takes its place.
+    ${shared:+exec} "$@"
 fi
 exit

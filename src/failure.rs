@@ -12,23 +12,43 @@ pub enum Failure {
     Input(String),
     /// Something needed is missing: erl, a host, disk.
     Missing(String),
+    /// A program is missing that a login shell might find.
+    #[serde(rename(serialize = "missing"))]
+    NotOnPath(String),
+    /// What ended a run that can be resumed.
+    CutShort(String),
 }
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
 impl Failure {
-    pub fn on_host(self, host: &str) -> Self {
-        match self {
-            Self::Input(message) => Self::Input(format!("{host}: {message}")),
-            Self::Missing(message) => Self::Missing(format!("{host}: {message}")),
-        }
+    pub fn message_mut(&mut self) -> &mut String {
+        let (Self::Input(message)
+        | Self::Missing(message)
+        | Self::NotOnPath(message)
+        | Self::CutShort(message)) = self;
+        message
+    }
+
+    pub fn on_host(mut self, host: &str) -> Self {
+        self.message_mut().insert_str(0, &format!("{host}: "));
+        self
+    }
+
+    /// Something needed could not be had: "cannot ACTION: CAUSE; CURE".
+    pub fn cannot(action: impl fmt::Display, error: &std::io::Error, cure: &str) -> Self {
+        Self::Missing(format!("cannot {action}: {}; {cure}", cause(error)))
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Input(message) | Self::Missing(message)) = self;
-        f.write_str(message)
+        match self {
+            Self::Input(message) | Self::Missing(message) | Self::NotOnPath(message) => {
+                f.write_str(message)
+            }
+            Self::CutShort(cause) => write!(f, "{cause}; `spawnscope resume` finishes the run"),
+        }
     }
 }
 

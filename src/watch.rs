@@ -1,13 +1,12 @@
 //! A run being folded from a session: what the headless mode and the UI both look at.
 
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use crate::analysis::{Keep, Run};
-use crate::event::{Command, Outcome};
+use crate::event::Command;
 use crate::failure::{Failure, Result};
-use crate::plan::Done;
-use crate::session::{self, Deliver, Recording, ResumePoint, Session, Update};
+use crate::session::{self, Recording, ResumePoint, Session};
 
 /// How long to wait for a run's last events after telling it to stop. Closing its link stops it in any
 /// case.
@@ -22,42 +21,30 @@ pub struct WatchedRun {
     /// Whether it is an array that was submitted here, which goes on without us as a replayed run does.
     pub was_submitted: bool,
     /// `None` once no more events will come.
-    source: Option<(Session, mpsc::Receiver<Update>)>,
+    pub session: Option<Session>,
 }
 
 impl WatchedRun {
-    /// Opens a session with `start`. For a resumed run, `earlier` is the part that is already recorded.
-    pub fn start(
-        keep: Keep,
-        earlier: Option<Run>,
-        start: impl FnOnce(Deliver) -> Result<Session>,
-    ) -> Result<Self> {
-        let (sender, updates) = mpsc::channel();
-        let session = start(Arc::new(move |update| drop(sender.send(update))))?;
-        let run = earlier.unwrap_or_else(|| Run::new(session.header.clone(), keep));
-        Ok(Self {
-            run,
+    pub fn new(session: Session, keep: Keep) -> Self {
+        Self {
+            run: Run::new(session.header.clone(), keep),
             recordings: session.recordings.clone(),
             is_replay: session.is_followed,
             was_submitted: session.was_submitted,
-            source: Some((session, updates)),
-        })
+            session: Some(session),
+        }
     }
 
     /// Follows a recording that is still growing, and reads any other whole.
     pub fn replay(name: &str, keep: Keep) -> Result<Self> {
         let recording = session::open(name)?;
-        let recordings = vec![recording.name.clone()];
-        match recording.is_growing {
-            true => Ok(Self {
-                recordings,
-                ..Self::start(keep, None, |deliver| Ok(recording.follow(deliver)))?
-            }),
-            false => Ok(Self {
-                recordings,
-                ..Self::finished(fold(recording, keep)?)
-            }),
+        if recording.is_growing {
+            return Ok(Self::new(recording.follow()?, keep));
         }
+        Ok(Self {
+            recordings: vec![recording.name.clone()],
+            ..Self::finished(fold(recording, keep)?)
+        })
     }
 
     pub fn finished(run: Run) -> Self {
@@ -66,59 +53,49 @@ impl WatchedRun {
             recordings: Vec::new(),
             is_replay: true,
             was_submitted: false,
-            source: None,
+            session: None,
         }
     }
 
     pub fn is_open(&self) -> bool {
-        self.source.is_some()
-    }
-
-    pub fn session(&mut self) -> Option<&mut Session> {
-        self.source.as_mut().map(|(session, _)| session)
+        self.session.is_some()
     }
 
     /// Folds in the updates that have arrived, waiting at most `patience` for the first. Returns
     /// whether there were any.
     pub fn absorb(&mut self, patience: Duration) -> bool {
-        let Some((_, updates)) = &self.source else {
+        let Some(Session { lines, .. }) = &self.session else {
             return false;
         };
-        let first = match updates.recv_timeout(patience) {
-            Err(mpsc::RecvTimeoutError::Timeout) => return false,
-            first => first.unwrap_or(Update::Closed),
-        };
-        let mut is_closed = false;
-        for update in [first].into_iter().chain(updates.try_iter()) {
-            match update {
-                Update::Lines(lines) => lines.into_iter().for_each(|line| self.run.read(line)),
-                Update::Closed => is_closed = true,
-            }
+        let mut next = lines.recv_timeout(patience);
+        let has_any = !matches!(next, Err(RecvTimeoutError::Timeout));
+        while let Ok(batch) = next {
+            batch.into_iter().for_each(|line| self.run.read(line));
+            next = lines.recv_timeout(Duration::ZERO);
         }
-        if is_closed {
+        if matches!(next, Err(RecvTimeoutError::Disconnected)) {
             self.run.close();
-            self.source = None;
+            self.session = None;
         }
-        true
+        has_any
     }
 
     /// Stops a run that was started here, and waits for its last events. A followed one goes on.
     pub fn leave(&mut self) {
         if !self.is_replay
             && self
-                .session()
-                .is_some_and(|session| session.send(Command::Stop))
+                .session
+                .as_ref()
+                .is_some_and(|it| it.send(Command::Stop))
         {
             let deadline = Instant::now() + STOP_PATIENCE;
-            while self.is_open() && self.absorb(deadline.saturating_duration_since(Instant::now()))
-            {
-            }
+            while self.absorb(deadline.saturating_duration_since(Instant::now())) {}
         }
         self.absorb(Duration::ZERO);
         if !self.is_replay {
             self.run.close();
         }
-        self.source = None;
+        self.session = None;
     }
 
     /// Adds the profile of one point to a run that is over, and to its recording.
@@ -128,10 +105,8 @@ impl WatchedRun {
             ..resume_point(&self.run)
         };
         let (name, header) = (self.recordings.first().cloned(), self.run.header.clone());
-        let (sender, updates) = mpsc::channel();
-        let deliver = Arc::new(move |update| drop(sender.send(update)));
-        let session = session::resume(name.as_deref(), header, progress, false, deliver)?;
-        (self.source, self.is_replay) = (Some((session, updates)), false);
+        self.session = Some(session::resume(name.as_deref(), header, progress, false)?);
+        self.is_replay = false;
         Ok(())
     }
 
@@ -141,26 +116,15 @@ impl WatchedRun {
         if let Some(failure) = self.run.failures.last().filter(|_| !self.is_replay) {
             return Err(Failure::Missing(format!("not detached: {failure}")));
         }
-        self.session().map(Session::detach).transpose()?;
+        self.session.as_mut().map(Session::detach).transpose()?;
         self.is_replay = true;
         Ok(())
     }
 }
 
 pub fn resume_point(run: &Run) -> ResumePoint {
-    let done_on = |host| {
-        let profiled = (run.profiled.iter().map(|&index| &run.trials[index]))
-            .filter(|trial| trial.host == host && trial.slot.profile.is_some())
-            .filter(|trial| trial.outcome() != Some(Outcome::Interrupted));
-        let profiles = profiled.map(|trial| Done {
-            slot: trial.slot,
-            value: None,
-            time: 0,
-        });
-        run.done_on(host).into_iter().chain(profiles).collect()
-    };
     ResumePoint {
-        done: (0..run.hosts.len()).map(done_on).collect(),
+        done: (0..run.hosts.len()).map(|host| run.done_on(host)).collect(),
         next_leg: (run.legs.keys().max()).map_or(0, |last| last.saturating_add(1)),
         end: run.end,
         only_profile: None,
@@ -173,10 +137,8 @@ pub fn load(name: &str, keep: Keep) -> Result<Run> {
 }
 
 pub fn fold(recording: Recording, keep: Keep) -> Result<Run> {
-    let (mut run, is_growing) = (
-        Run::new(recording.header.clone(), keep),
-        recording.is_growing,
-    );
+    let mut run = Run::new(recording.header.clone(), keep);
+    let is_growing = recording.is_growing;
     recording.read_all(|line| run.read(line))?;
     if !is_growing {
         run.close();

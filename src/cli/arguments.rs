@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::event::Overrides;
 use crate::scenario::precision;
-use crate::session::Destination;
+use crate::session::RecordTo;
 use crate::units::{self, micros};
 
 #[derive(Args)]
@@ -69,12 +69,9 @@ pub struct RecordOptions {
 }
 
 impl RecordOptions {
-    pub fn destination(&self) -> Destination {
-        match &self.record {
-            Some(path) => Destination::File(path.clone()),
-            None if self.no_record => Destination::Nowhere,
-            None => Destination::Default,
-        }
+    pub fn destination(&self) -> Option<RecordTo> {
+        let place = self.record.clone().map_or(RecordTo::Default, RecordTo::New);
+        (!self.no_record).then_some(place)
     }
 }
 

@@ -64,7 +64,6 @@ pub fn main(
         profile: (sampling.profile || sampling.syscalls)
             .then_some(Pass::of_one_run(sampling.syscalls)),
     };
-    display.show(WatchedRun::start(display.keep(), None, |deliver| {
-        session::attach(attachment, record.destination(), deliver)
-    })?)
+    let session = session::attach(attachment, record.destination())?;
+    display.show(WatchedRun::new(session, display.keep()))
 }

@@ -32,9 +32,8 @@ impl Progress {
             is_terminal: std::io::stderr().is_terminal()
                 && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
             seen: run.hosts.iter().map(|host| host.trials.len()).collect(),
-            done: run
-                .listed_trials()
-                .filter(|trial| trial.outcome() != Some(crate::event::Outcome::Interrupted))
+            done: (run.listed_trials())
+                .filter_map(|trial| trial.result.as_ref()?.filled_slot())
                 .count(),
             latest: String::new(),
             shown: None,

@@ -75,11 +75,8 @@ pub fn rerun(RerunArguments { common, record }: RerunArguments) -> Result<Ending
         seed: Some(header.seed),
         in_place,
     };
-    common
-        .display
-        .show(WatchedRun::start(common.display.keep(), None, |deliver| {
-            session::start(request, deliver)
-        })?)
+    let watch = WatchedRun::new(session::start(request)?, common.display.keep());
+    common.display.show(watch)
 }
 
 pub fn resume(arguments: ResumeArguments) -> Result<Ending> {
@@ -113,17 +110,13 @@ pub fn resume(arguments: ResumeArguments) -> Result<Ending> {
     }
     let header = run.header.clone();
     runnable(&header, &header.targets, yes)?;
+    let session = session::resume(Some(&name), header, progress, arguments.recorded_files)?;
+    let mut watch = WatchedRun::new(session, display.keep());
     // An array's session reads all of its parts again.
-    let earlier = Some(run).filter(|_| header.slurm_options().is_none());
-    display.show(WatchedRun::start(display.keep(), earlier, |deliver| {
-        session::resume(
-            Some(&name),
-            header,
-            progress,
-            arguments.recorded_files,
-            deliver,
-        )
-    })?)
+    if !watch.was_submitted {
+        watch.run = run;
+    }
+    display.show(watch)
 }
 
 /// The recording's scenario, once it is known to be ours or the user has agreed to it.

@@ -124,9 +124,7 @@ pub fn launch(mut source: Source, overrides: Overrides, options: Options) -> Res
         seed: None,
         in_place: true,
     };
-    let mut watch = WatchedRun::start(options.display.keep(), None, |deliver| {
-        session::start(request, deliver)
-    })?;
+    let mut watch = WatchedRun::new(session::start(request)?, options.display.keep());
     if !options.detach {
         return options.display.show(watch);
     }

@@ -71,6 +71,19 @@ pub struct Record {
     pub event: Event,
 }
 
+impl Record {
+    /// A record that belongs to no trial.
+    pub fn new(leg: u32, time: Micros, event: Event) -> Self {
+        Self {
+            leg,
+            trial: None,
+            role: None,
+            time,
+            event,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
@@ -234,7 +247,7 @@ pub struct Overhead {
     pub other_cpu: Micros,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub complete: bool,
     /// CPU used on the recording side of a remote run, which no leg counts.

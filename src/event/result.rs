@@ -54,6 +54,15 @@ impl From<String> for TrialWarning {
     }
 }
 
+impl<M> TrialResult<M> {
+    /// The place in the plan that this trial fills for good. A warm-up fills none, and an
+    /// interrupted trial is run again.
+    pub fn filled_slot(&self) -> Option<Slot> {
+        let is_planned = self.slot.repeat.is_some() || self.slot.profile.is_some();
+        (is_planned && self.outcome != Outcome::Interrupted).then_some(self.slot)
+    }
+}
+
 impl TrialResult {
     /// A trial that has no figures.
     pub fn unmeasured(slot: Slot, outcome: Outcome, message: String) -> Self {

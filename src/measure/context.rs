@@ -95,13 +95,11 @@ impl<'a> Context<'a> {
 
     /// Stops the run, and returns the reason.
     pub fn lose_keeper(&mut self) -> String {
-        let message =
-            "the keeper process was ended from outside; `spawnscope resume` finishes the run";
+        let failure = Failure::CutShort("the keeper process was ended from outside".to_owned());
         self.take_commands();
         if !std::mem::replace(&mut self.commands.is_stopping, true) {
-            self.events
-                .note(Event::Failure(Failure::Missing(message.to_owned())));
+            self.events.note(Event::Failure(failure.clone()));
         }
-        message.to_owned()
+        failure.to_string()
     }
 }

@@ -3,19 +3,20 @@
 //! Every run is measured by an agent, a copy of this binary at the far end of a link. The front,
 //! which draws, can therefore stall, die or leave without harming the measurements.
 //!
-//! - `front`: starts the agents of a run, and merges their events
+//! - `front`: starts the agents of a run, and relays their events
 //! - `agent`: the process that measures
+//! - `merger`: the events of several hosts as one run
 //! - `recording`: writing, finding, reading and signing recordings
 //! - `slurm`: a run as a job array, whose tasks record in a shared folder
 //! - `transport`: the links between processes and hosts, and what is said on them
 
 mod agent;
 mod front;
+mod merger;
 mod recording;
 mod slurm;
 mod threads;
 mod transport;
-mod update;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -23,15 +24,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-pub use front::{Destination, Request, ResumePoint, attach, resume, start};
+pub use front::{Request, ResumePoint, attach, resume, start};
 pub use recording::read::{Recording, host_of, is_gone, open};
 pub use recording::signature::is_own;
 pub use recording::store::{delete, recordings};
-pub use update::{Deliver, Update};
+pub use transport::protocol::RecordTo;
 
 use self::recording::{control_file, server};
 use self::transport::link::Link;
-use crate::event::{Command, Header};
+use crate::event::{Command, Header, Line};
 use crate::failure::{Failure, Result, cause};
 use crate::measure::keeper;
 use crate::workload::native;
@@ -41,71 +42,71 @@ const PATIENCE: Duration = Duration::from_millis(1500);
 /// How long an agent gets to create its control file, which shows that it has detached.
 const DETACH_PATIENCE: Duration = Duration::from_secs(5);
 
+/// Where a session's reader threads put the run's lines. The run is over once all are dropped,
+/// which is after the workloads are gone and the recording is flushed.
+type LineSender = mpsc::Sender<Vec<Line>>;
+
 /// A connection to a run. Dropping it stops the run, unless that is detached or only followed.
 pub struct Session {
     pub header: Arc<Header>,
+    pub lines: mpsc::Receiver<Vec<Line>>,
     /// Where the run is recorded: a path, or `DEST:path` for each detached host.
     pub recordings: Vec<String>,
     pub is_followed: bool,
     /// Whether this process submitted the array that it follows.
     pub was_submitted: bool,
-    /// The name of a followed array, which a stop cancels.
-    array: Option<String>,
+    /// The followed array, which a stop cancels.
+    array: Option<slurm::Array>,
     /// Each entry has the index of its target in the header.
-    links: Vec<(usize, Link)>,
+    links: Vec<(usize, Arc<Link>)>,
+    /// False for another host's recording whose run is not detached.
+    links_take_commands: bool,
     /// A recording on this host whose detached run may take commands: see [`control_file`].
     controlled: Option<PathBuf>,
     /// Set when we end the links ourselves, so that their readers do not report them as lost.
     is_leaving: Arc<AtomicBool>,
-    /// Disconnects when the threads that read the links have ended. `None` if there are none to wait
-    /// for.
-    readers: Option<mpsc::Receiver<()>>,
 }
 
 impl Session {
-    fn new(header: Arc<Header>) -> Self {
-        Self {
+    fn new(header: Arc<Header>) -> (Self, LineSender) {
+        let (sender, lines) = mpsc::channel();
+        let session = Self {
             header,
+            lines,
             recordings: Vec::new(),
             is_followed: false,
             was_submitted: false,
             array: None,
             links: Vec::new(),
+            links_take_commands: true,
             controlled: None,
             is_leaving: Arc::default(),
-            readers: None,
-        }
+        };
+        (session, sender)
     }
 
     /// Sends a command to every host, without blocking. False if none received it.
-    pub fn send(&mut self, command: Command) -> bool {
+    pub fn send(&self, command: Command) -> bool {
         if command == Command::Stop && !self.is_followed {
             self.is_leaving.store(true, Ordering::SeqCst);
         }
         match (&self.array, command) {
-            (Some(array), Command::Stop) => slurm::cancel(array).is_ok(),
+            (Some(array), Command::Stop) => array.cancel().is_ok(),
             _ => self.send_where(|_| true, command),
         }
     }
 
-    pub fn send_to(&mut self, target: usize, command: Command) -> bool {
+    pub fn send_to(&self, target: usize, command: Command) -> bool {
         self.send_where(|index| index == target, command)
     }
 
-    fn send_where(&mut self, is_meant: impl Fn(usize) -> bool, command: Command) -> bool {
-        let links = self
-            .links
-            .iter_mut()
-            .filter(|(target, link)| is_meant(*target) && !link.ignores_commands);
+    fn send_where(&self, is_meant: impl Fn(usize) -> bool, command: Command) -> bool {
+        let links =
+            (self.links.iter()).filter(|(target, _)| self.links_take_commands && is_meant(*target));
         let heard = links
-            .map(|(_, link)| link.send(&command))
-            .filter(|&has_heard| has_heard)
+            .filter(|(_, link)| link.send(&command).is_ok())
             .count();
-        heard > 0
-            || self
-                .controlled
-                .as_deref()
-                .is_some_and(|recording| control_file::send(recording, command))
+        heard > 0 || (self.controlled.as_deref()).is_some_and(|it| control_file::send(it, command))
     }
 
     /// Lets the run go on without this process, which from now on only follows it.
@@ -113,7 +114,7 @@ impl Session {
         if self.is_followed || self.links.is_empty() {
             return Ok(());
         }
-        if self.links.iter().any(|(_, link)| link.is_remote()) {
+        if self.links.iter().any(|(_, link)| link.is_remote) {
             return Err(Failure::Input("a run on another host can be detached only from its start; run it with --host and --detach".to_owned()));
         }
         let Some(recording) = self.recordings.first().map(PathBuf::from) else {
@@ -141,8 +142,7 @@ impl Session {
             }
             std::thread::sleep(Duration::from_millis(5));
         }
-        (self.is_followed, self.readers) = (true, None);
-        self.controlled = Some(recording);
+        (self.is_followed, self.controlled) = (true, Some(recording));
         self.links.drain(..).for_each(|(_, link)| link.release());
         Ok(())
     }
@@ -151,10 +151,11 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         self.is_leaving.store(true, Ordering::SeqCst);
-        self.links.iter_mut().for_each(|(_, link)| link.close());
-        if let Some(readers) = &self.readers {
-            let _ = readers.recv_timeout(PATIENCE);
-        }
+        self.links.iter().for_each(|(_, link)| link.close());
+        let deadline = Instant::now() + PATIENCE;
+        let time_left = || deadline.saturating_duration_since(Instant::now());
+        let has_agents = !self.is_followed && !self.links.is_empty();
+        while has_agents && self.lines.recv_timeout(time_left()).is_ok() {}
         self.links.drain(..).for_each(|(_, link)| link.release());
     }
 }

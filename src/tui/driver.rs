@@ -14,7 +14,7 @@ use crate::event::{Command, Overrides, Target};
 use crate::export::{Disclosure, Format, Redacted, Report};
 use crate::failure::{Failure, Result, cause};
 use crate::scenario::{bench, edit, source};
-use crate::session::{self, Destination, Request};
+use crate::session::{self, RecordTo, Request};
 use crate::watch::{self, WatchedRun};
 
 const MOST_BACKDROPS: usize = 4;
@@ -141,7 +141,7 @@ impl Driver {
         if in_place {
             source::load(&mut source, &overrides)?;
         }
-        let (mut targets, mut record) = (vec![Target::Local], Destination::Default);
+        let (mut targets, mut record) = (vec![Target::Local], Some(RecordTo::Default));
         let mut backdrops = Vec::new();
         if let Some(Viewer {
             watch,
@@ -163,7 +163,7 @@ impl Driver {
                 targets = vec![host];
             }
             if watch.recordings.is_empty() {
-                record = Destination::Nowhere;
+                record = None;
             }
         }
         let may_prompt = targets != [Target::Local];
@@ -176,11 +176,7 @@ impl Driver {
             seed: None,
             in_place,
         };
-        let begin = || {
-            WatchedRun::start(Keep::Bounded, None, |deliver| {
-                session::start(request, deliver)
-            })
-        };
+        let begin = || session::start(request).map(|it| WatchedRun::new(it, Keep::Bounded));
         let mut viewer = view(
             if may_prompt {
                 self.terminal.lend(begin)
@@ -235,7 +231,7 @@ impl Driver {
             .app
             .viewer
             .as_mut()
-            .and_then(|viewer| viewer.watch.session());
+            .and_then(|viewer| viewer.watch.session.as_ref());
         match session.is_some_and(|session| match host {
             Some(host) => session.send_to(host, command),
             None => session.send(command),

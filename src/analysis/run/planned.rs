@@ -1,7 +1,6 @@
 //! A run against its plan: what is done, and how much is still to come.
 
 use super::{Run, Status};
-use crate::event::Outcome;
 use crate::plan::{Done, Plan};
 use crate::stats::{Sample, Stopping};
 use crate::units::Micros;
@@ -22,8 +21,8 @@ impl Run {
             let trial = &self.trials[index];
             let (end, result) = (trial.end?, trial.result.as_ref()?);
             let start = last_end.replace(end).unwrap_or(trial.start);
-            (trial.is_listed() && result.outcome != Outcome::Interrupted).then(|| Done {
-                slot: trial.slot,
+            Some(Done {
+                slot: result.filled_slot().filter(|_| !trial.is_superseded)?,
                 value: Plan::value_of(self.outline(), result.outcome, |name| trial.metric(name)),
                 time: end.saturating_sub(start),
             })
@@ -48,7 +47,7 @@ impl Run {
                 Status::Complete => 0,
                 _ => Plan::new(outline, &done).outlook().trials,
             };
-            least.max(done.len() + further)
+            least.max(done.iter().filter(|it| it.slot.repeat.is_some()).count() + further)
         };
         (0..self.hosts.len())
             .map(on_host)

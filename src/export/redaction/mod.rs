@@ -95,8 +95,7 @@ fn edit_messages(run: &mut Run, edit: impl Fn(&str) -> String) {
         let texts = [&mut result.message, &mut result.details, &mut result.answer];
         texts.into_iter().flatten().chain(warnings)
     });
-    let failures = (run.failures.iter_mut())
-        .map(|(Failure::Input(message) | Failure::Missing(message))| message);
+    let failures = run.failures.iter_mut().map(Failure::message_mut);
     of_trials
         .chain(failures)
         .for_each(|text| *text = edit(text));

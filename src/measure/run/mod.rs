@@ -47,11 +47,11 @@ pub struct Runner {
 }
 
 /// Which of the scenario's trials are this host's to run.
-pub struct Assignment<'a> {
-    pub seed: u64,
-    pub done: &'a [Done],
-    /// `None` for all of them.
-    pub share: Option<&'a [Slot]>,
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct Assignment {
+    pub done: Vec<Done>,
+    /// The host's part of a spread run.
+    pub share: Option<Vec<Slot>>,
     /// Whether to wait afterwards for the trials of hosts that are lost.
     pub stands_by: bool,
     /// The point to profile, instead of running the trials that are left.
@@ -104,13 +104,8 @@ impl Runner {
         events: EventWriter<'_>,
         commands: CommandQueue,
         mut observer: Observer,
-        &Assignment {
-            seed,
-            done,
-            share,
-            stands_by,
-            only_profile,
-        }: &Assignment<'_>,
+        seed: u64,
+        assignment: &Assignment,
     ) -> bool {
         let Self {
             scenario,
@@ -118,8 +113,9 @@ impl Runner {
             keepers,
             marks,
         } = self;
+        let (done, only_profile) = (&assignment.done, assignment.only_profile);
         let mut plan = Plan::new(&scenario.outline, done);
-        if let Some(share) = share {
+        if let Some(share) = &assignment.share {
             plan.limit_to(share);
         }
         plan.begin(&scenario.outline, scenario.settings.warmup, seed);
@@ -144,7 +140,7 @@ impl Runner {
             SharedFailure::new(!done.is_empty()),
             only_profile,
         );
-        while stands_by
+        while assignment.stands_by
             && plan.is_complete()
             && let Some(slots) = run.context.await_more_trials()
         {

@@ -2,28 +2,25 @@
 
 mod listeners;
 mod output;
-mod send_queue;
 mod shard;
 mod workspace;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
 use signal_hook::iterator::Signals;
 
 use self::listeners::Listeners;
-use self::output::AgentOutput;
-use self::send_queue::SendQueue;
+use self::output::{AgentOutput, Uplink};
 use super::recording::control_file;
 use super::recording::recorder::Recorder;
 use super::slurm::ShardFolder;
 use super::threads::in_background;
 use super::transport::protocol::{self, Folder, Job, Reply, Task};
-use crate::event::{Event, Header, Leg, signal_name};
+use crate::event::{Event, Header, Leg, Target, signal_name};
 use crate::failure::{Failure, Result};
-use crate::measure::{Assignment, Attached, CommandQueue, EventWriter, Observer, Runner, host};
+use crate::measure::{Attached, CommandQueue, EventWriter, Observer, Runner, host};
 use crate::scenario::Scenario;
 use crate::sys::{self, descriptors, signals};
 
@@ -42,17 +39,13 @@ pub fn serve() -> io::Result<()> {
     })
 }
 
-/// A task of a Slurm array has no front. Its arguments are the folder, and the submission's number.
+/// A task of a Slurm array has no front. Its arguments are the submission's number, and the folder.
 pub fn serve_shard(mut arguments: impl Iterator<Item = OsString>) -> io::Result<()> {
+    let submission = arguments.next().and_then(|it| it.to_str()?.parse().ok());
     let folder = ShardFolder(arguments.next().unwrap_or_default().into());
-    let submission = arguments
-        .next()
-        .and_then(|number| number.to_str()?.parse().ok());
+    let job = shard::job(&folder, submission.unwrap_or_default())?;
     let mut refusal = None;
-    carry_out(
-        &shard::job(&folder, submission.unwrap_or_default())?,
-        |answer| refusal = answer.err(),
-    )?;
+    carry_out(&job, |answer| refusal = answer.err())?;
     refusal.map_or(Ok(()), |refusal| Err(io::Error::other(refusal.to_string())))
 }
 
@@ -64,39 +57,26 @@ fn carry_out(job: &Job, reply: impl FnOnce(Result<Option<String>>)) -> io::Resul
     let _ = nix::unistd::setsid();
     signals::survive_file_size_limit();
     let commands = CommandQueue::new()?;
-    let (listeners, queue) = (
-        Listeners::new(commands.sender()),
-        Arc::<SendQueue>::default(),
-    );
-    let (work, recorder) = match accept(job, &listeners, &queue, Signals::new(signals::ending())?) {
+    let listeners = Listeners::new(commands.sender());
+    let (work, recorder, uplink) = match accept(job, &listeners, Signals::new(signals::ending())?) {
         Ok(accepted) => accepted,
         Err(refusal) => {
             reply(Err(refusal));
             return Ok(());
         }
     };
-    let path = recorder.path().map(Path::to_owned);
-    reply(Ok(path
-        .as_ref()
-        .map(|path| path.to_string_lossy().into_owned())));
+    reply(Ok(recorder.name()));
 
-    let mut output = AgentOutput::new(recorder, queue, commands.sender());
-    let is_complete = measure(
-        job,
-        work,
-        EventWriter::new(&mut output, job.leg, job.start),
-        commands,
-    );
-    if let Some(path) = &path {
-        control_file::remove(path);
-    }
-    if let Some(signal) = listeners.ended_by().filter(|_| !is_complete) {
-        output.note(Event::Failure(Failure::Missing(format!(
-            "the run was ended from outside, by {}; `spawnscope resume` finishes it",
-            signal_name(signal)
-        ))));
-    }
-    output.end(is_complete);
+    let path = recorder.path().map(Path::to_owned);
+    let mut output = AgentOutput::new(recorder, uplink, commands.sender());
+    let events = EventWriter::new(&mut output, job.leg, job.start);
+    let is_complete = measure(job, work, events, commands);
+    path.as_deref().inspect(|path| control_file::remove(path));
+    let failure = listeners.ended_by().filter(|_| !is_complete).map(|signal| {
+        let cause = format!("the run was ended from outside, by {}", signal_name(signal));
+        Event::Failure(Failure::CutShort(cause))
+    });
+    output.end(Vec::from_iter(failure), is_complete);
     Ok(())
 }
 
@@ -104,9 +84,8 @@ fn carry_out(job: &Job, reply: impl FnOnce(Result<Option<String>>)) -> io::Resul
 fn accept(
     job: &Job,
     listeners: &Listeners,
-    queue: &Arc<SendQueue>,
     signals: Signals,
-) -> Result<(Work, Recorder)> {
+) -> Result<(Work, Recorder, Option<Uplink>)> {
     host::check_kernel()?;
     let work = match &job.task {
         Task::Attach(attachment) => Work::Attach(Box::new(attachment.connect()?)),
@@ -116,39 +95,31 @@ fn accept(
     };
     // Raised only after the keeper has started, since the workloads inherit the keeper's limits.
     descriptors::set_soft_limit(descriptors::limits().1);
-    let (for_signals, for_sending) = (listeners.clone(), queue.clone());
+    let for_signals = listeners.clone();
     in_background(move || for_signals.listen_to_signals(signals))?;
-    in_background(move || for_sending.write_to_stdout())?;
+    let is_shard = job.header.slurm_options().is_some();
+    let uplink = (!is_shard && !job.is_detached).then(|| Uplink::new(io::stdout()));
+    let uplink = uplink.transpose()?;
 
     let recorder = Recorder::open(job.record.as_ref(), &job.header)?;
-    if job.header.slurm_options().is_some() {
-        queue.abandon();
-        return Ok((work, recorder));
-    }
     let (for_front, path) = (listeners.clone(), recorder.path().map(Path::to_owned));
-    let listening = match path {
-        Some(path) if job.is_detached => listeners.detach(&path).map(|()| queue.abandon()),
-        _ => in_background(move || for_front.listen_to_front(path)),
-    };
-    match listening {
-        Ok(()) => recorder.mark_as_last(),
-        Err(_) => recorder.discard(),
+    match path {
+        _ if is_shard => return Ok((work, recorder, None)),
+        Some(path) if job.is_detached => listeners.detach(&path),
+        _ => in_background(move || for_front.listen_to_front(path)).map(drop),
     }
-    listening.map(|()| (work, recorder))
+    .inspect_err(|_| recorder.discard())?;
+    recorder.mark_as_last();
+    Ok((work, recorder, uplink))
 }
 
 /// Neither ssh nor a batch job starts a login shell, where modules and version managers add to PATH.
 fn with_far_cure(job: &Job, failure: Failure) -> Failure {
+    let has_login = job.front.is_some() || job.header.overrides.far_side.setup.is_some();
     match failure {
-        Failure::Missing(message)
-            if job.front.is_none()
-                && message.contains("not on PATH")
-                && job.header.overrides.far_side.setup.is_none() =>
-        {
-            Failure::Missing(format!(
-                "{message}; if a login shell there finds it, pass a line such as --host-setup 'module load erlang'"
-            ))
-        }
+        Failure::NotOnPath(message) if !has_login => Failure::Missing(format!(
+            "{message}; if a login shell there finds it, pass a line such as --host-setup 'module load erlang'"
+        )),
         failure => failure,
     }
 }
@@ -173,25 +144,21 @@ fn prepare(header: &Header, folder: Folder) -> Result<Work> {
 /// Runs the trials, or watches the attached tree. Returns false if that was interrupted.
 fn measure(job: &Job, work: Work, mut events: EventWriter<'_>, commands: CommandQueue) -> bool {
     let mut host = host::describe();
-    host.name = job.host_name.clone().unwrap_or(host.name);
+    // Results name a host as the user did.
+    if let Target::Ssh(name) = &job.target {
+        host.name.clone_from(name);
+    }
     if let Work::Run(runner) = &work {
         host.cores = runner.cores();
     }
     events.note(Event::Leg(Box::new(Leg {
-        target: job.target,
+        target: job.target_index,
         host,
     })));
     let observer = Observer::new(job.front);
     match work {
         Work::Run(runner) => {
-            let assignment = Assignment {
-                seed: job.header.seed,
-                done: &job.done,
-                only_profile: job.only_profile,
-                share: job.share.as_deref(),
-                stands_by: job.share.is_some() && job.header.slurm_options().is_none(),
-            };
-            runner.run(events, commands, observer, &assignment)
+            runner.run(events, commands, observer, job.header.seed, &job.assignment)
         }
         Work::Attach(attached) => {
             attached.watch(events, commands, observer);

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufReader};
 
-use crate::event::{Line, Reader};
-use crate::session::slurm::{PartName, ShardFolder, is_final};
+use crate::event::{Event, Line, Reader};
+use crate::measure::Assignment;
+use crate::session::slurm::{PartName, ShardFolder};
 use crate::session::transport::protocol::{Folder, Job, RecordTo, Task};
 use crate::units::micros;
 
@@ -19,14 +20,12 @@ pub fn job(folder: &ShardFolder, submission: u32) -> io::Result<Job> {
     let header = Reader::new(BufReader::new(File::open(folder.recording())?))
         .header()
         .map_err(io::Error::other)?;
-    let (mut done, mut name) = (
-        HashSet::new(),
-        PartName {
-            submission,
-            task,
-            attempt: 0,
-        },
-    );
+    let mut name = PartName {
+        submission,
+        task,
+        attempt: 0,
+    };
+    let mut done = HashSet::new();
     // Creating a file asks the server, where a listing of the folder could be out of date.
     while let Err(error) = ShardFolder::create(&folder.part_path(name), b"\n", 0o600) {
         if error.kind() != io::ErrorKind::AlreadyExists {
@@ -34,8 +33,10 @@ pub fn job(folder: &ShardFolder, submission: u32) -> io::Result<Job> {
         }
         let mut earlier = Reader::new(BufReader::new(File::open(folder.part_path(name))?));
         while let Some(line) = earlier.next_line()? {
-            if let Line::Record(record) = line {
-                done.extend(is_final(&record.event));
+            if let Line::Record(record) = line
+                && let Event::TrialEnd(result) = record.event
+            {
+                done.extend(result.filled_slot());
             }
         }
         name.attempt += 1;
@@ -43,11 +44,14 @@ pub fn job(folder: &ShardFolder, submission: u32) -> io::Result<Job> {
     let mut share = submitted.shares.swap_remove(task);
     share.retain(|slot| !done.contains(slot));
     Ok(Job {
-        target: task,
+        target_index: task,
         start: submitted
             .start
             .saturating_add(micros(submitted.submitted.elapsed().unwrap_or_default())),
-        share: Some(share),
+        assignment: Assignment {
+            share: Some(share),
+            ..Assignment::default()
+        },
         record: Some(RecordTo::Existing(folder.part_path(name))),
         ..Job::new(header, Task::Scenario(Folder::Fresh))
     })

@@ -1,10 +1,8 @@
-//! The front's side of a run: starting an agent on each target, and merging their events.
+//! The front's side of a run: starting an agent on each target, and relaying their events.
 
 mod agents;
-mod array;
 mod relay;
 mod spread;
 mod start;
 
-pub use agents::ResumePoint;
-pub use start::{Destination, Request, attach, resume, start};
+pub use start::{Request, ResumePoint, attach, resume, start};

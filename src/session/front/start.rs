@@ -4,28 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::agents::{ResumePoint, run, start_detached};
-use super::array;
+use super::agents::{run, start_detached};
 use crate::event::{FORMAT, Header, Outline, Overrides, Point, Source, Target};
 use crate::failure::{Failure, Result};
-use crate::measure::{AttachTo, Attachment, describe_process};
+use crate::measure::{Assignment, AttachTo, Attachment, describe_process};
 use crate::plan::{Done, Plan, share_out};
 use crate::scenario::Scenario;
-use crate::session::Session;
 use crate::session::recording::read::Address;
 use crate::session::recording::signature;
-use crate::session::slurm;
 use crate::session::transport::bootstrap;
 use crate::session::transport::protocol::{Folder, Job, RecordTo, Task, VERSION};
-use crate::session::update::Deliver;
-
-/// Where the user wants a new run recorded.
-#[derive(Debug, Clone)]
-pub enum Destination {
-    Nowhere,
-    Default,
-    File(PathBuf),
-}
+use crate::session::{Session, slurm};
+use crate::units::Micros;
 
 #[derive(Clone)]
 pub struct Request {
@@ -33,7 +23,7 @@ pub struct Request {
     pub source: Source,
     pub overrides: Overrides,
     pub targets: Vec<Target>,
-    pub record: Destination,
+    pub record: Option<RecordTo>,
     pub detach: bool,
     /// Replaces the scenario's seed for the order of trials.
     pub seed: Option<u64>,
@@ -42,7 +32,18 @@ pub struct Request {
     pub in_place: bool,
 }
 
-pub fn start(request: Request, deliver: Deliver) -> Result<Session> {
+/// What a recording already holds, and where a resumed run continues its legs and its timeline.
+#[derive(Default)]
+pub struct ResumePoint {
+    /// The finished trials of each of the header's targets.
+    pub done: Vec<Vec<Done>>,
+    pub next_leg: u32,
+    pub end: Micros,
+    /// The host and point to profile, instead of running the trials that are left.
+    pub only_profile: Option<(usize, usize)>,
+}
+
+pub fn start(request: Request) -> Result<Session> {
     let Request {
         mut source,
         overrides,
@@ -74,52 +75,23 @@ pub fn start(request: Request, deliver: Deliver) -> Result<Session> {
         overrides,
         ..new_header(scenario.outline)
     };
-    let place = record_to(record);
-    header.seal = place.as_ref().and_then(|_| signature::sign(&header));
-    if let Some(options) = header.slurm_options() {
-        slurm::check(options)?;
-        return array::start(&header, place.as_ref(), deliver);
+    header.seal = record.as_ref().and_then(|_| signature::sign(&header));
+    if header.slurm_options().is_some() {
+        return slurm::start(&header, record.as_ref());
     }
-    let job_for = |target: &Target| {
-        new_job(
-            &header,
-            target,
-            Task::Scenario(if in_place && *target == Target::Local {
-                Folder::InPlace
-            } else {
-                Folder::Fresh
-            }),
-        )
-    };
-    let mut jobs: Vec<_> = header
-        .targets
-        .iter()
-        .enumerate()
-        .map(|(index, target)| {
-            (
-                target.clone(),
-                Job {
-                    target: index,
-                    ..job_for(target)
-                },
-            )
-        })
-        .collect();
-    deal(&header, &[], &mut jobs);
-    if detach {
-        start_detached(header, jobs, place, &deliver)
+    let folder = if in_place {
+        Folder::InPlace
     } else {
-        run(
-            Arc::new(header),
-            jobs,
-            place,
-            &ResumePoint::default(),
-            deliver,
-        )
+        Folder::Fresh
+    };
+    let jobs = jobs(&header, folder, &ResumePoint::default());
+    match detach {
+        true => start_detached(header, jobs, record),
+        false => run(Arc::new(header), jobs, record, &ResumePoint::default()),
     }
 }
 
-pub fn attach(attachment: Attachment, record: Destination, deliver: Deliver) -> Result<Session> {
+pub fn attach(attachment: Attachment, record: Option<RecordTo>) -> Result<Session> {
     let (name, title) = match &attachment.to {
         AttachTo::Process(pid) => {
             let name = describe_process(*pid)?;
@@ -138,17 +110,8 @@ pub fn attach(attachment: Attachment, record: Destination, deliver: Deliver) -> 
         ..Outline::default()
     });
     header.node = node;
-    let jobs = vec![(
-        Target::Local,
-        new_job(&header, &Target::Local, Task::Attach(attachment)),
-    )];
-    run(
-        Arc::new(header),
-        jobs,
-        record_to(record),
-        &ResumePoint::default(),
-        deliver,
-    )
+    let jobs = vec![Job::new(header.clone(), Task::Attach(attachment))];
+    run(Arc::new(header), jobs, record, &ResumePoint::default())
 }
 
 /// Runs the trials that the recording lacks, and adds them to it, if it has a `name`.
@@ -158,13 +121,12 @@ pub fn resume(
     header: Arc<Header>,
     progress: ResumePoint,
     use_recorded_files: bool,
-    deliver: Deliver,
 ) -> Result<Session> {
-    let (path, targets) = match name.map(Address::of).transpose()? {
-        None => (None, header.targets.clone()),
-        Some(Address::Here(path)) => (Some(path), header.targets.clone()),
+    let (path, far_host) = match name.map(Address::of).transpose()? {
+        None => (None, None),
+        Some(Address::Here(path)) => (Some(path), None),
         Some(Address::There(host, path)) if header.targets == [Target::Local] => {
-            (Some(PathBuf::from(path)), vec![Target::Ssh(host)])
+            (Some(PathBuf::from(path)), Some(Target::Ssh(host)))
         }
         Some(Address::There(host, _)) => {
             let name = name.unwrap_or_default();
@@ -173,64 +135,64 @@ pub fn resume(
             )));
         }
     };
-    let all_done = progress.done.concat();
     if let Some(path) = path.as_ref().filter(|_| header.slurm_options().is_some()) {
         if progress.only_profile.is_some() {
             return Err(Failure::Input(
                 "an array is profiled only from its start; submit it with --profile".to_owned(),
             ));
         }
-        let missing = Plan::new(&header.outline, &all_done).missing(header.seed);
-        return array::submit(&header, path, &missing, progress.end, deliver);
+        return slurm::submit(&header, path, &progress.done.concat(), progress.end);
     }
-    targets.iter().try_for_each(bootstrap::check)?;
-    let job_for = |(index, target): (usize, Target)| {
-        let folder = if header.targets[index] == Target::Local && !use_recorded_files {
-            Folder::InPlaceIfOwn
-        } else {
-            Folder::Fresh
-        };
-        let done = match header.overrides.spread {
-            true => all_done.clone(),
-            false => progress.done.get(index).cloned().unwrap_or_default(),
-        };
-        let job = Job {
-            target: index,
-            done,
-            only_profile: progress.only_profile.map(|(_, point)| point),
-            ..new_job(&header, &target, Task::Scenario(folder))
-        };
-        (target, job)
+    let folder = match use_recorded_files {
+        true => Folder::Fresh,
+        false => Folder::InPlaceIfOwn,
     };
-    let mut jobs: Vec<(Target, Job)> = targets.into_iter().enumerate().map(job_for).collect();
-    // A host that has finished need not be reachable any more.
-    let has_work = |(_, job): &(Target, Job)| !Plan::new(&header.outline, &job.done).is_complete();
-    if let Some((host, _)) = progress.only_profile {
-        jobs.retain(|(_, job)| job.target == host);
-    } else if jobs.iter().any(has_work) {
-        jobs.retain(has_work);
-        deal(&header, &all_done, &mut jobs);
+    let mut jobs = jobs(&header, folder, &progress);
+    for job in &mut jobs {
+        job.target = far_host.clone().unwrap_or(job.target.clone());
+        bootstrap::check(&job.target)?;
     }
-    run(
-        header,
-        jobs,
-        path.map(RecordTo::Existing),
-        &progress,
-        deliver,
-    )
+    run(header, jobs, path.map(RecordTo::Existing), &progress)
 }
 
-/// In a spread run, gives each job its share of the trials that are not `done`.
-fn deal(header: &Header, done: &[Done], jobs: &mut [(Target, Job)]) {
-    if header.overrides.spread {
-        let shares = share_out(
-            &Plan::new(&header.outline, done).missing(header.seed),
-            jobs.len(),
-        );
-        for ((_, job), share) in jobs.iter_mut().zip(shares) {
-            job.share = Some(share);
+/// A job for each target that has work. Any but this machine works in a fresh folder.
+fn jobs(header: &Header, local_folder: Folder, progress: &ResumePoint) -> Vec<Job> {
+    let done_anywhere = progress.done.concat();
+    let job = |(index, target): (usize, &Target)| {
+        let folder = match target {
+            Target::Local => local_folder,
+            _ => Folder::Fresh,
+        };
+        let assignment = Assignment {
+            done: match header.overrides.spread {
+                true => done_anywhere.clone(),
+                false => progress.done.get(index).cloned().unwrap_or_default(),
+            },
+            only_profile: progress.only_profile.map(|(_, point)| point),
+            ..Assignment::default()
+        };
+        Job {
+            target: target.clone(),
+            target_index: index,
+            assignment,
+            ..Job::new(header.clone(), Task::Scenario(folder))
+        }
+    };
+    let mut jobs = Vec::from_iter(header.targets.iter().enumerate().map(job));
+    // A host that has finished need not be reachable any more.
+    let has_work = |job: &Job| !Plan::new(&header.outline, &job.assignment.done).is_complete();
+    if let Some((host, _)) = progress.only_profile {
+        jobs.retain(|job| job.target_index == host);
+    } else if jobs.iter().any(has_work) {
+        jobs.retain(has_work);
+        if header.overrides.spread {
+            let missing = Plan::new(&header.outline, &done_anywhere).missing(header.seed);
+            for (share, job) in share_out(&missing, jobs.len()).into_iter().zip(&mut jobs) {
+                (job.assignment.share, job.assignment.stands_by) = (Some(share), true);
+            }
         }
     }
+    jobs
 }
 
 fn new_header(outline: Outline) -> Header {
@@ -246,21 +208,5 @@ fn new_header(outline: Outline) -> Header {
         overrides: Overrides::default(),
         node: None,
         seal: None,
-    }
-}
-
-fn new_job(header: &Header, target: &Target, task: Task) -> Job {
-    let host_name = matches!(target, Target::Ssh(_)).then(|| target.name().to_owned());
-    Job {
-        host_name,
-        ..Job::new(header.clone(), task)
-    }
-}
-
-fn record_to(destination: Destination) -> Option<RecordTo> {
-    match destination {
-        Destination::Nowhere => None,
-        Destination::Default => Some(RecordTo::Default),
-        Destination::File(path) => Some(RecordTo::New(path)),
     }
 }

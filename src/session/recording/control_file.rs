@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::event::{Command, is_being_written};
-use crate::failure::{Failure, Result, cause};
+use crate::failure::{Failure, Result};
 use crate::measure::CommandSender;
 use crate::session::threads::in_background;
 use crate::session::transport::protocol;
@@ -28,13 +28,8 @@ fn create(recording: &Path) -> Result<File> {
         .create_new(true)
         .mode(0o600)
         .open(&path);
-    file.map_err(|error| {
-        Failure::Missing(format!(
-            "cannot create {}: {}; record to another folder",
-            path.display(),
-            cause(&error)
-        ))
-    })
+    let action = format!("create {}", path.display());
+    file.map_err(|error| Failure::cannot(action, &error, "record to another folder"))
 }
 
 /// Finds out why `listen` would fail, which an agent has no way to tell the front in mid-run.
@@ -54,6 +49,7 @@ pub fn listen(recording: &Path, command_sender: CommandSender) -> Result<()> {
             }
         }
     })
+    .map(drop)
     .inspect_err(|_| remove(recording))
 }
 

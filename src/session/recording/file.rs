@@ -27,22 +27,15 @@ impl RecordingFile {
             RecordTo::Default => {
                 create_by_default(&default_stem(header), |path| Writer::create(path, header))?
             }
-            RecordTo::New(path) => (path.clone(), Writer::create(path, header)),
-            RecordTo::Existing(path) => (path.clone(), Writer::append(path)),
+            RecordTo::New(path) => {
+                let writer = Writer::create(path, header).map_err(|it| unwritable(path, &it))?;
+                (path.clone(), writer)
+            }
+            RecordTo::Existing(path) => {
+                let writer = Writer::append(path).map_err(|it| unappendable(path, &it))?;
+                (path.clone(), writer)
+            }
         };
-        let writer = writer.map_err(|error| match (error.kind(), place) {
-            (ErrorKind::WouldBlock, _) => in_use(&path),
-            (ErrorKind::AlreadyExists, _) => Failure::Input(format!(
-                "{} exists, and a recording never overwrites; choose another name",
-                path.display()
-            )),
-            (_, RecordTo::Existing(_)) => Failure::Missing(format!(
-                "cannot add to {}: {}; resume a copy that you can write",
-                path.display(),
-                cause(&error)
-            )),
-            _ => unwritable(&path, &error),
-        })?;
         // A detached run that was killed may have left its control file.
         control_file::remove(&path);
         Ok(Self {
@@ -83,23 +76,18 @@ impl RecordingFile {
             )));
         }
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
-        let elsewhere =
-            create_by_default(&stem, |path| self.writer.copy_to(path)).and_then(|(path, copy)| {
-                match copy {
-                    Ok(copy) => Ok((path, copy)),
-                    Err(error) => Err(unwritable(&path, &error)),
+        Some(
+            match create_by_default(&stem, |path| self.writer.copy_to(path)) {
+                Ok((path, copy)) => {
+                    (self.path, self.writer) = (path, copy);
+                    store::mark_as_last(&self.path);
+                    Event::Warning(format!("{lost}; it is now {}", self.path.display()))
                 }
-            });
-        Some(match elsewhere {
-            Ok((path, copy)) => {
-                (self.path, self.writer) = (path, copy);
-                store::mark_as_last(&self.path);
-                Event::Warning(format!("{lost}; it is now {}", self.path.display()))
-            }
-            Err(failure) => {
-                Event::Failure(Failure::Missing(format!("{lost}, and is lost: {failure}")))
-            }
-        })
+                Err(failure) => {
+                    Event::Failure(Failure::Missing(format!("{lost}, and is lost: {failure}")))
+                }
+            },
+        )
     }
 
     /// Removes a new recording whose run never began. One that was to be resumed is kept.
@@ -111,18 +99,31 @@ impl RecordingFile {
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> Failure {
-    Failure::Missing(format!(
-        "cannot record to {}: {}; choose another place with --record, or use --no-record",
+    let (path, cure) = (
         path.display(),
-        cause(error)
-    ))
+        "choose another place with --record, or use --no-record",
+    );
+    match error.kind() {
+        ErrorKind::AlreadyExists => Failure::Input(format!(
+            "{path} exists, and a recording never overwrites; choose another name"
+        )),
+        _ => Failure::cannot(format!("record to {path}"), error, cure),
+    }
 }
 
-/// In the default folder, numbered if the name is taken.
+fn unappendable(path: &Path, error: &io::Error) -> Failure {
+    let cure = "resume a copy that you can write";
+    match error.kind() {
+        ErrorKind::WouldBlock => in_use(path),
+        _ => Failure::cannot(format!("add to {}", path.display()), error, cure),
+    }
+}
+
+/// Creates a file in the default folder, and numbers it if the name is taken.
 fn create_by_default(
     stem: &str,
     create: impl Fn(&Path) -> io::Result<Writer>,
-) -> Result<(PathBuf, io::Result<Writer>)> {
+) -> Result<(PathBuf, Writer)> {
     let folder = folders::data().ok_or_else(|| {
         Failure::Missing(
             "there is no home folder to record in; use --record FILE, or --no-record".to_owned(),
@@ -134,7 +135,8 @@ fn create_by_default(
     loop {
         match create(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            writer => return Ok((path, writer)),
+            Err(error) => return Err(unwritable(&path, &error)),
+            Ok(writer) => return Ok((path, writer)),
         }
         path = folder.join(format!("{stem}-{number}.jsonl"));
     }
@@ -143,22 +145,13 @@ fn create_by_default(
 /// A recording's default name, such as `2026-03-01-142530-fork-cow`.
 fn default_stem(header: &Header) -> String {
     let time = header.started.replace('T', "-").replace([':', 'Z'], "");
-    let name = header.source.as_ref().map_or("attach".into(), |source| {
-        Path::new(&source.name)
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-    });
-    let name: String = name
-        .chars()
-        .take(LONGEST_STEM)
-        .map(|c| {
-            if c.is_alphanumeric() || c == '_' {
-                c
-            } else {
-                '-'
-            }
-        })
-        .collect();
-    format!("{time}-{name}")
+    let name = Path::new(
+        header
+            .source
+            .as_ref()
+            .map_or("attach", |source| &source.name),
+    );
+    let stem = name.file_stem().unwrap_or_default().to_string_lossy();
+    let plain = stem.replace(|it: char| !it.is_alphanumeric() && it != '_', "-");
+    format!("{time}-{plain:.LONGEST_STEM$}")
 }

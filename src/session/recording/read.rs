@@ -10,14 +10,13 @@ use std::time::Duration;
 use super::server::{self, Found};
 use super::signature;
 use super::store::{self, POLL, open_file};
-use crate::event::{FarSide, Header, Line, Reader, Target, is_being_written};
+use crate::event::{Event, FarSide, Header, Line, Reader, Record, Target, is_being_written};
 use crate::failure::{Failure, Result, cause};
-use crate::session::Session;
 use crate::session::slurm::{Parts, ShardFolder};
 use crate::session::threads::in_background;
 use crate::session::transport::bootstrap;
-use crate::session::transport::link::{Incoming, Link, Peer};
-use crate::session::update::{Deliver, Update, failure_line};
+use crate::session::transport::link::{Incoming, Link};
+use crate::session::{LineSender, Session};
 use crate::units::Micros;
 
 const LARGEST_BATCH: usize = 2048;
@@ -96,10 +95,8 @@ pub fn open(name: &str) -> Result<Recording> {
         }
         Address::There(host, path) => {
             let target = Target::Ssh(host.clone());
-            bootstrap::check(&target)?;
-            let (mut link, mut output) =
-                bootstrap::connect(&target, server::ROLE, &FarSide::default())
-                    .map_err(|failure| failure.on_host(&host))?;
+            let (link, mut output) = bootstrap::connect(&target, server::ROLE, &FarSide::default())
+                .map_err(|failure| failure.on_host(&host))?;
             let Found {
                 path,
                 is_growing,
@@ -162,14 +159,11 @@ impl Recording {
                 None
             }
             Body::Remote {
-                mut reader,
-                mut link,
-                ..
+                mut reader, link, ..
             } => {
-                link.send(&false);
+                let _ = link.send(&false);
                 read_on(&self.name, &mut reader, |line, _| each(line))?;
-                link.close();
-                check_server(&self.name, &link.peer)?;
+                check_server(&self.name, &link)?;
                 reader.take_line()
             }
         };
@@ -179,44 +173,43 @@ impl Recording {
     }
 
     /// Delivers the lines that the recording holds, and then new ones until its writer ends.
-    pub fn follow(self, deliver: Deliver) -> Session {
-        let mut session = Session::new(self.header);
+    pub fn follow(self) -> Result<Session> {
+        let (mut session, sender) = Session::new(self.header);
         session.recordings.push(self.name.clone());
         session.is_followed = true;
         let follower = Follower {
             name: self.name,
-            deliver: deliver.clone(),
+            sender,
             batch: Vec::new(),
             latest: (0, 0),
             is_leaving: session.is_leaving.clone(),
         };
-        let started = match self.body {
+        match self.body {
             Body::File(reader) => {
                 session.controlled = Path::new(&follower.name).canonicalize().ok();
-                in_background(move || follower.conclude(|follower| follower.tail(reader)))
+                in_background(move || follower.deliver(|follower| follower.tail(reader)))
             }
             Body::Shards(parts) => {
                 // A stranger's recording could name any job of the user's.
-                session.array = parts.array().filter(|_| signature::is_own(&session.header));
-                in_background(move || follower.conclude(|follower| follower.tail_parts(*parts)))
+                session.array = parts
+                    .array
+                    .clone()
+                    .filter(|_| signature::is_own(&session.header));
+                in_background(move || follower.deliver(|follower| follower.tail_parts(*parts)))
             }
             Body::Remote {
                 reader,
-                mut link,
+                link,
                 takes_commands,
             } => {
-                link.send(&true);
-                let peer = link.peer.clone();
-                link.ignores_commands = !takes_commands;
-                session.links.push((0, link));
-                in_background(move || follower.conclude(|follower| follower.drain(reader, &peer)))
+                let link = Arc::new(link);
+                let _ = link.send(&true);
+                session.links_take_commands = takes_commands;
+                session.links.push((0, link.clone()));
+                in_background(move || follower.deliver(|follower| follower.drain(reader, &link)))
             }
-        };
-        if let Err(failure) = started {
-            deliver(Update::Lines(vec![failure_line(0, 0, failure)]));
-            deliver(Update::Closed);
-        }
-        session
+        }?;
+        Ok(session)
     }
 }
 
@@ -237,11 +230,11 @@ fn read_on<R: std::io::Read>(
     Ok(())
 }
 
-fn check_server(name: &str, peer: &Peer) -> Result<()> {
-    match peer.finish() {
+fn check_server(name: &str, link: &Link) -> Result<()> {
+    match link.finish() {
         Some(status) if !status.success() => Err(Failure::Missing(format!(
             "the link to {name} was lost ({}); open it again",
-            peer.explain_end()
+            link.explain_end()
         ))),
         _ => Ok(()),
     }
@@ -249,7 +242,7 @@ fn check_server(name: &str, peer: &Peer) -> Result<()> {
 
 struct Follower {
     name: String,
-    deliver: Deliver,
+    sender: LineSender,
     batch: Vec<Line>,
     /// The leg and time of the latest record.
     latest: (u32, Micros),
@@ -259,16 +252,16 @@ struct Follower {
 impl Follower {
     /// Runs `read`, and then closes the stream. `read` returns the last line if that lacks its line
     /// break.
-    fn conclude(mut self, read: impl FnOnce(&mut Self) -> Result<Option<Line>>) {
+    fn deliver(mut self, read: impl FnOnce(&mut Self) -> Result<Option<Line>>) {
         match read(&mut self) {
             _ if self.is_leaving.load(Ordering::SeqCst) => {}
             Ok(last) => self.batch.extend(last),
-            Err(failure) => self
-                .batch
-                .push(failure_line(self.latest.0, self.latest.1, failure)),
+            Err(failure) => {
+                let record = Record::new(self.latest.0, self.latest.1, Event::Failure(failure));
+                self.batch.push(Line::Record(record));
+            }
         }
         self.flush();
-        (self.deliver)(Update::Closed);
     }
 
     fn tail(&mut self, mut reader: Reader<BufReader<File>>) -> Result<Option<Line>> {
@@ -301,11 +294,11 @@ impl Follower {
         Ok(None)
     }
 
-    fn drain(&mut self, mut reader: Reader<Incoming>, peer: &Peer) -> Result<Option<Line>> {
+    fn drain(&mut self, mut reader: Reader<Incoming>, link: &Link) -> Result<Option<Line>> {
         read_on(&self.name.clone(), &mut reader, |line, may_wait| {
             self.take(line, may_wait)
         })?;
-        check_server(&self.name, peer).map(|()| reader.take_line())
+        check_server(&self.name, link).map(|()| reader.take_line())
     }
 
     fn take(&mut self, line: Line, may_wait: bool) {
@@ -320,7 +313,7 @@ impl Follower {
 
     fn flush(&mut self) {
         if !self.batch.is_empty() {
-            (self.deliver)(Update::Lines(std::mem::take(&mut self.batch)));
+            let _ = self.sender.send(std::mem::take(&mut self.batch));
         }
     }
 }

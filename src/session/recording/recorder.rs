@@ -31,17 +31,21 @@ impl Recorder {
         self.file.as_ref().map(|file| file.path.as_path())
     }
 
+    pub fn name(&self) -> Option<String> {
+        Some(self.path()?.to_string_lossy().into_owned())
+    }
+
     /// Whether what is added now will reach a file.
     pub fn is_recording(&self) -> bool {
         self.file.as_ref().is_some_and(|file| !file.has_failed)
     }
 
-    /// For a run that has begun: `last` now names its recording.
+    /// Makes `last` name this recording, once its run has begun.
     pub fn mark_as_last(&self) {
         self.path().into_iter().for_each(store::mark_as_last);
     }
 
-    /// For a run that could not begin.
+    /// Removes the recording of a run that could not begin.
     pub fn discard(&self) {
         self.file.iter().for_each(RecordingFile::discard);
     }
@@ -61,11 +65,16 @@ impl Recorder {
         written?.err().map(Event::Failure)
     }
 
-    /// Writes the closing line and releases the file. Returns the last records, for the viewer.
+    /// Writes the `last` events and the closing line, and releases the file. Returns the last records, for the viewer.
     #[must_use]
-    pub fn finish(mut self, ending: Ending, stamp: impl Fn(Event) -> Record) -> Vec<Record> {
+    pub fn finish(
+        mut self,
+        last: Vec<Event>,
+        ending: Ending,
+        stamp: impl Fn(Event) -> Record,
+    ) -> Vec<Record> {
         let restored = self.file.as_mut().and_then(RecordingFile::restore);
-        let events = restored.into_iter().chain([Event::End(ending)]);
+        let events = last.into_iter().chain(restored).chain([Event::End(ending)]);
         let mut records: Vec<Record> = events.map(&stamp).collect();
         for record in &records {
             self.add(record);

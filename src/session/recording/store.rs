@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::control_file;
-use crate::event::is_being_written;
 use crate::failure::{Failure, Result, cause};
 use crate::folders;
 use crate::measure::host;
-use crate::session::slurm::{self, ShardFolder};
+use crate::session::slurm::ShardFolder;
 
 /// How often a recording that is being followed is read again.
 pub const POLL: Duration = Duration::from_millis(50);
@@ -43,23 +42,12 @@ pub fn recordings() -> Vec<Stored> {
         .collect()
 }
 
-fn is_in_use(path: &Path) -> bool {
-    File::open(path).is_ok_and(|file| is_being_written(&file))
-}
-
 pub fn delete(path: &Path) -> Result<()> {
-    if is_in_use(path) {
-        return Err(in_use(path));
-    }
-    let shards = ShardFolder::of(path);
-    if shards
-        .array()
-        .is_some_and(|array| slurm::is_in_queue(&array))
-    {
+    if super::read::open(&path.to_string_lossy()).is_ok_and(|recording| recording.is_growing) {
         return Err(in_use(path));
     }
     control_file::remove(path);
-    let _ = fs::remove_dir_all(shards.0);
+    let _ = fs::remove_dir_all(ShardFolder::of(path).0);
     fs::remove_file(path).map_err(|error| {
         Failure::Input(format!(
             "cannot delete {}: {}",

@@ -1,11 +1,5 @@
 //! The folder beside an array's recording, which itself holds only the header.
-//!
-//! | file | content |
-//! | --- | --- |
-//! | `S.json` | Submission S: the array's name, and each task's share |
-//! | `S-T-A.jsonl` | The events of its task T, in attempt A; a requeue starts a new attempt |
-//! | `S-T.log` | What that task printed |
-//! | `spawnscope`, and libraries | What the tasks run |
+//! `docs/formats.md` lists its files.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -15,6 +9,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::Array;
 use crate::event::Slot;
 use crate::units::Micros;
 
@@ -30,7 +25,16 @@ pub struct Submission {
     pub shares: Vec<Vec<Slot>>,
 }
 
-/// In the order in which the parts of one task follow one another.
+impl Submission {
+    pub fn array(&self) -> Array {
+        Array {
+            name: self.array.clone(),
+            tasks: self.shares.len(),
+        }
+    }
+}
+
+/// Names a file of events. The parts of one task sort in the order in which they were written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PartName {
     pub submission: u32,
@@ -63,21 +67,14 @@ impl ShardFolder {
             .count() as u32
     }
 
-    /// The name of the latest array.
-    pub fn array(&self) -> Option<String> {
+    pub fn latest_array(&self) -> Option<Array> {
         let latest = self.submission(self.submissions().checked_sub(1)?).ok()?;
-        Some(latest.array)
+        Some(latest.array())
     }
 
-    pub fn part_path(
-        &self,
-        PartName {
-            submission,
-            task,
-            attempt,
-        }: PartName,
-    ) -> PathBuf {
-        self.0.join(format!("{submission}-{task}-{attempt}.jsonl"))
+    pub fn part_path(&self, name: PartName) -> PathBuf {
+        let file = format!("{}-{}-{}.jsonl", name.submission, name.task, name.attempt);
+        self.0.join(file)
     }
 
     pub fn log_path(&self, submission: u32, task: &str) -> PathBuf {
@@ -94,13 +91,8 @@ impl ShardFolder {
                 attempt: numbers.next()?.parse().ok()?,
             })
         };
-        let mut parts = Vec::from_iter(
-            fs::read_dir(&self.0)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter_map(part),
-        );
+        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let mut parts = Vec::from_iter(entries.filter_map(part));
         parts.sort();
         parts
     }

@@ -8,10 +8,10 @@ mod folder;
 mod parts;
 mod submit;
 
-pub use commands::{cancel, is_in_queue};
+pub use commands::Array;
 pub use folder::{PartName, ShardFolder};
-pub use parts::{Parts, is_final};
-pub use submit::{check, submit};
+pub use parts::Parts;
+pub use submit::{start, submit};
 
 /// The argument with which a task starts this binary.
 pub const ROLE: &str = "__shard";

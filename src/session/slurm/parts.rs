@@ -1,19 +1,20 @@
 //! Reads the parts that an array's tasks write as the events of one run.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::commands::squeue;
+use super::Array;
 use super::folder::{PartName, ShardFolder};
-use crate::event::{Ending, Event, Header, Line, Outcome, Reader, Record, Slot, TaskState};
+use crate::event::{Ending, Event, Header, Line, Reader, Record, TaskState};
 use crate::failure::Failure;
 use crate::plan::Plan;
+use crate::session::merger::Merger;
+use crate::session::transport::bootstrap;
 use crate::text;
-use crate::units::Micros;
 
 /// The controller is asked every tenth of the time so far, within these limits.
 const QUERY_INTERVAL: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(15)];
@@ -24,14 +25,12 @@ const NO_LEG: u32 = u32::MAX;
 
 pub struct Parts {
     folder: ShardFolder,
-    array: Option<String>,
-    planned: usize,
+    pub array: Option<Array>,
+    merger: Merger,
     parts: BTreeMap<PartName, Part>,
-    done: HashSet<Slot>,
-    /// As Slurm last gave them, and those that have changed since they were last passed on.
+    /// The tasks' states as Slurm last gave them, and the changes that are still to be passed on.
     tasks: BTreeMap<usize, TaskState>,
     changed_tasks: Vec<TaskState>,
-    latest: Micros,
     opened: Instant,
     queried: Instant,
     /// Since when Slurm has had no task of ours left.
@@ -58,39 +57,23 @@ impl Read for SharedFile {
     }
 }
 
-/// The slot that this event fills for good, if any.
-pub fn is_final(event: &Event) -> Option<Slot> {
-    match event {
-        Event::TrialEnd(result) if result.outcome != Outcome::Interrupted => {
-            Some(result.slot).filter(|slot| slot.repeat.is_some() || slot.profile.is_some())
-        }
-        _ => None,
-    }
-}
-
 impl Parts {
     /// On a host without Slurm, the run is read as it stands.
     pub fn open(folder: ShardFolder, header: &Header) -> Self {
         let now = Instant::now();
         let mut parts = Self {
-            array: folder.array(),
+            array: folder.latest_array(),
             folder,
-            planned: Plan::new(&header.outline, &[]).missing(0).len(),
+            merger: Merger::new(Some(Plan::new(&header.outline, &[]).missing(0)), 0),
             parts: BTreeMap::new(),
-            done: HashSet::new(),
             tasks: BTreeMap::new(),
             changed_tasks: Vec::new(),
-            latest: 0,
             opened: now,
             queried: now,
             idle_since: Some(now),
         };
         parts.query();
         parts
-    }
-
-    pub fn array(&self) -> Option<String> {
-        self.array.clone()
     }
 
     pub fn is_in_queue(&self) -> bool {
@@ -100,7 +83,7 @@ impl Parts {
     /// If the controller does not answer, what it last said stands.
     fn query(&mut self) {
         self.queried = Instant::now();
-        let Some(Ok(tasks)) = self.array.as_deref().map(squeue) else {
+        let Some(Ok(tasks)) = self.array.as_ref().map(Array::states) else {
             return;
         };
         let is_active = tasks.iter().any(TaskState::is_active);
@@ -135,11 +118,9 @@ impl Parts {
         };
         let lags = |task: &TaskState| task.state == "completed" && !has_ended(task.target);
         match self.idle_since {
-            _ if self.done.len() >= self.planned => !self
-                .tasks
-                .values()
-                .filter(|task| task.is_active())
-                .all(|task| has_ended(task.target)),
+            _ if self.merger.is_complete() => {
+                (self.tasks.values()).any(|task| task.is_active() && !has_ended(task.target))
+            }
             None => true,
             Some(since) => self.tasks.values().any(lags) && since.elapsed() < LONGEST_LAG,
         }
@@ -150,94 +131,69 @@ impl Parts {
         for name in self.folder.parts() {
             let leg = self.parts.len() as u32;
             let path = self.folder.part_path(name);
-            let part = self.parts.entry(name).or_insert_with(|| Part {
-                leg,
-                reader: Some(Reader::new(BufReader::with_capacity(
-                    64 << 10,
-                    SharedFile { path, offset: 0 },
-                ))),
+            let part = self.parts.entry(name).or_insert_with(|| {
+                let file = BufReader::with_capacity(64 << 10, SharedFile { path, offset: 0 });
+                let reader = Some(Reader::new(file));
+                Part { leg, reader }
             });
             while let Some(Ok(Some(mut line))) = part.reader.as_mut().map(Reader::next_line) {
                 if let Line::Record(record) = &mut line {
-                    (record.leg, self.latest) = (part.leg, self.latest.max(record.time));
-                    self.done.extend(is_final(&record.event));
-                    match &record.event {
-                        Event::End(_) => part.reader = None,
-                        // A task that is cut off is requeued or resumed, so only the end can say what failed.
-                        Event::Failure(_) => continue,
-                        _ => {}
-                    }
+                    record.leg = part.leg;
+                    part.reader
+                        .take_if(|_| matches!(record.event, Event::End(_)));
                 }
-                if part.reader.is_some() {
-                    each(line);
-                }
+                self.merger.take(line).into_iter().for_each(&mut each);
             }
         }
-        let changed = std::mem::take(&mut self.changed_tasks);
-        changed
-            .into_iter()
-            .for_each(|task| each(self.line(Event::Task(task))));
+        for task in std::mem::take(&mut self.changed_tasks) {
+            each(self.line(Event::Task(task)));
+        }
     }
 
-    /// The lines that close the run.
+    /// The lines that close the run. The tasks' own failures are left out, since Slurm and the log
+    /// tell more of the last attempt.
     pub fn close(&self) -> Vec<Line> {
-        let missing = self.planned.saturating_sub(self.done.len());
-        let events = match missing {
-            0 => Vec::from_iter(
-                (self.tasks.values().filter(|task| task.is_active()))
-                    .map(|task| Event::Task(TaskState::ended(task.target, "completed"))),
-            ),
-            _ => vec![Event::Failure(Failure::Missing(format!(
+        let missing = self.merger.missing.as_ref().map_or(0, |slots| slots.len());
+        let mut events = Vec::new();
+        if missing == 0 {
+            let active = self.tasks.values().filter(|task| task.is_active());
+            events.extend(active.map(|it| Event::Task(TaskState::ended(it.target, "completed"))));
+        } else {
+            let why = self.why_unfinished().map(|why| format!(" ({why})"));
+            events.push(Event::Failure(Failure::Missing(format!(
                 "the array ended without {}{}; `spawnscope resume` submits what is missing",
                 text::count(missing, "trial"),
-                self.why_unfinished()
-                    .map(|why| format!(" ({why})"))
-                    .unwrap_or_default()
-            )))],
-        };
-        let ending = Event::End(Ending {
+                why.unwrap_or_default()
+            ))));
+        }
+        events.push(Event::End(Ending {
             complete: missing == 0,
             observer_cpu: 0,
-        });
-        events
-            .into_iter()
-            .chain([ending])
-            .map(|event| self.line(event))
-            .collect()
+        }));
+        events.into_iter().map(|event| self.line(event)).collect()
     }
 
     /// What Slurm and the log say of the first task that did not complete.
     fn why_unfinished(&self) -> Option<String> {
         let task = self.tasks.values().find(|task| task.state != "completed")?;
-        let log = self.folder.log_path(
-            self.folder.submissions().checked_sub(1)?,
-            &task.target.to_string(),
-        );
-        let said = match std::fs::read(log) {
-            Ok(log) => String::from_utf8_lossy(&log)
-                .lines()
-                .last()
-                .map(|line| text::clip(&text::printable(line), 300)),
+        let submission = self.folder.submissions().checked_sub(1)?;
+        let said = match std::fs::read(self.folder.log_path(submission, &task.target.to_string())) {
+            Ok(log) => bootstrap::explain_log(&String::from_utf8_lossy(&log)),
             Err(_) if task.state == "failed" => {
                 Some("it wrote no log, so its node may not share the recording's folder".to_owned())
             }
             Err(_) => None,
         };
+        let said = said.map(|line| format!(": {}", text::clip(&text::printable(&line), 300)));
         Some(format!(
             "task {}: {}{}",
             task.target,
             task.state,
-            said.map(|line| format!(": {line}")).unwrap_or_default()
+            said.unwrap_or_default()
         ))
     }
 
     fn line(&self, event: Event) -> Line {
-        Line::Record(Record {
-            leg: NO_LEG,
-            trial: None,
-            role: None,
-            time: self.latest,
-            event,
-        })
+        Line::Record(Record::new(NO_LEG, self.merger.latest, event))
     }
 }

@@ -1,23 +1,24 @@
 //! Submitting the trials that a run lacks as a job array.
 
 use std::io;
+use std::path::Path;
 use std::time::SystemTime;
 
 use super::ROLE;
-use super::commands::{sbatch, squeue};
 use super::folder::{ShardFolder, Submission};
-use crate::event::{Header, Slot, TaskState};
-use crate::failure::{Failure, Result, cause};
+use crate::event::{Header, TaskState};
+use crate::failure::{Failure, Result};
 use crate::folders;
-use crate::plan::share_out;
-use crate::session::transport::payload::{Payload, assignments};
-use crate::session::transport::protocol::VERSION;
+use crate::plan::{Done, Plan, share_out};
+use crate::session::recording::read;
+use crate::session::recording::recorder::Recorder;
+use crate::session::transport::bootstrap;
+use crate::session::transport::payload::Payload;
+use crate::session::{RecordTo, Session};
 use crate::units::Micros;
 
-const SCRIPT: &str = include_str!("../../../assets/shard.sh");
-
 /// The options as words. Those that would undo the array are refused.
-pub fn check(options: &str) -> Result<Vec<String>> {
+fn check(options: &str) -> Result<Vec<String>> {
     let words = shlex::split(options)
         .ok_or_else(|| Failure::Input("a quote in --slurm is not closed; close it".to_owned()))?;
     let is_ours = |word: &&String| {
@@ -33,16 +34,38 @@ pub fn check(options: &str) -> Result<Vec<String>> {
     }
 }
 
-/// `start` is where on the run's timeline this submission begins.
-pub fn submit(
-    header: &Header,
-    shards: &ShardFolder,
-    missing: &[Slot],
-    start: Micros,
-) -> Result<()> {
+pub fn start(header: &Header, place: Option<&RecordTo>) -> Result<Session> {
+    let recorder = Recorder::open(place, header)?;
+    let Some(path) = recorder.path() else {
+        return Err(Failure::Input(
+            "an array's results come back through its recording; leave out --no-record".to_owned(),
+        ));
+    };
+    let shards = ShardFolder::of(path).0;
+    if shards.exists() {
+        recorder.discard();
+        return Err(Failure::Input(format!(
+            "{} is left from another run; remove it, or choose another name",
+            shards.display()
+        )));
+    }
+    let session = submit(header, path, &[], 0).inspect_err(|_| {
+        recorder.discard();
+        let _ = std::fs::remove_dir_all(&shards);
+    })?;
+    recorder.mark_as_last();
+    Ok(session)
+}
+
+/// `start` is where on the run's timeline this submission begins. The session delivers the whole
+/// run, from its first submission on.
+pub fn submit(header: &Header, recording: &Path, done: &[Done], start: Micros) -> Result<Session> {
     let options = check(header.slurm_options().unwrap_or_default())?;
-    if let Some(array) = shards.array()
-        && squeue(&array)?.iter().any(TaskState::is_active)
+    let recording = std::path::absolute(recording).unwrap_or_else(|_| recording.to_owned());
+    let shards = &ShardFolder::of(&recording);
+    let missing = Plan::new(&header.outline, done).missing(header.seed);
+    if let Some(array) = shards.latest_array()
+        && array.states()?.iter().any(TaskState::is_active)
     {
         return Err(Failure::Input(
             "this run's tasks are still in Slurm's queue; follow them with `spawnscope replay`"
@@ -53,41 +76,25 @@ pub fn submit(
         array: format!("spawnscope-{:08x}", fastrand::u32(..)),
         submitted: SystemTime::now(),
         start,
-        shares: share_out(missing, header.targets.len().min(missing.len())),
+        shares: share_out(&missing, header.targets.len().min(missing.len())),
     };
     let (number, payload) = (shards.submissions(), Payload::own()?);
     prepare(shards, number, &submission, &payload).map_err(|error| {
-        Failure::Missing(format!(
-            "cannot write in {}: {}; use --record with a folder that all nodes share",
-            shards.0.display(),
-            cause(&error)
-        ))
+        let cure = "use --record with a folder that all nodes share";
+        Failure::cannot(format!("write in {}", shards.0.display()), &error, cure)
     })?;
-    let far_side = &header.overrides.far_side;
-    let variables = assignments(&[
-        ("folder", &shards.0.to_string_lossy()),
-        ("submission", &number.to_string()),
-        ("role", ROLE),
-        ("version", VERSION),
-        ("agent", far_side.agent.as_deref().unwrap_or_default()),
-        (
-            "loader",
-            payload.libraries.first().map_or("", |loader| &loader.name),
-        ),
-        ("setup", far_side.setup.as_deref().unwrap_or_default()),
-    ]);
     // In the name of a log, Slurm reads `%` as the start of a pattern.
     let log =
         ShardFolder(shards.0.to_string_lossy().replace('%', "%%").into()).log_path(number, "%a");
-    let script = format!("#!/bin/sh\n{variables}{SCRIPT}");
-    sbatch(
-        &options,
-        &submission.array,
-        submission.shares.len(),
-        &log,
-        &script,
-    )
-    .inspect_err(|_| drop(std::fs::remove_file(shards.submission_path(number))))
+    let role = format!("{ROLE} {number}");
+    let script = bootstrap::script(&role, &header.overrides.far_side, &payload, Some(&shards.0));
+    (submission
+        .array()
+        .submit(&options, &log, &format!("#!/bin/sh\n{script}")))
+    .inspect_err(|_| drop(std::fs::remove_file(shards.submission_path(number))))?;
+    let mut session = read::open(&recording.to_string_lossy())?.follow()?;
+    session.was_submitted = true;
+    Ok(session)
 }
 
 /// The tasks run a copy, so that rebuilding spawnscope does not change a run that is in the queue.
@@ -97,15 +104,14 @@ fn prepare(
     submission: &Submission,
     payload: &Payload,
 ) -> io::Result<()> {
-    folders::create_private(&shards.0)?;
-    for file in payload.files() {
-        let path = shards.0.join(&file.name);
+    let libraries = shards.0.join("spawnscope.lib");
+    folders::create_private(&libraries)?;
+    let files = payload.libraries.iter().map(|file| (&libraries, file));
+    for (folder, file) in files.chain([(&shards.0, &payload.program)]) {
+        let path = folder.join(&file.name);
         let _ = std::fs::remove_file(&path);
         ShardFolder::create(&path, &file.content, 0o700)?;
     }
-    ShardFolder::create(
-        &shards.submission_path(number),
-        &serde_json::to_vec(submission)?,
-        0o600,
-    )
+    let text = serde_json::to_vec(submission)?;
+    ShardFolder::create(&shards.submission_path(number), &text, 0o600)
 }

@@ -1,11 +1,11 @@
-//! Reaching another host with one connection, on which nothing need be installed but `sh`.
+//! Starting this binary on another host, where nothing need be installed but `sh`.
 
 use std::io::{BufRead, Read};
 use std::path::Path;
 use std::process::Command;
 
 use super::link::{Incoming, Link};
-use super::payload::{Payload, assignments};
+use super::payload::Payload;
 use super::protocol::VERSION;
 use crate::event::{FarSide, Target};
 use crate::failure::{Failure, Result};
@@ -15,8 +15,6 @@ const BOOTSTRAP: &str = include_str!("../../../assets/bootstrap.sh");
 /// The prefix of the lines that `bootstrap.sh` prints. Other lines come from login scripts, and are
 /// ignored.
 const MARKER: &str = "spawnscope-bootstrap";
-/// Stands for any line that a launcher has numbered.
-const LABELLED: &str = "labelled";
 const LONGEST_LINE: u64 = 4096;
 
 pub fn check(target: &Target) -> Result<()> {
@@ -45,15 +43,8 @@ pub fn connect(target: &Target, role: &str, far_side: &FarSide) -> Result<(Link,
     let cure = match target {
         Target::Local => return Link::open(sys::helper(role), false),
         Target::Ssh(name) => {
-            shell.args([
-                "-c",
-                &format!("{} \"$@\"", in_shells_place(&ssh_command()?)),
-                "ssh",
-                "-T",
-                "--",
-                name,
-                "sh",
-            ]);
+            let line = format!("{} \"$@\"", in_shells_place(&ssh_command()?));
+            shell.args(["-c", &line, "ssh", "-T", "--", name, "sh"]);
             format!("check that `ssh {name}` works")
         }
         Target::Slurm(_) => {
@@ -66,49 +57,79 @@ pub fn connect(target: &Target, role: &str, far_side: &FarSide) -> Result<(Link,
             "the launcher must run the command after it, and pass on stdin and stdout".to_owned()
         }
     };
-    let foreign = far_side
-        .agent
-        .as_deref()
-        .map(Path::new)
-        .filter(|path| path.is_file());
+    let foreign = (far_side.agent.as_deref().map(Path::new)).filter(|path| path.is_file());
     let payload = foreign.map_or_else(Payload::own, Payload::foreign)?;
-    let (mut link, mut output) = Link::open(shell, true)?;
+    let (link, mut output) = Link::open(shell, true)?;
     let _while_connecting = link.show_stderr();
-    link.write(script(role, far_side, &payload, foreign.is_some()).as_bytes());
-    while let Some(line) = next_line(&mut output) {
-        let (word, rest) = line.split_once(' ').unwrap_or((&line, ""));
-        let refusal = match word {
-            "ready" => return Ok((link, output)),
-            "send"
-                if payload
-                    .files()
-                    .any(|file| file.name == rest && link.write(&file.content)) =>
-            {
-                continue;
+    link.write(script(role, far_side, &payload, None).as_bytes());
+    while let Some(said) = next_line(&mut output) {
+        let wanted = |name: &str| payload.files().find(|file| file.name == name);
+        match said {
+            Said::Ready => return Ok((link, output)),
+            Said::Send(name) if wanted(&name).is_some_and(|file| link.write(&file.content)) => {}
+            Said::Send(_) => break,
+            Said::Refusal(failure) => {
+                link.explain_end();
+                return Err(failure);
             }
-            "unfit" => Failure::Missing(format!(
-                "{rest}; install spawnscope {VERSION} on that host's PATH or in ~/.cargo/bin, or name a build for it with --agent"
-            )),
-            "several" => Failure::Input(format!(
-                "the launcher started {rest} tasks, and each would run every trial; ask for one task with several CPUs, as in 'srun -n1 -c{rest} --unbuffered'"
-            )),
-            LABELLED => Failure::Input(
-                "the launcher puts a label before each line of output; leave out its --label or -l"
-                    .to_owned(),
-            ),
-            "refused" => Failure::Missing(format!(
-                "the --host-setup line failed: {}; try it in `bash -l` on that host",
-                link.explain_end()
-            )),
-            _ => break,
-        };
-        link.explain_end();
-        return Err(refusal);
+            Said::SetupFailed => return Err(setup_failure(&link.explain_end())),
+        }
     }
-    Err(Failure::Missing(format!(
-        "cannot connect: {}; {cure}",
-        link.explain_end()
-    )))
+    let why = link.explain_end();
+    Err(Failure::Missing(format!("cannot connect: {why}; {cure}")))
+}
+
+/// What `bootstrap.sh` reports.
+enum Said {
+    Ready,
+    Send(String),
+    SetupFailed,
+    Refusal(Failure),
+}
+
+impl Said {
+    /// `None` for a line of a login script.
+    fn parse(line: &str) -> Option<Self> {
+        let (before, said) = line.split_once(MARKER)?;
+        let said = text::printable(said.trim());
+        let (word, rest) = said.split_once(' ').unwrap_or((&said, ""));
+        Some(match word {
+            _ if before.trim_start().starts_with(|it: char| it.is_ascii_digit()) => {
+                Self::Refusal(Failure::Input(
+                    "the launcher puts a label before each line of output; leave out its --label or -l".to_owned(),
+                ))
+            }
+            // `set -x` in a login script shows the marker too, but after a `+`.
+            _ if !before.is_empty() => return None,
+            "ready" => Self::Ready,
+            "send" => Self::Send(rest.to_owned()),
+            "refused" => Self::SetupFailed,
+            "several" => Self::Refusal(Failure::Input(format!(
+                "the launcher started {rest} tasks, and each would run every trial; ask for one task with several CPUs, as in 'srun -n1 -c{rest} --unbuffered'"
+            ))),
+            _ => Self::Refusal(Failure::Missing(format!(
+                "{rest}; install spawnscope {VERSION} on that host's PATH or in ~/.cargo/bin, or name a build for it with --agent"
+            ))),
+        })
+    }
+}
+
+fn setup_failure(why: &str) -> Failure {
+    Failure::Missing(format!(
+        "the --host-setup line failed: {why}; try it in `bash -l` on that host"
+    ))
+}
+
+/// What the end of the script's log says went wrong.
+pub fn explain_log(log: &str) -> Option<String> {
+    let mut lines = log.lines().rev().filter(|line| !line.is_empty());
+    let last = lines.next()?;
+    match Said::parse(last) {
+        None => Some(last.to_owned()),
+        Some(Said::Refusal(failure)) => Some(failure.to_string()),
+        Some(Said::SetupFailed) => Some(setup_failure(lines.next().unwrap_or("")).to_string()),
+        Some(Said::Ready | Said::Send(_)) => None,
+    }
 }
 
 /// Puts `exec` before a simple command, so that it replaces the shell and killing our child ends the
@@ -134,18 +155,17 @@ fn ssh_command() -> Result<String> {
     })
 }
 
-fn script(role: &str, far_side: &FarSide, payload: &Payload, is_foreign: bool) -> String {
-    let machine =
-        nix::sys::utsname::uname().map(|name| name.machine().to_string_lossy().into_owned());
-    let system = machine
+/// `bootstrap.sh` with its variables. A task of an array finds the payload in a `shared` folder.
+pub fn script(role: &str, far_side: &FarSide, payload: &Payload, shared: Option<&Path>) -> String {
+    let uname = nix::sys::utsname::uname()
         .ok()
-        .filter(|_| !is_foreign)
-        .map(|machine| format!("Linux {machine}"));
+        .filter(|_| !payload.is_foreign);
+    let system = uname.map(|name| format!("Linux {}", name.machine().display()));
     let libraries = (payload.libraries.iter())
         .map(|file| format!("{}:{}:{}", file.name, file.hash(), file.content.len()));
     let step =
         ["SLURM_JOB_ID", "SLURM_STEP_ID"].map(|name| std::env::var(name).unwrap_or_default());
-    let variables = assignments(&[
+    let variables = [
         ("marker", MARKER),
         ("role", role),
         ("version", VERSION),
@@ -153,34 +173,26 @@ fn script(role: &str, far_side: &FarSide, payload: &Payload, is_foreign: bool) -
         ("hash", &payload.program.hash()),
         ("size", &payload.program.content.len().to_string()),
         ("libraries", &Vec::from_iter(libraries).join(" ")),
+        ("shared", &shared.unwrap_or(Path::new("")).to_string_lossy()),
         ("agent", far_side.agent.as_deref().unwrap_or_default()),
         ("setup", far_side.setup.as_deref().unwrap_or_default()),
         ("step", &step.join(".")),
-    ]);
-    format!("{{\n{variables}{BOOTSTRAP}}}\n")
+    ];
+    let assign =
+        |(name, value)| format!("{name}={}\n", shlex::try_quote(value).unwrap_or_default());
+    format!("{{\n{}{BOOTSTRAP}}}\n", variables.map(assign).concat())
 }
 
-/// The bootstrap's next line, without its marker.
-fn next_line(output: &mut Incoming) -> Option<String> {
+fn next_line(output: &mut Incoming) -> Option<Said> {
     loop {
         let mut line = Vec::new();
-        output
+        let length = output
             .by_ref()
             .take(LONGEST_LINE)
-            .read_until(b'\n', &mut line)
-            .ok()
-            .filter(|&length| length > 0)?;
-        match String::from_utf8_lossy(&line).split_once(MARKER) {
-            Some(("", rest)) => return Some(text::printable(rest.trim())),
-            // `set -x` in a login script shows the marker too, but after a `+`.
-            Some((before, _))
-                if before
-                    .trim_start()
-                    .starts_with(|c: char| c.is_ascii_digit()) =>
-            {
-                return Some(LABELLED.to_owned());
-            }
-            _ => {}
+            .read_until(b'\n', &mut line);
+        length.ok().filter(|&length| length > 0)?;
+        if let Some(said) = Said::parse(&String::from_utf8_lossy(&line)) {
+            return Some(said);
         }
     }
 }

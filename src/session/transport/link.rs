@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::protocol::{self, Reply};
-use crate::failure::{Failure, Result, cause};
+use crate::failure::{Failure, Result};
 use crate::measure::keeper::Waker;
 use crate::session::threads::{in_background, lock};
 use crate::sys::descriptors;
@@ -22,18 +22,13 @@ const SHOW_EVERY: Duration = Duration::from_secs(1);
 
 pub type Incoming = BufReader<ChildStdout>;
 
+/// Dropping it closes the process's stdin.
 pub struct Link {
-    pub peer: Arc<Peer>,
-    /// Set for a followed recording whose run is not detached, and so takes no commands.
-    pub ignores_commands: bool,
-}
-
-pub struct Peer {
     pub is_remote: bool,
-    child: Mutex<Child>,
+    child: Arc<Mutex<Child>>,
     /// `None` once the link is closed.
     input: Mutex<Option<ChildStdin>>,
-    stderr: Mutex<Stderr>,
+    stderr: Arc<Mutex<Stderr>>,
 }
 
 #[derive(Default)]
@@ -47,60 +42,43 @@ struct Stderr {
 impl Link {
     pub fn open(mut command: Command, is_remote: bool) -> Result<(Self, Incoming)> {
         let trouble = |error: io::Error| {
-            Failure::Missing(format!(
-                "cannot start a process: {}; check `ulimit -u` and `ulimit -n`",
-                cause(&error)
-            ))
+            Failure::cannot(
+                "start a process",
+                &error,
+                "check `ulimit -u` and `ulimit -n`",
+            )
         };
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(trouble)?;
-        let input = child.stdin.take();
-        let (Some(output), Some(stderr)) = (child.stdout.take(), child.stderr.take()) else {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.stderr(Stdio::piped()).spawn().map_err(trouble)?;
+        let (Some(output), Some(pipe)) = (child.stdout.take(), child.stderr.take()) else {
             return Err(trouble(io::ErrorKind::BrokenPipe.into()));
         };
-        let peer = Arc::new(Peer {
+        let link = Self {
             is_remote,
-            child: Mutex::new(child),
-            input: Mutex::new(input),
-            stderr: Mutex::default(),
-        });
-        let listener = peer.clone();
-        in_background(move || listener.keep_stderr(stderr))?;
+            input: Mutex::new(child.stdin.take()),
+            child: Arc::new(Mutex::new(child)),
+            stderr: Arc::default(),
+        };
+        let (child, stderr) = (link.child.clone(), link.stderr.clone());
+        in_background(move || keep_stderr(pipe, &stderr))?;
         if !is_remote {
-            let agent = peer.clone();
-            in_background(move || agent.keep_awake_and_reap())?;
+            in_background(move || keep_awake_and_reap(&child))?;
         }
-        Ok((
-            Self {
-                peer,
-                ignores_commands: false,
-            },
-            BufReader::with_capacity(64 << 10, output),
-        ))
-    }
-
-    pub fn is_remote(&self) -> bool {
-        self.peer.is_remote
+        Ok((link, BufReader::with_capacity(64 << 10, output)))
     }
 
     /// A blocking write, for use only before `ask`.
-    pub fn write(&mut self, bytes: &[u8]) -> bool {
-        lock(&self.peer.input)
-            .as_mut()
-            .is_some_and(|input| input.write_all(bytes).is_ok())
+    pub fn write(&self, bytes: &[u8]) -> bool {
+        (lock(&self.input).as_mut()).is_some_and(|input| input.write_all(bytes).is_ok())
     }
 
     /// Until the result is dropped, passes on what the process says, such as that it is queued or
     /// where to log in. What it says just before it fails is left to the error's message.
     pub fn show_stderr(&self) -> mpsc::Sender<()> {
-        let ((guard, dropped), peer) = (mpsc::channel(), self.peer.clone());
+        let ((guard, dropped), stderr) = (mpsc::channel(), self.stderr.clone());
         let _ = in_background(move || {
             while dropped.recv_timeout(SHOW_EVERY) == Err(mpsc::RecvTimeoutError::Timeout) {
-                let said = text::printable_lines(&peer.take_unshown());
+                let said = text::printable_lines(&lock(&stderr).take_unshown());
                 let _ = io::stderr().write_all(said.as_bytes());
             }
         });
@@ -110,116 +88,43 @@ impl Link {
     /// Sends the link's first request and reads the reply. After that, sending never blocks; a refusal
     /// closes the link.
     pub fn ask<T: DeserializeOwned>(
-        &mut self,
+        &self,
         output: &mut Incoming,
         question: &impl Serialize,
     ) -> Result<T> {
-        self.send(question);
-        let reply = protocol::read_line::<Reply>(output);
-        let answer = reply
-            .map_err(|_| {
-                Failure::Missing(format!(
-                    "spawnscope did not start measuring: {}",
-                    self.explain_end()
-                ))
-            })?
-            .answer();
-        match &answer {
-            Ok(_) => drop(
-                lock(&self.peer.input)
-                    .as_ref()
-                    .map(descriptors::set_nonblocking),
-            ),
-            Err(_) => drop(self.explain_end()),
-        }
-        answer
+        let _ = self.send(question);
+        let reply: Reply = protocol::read_line(output).map_err(|_| {
+            let why = self.explain_end();
+            Failure::Missing(format!("spawnscope did not start measuring: {why}"))
+        })?;
+        let _ = lock(&self.input).as_ref().map(descriptors::set_nonblocking);
+        reply.answer().inspect_err(|_| drop(self.explain_end()))
     }
 
     /// A command is shorter than PIPE_BUF, so it is sent whole or not at all.
-    pub fn send(&mut self, message: &impl Serialize) -> bool {
-        self.peer.send(message).is_ok()
-    }
-
-    pub fn close(&mut self) {
-        *lock(&self.peer.input) = None;
-    }
-
-    pub fn explain_end(&mut self) -> String {
-        self.close();
-        self.peer.explain_end()
-    }
-
-    /// Closes the link without waiting. ssh or a launcher is killed; a local agent, which may be
-    /// finishing or detached, is only reaped.
-    pub fn release(mut self) {
-        self.close();
-        if self.is_remote() {
-            self.peer.kill();
-        }
-    }
-}
-
-impl Drop for Link {
-    fn drop(&mut self) {
-        self.close();
-    }
-}
-
-impl Peer {
-    fn send(&self, message: &impl Serialize) -> io::Result<()> {
-        protocol::write_line(
-            lock(&self.input)
-                .as_mut()
-                .ok_or(io::ErrorKind::BrokenPipe)?,
-            message,
-        )
+    pub fn send(&self, message: &impl Serialize) -> io::Result<()> {
+        let mut input = lock(&self.input);
+        protocol::write_line(input.as_mut().ok_or(io::ErrorKind::BrokenPipe)?, message)
     }
 
     /// Waits while the pipe is full, without keeping others from sending or closing.
     pub fn send_patiently(&self, message: &impl Serialize) {
-        while self
-            .send(message)
-            .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
-        {
+        while (self.send(message)).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
 
-    fn take_unshown(&self) -> String {
-        let Stderr {
-            last_bytes,
-            unshown,
-            ..
-        } = &mut *lock(&self.stderr);
-        let first = last_bytes.len().saturating_sub(std::mem::take(unshown));
-        String::from_utf8_lossy(&last_bytes[first..]).replace('\r', "")
+    pub fn close(&self) {
+        *lock(&self.input) = None;
     }
 
-    fn keep_stderr(&self, mut pipe: ChildStderr) {
-        let mut bytes = [0; KEPT_STDERR];
-        while let Ok(length @ 1..) = pipe.read(&mut bytes) {
-            let Stderr {
-                last_bytes: kept,
-                unshown,
-                ..
-            } = &mut *lock(&self.stderr);
-            *unshown += length;
-            kept.extend_from_slice(&bytes[..length]);
-            kept.drain(..kept.len().saturating_sub(KEPT_STDERR));
+    /// Closes the link without waiting. ssh or a launcher is killed; a local agent may be
+    /// finishing or detached, and is left alone.
+    pub fn release(&self) {
+        self.close();
+        if self.is_remote {
+            self.kill();
         }
-        lock(&self.stderr).has_ended = true;
-    }
-
-    fn keep_awake_and_reap(&self) {
-        let mut waker = Waker::new(lock(&self.child).id() as i32);
-        while self.is_running() {
-            waker.check();
-            std::thread::sleep(Waker::INTERVAL);
-        }
-    }
-
-    fn is_running(&self) -> bool {
-        matches!(lock(&self.child).try_wait(), Ok(None))
     }
 
     fn kill(&self) -> Option<ExitStatus> {
@@ -230,7 +135,8 @@ impl Peer {
 
     /// Waits briefly for the process to exit, and then kills it. Call this once its output has ended.
     pub fn finish(&self) -> Option<ExitStatus> {
-        wait_while(|| self.is_running());
+        self.close();
+        wait_while(|| is_running(&self.child));
         self.kill()
     }
 
@@ -251,6 +157,37 @@ impl Peer {
             (last, _) => text::printable(&last.join(", ")),
         }
     }
+}
+
+impl Stderr {
+    fn take_unshown(&mut self) -> String {
+        let first = (self.last_bytes.len()).saturating_sub(std::mem::take(&mut self.unshown));
+        String::from_utf8_lossy(&self.last_bytes[first..]).replace('\r', "")
+    }
+}
+
+fn keep_stderr(mut pipe: ChildStderr, kept: &Mutex<Stderr>) {
+    let mut bytes = [0; KEPT_STDERR];
+    while let Ok(length @ 1..) = pipe.read(&mut bytes) {
+        let mut kept = lock(kept);
+        kept.unshown += length;
+        kept.last_bytes.extend_from_slice(&bytes[..length]);
+        let surplus = kept.last_bytes.len().saturating_sub(KEPT_STDERR);
+        kept.last_bytes.drain(..surplus);
+    }
+    lock(kept).has_ended = true;
+}
+
+fn keep_awake_and_reap(agent: &Mutex<Child>) {
+    let mut waker = Waker::new(lock(agent).id() as i32);
+    while is_running(agent) {
+        waker.check();
+        std::thread::sleep(Waker::INTERVAL);
+    }
+}
+
+fn is_running(child: &Mutex<Child>) -> bool {
+    matches!(lock(child).try_wait(), Ok(None))
 }
 
 fn wait_while(holds: impl Fn() -> bool) {

@@ -1,13 +1,12 @@
 //! What is sent to a host that has no spawnscope: this binary, and the libraries that it is linked to.
 
-use std::io;
 use std::path::Path;
 use std::process::Command;
 
-use crate::failure::{Failure, Result, cause};
+use crate::failure::{Failure, Result};
 use crate::{digest, sys};
 
-pub const PROGRAM: &str = "spawnscope";
+const PROGRAM: &str = "spawnscope";
 
 pub struct PayloadFile {
     pub name: String,
@@ -16,13 +15,8 @@ pub struct PayloadFile {
 
 impl PayloadFile {
     fn read(name: &str, path: &Path) -> Result<Self> {
-        let trouble = |error: io::Error| {
-            Failure::Missing(format!(
-                "cannot read {} to copy it: {}",
-                path.display(),
-                cause(&error)
-            ))
-        };
+        let action = format!("read {} to copy it", path.display());
+        let trouble = |error| Failure::cannot(action, &error, "check its permissions");
         Ok(Self {
             name: name.to_owned(),
             content: std::fs::read(path).map_err(trouble)?,
@@ -38,6 +32,8 @@ pub struct Payload {
     pub program: PayloadFile,
     /// The dynamic loader comes first. A static binary has none.
     pub libraries: Vec<PayloadFile>,
+    /// Whether the user has built it for another architecture.
+    pub is_foreign: bool,
 }
 
 impl Payload {
@@ -64,25 +60,19 @@ impl Payload {
                 .into_iter()
                 .map(|(name, path)| PayloadFile::read(name, path)))
             .collect::<Result<_>>()?,
+            is_foreign: false,
         })
     }
 
-    /// A binary that the user has built for another architecture.
     pub fn foreign(path: &Path) -> Result<Self> {
         Ok(Self {
             program: PayloadFile::read(PROGRAM, path)?,
             libraries: Vec::new(),
+            is_foreign: true,
         })
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PayloadFile> {
         [&self.program].into_iter().chain(&self.libraries)
     }
-}
-
-/// Lines of shell that set these variables, whatever their values hold.
-pub fn assignments(variables: &[(&str, &str)]) -> String {
-    let line =
-        |(name, value): &(&str, &str)| format!("{name}='{}'\n", value.replace('\'', r"'\''"));
-    variables.iter().map(line).collect()
 }

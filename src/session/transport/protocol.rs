@@ -7,10 +7,9 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Header, Pid, Slot, encode};
+use crate::event::{Header, Pid, Target, encode};
 use crate::failure::{Failure, Result};
-use crate::measure::Attachment;
-use crate::plan::Done;
+use crate::measure::{Assignment, Attachment};
 use crate::units::Micros;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -19,17 +18,12 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct Job {
     pub header: Header,
     pub task: Task,
-    pub target: usize,
-    /// The name that the user gave to `--host`, which replaces the host's own name in results.
-    pub host_name: Option<String>,
+    /// How the agent is reached.
+    pub target: Target,
+    pub target_index: usize,
     pub leg: u32,
     pub start: Micros,
-    pub done: Vec<Done>,
-    /// The point to profile, instead of running the trials that are left.
-    #[serde(default)]
-    pub only_profile: Option<usize>,
-    /// In a spread run, the trials that are this agent's.
-    pub share: Option<Vec<Slot>>,
+    pub assignment: Assignment,
     pub record: Option<RecordTo>,
     pub is_detached: bool,
     /// The front's pid, if it is on this host, and the CPU time that it had used before this run.
@@ -41,13 +35,11 @@ impl Job {
         Self {
             header,
             task,
-            target: 0,
-            host_name: None,
+            target: Target::Local,
+            target_index: 0,
             leg: 0,
             start: 0,
-            done: Vec::new(),
-            only_profile: None,
-            share: None,
+            assignment: Assignment::default(),
             record: None,
             is_detached: false,
             front: None,

@@ -29,7 +29,7 @@ const SPARE_PROCESSES: f64 = 1024.0;
 /// Finds what a BEAM workload needs, without starting anything. Returns its erl.
 pub fn locate(beam: &Beam, workspace: &Workspace) -> Result<PathBuf, Failure> {
     if beam.needs_elixir() && workspace.find_program("elixir").is_none() {
-        return Err(Failure::Missing(format!(
+        return Err(Failure::NotOnPath(format!(
             "elixir is not on PATH; install it ({INSTALL_ELIXIR})"
         )));
     }
@@ -38,11 +38,14 @@ pub fn locate(beam: &Beam, workspace: &Workspace) -> Result<PathBuf, Failure> {
     {
         locate_rebar3(project, workspace)?;
     }
-    workspace.find_program(beam.erl.as_deref().unwrap_or("erl")).ok_or_else(|| {
-        Failure::Missing(match &beam.erl {
-            Some(erl) => format!("there is no erl program at {erl}; correct the path, or leave it out to use the erl on PATH"),
-            None => format!("erl is not on PATH; install Erlang ({INSTALL_ERLANG}), or name one with --erl"),
-        })
+    let found = workspace.find_program(beam.erl.as_deref().unwrap_or("erl"));
+    found.ok_or_else(|| match &beam.erl {
+        Some(erl) => Failure::Missing(format!(
+            "there is no erl program at {erl}; correct the path, or leave it out to use the erl on PATH"
+        )),
+        None => Failure::NotOnPath(format!(
+            "erl is not on PATH; install Erlang ({INSTALL_ERLANG}), or name one with --erl"
+        )),
     })
 }
 
@@ -52,7 +55,7 @@ fn locate_rebar3(project: &Project, workspace: &Workspace) -> Result<PathBuf, Fa
     (workspace.find_program("rebar3"))
         .or_else(|| workspace.find_program(own.to_str()?))
         .ok_or_else(|| {
-            Failure::Missing(
+            Failure::NotOnPath(
                 "rebar3 is not on PATH; install it (sudo apt install rebar3)".to_owned(),
             )
         })
