@@ -250,14 +250,9 @@ fn a_read_only_full_or_noexec_home_is_worked_around() {
     let lab = Lab::new();
     lab.far.shell("mkdir -m 500 .cache").exits(0);
     lab.try_host("lab").exits(0);
-    if !lab
-        .far
+    lab.far
         .shell("unshare -rm mount -t tmpfs none .cache")
-        .status
-        .success()
-    {
-        return println!("no user namespaces here, so no full or noexec file system to try");
-    }
+        .exits(0);
     for option in ["size=64k", "noexec"] {
         lab.on_login(&format!(
             r#"exec unshare -rm sh -c "mount -t tmpfs -o {option} none .cache && exec $1""#

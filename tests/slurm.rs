@@ -1,6 +1,7 @@
 //! `--via srun` and `--slurm`, on a real Slurm.
 
 pub mod cluster;
+mod queue;
 
 use serde_json::Value;
 

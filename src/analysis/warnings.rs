@@ -8,7 +8,7 @@ use super::hosts;
 use super::point::PointResult;
 use super::run::{Run, Status};
 use crate::catalogue::metrics::{CALLS, WALL};
-use crate::scenario::bench;
+use crate::event::RunKind;
 use crate::stats::median;
 use crate::text::{count, printable};
 use crate::units::{SECOND, Unit, seconds};
@@ -239,8 +239,7 @@ fn too_short(run: &Run, results: &Findings<'_>) -> Option<String> {
         })
     };
     let places = points_where(run, results, is_short)?;
-    let is_bench = (run.header.source.as_ref()).is_some_and(|source| source.name == bench::NAME);
-    let cure = match is_bench {
+    let cure = match run.header.kind() == RunKind::Bench {
         true => "give them more work, and use -N, since a shell's start is part of the time",
         false => "use a larger size, or a `budget`",
     };

@@ -9,12 +9,11 @@ use super::Ending;
 use super::arguments::{RecordOptions, duration};
 use super::sampling::SamplingOptions;
 use super::show::Display;
-use crate::event::Pass;
-use crate::event::PssRate;
+use crate::event::Overrides;
 use crate::failure::Result;
 use crate::measure::{AttachTo, Attachment, NodeName};
-use crate::scenario::rates::DEFAULT_SAMPLE_RATE;
 use crate::session;
+use crate::units::micros;
 use crate::watch::WatchedRun;
 
 #[derive(Args)]
@@ -44,26 +43,15 @@ fn subject(text: &str) -> std::result::Result<AttachTo, &'static str> {
     )
 }
 
-pub fn main(
-    Arguments {
-        to,
-        cookie_file,
-        timeout,
-        sampling,
-        display,
-        record,
-    }: Arguments,
-) -> Result<Ending> {
+pub fn main(arguments: Arguments) -> Result<Ending> {
+    let overrides = arguments.sampling.add_to(Overrides {
+        timeout: arguments.timeout.map(micros),
+        ..Overrides::default()
+    });
     let attachment = Attachment {
-        to,
-        cookie_file,
-        timeout,
-        sample_every: sampling.sample_every.unwrap_or(DEFAULT_SAMPLE_RATE),
-        pss: sampling.pss.unwrap_or(PssRate::Auto),
-        command_lines: !sampling.no_command_lines,
-        profile: (sampling.profile || sampling.syscalls)
-            .then_some(Pass::of_one_run(sampling.syscalls)),
+        to: arguments.to,
+        cookie_file: arguments.cookie_file,
     };
-    let session = session::attach(attachment, record.destination())?;
-    display.show(WatchedRun::new(session, display.keep()))
+    let session = session::attach(attachment, overrides, arguments.record.destination())?;
+    (arguments.display).show(WatchedRun::new(session, arguments.display.keep()))
 }

@@ -9,9 +9,9 @@ use clap::Args;
 use super::arguments::duration;
 use super::run::{self, Options};
 use super::{Ending, say};
-use crate::event::{Overrides, Source};
+use crate::event::{Overrides, RunKind, Source};
 use crate::failure::{Failure, Result, cause};
-use crate::scenario::bench::{self, Bench, Candidate, Language, Values};
+use crate::scenario::bench::{Bench, Candidate, Language, Values};
 use crate::scenario::{Scenario, edit, source};
 use crate::text::count;
 
@@ -89,7 +89,7 @@ pub fn main(mut arguments: Arguments) -> Result<Ending> {
         .stdin
         .take_if(|path| path == Path::new("null"));
     let text = arguments.bench().and_then(|bench| bench.text());
-    let source = source::inline(bench::NAME, &text.map_err(Failure::Input)?);
+    let source = source::generated(RunKind::Bench, &text.map_err(Failure::Input)?);
     let overrides = arguments.options.overrides(&source)?;
     // The user has not seen the scenario's text, so a place in it would not help.
     Scenario::read(&source, &overrides).map_err(|mistakes| Failure::Input(mistakes.first()))?;

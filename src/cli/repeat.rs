@@ -9,7 +9,7 @@ use super::{Ending, say};
 use crate::analysis::run::Status;
 use crate::event::{FarSide, Header, Source, Target};
 use crate::failure::{Failure, Result};
-use crate::scenario::{Recipe, Scenario, source};
+use crate::scenario::{Recipe, source};
 use crate::session::{self, Request};
 use crate::text::printable;
 use crate::watch::{self, WatchedRun};
@@ -121,9 +121,7 @@ pub fn resume(arguments: ResumeArguments) -> Result<Ending> {
 
 /// The recording's scenario, once it is known to be ours or the user has agreed to it.
 fn runnable<'a>(header: &'a Header, targets: &[Target], has_agreed: bool) -> Result<&'a Source> {
-    let source = header.source.as_ref().ok_or_else(|| Failure::Input("this recording is of an attached process, which cannot be run again; use `spawnscope attach`".to_owned()))?;
-    let scenario =
-        Scenario::read(source, &header.overrides).map_err(|mistakes| mistakes.explain(source))?;
+    let (source, scenario) = source::recorded(header)?;
     if session::is_own(header) {
         return Ok(source);
     }
@@ -134,22 +132,12 @@ fn runnable<'a>(header: &'a Header, targets: &[Target], has_agreed: bool) -> Res
         Target::Slurm(options) => Some(format!("through: sbatch {options}")),
     });
     let FarSide { setup, agent } = &header.overrides.far_side;
-    let places = places
-        .chain(
-            setup
-                .iter()
-                .map(|line| format!("on other hosts, first: {line}")),
-        )
-        .chain(
-            agent
-                .iter()
-                .map(|path| format!("on other hosts, as spawnscope: {path}")),
-        );
-    let files = source
-        .files
+    let setup = setup
         .iter()
-        .map(|file| format!("with the file: {}", file.path));
-    let lines: IndexSet<String> = places
+        .map(|it| format!("on other hosts, first: {it}"));
+    let agent = (agent.iter()).map(|it| format!("on other hosts, as spawnscope: {it}"));
+    let files = (source.files.iter()).map(|it| format!("with the file: {}", it.path));
+    let lines: IndexSet<String> = (places.chain(setup).chain(agent))
         .chain(scenario.recipes.iter().flat_map(Recipe::commands))
         .chain(files)
         .collect();

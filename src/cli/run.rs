@@ -10,7 +10,7 @@ use super::sampling::SamplingOptions;
 use super::show::Display;
 use super::signals::EndingSignal;
 use super::{Ending, compile, complain, print, say, stdin};
-use crate::event::{Overrides, Source};
+use crate::event::{Overrides, RunKind, Source};
 use crate::failure::{Failure, Result};
 use crate::folders;
 use crate::scenario::{Role, edit, source};
@@ -72,7 +72,7 @@ pub fn command(arguments: CommandArguments) -> Result<Ending> {
         )));
     }
     start(
-        source::inline(edit::EXEC, &edit::for_command(&arguments.words)),
+        source::generated(RunKind::Exec, &edit::for_command(&arguments.words)),
         arguments.options,
     )
 }
@@ -82,19 +82,14 @@ impl Options {
     pub fn overrides(&self, source: &Source) -> Result<Overrides> {
         let is_local = self.hosts.is_local();
         Ok(Overrides {
-            sample_every: self.sampling.sample_every,
-            pss: self.sampling.pss,
-            command_lines: self.sampling.no_command_lines.then_some(false),
-            profile: self.sampling.profile || self.sampling.syscalls,
-            syscalls: self.sampling.syscalls,
             stdin: match &self.stdin {
                 Some(path) => Some(stdin::named(path, is_local)?),
-                None if source.name == edit::EXEC => stdin::inherited(is_local)?,
+                None if source.kind == RunKind::Exec => stdin::inherited(is_local)?,
                 None => None,
             },
             spread: self.hosts.is_spread(),
             far_side: self.hosts.far_side(),
-            ..self.overrides.overrides()
+            ..self.sampling.add_to(self.overrides.overrides())
         })
     }
 }

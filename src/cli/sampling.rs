@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::event::{PssRate, SampleRate};
+use crate::event::{Overrides, PssRate, SampleRate};
 use crate::scenario::rates;
 
 #[derive(Args, Clone, Copy)]
@@ -22,4 +22,17 @@ pub struct SamplingOptions {
     /// Profile, and count system calls in the one run of exec or attach too. That stops it at each call, and so slows it
     #[arg(long)]
     pub syscalls: bool,
+}
+
+impl SamplingOptions {
+    pub fn add_to(self, overrides: Overrides) -> Overrides {
+        Overrides {
+            sample_every: self.sample_every,
+            pss: self.pss,
+            command_lines: self.no_command_lines.then_some(false),
+            profile: self.profile || self.syscalls,
+            syscalls: self.syscalls,
+            ..overrides
+        }
+    }
 }

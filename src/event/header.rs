@@ -48,9 +48,17 @@ impl Header {
         Some(sha256([&serde_json::to_vec(&unsealed).ok()?[..]]))
     }
 
-    /// Whether it is of a tree that was already running, and not of a scenario.
+    pub fn kind(&self) -> RunKind {
+        (self.source.as_ref()).map_or(RunKind::Attach, |source| source.kind)
+    }
+
     pub fn is_attached(&self) -> bool {
-        self.source.is_none()
+        self.kind() == RunKind::Attach
+    }
+
+    /// The scenario's name, or else the subcommand's.
+    pub fn name(&self) -> &str {
+        (self.source.as_ref()).map_or(self.kind().name(), |source| &source.name)
     }
 
     /// The options for sbatch, if the run is a job array.
@@ -70,9 +78,39 @@ fn is_sealed_by(line: &[u8], seal: &str) -> bool {
     })
 }
 
+/// The subcommand that a run began with.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunKind {
+    #[default]
+    Scenario,
+    Exec,
+    Bench,
+    Attach,
+}
+
+impl RunKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Scenario => "scenario",
+            Self::Exec => "exec",
+            Self::Bench => "bench",
+            Self::Attach => "attach",
+        }
+    }
+
+    /// `exec` and `attach` watch the user's one real run, so they neither run a disturbed trial
+    /// again nor add trials for a profile.
+    pub fn may_add_trials(self) -> bool {
+        matches!(self, Self::Scenario | Self::Bench)
+    }
+}
+
 /// A scenario as it was read.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Source {
+    #[serde(default)]
+    pub kind: RunKind,
     /// The path as typed, or a bundled scenario's name.
     pub name: String,
     pub text: String,

@@ -30,7 +30,8 @@ pub use bounds::Bounds;
 pub use command::Command;
 pub use counters::Counters;
 pub use header::{
-    FORMAT, FarSide, Header, Overrides, PssRate, SampleRate, Source, SourceFile, Stdin, Target,
+    FORMAT, FarSide, Header, Overrides, PssRate, RunKind, SampleRate, Source, SourceFile, Stdin,
+    Target,
 };
 pub use life::{Change, Exit, Life, signal_name};
 pub use mappings::{MappingSize, Mappings};

@@ -4,7 +4,7 @@
 //! unknown kind of event is passed over; a newer format is refused by name.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -24,6 +24,15 @@ pub enum Line {
     /// The same record as on the line before.
     Repeated,
     Damaged,
+}
+
+impl Line {
+    pub fn record(&self) -> Option<&Record> {
+        match self {
+            Self::Record(record) => Some(record),
+            _ => None,
+        }
+    }
 }
 
 pub struct Reader<R> {
@@ -63,9 +72,9 @@ impl<R: BufRead> Reader<R> {
                 "is in recording format {format}, from spawnscope {spawnscope}, and this release reads up to format {FORMAT}; upgrade spawnscope"
             )),
             Ok(_) => {
-                let header = Header::parse(&line)
+                let mut header = Header::parse(&line)
                     .map_err(|error| format!("has a damaged first line ({error})"))?;
-                self.upgrade = Upgrade::of(&header);
+                self.upgrade = Upgrade::of(&mut header);
                 Ok(header)
             }
             Err(_) if line.starts_with(HEADER_START) => {
@@ -113,6 +122,17 @@ impl<R: BufRead> Reader<R> {
             .take(LONGEST_LINE)
             .read_until(b'\n', &mut self.line)?;
         Ok(self.line.ends_with(b"\n") || read as u64 == LONGEST_LINE)
+    }
+}
+
+impl<R: Read> Reader<BufReader<R>> {
+    /// Waits for one line, and adds those that have arrived with it.
+    pub fn next_lines(&mut self) -> io::Result<Option<Vec<Line>>> {
+        let mut lines = Vec::from_iter(self.next_line()?);
+        while self.input.buffer().contains(&b'\n') && self.fill()? {
+            lines.extend(self.take_line());
+        }
+        Ok(Some(lines).filter(|lines| !lines.is_empty()))
     }
 }
 

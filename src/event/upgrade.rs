@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::{Bounds, Event, Header, Pid, Record, Sample};
+use super::{Bounds, Event, Header, Pid, Record, RunKind, Sample};
 
 #[derive(Default)]
 pub struct Upgrade {
@@ -14,7 +14,12 @@ pub struct Upgrade {
 }
 
 impl Upgrade {
-    pub fn of(header: &Header) -> Self {
+    pub fn of(header: &mut Header) -> Self {
+        // Before 0.3, only the scenario's name told the kind of run.
+        if let ("0.1.0" | "0.2.0", Some(source)) = (&*header.spawnscope, &mut header.source) {
+            let mut named = [RunKind::Exec, RunKind::Bench].into_iter();
+            source.kind = (named.find(|kind| kind.name() == source.name)).unwrap_or(source.kind);
+        }
         Self {
             unbounded_trials: (header.spawnscope == "0.1.0").then(HashMap::new),
         }

@@ -7,9 +7,8 @@ use super::commands::CommandQueue;
 use super::events::EventWriter;
 use super::keeper::Keepers;
 use super::mark::MarkListener;
-use super::node::AttachedNode;
 use super::sampling::Observer;
-use crate::event::{Command, Event, Slot};
+use crate::event::{Command, Event};
 use crate::failure::Failure;
 use crate::sys::descriptors;
 
@@ -21,8 +20,6 @@ pub struct Context<'a> {
     pub commands: CommandQueue,
     pub observer: Observer,
     pub marks: Option<MarkListener>,
-    /// The Erlang node that the attached tree runs.
-    pub node: Option<AttachedNode>,
     /// For reading the workloads' output and channels.
     pub buffer: Vec<u8>,
     was_continued: Arc<AtomicBool>,
@@ -31,6 +28,7 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(
         keepers: Keepers,
+        marks: Option<MarkListener>,
         events: EventWriter<'a>,
         commands: CommandQueue,
         observer: Observer,
@@ -42,8 +40,7 @@ impl<'a> Context<'a> {
             events,
             commands,
             observer,
-            marks: None,
-            node: None,
+            marks,
             buffer: vec![0; READ_SIZE],
             was_continued,
         }
@@ -65,28 +62,13 @@ impl<'a> Context<'a> {
         commands
     }
 
-    /// Waits while the run is paused. False if it is to stop.
-    pub fn await_go_ahead(&mut self) -> bool {
+    /// Waits until the commands so far make `is_over` true. False if the run is to stop.
+    pub fn await_commands(&mut self, is_over: impl Fn(&CommandQueue) -> bool) -> bool {
         loop {
             self.take_commands();
-            let is_held = self.commands.is_paused && self.commands.profiles.is_empty();
-            if self.commands.is_stopping || !is_held {
-                return !self.commands.is_stopping;
-            }
-            self.events.flush();
-            descriptors::readable(&[Some(self.commands.descriptor())], None);
-        }
-    }
-
-    /// Waits for trials that another host has left. `None` once no more will come.
-    pub fn await_more_trials(&mut self) -> Option<Vec<Slot>> {
-        loop {
-            self.take_commands();
-            if self.commands.is_stopping || self.commands.is_dismissed {
-                return None;
-            }
-            if !self.commands.handed_on.is_empty() || !self.commands.profiles.is_empty() {
-                return Some(std::mem::take(&mut self.commands.handed_on));
+            let commands = &self.commands;
+            if commands.is_stopping || !commands.profiles.is_empty() || is_over(commands) {
+                return !commands.is_stopping;
             }
             self.events.flush();
             descriptors::readable(&[Some(self.commands.descriptor())], None);

@@ -16,5 +16,5 @@ mod trial;
 pub use commands::{CommandQueue, CommandSender};
 pub use events::{EventWriter, Sink};
 pub use node::NodeName;
-pub use run::{Assignment, AttachTo, Attached, Attachment, Runner, describe_process};
+pub use run::{Assignment, AttachTo, Attachment, Runner, process_name};
 pub use sampling::Observer;

@@ -7,8 +7,6 @@ use super::text::literal::to_toml;
 use crate::event::Value;
 use crate::text::clip;
 
-/// The name of the scenario that [`Bench::text`] writes.
-pub const NAME: &str = "bench";
 const PRECISION: &str = "2%";
 const LONGEST_LABEL: usize = 40;
 

@@ -32,12 +32,13 @@ use self::expansion::workloads;
 use self::text::document::{Node, Section};
 use self::text::syntax;
 use crate::catalogue::metrics::{FIRST_PHASE, PhaseMetrics};
-use crate::event::{Outline, Overrides, Source};
+use crate::event::{Outline, Overrides, RunKind, Source};
 use crate::plan::Plan;
 
 /// A scenario that has passed every check.
 #[derive(Debug)]
 pub struct Scenario {
+    pub kind: RunKind,
     pub outline: Outline,
     pub settings: Settings,
     /// How to run each point, in the order of `outline.points`.
@@ -58,10 +59,7 @@ impl Scenario {
             return Err(mistakes);
         };
         let top = Section::new(&root, keys::TOP, &mistakes);
-        let settings = Settings {
-            may_retry: source.name != edit::EXEC,
-            ..Settings::read(&top, overrides)
-        };
+        let settings = Settings::read(&top, overrides);
         let sweeps = SweepReader::new(&mistakes);
         let Some(mut workloads) = workloads::read(&top, &settings, overrides, &sweeps) else {
             return Err(mistakes);
@@ -80,18 +78,17 @@ impl Scenario {
                 .to_owned(),
             repeats: settings.repeats,
             warms_each_point: settings.warms_each_point,
-            is_ranked: (top.get("rank", |node| {
-                node.choice(&[("true", true), ("false", false)])
-            }))
-            .unwrap_or(false),
-            profile: settings.profile && settings.may_retry,
+            is_ranked: top.get("rank", Node::flag).unwrap_or(false),
+            profile: settings.profile && source.kind.may_add_trials(),
             ..std::mem::take(&mut workloads.outline)
         };
         if let Some(metrics) = &mut workloads.metrics {
-            metrics.extend(
-                marked_phases(&source.text)
-                    .flat_map(|phase| PhaseMetrics::of(phase).all().map(str::to_owned)),
-            );
+            let marked = (workloads.recipes.iter()).flat_map(Recipe::marked_phases);
+            let mut phases: IndexSet<String> = marked.chain(settings.phases.clone()).collect();
+            phases.extend(phases.first().map(|_| FIRST_PHASE.to_owned()));
+            for phase in &phases {
+                metrics.extend(PhaseMetrics::of(phase).all().map(str::to_owned));
+            }
         }
         curves::read(&top, &workloads, &mut outline);
         outline.precision = settings.goal.as_ref().map(|goal| goal.resolve(&outline));
@@ -99,12 +96,31 @@ impl Scenario {
             return Err(mistakes);
         }
         Ok(Self {
+            kind: source.kind,
             outline,
             settings,
             recipes: workloads.recipes,
             params: workloads.params,
             users: workloads.users,
         })
+    }
+
+    /// What `attach` runs: one trial with no recipe, under the settings of the command line.
+    pub fn attached(outline: Outline, overrides: &Overrides) -> Self {
+        let (root, mistakes) = (Node::empty_table(), Mistakes::default());
+        let settings = Settings::read(&Section::new(&root, keys::TOP, &mistakes), overrides);
+        Self {
+            kind: RunKind::Attach,
+            settings: Settings {
+                repeats: outline.repeats,
+                warmup: 0,
+                ..settings
+            },
+            outline,
+            recipes: Vec::new(),
+            params: IndexMap::new(),
+            users: Users::new(),
+        }
     }
 
     pub fn trial_count(&self) -> usize {
@@ -133,19 +149,6 @@ impl Scenario {
             .sum();
         round * f64::from(self.settings.repeats)
     }
-}
-
-/// The phases that the file names as `mark NAME`, in a command or a comment, and the one before them.
-fn marked_phases(text: &str) -> impl Iterator<Item = &str> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-    let words = || {
-        text.split(move |c| !is_plain(c))
-            .filter(|word| !word.is_empty())
-    };
-    let marks = words()
-        .zip(words().skip(1))
-        .filter(|(word, _)| *word == "mark");
-    marks.flat_map(|(_, name)| [FIRST_PHASE, name])
 }
 
 #[cfg(test)]

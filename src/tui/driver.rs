@@ -10,10 +10,10 @@ use super::terminal::Terminal;
 use super::viewer::Viewer;
 use crate::analysis::figures::Backdrop;
 use crate::analysis::{Keep, Results, Run, difference};
-use crate::event::{Command, Overrides, Target};
+use crate::event::{Command, Overrides, RunKind, Target};
 use crate::export::{Disclosure, Format, Redacted, Report};
 use crate::failure::{Failure, Result, cause};
-use crate::scenario::{bench, edit, source};
+use crate::scenario::{edit, source};
 use crate::session::{self, RecordTo, Request};
 use crate::watch::{self, WatchedRun};
 
@@ -99,7 +99,7 @@ impl Driver {
             }
             Effect::Export(format) => return self.export(format),
             Effect::Save(draft) => {
-                let suffix = if draft.source.name == bench::NAME {
+                let suffix = if draft.source.kind == RunKind::Bench {
                     ""
                 } else {
                     "-edited"
@@ -261,12 +261,7 @@ impl Driver {
             .filter(|name| lacks_some && Path::new(name).is_file())
             .map(|name| watch::load(name, format.keep()))
             .transpose()?;
-        let name = watch
-            .run
-            .header
-            .source
-            .as_ref()
-            .map_or("attach", |source| &source.name);
+        let name = watch.run.header.name();
         let path = unused_path(Path::new(""), name, "", format.extension());
         let caveat = match has_forgotten && lacks_some && whole.is_none() {
             true => {

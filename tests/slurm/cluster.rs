@@ -103,6 +103,7 @@ impl Cluster {
             sandbox
                 .command(args)
                 .env("SLURM_CONF", self.config())
+                .env("SQUEUE_PARTITION", "none-of-ours")
                 .env("XDG_CACHE_HOME", sandbox.path("cache")),
         )
     }

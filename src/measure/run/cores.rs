@@ -79,7 +79,7 @@ impl Cores {
 
     /// The CPUs on which some trial can run.
     pub fn in_use(&self, scenario: &Scenario) -> Vec<usize> {
-        match scenario.roles().any(|role| role.cores.is_none()) {
+        match self.chosen.is_empty() || scenario.roles().any(|role| role.cores.is_none()) {
             true => self.allowed.clone(),
             false => self.chosen.clone(),
         }

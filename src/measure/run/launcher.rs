@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::attach::Attached;
 use super::cores::Cores;
 use super::setup::Setups;
-use crate::event::{Outcome, Stdin};
+use crate::event::{Outcome, SampleRate, Stdin};
 use crate::failure::{Failure, Result, cause};
 use crate::measure::context::Context;
 use crate::measure::sampling::{Limit, Sampling};
@@ -27,6 +28,8 @@ pub struct Launcher {
     /// For the other roles, to which `memory_limit` does not apply.
     host_limit: Limit,
     pub cores: Cores,
+    /// What the one trial of `attach` watches, in place of launching anything.
+    pub attached: Option<Attached>,
     workspace: Workspace,
     toolchains: Toolchains,
     setups: Setups,
@@ -53,6 +56,7 @@ impl Launcher {
             limit: Limit::new(settings.memory_limit),
             host_limit: Limit::new(None),
             cores: Cores::choose(scenario)?,
+            attached: None,
             setups: Setups::new(workspace.path(""), has_several),
             stdin: stdin_file(settings.stdin.as_ref(), &mut workspace)?,
             workspace,
@@ -79,7 +83,15 @@ impl Launcher {
         output_room: usize,
         context: &mut Context<'_>,
     ) -> std::result::Result<Vec<RoleSpec<'a>>, StartFailure> {
-        let (recipe, settings) = (&scenario.recipes[point], &scenario.settings);
+        let settings = &scenario.settings;
+        if let Some(attached) = self.attached.take() {
+            let mut role = watched(attached.into_subject(&mut context.events), settings);
+            if !role.has_tree() {
+                role.sampling.rate = SampleRate::Off;
+            }
+            return Ok(vec![role]);
+        }
+        let recipe = &scenario.recipes[point];
         self.check_fits(recipe)?;
         let most_cores = recipe.roles.iter().filter_map(|role| role.cores).max();
         if let Some(cores) = most_cores.filter(|cores| *cores > self.cores.allowed.len()) {
@@ -119,8 +131,7 @@ impl Launcher {
                 .marks
                 .iter()
                 .for_each(|marks| marks.offer(&mut launch));
-            roles.push(RoleSpec {
-                subject: Subject::Launch(launch),
+            let mut spec = RoleSpec {
                 definition: Some(role),
                 port,
                 cpus: if cpus.is_empty() {
@@ -128,26 +139,21 @@ impl Launcher {
                 } else {
                     cpus
                 },
-                // A service's life is bounded by its `ready` and by the roles that use it.
-                timeout: settings.timeout.filter(|_| role.kind != RoleKind::Service),
-                sampling: Sampling {
-                    rate: settings.sample_every,
-                    pss: settings.pss,
-                    // A built-in workload names its processes, and their command lines say nothing.
-                    command_lines: settings.command_lines && role.builtin().is_none(),
-                    is_peak_held: !is_measured
-                        || role.builtin().is_some()
-                            && role.budget.is_none()
-                            && role.server.is_none(),
-                },
                 limit: Some(if is_measured {
                     self.limit
                 } else {
                     self.host_limit
                 }),
                 output_room: Some(output_room),
-                profile: None,
-            });
+                ..watched(Subject::Launch(launch), settings)
+            };
+            // A service's life is bounded by its `ready` and by the roles that use it.
+            spec.timeout.take_if(|_| role.kind == RoleKind::Service);
+            // A built-in workload names its processes, and their command lines say nothing.
+            spec.sampling.command_lines &= role.builtin().is_none();
+            spec.sampling.is_peak_held = !is_measured
+                || role.builtin().is_some() && role.budget.is_none() && role.server.is_none();
+            roles.push(spec);
         }
         let line = |line: &ShellLine| Launch::shell(line, self.workspace.path("")).with_port(port);
         self.conclusion = recipe.conclude.as_ref().map(line);
@@ -193,6 +199,20 @@ impl Launcher {
             tidy_up("cleanup", &launch, settings.setup_timeout, context);
             self.setups.forget_builds();
         }
+    }
+}
+
+/// A role that is sampled and recorded as the settings say.
+fn watched<'a>(subject: Subject, settings: &Settings) -> RoleSpec<'a> {
+    RoleSpec {
+        sampling: Sampling {
+            rate: settings.sample_every,
+            pss: settings.pss,
+            command_lines: settings.command_lines,
+            is_peak_held: false,
+        },
+        output_room: Some(0),
+        ..RoleSpec::new(subject, settings.timeout)
     }
 }
 

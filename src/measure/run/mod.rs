@@ -9,7 +9,7 @@ mod shared_failure;
 
 use std::time::Instant;
 
-pub use attach::{AttachTo, Attached, Attachment, describe_process};
+pub use attach::{AttachTo, Attachment, process_name};
 
 use self::launcher::Launcher;
 use self::profiling::Profiling;
@@ -19,8 +19,8 @@ use super::keeper::Keepers;
 use super::mark::MarkListener;
 use super::trial::{self, Finished};
 use super::{CommandQueue, EventWriter, Observer};
-use crate::event::{Event, Outcome, Slot};
-use crate::failure::{Failure, Result, cause};
+use crate::event::{Event, Outcome, Slot, Source};
+use crate::failure::{Failure, Result};
 use crate::plan::{Done, Plan};
 use crate::scenario::Scenario;
 use crate::sys::descriptors;
@@ -65,6 +65,8 @@ struct Running<'a, 'e> {
     context: Context<'e>,
     profiling: Profiling,
     output_room: usize,
+    /// False for a node on another machine, to which this host's load is nothing.
+    is_on_this_host: bool,
 }
 
 impl Runner {
@@ -78,17 +80,25 @@ impl Runner {
         let scratch = workspace.scratch().ok().map(ToOwned::to_owned);
         let (launcher, mut keepers) = (Launcher::new(&scenario, workspace)?, Keepers::new());
         let marks = MarkListener::new(scratch.as_deref()).ok();
-        keepers.start_first(scratch).map_err(|error| {
-            Failure::Missing(format!(
-                "cannot start the keeper process: {}",
-                cause(&error)
-            ))
+        (keepers.start_first(scratch)).map_err(|error| {
+            Failure::cannot("start the keeper process", &error, "check `ulimit -u`")
         })?;
         Ok(Self {
             scenario,
             launcher,
             keepers,
             marks,
+        })
+    }
+
+    pub fn attach(scenario: Scenario, attachment: &Attachment) -> Result<Self> {
+        let mut launcher = Launcher::new(&scenario, Workspace::in_place(&Source::default()))?;
+        launcher.attached = Some(attachment.connect(scenario.settings.profile)?);
+        Ok(Self {
+            scenario,
+            launcher,
+            keepers: Keepers::new(),
+            marks: None,
         })
     }
 
@@ -107,50 +117,34 @@ impl Runner {
         seed: u64,
         assignment: &Assignment,
     ) -> bool {
-        let Self {
-            scenario,
-            launcher,
-            keepers,
-            marks,
-        } = self;
-        let (done, only_profile) = (&assignment.done, assignment.only_profile);
-        let mut plan = Plan::new(&scenario.outline, done);
-        if let Some(share) = &assignment.share {
-            plan.limit_to(share);
-        }
+        let (scenario, only_profile) = (&self.scenario, assignment.only_profile);
+        let mut plan = Plan::new(&scenario.outline, &assignment.done);
+        assignment
+            .share
+            .iter()
+            .for_each(|share| plan.limit_to(share));
         plan.begin(&scenario.outline, scenario.settings.warmup, seed);
-        observer.host.usable = launcher.cores.in_use(&scenario);
+        observer.host.usable = self.launcher.cores.in_use(scenario);
         let mut run = Running {
-            scenario: &scenario,
-            launcher,
-            context: Context::new(keepers, events, commands, observer),
+            scenario,
+            is_on_this_host: (self.launcher.attached.as_ref()).is_none_or(|it| it.pid.is_some()),
+            launcher: self.launcher,
+            context: Context::new(self.keepers, self.marks, events, commands, observer),
             output_room: RUN_OUTPUT,
             profiling: Profiling::default(),
         };
-        run.context.marks = marks;
-        if only_profile.is_none() {
-            run.forecast();
+        match only_profile {
+            Some(point) => run.context.commands.profiles.push(point),
+            None => run.forecast(),
         }
-        run.context
-            .events
-            .note(Event::Host(run.context.observer.host.sample()));
-        run.context.commands.profiles.extend(only_profile);
-        run.follow(
-            &mut plan,
-            SharedFailure::new(!done.is_empty()),
-            only_profile,
-        );
-        while assignment.stands_by
-            && plan.is_complete()
-            && let Some(slots) = run.context.await_more_trials()
-        {
-            slots.into_iter().for_each(|slot| plan.take_on(slot));
+        run.note_host();
+        let is_resumed = !assignment.done.is_empty();
+        run.follow(&mut plan, SharedFailure::new(is_resumed), only_profile);
+        while assignment.stands_by && plan.is_complete() && run.await_more_trials(&mut plan) {
             run.follow(&mut plan, SharedFailure::new(true), None);
         }
         run.launcher.clean_up(&scenario.settings, &mut run.context);
-        run.context
-            .events
-            .note(Event::Overhead(run.context.observer.overhead(0)));
+        run.note_overhead();
         run.context.events.flush();
         plan.is_complete()
     }
@@ -208,7 +202,7 @@ impl Running<'_, '_> {
             if !is_interrupted {
                 plan.finish(value, units::micros(start.elapsed()));
                 retries = 0;
-            } else if was_suspended && self.scenario.settings.may_retry {
+            } else if was_suspended && self.scenario.kind.may_add_trials() {
                 self.context.events.warn("a trial was stopped from outside for a while, so it was left out and run again".to_owned());
                 retries += 1;
             } else {
@@ -223,7 +217,9 @@ impl Running<'_, '_> {
     /// A profile that the user has asked for comes first, even while the run is paused.
     fn next_slot(&mut self, plan: &mut Plan, only_profile: Option<usize>) -> Option<Slot> {
         let next = |plan: &mut Plan, context: &mut Context<'_>| {
-            (context.commands.profiles.drain(..)).for_each(|point| plan.profile_next(point));
+            let asked_for = context.commands.profiles.drain(..);
+            (asked_for.filter(|_| self.scenario.kind.may_add_trials()))
+                .for_each(|point| plan.profile_next(point));
             plan.next_slot()
         };
         let slot = next(plan, &mut self.context)?;
@@ -231,8 +227,16 @@ impl Running<'_, '_> {
             self.context.take_commands();
             return Some(slot).filter(|_| !self.context.commands.is_stopping);
         }
-        (only_profile.is_none() && self.context.await_go_ahead()).then_some(())?;
+        (only_profile.is_none() && self.context.await_commands(|it| !it.is_paused)).then_some(())?;
         next(plan, &mut self.context)
+    }
+
+    /// Waits for trials that another host has left. False once no more will come.
+    fn await_more_trials(&mut self, plan: &mut Plan) -> bool {
+        let goes_on =
+            (self.context).await_commands(|it| it.is_dismissed || !it.handed_on.is_empty());
+        (self.context.commands.handed_on.drain(..)).for_each(|slot| plan.take_on(slot));
+        goes_on && !self.context.commands.is_dismissed
     }
 
     fn run_trial(&mut self, slot: Slot) -> Finished {
@@ -244,26 +248,29 @@ impl Running<'_, '_> {
                 .equip(roles, slot, self.scenario, &mut self.context)
         });
         self.context.events.start_trial(slot);
+        let recipe = self.scenario.recipes.get(slot.point);
         match roles {
-            Ok(roles) => trial::run(
-                &mut self.context,
-                slot,
-                Some(&self.scenario.recipes[slot.point]),
-                roles,
-            ),
+            Ok(roles) => trial::run(&mut self.context, slot, recipe, roles),
             Err(failure) => Finished::unstarted(slot, failure, &mut self.context.events),
         }
     }
 
     fn record(&mut self, finished: Finished) {
-        let Context {
-            events, observer, ..
-        } = &mut self.context;
         self.output_room = self.output_room.saturating_sub(finished.output_used);
-        events.end_trial(finished.result);
-        if observer.host.is_due() {
-            events.note(Event::Host(observer.host.sample()));
-            events.note(Event::Overhead(observer.overhead(0)));
+        self.context.events.end_trial(finished.result);
+        if self.context.observer.host.is_due() {
+            self.note_host();
+            self.note_overhead();
         }
+    }
+
+    fn note_host(&mut self) {
+        if self.is_on_this_host {
+            (self.context.events).note(Event::Host(self.context.observer.host.sample()));
+        }
+    }
+
+    fn note_overhead(&mut self) {
+        (self.context.events).note(Event::Overhead(self.context.observer.overhead(0)));
     }
 }

@@ -23,8 +23,10 @@ pub struct Profiling {
 fn pass_of(slot: Slot, scenario: &Scenario) -> Option<Pass> {
     let settings = &scenario.settings;
     let is_last = slot.repeat == Some(settings.repeats - 1);
-    (slot.profile).or((settings.profile && !settings.may_retry && is_last)
-        .then_some(Pass::of_one_run(settings.syscalls)))
+    (slot.profile).or(
+        (settings.profile && !scenario.kind.may_add_trials() && is_last)
+            .then_some(Pass::of_one_run(settings.syscalls)),
+    )
 }
 
 impl Profiling {
@@ -44,9 +46,8 @@ impl Profiling {
                     .timeout
                     .map(|time| time.saturating_mul(COUNTING_SLOWDOWN));
             }
-            if let (RoleKind::Measured, Subject::Launch(launch)) = (role.kind(), &mut role.subject)
-            {
-                role.profile = Some(pass);
+            role.profile = (role.kind() == RoleKind::Measured).then_some(pass);
+            if let (Some(_), Subject::Launch(launch)) = (role.profile, &mut role.subject) {
                 match role.definition {
                     Some(role) if role.beam().is_some() => self.name_node(launch, context),
                     Some(role) if role.builtin().is_some() => {}

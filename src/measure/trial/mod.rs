@@ -26,7 +26,6 @@ use super::context::Context;
 use super::events::EventWriter;
 use super::keeper::Waker;
 use super::mark::MarkListener;
-use super::node::AttachedNode;
 use crate::event::{Command, Event, Outcome, Pid, Slot, TrialResult, signal_name};
 use crate::failure::cause;
 use crate::scenario::{Recipe, RoleKind};
@@ -118,7 +117,7 @@ pub fn run<'a>(
     roles: Vec<RoleSpec<'a>>,
 ) -> Finished {
     let mut trial = RunningTrial::new(context);
-    trial.conduct(roles);
+    trial.run_roles(roles);
     trial.finish(slot, recipe)
 }
 
@@ -168,13 +167,10 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
         self.context.events.flush();
         let now = Instant::now();
         let of_roles = self.roles.iter().filter_map(|role| role.next_due(now));
-        let node = self.context.node.as_ref();
-        let others = [deadline, node.and_then(AttachedNode::next_due)];
-        let dues = of_roles.chain(others.into_iter().flatten());
+        let dues = of_roles.chain(deadline);
         let deadline = dues.fold(now + Waker::INTERVAL, Instant::min).max(now);
         let fds: Vec<_> = (self.roles.iter().flat_map(|role| role.descriptors(now)))
             .chain([
-                node.and_then(AttachedNode::descriptor),
                 self.context.marks.as_ref().map(MarkListener::descriptor),
                 Some(self.context.commands.descriptor()),
             ])
@@ -183,9 +179,6 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
         self.was_suspended |= self.context.was_suspended() || deadline.elapsed() > OVERSLEPT;
 
         let (has_mark, has_commands) = (ready[ready.len() - 2], ready[ready.len() - 1]);
-        if let Some(node) = &mut self.context.node {
-            node.advance(&mut self.context.events);
-        }
         if has_commands {
             (self.context.take_commands().into_iter()).for_each(|command| self.obey(command));
         }
@@ -229,10 +222,7 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
                 self.marks.by_key += 1;
                 self.mark(format!("mark{}", self.marks.by_key))
             }
-            Command::Scan => {
-                self.context.node.iter_mut().for_each(AttachedNode::scan);
-                return self.roles.iter_mut().for_each(RunningRole::request_scan);
-            }
+            Command::Scan => return self.roles.iter_mut().for_each(RunningRole::request_scan),
             Command::Stop if self.outlasts_stop => Ok(()),
             _ => Problem::of_command(command).map_or(Ok(()), Err),
         };

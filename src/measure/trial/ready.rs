@@ -149,7 +149,7 @@ impl RunningTrial<'_, '_> {
 
     /// Runs a line beside the server, as a role that is neither sampled nor recorded.
     fn succeeds(&mut self, probe: &Launch, timeout: Duration) -> Result<bool, Problem> {
-        let index = self.start(RoleSpec::step(probe.clone(), Some(timeout)))?;
+        let index = self.start(RoleSpec::new(Subject::Launch(probe.clone()), Some(timeout)))?;
         while !self.roles[index].is_over() {
             self.wait(None);
             self.check_servers(WHEN)?;

@@ -16,6 +16,7 @@ use crate::event::{Change, Counters, Event, Life, Outcome, Pid, Usage};
 use crate::failure::cause;
 use crate::measure::context::Context;
 use crate::measure::keeper::{Keeper, Report, Stop, Summary};
+use crate::measure::node::AttachedNode;
 use crate::measure::proc::Process;
 use crate::measure::profile::{Profiler, Target};
 use crate::measure::sampling::{PeakUse, Sampler};
@@ -76,10 +77,11 @@ impl<'a> RunningRole<'a> {
         };
         let (started, sampler, launched, profiler);
         match &spec.subject {
-            Subject::Attach(pid) => {
+            Subject::Attach(pid, _) => {
                 let mut attached = new_sampler(None, context);
-                attached.attach(*pid);
-                profiler = profile(Target::Attached(*pid));
+                attached.due = Instant::now();
+                pid.iter().for_each(|pid| attached.attach(*pid));
+                profiler = pid.map(Target::Attached).and_then(profile);
                 (started, sampler, launched) = (sys::now(), attached, None);
             }
             Subject::Launch(launch) => {
@@ -142,13 +144,21 @@ impl<'a> RunningRole<'a> {
             None => (self.spec.timeout).map(|timeout| now + timeout.saturating_sub(self.age())),
         };
         own.into_iter()
+            .chain(self.spec.node().and_then(AttachedNode::next_due))
             .chain(self.is_sampled().then_some(self.sampler.due))
             .min()
     }
 
     pub fn descriptors(&self, now: Instant) -> [Option<BorrowedFd<'_>>; DESCRIPTORS] {
-        let launched = self.launched.as_ref().filter(|_| !self.is_over());
-        launched.map_or([None; DESCRIPTORS], |launched| launched.descriptors(now))
+        match &self.launched {
+            _ if self.is_over() => [None; DESCRIPTORS],
+            Some(launched) => launched.descriptors(now),
+            None => [
+                self.spec.node().and_then(AttachedNode::descriptor),
+                None,
+                None,
+            ],
+        }
     }
 
     /// The length of its timed life, once that is over.
@@ -265,7 +275,17 @@ impl<'a> RunningRole<'a> {
     /// An attached tree is watched until it ends, the time is up, or we are told to stop.
     fn let_go_if_done(&mut self, context: &mut Context<'_>) {
         let wall = self.age();
-        let has_ended = self.sampler.tree.processes.values().all(Process::is_zombie);
+        if let Subject::Attach(_, Some(node)) = &mut self.spec.subject {
+            node.advance(&mut context.events);
+        }
+        let has_ended = match self.spec.has_tree() {
+            true => self.sampler.tree.processes.values().all(Process::is_zombie),
+            false => self
+                .spec
+                .node()
+                .and_then(AttachedNode::descriptor)
+                .is_none(),
+        };
         if has_ended || self.is_killed || self.spec.timeout.is_some_and(|timeout| wall >= timeout) {
             self.close_window(wall, 0, context);
             let total = self.at_window_end.map(|end| end.usage).unwrap_or_default();
@@ -347,6 +367,9 @@ impl<'a> RunningRole<'a> {
 
     /// Has its Erlang node, if it has one, scan all its processes now.
     pub fn request_scan(&mut self) {
+        if let Subject::Attach(_, Some(node)) = &mut self.spec.subject {
+            node.scan();
+        }
         if let Some(launched) = self.launched.as_mut().filter(|_| self.reported.has_booted) {
             launched.send(SCAN);
         }

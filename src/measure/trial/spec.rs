@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::event::{Pass, Pid, PssRate, SampleRate};
+use crate::measure::node::AttachedNode;
 use crate::measure::sampling::{Limit, Sampling};
 use crate::scenario::{Role, RoleKind, Server};
 use crate::workload::{Launch, Port};
@@ -24,15 +25,16 @@ pub struct RoleSpec<'a> {
 
 pub enum Subject {
     Launch(Launch),
-    /// A tree that is already running, by its first process.
-    Attach(Pid),
+    /// A tree that is already running, by its first process, and the Erlang node that it runs.
+    /// A node on another machine has no tree.
+    Attach(Option<Pid>, Option<Box<AttachedNode>>),
 }
 
 impl<'a> RoleSpec<'a> {
-    /// A process that is neither sampled nor recorded.
-    pub fn step(launch: Launch, timeout: Option<Duration>) -> Self {
+    /// A role that is neither sampled nor recorded.
+    pub fn new(subject: Subject, timeout: Option<Duration>) -> Self {
         Self {
-            subject: Subject::Launch(launch),
+            subject,
             definition: None,
             port: Port::default(),
             cpus: Vec::new(),
@@ -52,8 +54,19 @@ impl<'a> RoleSpec<'a> {
     pub fn kind(&self) -> RoleKind {
         match (self.definition, &self.subject) {
             (Some(role), _) => role.kind,
-            (None, Subject::Attach(_)) => RoleKind::Measured,
+            (None, Subject::Attach(..)) => RoleKind::Measured,
             (None, Subject::Launch(_)) => RoleKind::Service,
+        }
+    }
+
+    pub fn has_tree(&self) -> bool {
+        !matches!(self.subject, Subject::Attach(None, _))
+    }
+
+    pub fn node(&self) -> Option<&AttachedNode> {
+        match &self.subject {
+            Subject::Attach(_, node) => node.as_deref(),
+            Subject::Launch(_) => None,
         }
     }
 

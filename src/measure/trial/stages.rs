@@ -37,7 +37,7 @@ pub struct ServerFigures {
 
 impl<'a> RunningTrial<'a, '_> {
     /// Returns once nothing is left of any role.
-    pub(super) fn conduct(&mut self, roles: Vec<RoleSpec<'a>>) {
+    pub(super) fn run_roles(&mut self, roles: Vec<RoleSpec<'a>>) {
         if let Err(problem) = roles.into_iter().try_for_each(|role| self.play(role)) {
             self.problem.get_or_insert(problem);
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::output::telling_line;
-use super::{RoleSpec, RunningTrial};
+use super::{RoleSpec, RunningTrial, Subject};
 use crate::event::{Event, Exit, Outcome};
 use crate::measure::context::Context;
 use crate::units::Unit;
@@ -25,7 +25,7 @@ impl Context<'_> {
     ) -> Result<String, StartFailure> {
         self.events.note(Event::Busy(what.to_owned()));
         let mut trial = RunningTrial::new(self);
-        let step = trial.start(RoleSpec::step(launch.clone(), timeout))?;
+        let step = trial.start(RoleSpec::new(Subject::Launch(launch.clone()), timeout))?;
         trial.wait_for_end(step);
         let role = &mut trial.roles[step];
         let (summary, output) = (role.summary.take().unwrap_or_default(), role.output.tail());

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use crate::catalogue::metrics::WALL;
-use crate::event::{Outline, Overrides, Precision};
+use crate::event::{Outline, Precision};
 use crate::scenario::text::document::{Node, Section};
+use crate::scenario::text::mistake::Location;
 use crate::units::{Micros, SECOND, micros, parse_percent};
 
 /// With fewer trials, an interval is too wide to be of use.
@@ -30,13 +31,10 @@ pub fn parse(text: &str) -> Result<f64, String> {
 }
 
 impl Goal {
-    /// `--repeats` without `--precision` asks for exactly that many trials, whatever the file says.
-    pub fn read(run: &Section<'_>, overrides: &Overrides) -> Option<Self> {
-        let own = run.get("precision", |node| node.at(parse(&node.text()?)));
-        let max_time =
-            (overrides.max_time.map(Duration::from_micros)).or(run.get("max_time", Node::duration));
+    pub fn read(run: &Section<'_>) -> Option<Self> {
+        let max_time = run.get("max_time", Node::duration);
         let max_repeats = run.get("max_repeats", Node::count);
-        if overrides.precision.is_none() && run.node("precision").is_none() {
+        if run.node("precision").is_none() {
             let limits = [
                 ("max_time", max_time.is_some()),
                 ("max_repeats", max_repeats.is_some()),
@@ -46,8 +44,8 @@ impl Goal {
             }
         }
         Some(Self {
-            margin: (overrides.precision).or(own.filter(|_| overrides.repeats.is_none()))?,
-            is_from_command_line: overrides.precision.is_some(),
+            margin: run.get("precision", |node| node.at(parse(&node.text()?)))?,
+            is_from_command_line: matches!(run.node("precision")?.place, Location::Option(_)),
             max_time,
             max_repeats: max_repeats.map(|count| u32::try_from(count).unwrap_or(u32::MAX)),
         })

@@ -7,8 +7,9 @@ use super::precision::Goal;
 use super::rates;
 use crate::event::{Overrides, PssRate, SampleRate, Stdin};
 use crate::scenario::keys;
-use crate::scenario::text::document::{Node, Read, Section, Shape};
+use crate::scenario::text::document::{Node, Read, Section};
 use crate::scenario::text::mistake::Location;
+use crate::scenario::text::overrides::run_table;
 use crate::units;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -41,9 +42,9 @@ pub struct Settings {
     pub syscalls: bool,
     /// Replaces every workload's own.
     pub stdin: Option<Stdin>,
-    /// Whether a disturbed trial may be run again. `exec` runs a command only as often as asked.
-    pub may_retry: bool,
     pub(in crate::scenario) goal: Option<Goal>,
+    /// Phases that are marked out of sight of the scenario's own commands.
+    pub(in crate::scenario) phases: Vec<String>,
     pub(in crate::scenario) files: Vec<(String, Location)>,
     pub(in crate::scenario) setup: Option<Node>,
     pub(in crate::scenario) cleanup: Option<Node>,
@@ -67,62 +68,46 @@ impl Settings {
     }
 
     pub(in crate::scenario) fn read(top: &Section<'_>, overrides: &Overrides) -> Self {
-        let absent = Node {
-            place: Location::Nowhere,
-            shape: Shape::Table(Vec::new()),
-        };
-        let run = Section::new(top.node("run").unwrap_or(&absent), keys::RUN, top.mistakes);
+        let run = run_table(top.node("run"), overrides);
+        let run = Section::new(&run, keys::RUN, top.mistakes);
         let trials = |node: &Node| {
             node.count()
                 .map(|count| u32::try_from(count).unwrap_or(u32::MAX))
         };
-        let goal = Goal::read(&run, overrides);
-        let repeats = overrides
-            .repeats
-            .or(run.get("repeats", trials))
-            .unwrap_or(goal.as_ref().map_or(5, Goal::default_repeats));
+        let goal = Goal::read(&run);
+        let repeats =
+            (run.get("repeats", trials)).unwrap_or(goal.as_ref().map_or(5, Goal::default_repeats));
         if repeats == 0 {
             run.complain("repeats", "with 0 repeats nothing would run; use 1 or more");
         }
         let shell_line = |key| run.get(key, |node| node.text().map(|_| node.clone()));
         Self {
             repeats,
-            warmup: overrides.warmup.or(run.get("warmup", trials)).unwrap_or(1),
-            timeout: overrides
-                .timeout
-                .map(Duration::from_micros)
-                .or(run.get("timeout", Node::duration)),
+            warmup: run.get("warmup", trials).unwrap_or(1),
+            timeout: run.get("timeout", Node::duration),
             memory_limit: run.get("memory_limit", |node| {
                 node.at(units::parse_size(&node.text()?))
             }),
             cpus: run.list("cpus", |node| node.count().map(|cpu| cpu as usize)),
             seed: run.get("seed", Node::count),
             setup_timeout: run.get("setup_timeout", Node::duration),
-            sample_every: (overrides.sample_every)
-                .or(run.get("sample_every", |node| {
+            sample_every: run
+                .get("sample_every", |node| {
                     node.at(rates::sample_rate(&node.text()?))
-                }))
+                })
                 .unwrap_or(rates::DEFAULT_SAMPLE_RATE),
-            pss: (overrides.pss)
-                .or(run.get("pss", |node| node.at(rates::pss_rate(&node.text()?))))
+            pss: (run.get("pss", |node| node.at(rates::pss_rate(&node.text()?))))
                 .unwrap_or(PssRate::Auto),
-            command_lines: (overrides.command_lines)
-                .or(run.get("command_lines", |node| {
-                    node.choice(&[("true", true), ("false", false)])
-                }))
-                .unwrap_or(true),
-            profile: run.get("profile", |node| {
-                node.choice(&[("true", true), ("false", false)])
-            }) == Some(true)
-                || overrides.profile,
+            command_lines: run.get("command_lines", Node::flag).unwrap_or(true),
+            profile: run.get("profile", Node::flag).unwrap_or(false),
             syscalls: overrides.syscalls,
             stdin: overrides.stdin.clone(),
             warms_each_point: (run.get("warmup_per", |node| {
                 node.choice(&[("workload", false), ("point", true)])
             }))
             .unwrap_or(false),
-            may_retry: true,
             goal,
+            phases: run.list("phases", Node::text),
             files: run.list("files", travelling_file),
             setup: shell_line("setup"),
             cleanup: shell_line("cleanup"),

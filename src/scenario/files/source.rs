@@ -11,7 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::includes::{headers_of, simplified};
 use super::project::Extent;
 use super::travelling::{Bundle, Refusal};
-use crate::event::{Overrides, Source, SourceFile};
+use crate::event::{Header, Overrides, RunKind, Source, SourceFile};
 use crate::failure::{self, Failure, cause};
 use crate::scenario::text::mistake::{Location, Mistakes};
 use crate::scenario::{Role, Scenario, bundled};
@@ -64,10 +64,19 @@ pub fn find(name: &str) -> failure::Result<Source> {
 /// A scenario that has no file. Its relative paths start from the current folder.
 pub fn inline(name: &str, text: &str) -> Source {
     Source {
+        kind: RunKind::Scenario,
         name: name.to_owned(),
         text: text.to_owned(),
         folder: here(),
         files: Vec::new(),
+    }
+}
+
+/// The scenario that `exec` or `bench` has written for its command line.
+pub fn generated(kind: RunKind, text: &str) -> Source {
+    Source {
+        kind,
+        ..inline(kind.name(), text)
     }
 }
 
@@ -106,6 +115,16 @@ pub fn load(source: &mut Source, overrides: &Overrides) -> failure::Result<Scena
         Scenario::read(source, overrides).map_err(|mistakes| mistakes.explain(source))?;
     take_files(source, &scenario, Extent::Sources)?;
     Ok(scenario)
+}
+
+/// A recording's scenario, read by today's rules.
+pub fn recorded(header: &Header) -> failure::Result<(&Source, Scenario)> {
+    let source = header.source.as_ref().ok_or_else(|| Failure::Input("this recording is of an attached process, which cannot be run again; use `spawnscope attach`".to_owned()))?;
+    let scenario = Scenario::read(source, &header.overrides);
+    Ok((
+        source,
+        scenario.map_err(|mistakes| mistakes.explain(source))?,
+    ))
 }
 
 /// Adds what another host needs to build the scenario's projects, beyond their own sources.

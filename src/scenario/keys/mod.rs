@@ -156,6 +156,11 @@ pub const RUN: &[Key] = &[
         "Show and record each process's command line, which can hold secrets. Default: true.",
     ),
     key(
+        "phases",
+        Texts,
+        "Phases that a script marks, so that curves and claims can name their metrics.",
+    ),
+    key(
         "setup",
         Text,
         "An untimed shell line, such as a build. Every trial sees its own point's expansion of it.",

@@ -24,6 +24,16 @@ impl Recipe {
             .chain(self.roles.iter().flat_map(of_role))
             .collect()
     }
+
+    /// The phases that a role's own command begins, by `spawnscope mark NAME`.
+    pub fn marked_phases(&self) -> Vec<String> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+        let commands = Vec::from_iter(self.roles.iter().map(Role::command));
+        let words = commands.iter().flat_map(|it| it.split(|c| !is_plain(c)));
+        let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+        let marks = words.windows(2).filter(|pair| pair[0] == "mark");
+        marks.map(|pair| pair[1].to_owned()).collect()
+    }
 }
 
 fn untimed<'a>(lines: [(&'a str, &'a Option<ShellLine>); 2]) -> impl Iterator<Item = String> {

@@ -41,6 +41,13 @@ impl Node {
         }
     }
 
+    pub fn empty_table() -> Self {
+        Self {
+            place: Location::Nowhere,
+            shape: Shape::Table(Vec::new()),
+        }
+    }
+
     /// Turns a parser's error message into a mistake that points at this node.
     pub fn at<T>(&self, result: Result<T, String>) -> Read<T> {
         result.map_err(|message| self.place.mistake(message))
@@ -148,6 +155,10 @@ impl Node {
             .position(|name| *name == chosen)
             .unwrap_or_default()]
         .1)
+    }
+
+    pub fn flag(&self) -> Read<bool> {
+        self.choice(&[("true", true), ("false", false)])
     }
 
     /// A list's items; one value is a list of one.

@@ -4,8 +4,9 @@ use toml_edit::{Array, DocumentMut, Item, TableLike};
 
 use super::literal::{spelled_toml, to_toml};
 use super::mistake::Mistakes;
+use super::overrides::run_keys;
 use super::spelling::is_kept_in_file;
-use crate::event::{Overrides, PssRate, SampleRate, Value, WORKLOAD};
+use crate::event::{Overrides, Value, WORKLOAD};
 use crate::scenario::expansion::sweep::{Sweep, SweepReader};
 
 /// A param's values, written so that a file gives the command the same text as `--set` did.
@@ -45,45 +46,12 @@ pub fn apply(text: &str, overrides: &Overrides) -> Option<String> {
             replace(table(&mut document, "params")?, name, value);
         }
     }
-    let counts = [("repeats", overrides.repeats), ("warmup", overrides.warmup)]
-        .map(|(key, count)| (key, count.map(|count| i64::from(count).into())));
-    let duration =
-        |time| humantime::format_duration(std::time::Duration::from_micros(time)).to_string();
-    let sample_every = overrides.sample_every.map(|rate| match rate {
-        SampleRate::Off => "off".to_owned(),
-        SampleRate::Every(interval) => duration(interval),
-    });
-    let pss = overrides.pss.map(|rate| match rate {
-        PssRate::Off => "off".to_owned(),
-        PssRate::Auto => "auto".to_owned(),
-        PssRate::Every(interval) => duration(interval),
-    });
-    let texts = [
-        ("timeout", overrides.timeout.map(duration)),
-        ("erl", overrides.erl.clone()),
-        ("sample_every", sample_every),
-        ("pss", pss),
-        (
-            "precision",
-            overrides
-                .precision
-                .map(|share| format!("{}%", (share * 1e11).round() / 1e9)),
-        ),
-        ("max_time", overrides.max_time.map(duration)),
-    ]
-    .map(|(key, text)| (key, text.map(Into::into)));
-    for (key, value) in counts
-        .into_iter()
-        .chain(texts)
-        .chain([("command_lines", overrides.command_lines.map(Into::into))])
-        .chain([("profile", overrides.profile.then(|| true.into()))])
-        .filter_map(|(key, value)| Some((key, value?)))
-    {
-        replace(table(&mut document, "run")?, key, value);
-    }
-    if overrides.repeats.is_some() && overrides.precision.is_none() {
-        for key in ["precision", "max_time", "max_repeats"] {
-            table(&mut document, "run")?.remove(key);
+    let has_precision = (document.get("run")).is_some_and(|run| run.get("precision").is_some());
+    for (key, value) in run_keys(overrides, has_precision) {
+        let run = table(&mut document, "run")?;
+        match value {
+            Some(value) => replace(run, key, to_toml(&value)),
+            None => drop(run.remove(key)),
         }
     }
     Some(document.to_string())
@@ -119,9 +87,6 @@ fn replace(table: &mut dyn TableLike, key: &str, mut value: toml_edit::Value) {
         None => drop(table.insert(key, Item::Value(value))),
     }
 }
-
-/// The name of the scenario that [`for_command`] writes.
-pub const EXEC: &str = "exec";
 
 /// A scenario that runs one command once.
 pub fn for_command(words: &[String]) -> String {

@@ -4,5 +4,6 @@ pub mod document;
 pub mod edit;
 pub mod literal;
 pub mod mistake;
+pub mod overrides;
 pub mod spelling;
 pub mod syntax;

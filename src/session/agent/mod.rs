@@ -17,19 +17,14 @@ use super::recording::control_file;
 use super::recording::recorder::Recorder;
 use super::slurm::ShardFolder;
 use super::threads::in_background;
-use super::transport::protocol::{self, Folder, Job, Reply, Task};
-use crate::event::{Event, Header, Leg, Target, signal_name};
+use super::transport::protocol::{self, Job, Reply, Task};
+use crate::event::{Event, Leg, Target, signal_name};
 use crate::failure::{Failure, Result};
-use crate::measure::{Attached, CommandQueue, EventWriter, Observer, Runner, host};
-use crate::scenario::Scenario;
+use crate::measure::{CommandQueue, EventWriter, Observer, Runner, host};
+use crate::scenario::{Scenario, source};
 use crate::sys::{self, descriptors, signals};
 
 pub const ROLE: &str = "__agent";
-
-enum Work {
-    Run(Box<Runner>),
-    Attach(Box<Attached>),
-}
 
 pub fn serve() -> io::Result<()> {
     let job = protocol::read_line(&mut io::stdin().lock())?;
@@ -58,7 +53,8 @@ fn carry_out(job: &Job, reply: impl FnOnce(Result<Option<String>>)) -> io::Resul
     signals::survive_file_size_limit();
     let commands = CommandQueue::new()?;
     let listeners = Listeners::new(commands.sender());
-    let (work, recorder, uplink) = match accept(job, &listeners, Signals::new(signals::ending())?) {
+    let (runner, recorder, uplink) = match accept(job, &listeners, Signals::new(signals::ending())?)
+    {
         Ok(accepted) => accepted,
         Err(refusal) => {
             reply(Err(refusal));
@@ -70,7 +66,7 @@ fn carry_out(job: &Job, reply: impl FnOnce(Result<Option<String>>)) -> io::Resul
     let path = recorder.path().map(Path::to_owned);
     let mut output = AgentOutput::new(recorder, uplink, commands.sender());
     let events = EventWriter::new(&mut output, job.leg, job.start);
-    let is_complete = measure(job, work, events, commands);
+    let is_complete = measure(job, runner, events, commands);
     path.as_deref().inspect(|path| control_file::remove(path));
     let failure = listeners.ended_by().filter(|_| !is_complete).map(|signal| {
         let cause = format!("the run was ended from outside, by {}", signal_name(signal));
@@ -85,14 +81,9 @@ fn accept(
     job: &Job,
     listeners: &Listeners,
     signals: Signals,
-) -> Result<(Work, Recorder, Option<Uplink>)> {
+) -> Result<(Runner, Recorder, Option<Uplink>)> {
     host::check_kernel()?;
-    let work = match &job.task {
-        Task::Attach(attachment) => Work::Attach(Box::new(attachment.connect()?)),
-        Task::Scenario(folder) => {
-            prepare(&job.header, *folder).map_err(|failure| with_far_cure(job, failure))?
-        }
-    };
+    let runner = prepare(job).map_err(|failure| with_far_cure(job, failure))?;
     // Raised only after the keeper has started, since the workloads inherit the keeper's limits.
     descriptors::set_soft_limit(descriptors::limits().1);
     let for_signals = listeners.clone();
@@ -104,13 +95,13 @@ fn accept(
     let recorder = Recorder::open(job.record.as_ref(), &job.header)?;
     let (for_front, path) = (listeners.clone(), recorder.path().map(Path::to_owned));
     match path {
-        _ if is_shard => return Ok((work, recorder, None)),
+        _ if is_shard => return Ok((runner, recorder, None)),
         Some(path) if job.is_detached => listeners.detach(&path),
         _ => in_background(move || for_front.listen_to_front(path)).map(drop),
     }
     .inspect_err(|_| recorder.discard())?;
     recorder.mark_as_last();
-    Ok((work, recorder, uplink))
+    Ok((runner, recorder, uplink))
 }
 
 /// Neither ssh nor a batch job starts a login shell, where modules and version managers add to PATH.
@@ -124,10 +115,15 @@ fn with_far_cure(job: &Job, failure: Failure) -> Failure {
     }
 }
 
-fn prepare(header: &Header, folder: Folder) -> Result<Work> {
-    let source = header.source.as_ref().ok_or_else(|| Failure::Input("this recording is of an attached process, so it has no scenario; use `spawnscope attach` again".to_owned()))?;
-    let scenario =
-        Scenario::read(source, &header.overrides).map_err(|mistakes| mistakes.explain(source))?;
+fn prepare(Job { header, task, .. }: &Job) -> Result<Runner> {
+    let folder = match task {
+        Task::Scenario(folder) => *folder,
+        Task::Attach(attachment) => {
+            let scenario = Scenario::attached(header.outline.clone(), &header.overrides);
+            return Runner::attach(scenario, attachment);
+        }
+    };
+    let (source, scenario) = source::recorded(header)?;
     if scenario.outline.points != header.outline.points
         || scenario.outline.spellings != header.outline.spellings
         || scenario.outline.repeats != header.outline.repeats
@@ -137,32 +133,18 @@ fn prepare(header: &Header, folder: Folder) -> Result<Work> {
                 .to_owned(),
         ));
     }
-    let workspace = workspace::choose(header, source, folder)?;
-    Runner::new(scenario, workspace).map(|runner| Work::Run(Box::new(runner)))
+    Runner::new(scenario, workspace::choose(header, source, folder)?)
 }
 
-/// Runs the trials, or watches the attached tree. Returns false if that was interrupted.
-fn measure(job: &Job, work: Work, mut events: EventWriter<'_>, commands: CommandQueue) -> bool {
-    let mut host = host::describe();
+/// Returns false if the run was interrupted.
+fn measure(job: &Job, runner: Runner, mut events: EventWriter<'_>, commands: CommandQueue) -> bool {
+    let (mut host, target) = (host::describe(), job.target_index);
     // Results name a host as the user did.
     if let Target::Ssh(name) = &job.target {
         host.name.clone_from(name);
     }
-    if let Work::Run(runner) = &work {
-        host.cores = runner.cores();
-    }
-    events.note(Event::Leg(Box::new(Leg {
-        target: job.target_index,
-        host,
-    })));
+    host.cores = runner.cores();
+    events.note(Event::Leg(Box::new(Leg { target, host })));
     let observer = Observer::new(job.front);
-    match work {
-        Work::Run(runner) => {
-            runner.run(events, commands, observer, job.header.seed, &job.assignment)
-        }
-        Work::Attach(attached) => {
-            attached.watch(events, commands, observer);
-            true
-        }
-    }
+    runner.run(events, commands, observer, job.header.seed, &job.assignment)
 }

@@ -41,28 +41,39 @@ impl Relay {
 
     /// A host could not be reached, or has ended without its closing line.
     pub fn lose(&mut self, leg: u32, failure: Option<Failure>) {
-        if let Some(failure) = failure {
-            self.fail(leg, failure);
+        let events = failure.map(Event::Failure).into_iter();
+        let events = events.chain([Event::End(Ending::default())]);
+        let now = self.now();
+        self.pass(
+            events
+                .map(|event| Line::Record(Record::new(leg, now, event)))
+                .collect(),
+        );
+    }
+
+    fn pass(&mut self, received: Vec<Line>) {
+        let mut lines = Vec::new();
+        for line in received {
+            if let Some(Record {
+                leg,
+                time,
+                event: Event::Failure(failure),
+                ..
+            }) = line.record()
+                && self.merger.missing.is_some()
+            {
+                let warning = std::mem::take(failure.clone().message_mut())
+                    + "; the other hosts take its trials";
+                lines.push(Line::Record(Record::new(
+                    *leg,
+                    *time,
+                    Event::Warning(warning),
+                )));
+            }
+            lines.extend(self.merger.take(line));
         }
-        self.note(leg, Event::End(Ending::default()));
-    }
-
-    fn fail(&mut self, leg: u32, mut failure: Failure) {
-        if self.merger.missing.is_some() {
-            let warning = format!("{}; the other hosts take its trials", failure.message_mut());
-            self.note(leg, Event::Warning(warning));
-        }
-        self.note(leg, Event::Failure(failure));
-    }
-
-    fn note(&mut self, leg: u32, event: Event) {
-        self.pass(vec![Line::Record(Record::new(leg, self.now(), event))]);
-    }
-
-    fn pass(&mut self, lines: Vec<Line>) {
-        let mut lines = Vec::from_iter(lines.into_iter().filter_map(|line| self.merger.take(line)));
-        for line in &lines {
-            if let (Line::Record(record), true) = (line, self.recorder.is_recording()) {
+        if self.recorder.is_recording() {
+            for record in lines.iter().filter_map(Line::record) {
                 self.recorder.add(record);
             }
         }
@@ -113,24 +124,18 @@ pub struct LinkReader {
 
 impl LinkReader {
     pub fn relay_all(self, output: Incoming) {
-        let (mut reader, mut batch, mut has_ended) = (Reader::new(output), Vec::new(), false);
-        while let Ok(Some(line)) = reader.next_line() {
-            let event = match &line {
-                Line::Record(record) => Some(&record.event),
-                _ => None,
-            };
-            has_ended |= matches!(event, Some(Event::End(_)));
-            if let Some(Event::Failure(failure)) = event {
-                self.pass(&mut batch);
-                lock(&self.relay).fail(self.leg, name_host(&self.target, failure.clone()));
-            } else {
-                batch.push(line);
+        let (mut reader, mut has_ended) = (Reader::new(output), false);
+        while let Ok(Some(mut lines)) = reader.next_lines() {
+            for line in &mut lines {
+                if let Line::Record(Record { event, .. }) = line {
+                    has_ended |= matches!(event, Event::End(_));
+                    if let Event::Failure(failure) = event {
+                        *failure = name_host(&self.target, failure.clone());
+                    }
+                }
             }
-            if !reader.input().buffer().contains(&b'\n') {
-                self.pass(&mut batch);
-            }
+            self.pass(lines);
         }
-        self.pass(&mut batch);
         if has_ended {
             self.link.finish();
         } else {
@@ -143,10 +148,10 @@ impl LinkReader {
         }
     }
 
-    fn pass(&self, batch: &mut Vec<Line>) {
+    fn pass(&self, lines: Vec<Line>) {
         let mut relay = lock(&self.relay);
         let was_complete = relay.merger.is_complete();
-        relay.pass(std::mem::take(batch));
+        relay.pass(lines);
         if !was_complete && relay.merger.is_complete() {
             drop(relay);
             Relay::direct(&self.relay);

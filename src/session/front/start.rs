@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use super::agents::{run, start_detached};
 use crate::event::{FORMAT, Header, Outline, Overrides, Point, Source, Target};
 use crate::failure::{Failure, Result};
-use crate::measure::{Assignment, AttachTo, Attachment, describe_process};
+use crate::measure::{Assignment, AttachTo, Attachment, process_name};
 use crate::plan::{Done, Plan, share_out};
 use crate::scenario::Scenario;
 use crate::session::recording::read::Address;
@@ -91,10 +91,14 @@ pub fn start(request: Request) -> Result<Session> {
     }
 }
 
-pub fn attach(attachment: Attachment, record: Option<RecordTo>) -> Result<Session> {
+pub fn attach(
+    attachment: Attachment,
+    overrides: Overrides,
+    record: Option<RecordTo>,
+) -> Result<Session> {
     let (name, title) = match &attachment.to {
         AttachTo::Process(pid) => {
-            let name = describe_process(*pid)?;
+            let name = process_name(*pid)?;
             (name.clone(), format!("{name} (pid {pid})"))
         }
         AttachTo::Node(name) => (name.to_string(), name.to_string()),
@@ -109,7 +113,7 @@ pub fn attach(attachment: Attachment, record: Option<RecordTo>) -> Result<Sessio
         }],
         ..Outline::default()
     });
-    header.node = node;
+    (header.node, header.overrides) = (node, overrides);
     let jobs = vec![Job::new(header.clone(), Task::Attach(attachment))];
     run(Arc::new(header), jobs, record, &ResumePoint::default())
 }

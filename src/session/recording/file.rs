@@ -145,13 +145,10 @@ fn create_by_default(
 /// A recording's default name, such as `2026-03-01-142530-fork-cow`.
 fn default_stem(header: &Header) -> String {
     let time = header.started.replace('T', "-").replace([':', 'Z'], "");
-    let name = Path::new(
-        header
-            .source
-            .as_ref()
-            .map_or("attach", |source| &source.name),
-    );
-    let stem = name.file_stem().unwrap_or_default().to_string_lossy();
+    let stem = Path::new(header.name())
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy();
     let plain = stem.replace(|it: char| !it.is_alphanumeric() && it != '_', "-");
     format!("{time}-{plain:.LONGEST_STEM$}")
 }

@@ -25,15 +25,6 @@ pub struct Submission {
     pub shares: Vec<Vec<Slot>>,
 }
 
-impl Submission {
-    pub fn array(&self) -> Array {
-        Array {
-            name: self.array.clone(),
-            tasks: self.shares.len(),
-        }
-    }
-}
-
 /// Names a file of events. The parts of one task sort in the order in which they were written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PartName {
@@ -67,9 +58,19 @@ impl ShardFolder {
             .count() as u32
     }
 
+    pub fn receipt_path(&self, submission: u32) -> PathBuf {
+        self.0.join(format!("{submission}.job"))
+    }
+
     pub fn latest_array(&self) -> Option<Array> {
-        let latest = self.submission(self.submissions().checked_sub(1)?).ok()?;
-        Some(latest.array())
+        let number = self.submissions().checked_sub(1)?;
+        let latest = self.submission(number).ok()?;
+        let receipt = fs::read_to_string(self.receipt_path(number)).unwrap_or_default();
+        Some(Array {
+            name: latest.array,
+            tasks: latest.shares.len(),
+            cluster: (receipt.rsplit_once(';')).map(|(_, cluster)| cluster.trim().to_owned()),
+        })
     }
 
     pub fn part_path(&self, name: PartName) -> PathBuf {

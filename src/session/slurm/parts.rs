@@ -14,12 +14,14 @@ use crate::failure::Failure;
 use crate::plan::Plan;
 use crate::session::merger::Merger;
 use crate::session::transport::bootstrap;
-use crate::text;
+use crate::{folders, text};
 
 /// The controller is asked every tenth of the time so far, within these limits.
 const QUERY_INTERVAL: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(15)];
 /// NFS may show a file as it was this long ago.
 const LONGEST_LAG: Duration = Duration::from_secs(65);
+/// How often a controller that has never answered is asked, before the array's state is left unknown.
+const MOST_UNANSWERED: u32 = 3;
 /// Events about the array as a whole belong to no task's leg.
 const NO_LEG: u32 = u32::MAX;
 
@@ -33,8 +35,15 @@ pub struct Parts {
     changed_tasks: Vec<TaskState>,
     opened: Instant,
     queried: Instant,
-    /// Since when Slurm has had no task of ours left.
-    idle_since: Option<Instant>,
+    queue: Queue,
+}
+
+/// What Slurm last said of the array.
+enum Queue {
+    /// It has not answered yet: how often it was asked, and the last error.
+    Unknown(u32, Option<Failure>),
+    Active,
+    EndedAt(Instant),
 }
 
 struct Part {
@@ -70,24 +79,37 @@ impl Parts {
             changed_tasks: Vec::new(),
             opened: now,
             queried: now,
-            idle_since: Some(now),
+            queue: Queue::Unknown(0, None),
         };
         parts.query();
         parts
     }
 
-    pub fn is_in_queue(&self) -> bool {
-        self.idle_since.is_none()
+    pub fn may_be_in_queue(&self) -> bool {
+        match self.queue {
+            Queue::Unknown(..) => folders::find_program("squeue").is_some(),
+            Queue::Active => true,
+            Queue::EndedAt(_) => false,
+        }
     }
 
     /// If the controller does not answer, what it last said stands.
     fn query(&mut self) {
+        let answer = self.array.as_ref().map_or(Ok(Vec::new()), Array::states);
         self.queried = Instant::now();
-        let Some(Ok(tasks)) = self.array.as_ref().map(Array::states) else {
-            return;
+        let tasks = match (answer, &mut self.queue) {
+            (Ok(tasks), _) => tasks,
+            (Err(failure), Queue::Unknown(asked, why)) => {
+                (*asked, *why) = (*asked + 1, Some(failure));
+                return;
+            }
+            (Err(_), _) => return,
         };
-        let is_active = tasks.iter().any(TaskState::is_active);
-        self.idle_since = (!is_active).then(|| self.idle_since.unwrap_or(self.queried));
+        self.queue = match self.queue {
+            _ if tasks.iter().any(TaskState::is_active) => Queue::Active,
+            Queue::EndedAt(time) => Queue::EndedAt(time),
+            _ => Queue::EndedAt(self.queried),
+        };
         // Slurm forgets a task some minutes after its end.
         let forgotten = self
             .tasks
@@ -117,17 +139,18 @@ impl Parts {
             latest.is_some_and(|(_, part)| part.reader.is_none())
         };
         let lags = |task: &TaskState| task.state == "completed" && !has_ended(task.target);
-        match self.idle_since {
+        match self.queue {
             _ if self.merger.is_complete() => {
                 (self.tasks.values()).any(|task| task.is_active() && !has_ended(task.target))
             }
-            None => true,
-            Some(since) => self.tasks.values().any(lags) && since.elapsed() < LONGEST_LAG,
+            Queue::Unknown(asked, _) => asked < MOST_UNANSWERED,
+            Queue::Active => true,
+            Queue::EndedAt(since) => self.tasks.values().any(lags) && since.elapsed() < LONGEST_LAG,
         }
     }
 
     /// Passes on the lines that have been written since the last call.
-    pub fn read_new(&mut self, mut each: impl FnMut(Line)) {
+    pub fn read_new(&mut self, mut each: impl FnMut(Vec<Line>)) {
         for name in self.folder.parts() {
             let leg = self.parts.len() as u32;
             let path = self.folder.part_path(name);
@@ -136,18 +159,20 @@ impl Parts {
                 let reader = Some(Reader::new(file));
                 Part { leg, reader }
             });
-            while let Some(Ok(Some(mut line))) = part.reader.as_mut().map(Reader::next_line) {
-                if let Line::Record(record) = &mut line {
-                    record.leg = part.leg;
-                    part.reader
-                        .take_if(|_| matches!(record.event, Event::End(_)));
+            while let Some(Ok(Some(mut lines))) = part.reader.as_mut().map(Reader::next_lines) {
+                for line in &mut lines {
+                    if let Line::Record(record) = line {
+                        record.leg = part.leg;
+                        (part.reader).take_if(|_| matches!(record.event, Event::End(_)));
+                    }
                 }
-                self.merger.take(line).into_iter().for_each(&mut each);
+                each(Vec::from_iter(
+                    lines.into_iter().filter_map(|it| self.merger.take(it)),
+                ));
             }
         }
-        for task in std::mem::take(&mut self.changed_tasks) {
-            each(self.line(Event::Task(task)));
-        }
+        let changes = std::mem::take(&mut self.changed_tasks).into_iter();
+        each(changes.map(|task| self.line(Event::Task(task))).collect());
     }
 
     /// The lines that close the run. The tasks' own failures are left out, since Slurm and the log
@@ -158,6 +183,11 @@ impl Parts {
         if missing == 0 {
             let active = self.tasks.values().filter(|task| task.is_active());
             events.extend(active.map(|it| Event::Task(TaskState::ended(it.target, "completed"))));
+        } else if let Queue::Unknown(_, Some(why)) = &self.queue {
+            events.push(Event::Failure(Failure::Missing(format!(
+                "the array lacks {}, and it is unknown whether it is still running: {why}",
+                text::count(missing, "trial")
+            ))));
         } else {
             let why = self.why_unfinished().map(|why| format!(" ({why})"));
             events.push(Event::Failure(Failure::Missing(format!(

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::ROLE;
 use super::folder::{ShardFolder, Submission};
+use super::{Array, ROLE};
 use crate::event::{Header, TaskState};
 use crate::failure::{Failure, Result};
 use crate::folders;
@@ -88,10 +88,14 @@ pub fn submit(header: &Header, recording: &Path, done: &[Done], start: Micros) -
         ShardFolder(shards.0.to_string_lossy().replace('%', "%%").into()).log_path(number, "%a");
     let role = format!("{ROLE} {number}");
     let script = bootstrap::script(&role, &header.overrides.far_side, &payload, Some(&shards.0));
-    (submission
-        .array()
-        .submit(&options, &log, &format!("#!/bin/sh\n{script}")))
-    .inspect_err(|_| drop(std::fs::remove_file(shards.submission_path(number))))?;
+    let array = Array {
+        name: submission.array,
+        tasks: submission.shares.len(),
+        cluster: None,
+    };
+    let script = format!("#!/bin/sh\n{script}");
+    (array.submit(&options, &log, &script, &shards.receipt_path(number)))
+        .inspect_err(|_| drop(std::fs::remove_file(shards.submission_path(number))))?;
     let mut session = read::open(&recording.to_string_lossy())?.follow()?;
     session.was_submitted = true;
     Ok(session)

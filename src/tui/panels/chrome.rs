@@ -6,7 +6,6 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::analysis::run::Status;
-use crate::scenario::{bench, edit};
 use crate::text::count;
 use crate::tui::clock::{Clock, Position};
 use crate::tui::keymap::{self, Action, Group};
@@ -58,7 +57,7 @@ pub fn status(
         .header
         .source
         .as_ref()
-        .filter(|source| ![edit::EXEC, bench::NAME].contains(&source.name.as_str()))
+        .filter(|source| source.kind == crate::event::RunKind::Scenario)
         .map_or(&run.outline().title, |source| &source.name);
     let mut left = vec![Span::styled(
         format!(

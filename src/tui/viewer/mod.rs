@@ -290,8 +290,7 @@ impl Viewer {
             true => Effect::Send(Some(host), Command::Profile(point)),
             false => Effect::Profile(host, point),
         };
-        let source = self.watch.run.header.source.as_ref();
-        if source.is_some_and(|source| source.name == crate::scenario::edit::EXEC) {
+        if !self.watch.run.header.kind().may_add_trials() {
             let choices = [("Leave it", Effect::Nothing), ("Run it twice more", effect)];
             return Effect::ask(Menu::new(
                 "A profile runs the command again".to_owned(),

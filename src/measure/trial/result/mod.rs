@@ -10,7 +10,7 @@ use super::output::patterns;
 use super::role::RunningRole;
 use super::window::Window;
 use super::{Finished, Problem, RunningTrial};
-use crate::catalogue::metrics::{CALLS, Metric, OF_A_NODE, OF_EVERY_TRIAL};
+use crate::catalogue::metrics::{CALLS, Metric, OF_A_NODE, OF_EVERY_TRIAL, WALL};
 use crate::event::{
     Absence, Counters, Event, Exit, Measurement, Outcome, Profile, Slot, TrialResult, TrialWarning,
     Usage,
@@ -91,6 +91,10 @@ impl RunningTrial<'_, '_> {
         }
         for (alias, metric) in recipe.iter().flat_map(|recipe| &recipe.aliases) {
             result.metrics.set(alias, result.metrics.of(metric));
+        }
+        if !self.roles.iter().all(|role| role.spec.has_tree()) {
+            result.metrics.retain(|name, _| &**name == WALL.name);
+            result.phases.clear();
         }
         if let Some(Problem { outcome, message }) = self.problem.take() {
             (result.outcome, result.message) = (outcome, Some(message));
