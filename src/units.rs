@@ -195,6 +195,26 @@ pub fn short_kib(kib: u64) -> String {
     }
 }
 
+/// The size of a figure as this module writes it, for sorting text as `sort -h` does.
+pub fn magnitude(figure: &str) -> Option<f64> {
+    let figure = figure.trim_start_matches(['≥', ' ']).replace('−', "-");
+    let is_unit = |c: char| !c.is_ascii_digit();
+    let number: f64 = figure
+        .split(' ')
+        .next()?
+        .trim_end_matches(is_unit)
+        .parse()
+        .ok()?;
+    let unit = figure[figure.trim_end_matches(is_unit).len()..].trim_end_matches("/s");
+    let mut steps = TIMES.iter().chain(&SIZES).chain(&COUNTS);
+    Some(
+        number
+            * steps
+                .find(|(_, name)| *name == unit)
+                .map_or(1.0, |(step, _)| *step),
+    )
+}
+
 /// `1:05`, or `2:01:05`.
 pub fn clock(time: Micros) -> String {
     let whole = time / SECOND;
@@ -283,6 +303,21 @@ mod tests {
         assert_eq!(Unit::of_metric("send_ms").format(1370.0), "1.37 s");
         assert_eq!(Unit::of_metric("ops_per_ms").format(1370.0), "1.37k");
         assert_eq!(short_kib(22_016), "21.5M");
+    }
+
+    #[test]
+    fn written_figures_sort_by_their_size() {
+        let figures = [
+            "n/a",
+            "−2 ms",
+            "880 ns",
+            "+1.5 s",
+            "45%",
+            "≥ 1 KiB",
+            "2k/s",
+            "1 to 2 MiB",
+        ];
+        assert!(figures.map(magnitude).is_sorted_by(|a, b| a < b));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::tables::Table;
 use crate::event::{BeamProcess, BeamSample, EtsTable};
 use crate::units::{Micros, NOT_MEASURED, Unit, bytes};
 
@@ -73,13 +74,6 @@ impl Figure {
     }
 }
 
-/// The makings of a table of results. A `>` before a column's name aligns it to the right.
-pub struct TextList {
-    pub title: String,
-    pub columns: Vec<String>,
-    pub rows: Vec<Vec<String>>,
-}
-
 /// The latest of a node's samples that lists processes and tables.
 #[derive(Clone, Copy)]
 pub struct Listing<'a> {
@@ -112,36 +106,38 @@ impl<'a> Listing<'a> {
     }
 
     /// The leading processes and the largest tables.
-    pub fn summary(self) -> [TextList; 2] {
-        let process_row = |process: &BeamProcess| {
+    pub fn summary(self) -> [Table; 2] {
+        let row = |process: &BeamProcess| {
             let figures = Figure::ALL.map(|figure| figure.text(process));
             [
-                [process.pid.clone(), process.name.clone()].as_slice(),
-                &figures,
+                vec![process.pid.clone(), process.name.clone()],
+                figures.into(),
             ]
             .concat()
         };
-        let headings = Figure::ALL.map(|figure| format!(">{}", figure.heading()));
-        let progress = self.progress().map(|text| format!("; {text}"));
+        let mut columns = vec!["pid".to_owned(), "name".to_owned()];
+        columns.extend(Figure::ALL.map(|figure| format!(">{}", figure.heading())));
+        let mut title = "the largest and busiest Erlang processes".to_owned();
+        title.extend(self.progress().map(|text| format!("; {text}")));
         let processes = self.processes(None).into_iter().take(PROCESSES_IN_SUMMARY);
-        let tables = self.tables().iter().take(TABLES_IN_SUMMARY);
         [
-            TextList {
-                title: format!(
-                    "the largest and busiest Erlang processes{}",
-                    progress.unwrap_or_default()
-                ),
-                columns: [["pid", "name"].map(str::to_owned).as_slice(), &headings].concat(),
-                rows: processes.map(process_row).collect(),
-            },
-            TextList {
-                title: "largest ETS tables".to_owned(),
-                columns: ["name", "owner", "type", ">rows", ">memory"]
-                    .map(str::to_owned)
-                    .into(),
-                rows: tables.map(|table| table_cells(table).into()).collect(),
-            },
+            Table::new(title, &columns, processes.map(row)),
+            self.ets_tables(TABLES_IN_SUMMARY),
         ]
+    }
+
+    pub fn ets_tables(&self, most: usize) -> Table {
+        let rows = self.tables().iter().take(most).map(|table| {
+            vec![
+                table.name.clone(),
+                table.owner.clone(),
+                table.kind.clone(),
+                Unit::Plain.format(table.rows as f64),
+                bytes(table.memory),
+            ]
+        });
+        let columns = ["name", "owner", "type", ">rows", ">memory"];
+        Table::new("largest ETS tables", &columns, rows)
     }
 
     /// A sentence on the longest mailbox that is growing.
@@ -178,15 +174,4 @@ fn in_turn(processes: &[BeamProcess]) -> Vec<usize> {
     };
     let order: IndexSet<usize> = (0..processes.len()).flat_map(of_rank).collect();
     order.into_iter().collect()
-}
-
-/// Its name, owner, type, rows and memory.
-pub fn table_cells(table: &EtsTable) -> [String; 5] {
-    [
-        table.name.clone(),
-        table.owner.clone(),
-        table.kind.clone(),
-        Unit::Plain.format(table.rows as f64),
-        bytes(table.memory),
-    ]
 }

@@ -116,11 +116,11 @@ pub fn all(run: &Run, results: &Results) -> Vec<Table> {
             fits(run, curve),
         ]
     }));
-    let of_node = run
-        .attached_listing()
-        .into_iter()
-        .flat_map(Listing::summary);
-    tables.extend(of_node.map(|list| Table::new(list.title, &list.columns, list.rows)));
+    tables.extend(
+        run.attached_listing()
+            .into_iter()
+            .flat_map(Listing::summary),
+    );
     tables.extend([
         published(run),
         failures(run, results),

@@ -2,17 +2,18 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
+use ratatui::widgets::{Clear, Widget};
 
-use super::dialogs::{Editor, Help, Menu};
+use super::dialogs::{Editor, Menu, Pager};
 use super::effect::{Dialog, Draft, Effect, Reply};
+use super::footer;
 use super::keymap::{self, Action, Group, PICKER_GROUPS};
-use super::panels::chrome;
 use super::screens::picker::{Item, Picker};
 use super::theme;
 use super::viewer::Viewer;
-use super::widgets::{notice, put, put_all, split_bottom, split_top, wrapped};
+use super::widgets::{notice, put, put_all, put_apart, split_bottom, split_top, wrapped};
 use crate::analysis::forecast::History;
 use crate::event::Overrides;
 use crate::failure::Result;
@@ -81,7 +82,7 @@ impl App {
         match (action, &mut self.viewer) {
             (None, _) => Effect::Nothing,
             (Some(Action::Quit), _) => Effect::Quit(None),
-            (Some(Action::Help), _) => Effect::ask(Help::new(self.groups())),
+            (Some(Action::Help), _) => Effect::ask(Pager::help(self.groups())),
             (Some(Action::Filter), Some(viewer)) => {
                 self.is_filtering = viewer.screens.filter().is_some();
                 Effect::Nothing
@@ -153,17 +154,15 @@ impl App {
                 }
             }
             (Action::Delete, Some(Item::Recording(path, _))) => {
-                let title = format!(
-                    "Delete {}?",
-                    path.file_name().unwrap_or_default().to_string_lossy()
-                );
-                Effect::ask(Menu::new(
-                    title,
-                    vec![
-                        ("Keep it".to_owned(), Effect::Nothing),
-                        ("Delete it for good".to_owned(), Effect::Delete(path)),
+                let name = path.file_name().unwrap_or_default().display();
+                let title = format!("Delete {name}?");
+                Menu::ask(
+                    &title,
+                    [
+                        ("Keep it", Effect::Nothing),
+                        ("Delete it for good", Effect::Delete(path)),
                     ],
-                ))
+                )
             }
             _ => Effect::Nothing,
         })
@@ -171,15 +170,10 @@ impl App {
 
     pub fn draw(&mut self, buffer: &mut Buffer) {
         let area = buffer.area;
-        if area.width < LEAST_SIZE.0 || area.height < LEAST_SIZE.1 {
-            return notice(
-                buffer,
-                area,
-                &format!(
-                    "Too small: spawnscope needs {}×{}. q quits.",
-                    LEAST_SIZE.0, LEAST_SIZE.1
-                ),
-            );
+        let (width, height) = LEAST_SIZE;
+        if area.width < width || area.height < height {
+            let text = format!("Too small: spawnscope needs {width}×{height}. q quits.");
+            return notice(buffer, area, &text);
         }
         let (body, footer) = split_bottom(area, 1);
         let has_hints = self.message.is_none() && !self.is_filtering && self.dialog.is_none();
@@ -187,36 +181,22 @@ impl App {
             Some(viewer) => viewer.draw(buffer, body, has_hints.then_some(footer)),
             None => self.draw_picker(buffer, body, has_hints.then_some(footer)),
         }
-        if let Some(filter) = self
-            .viewer
-            .as_mut()
-            .and_then(|viewer| viewer.screens.filter())
-            .filter(|_| self.is_filtering)
-        {
-            put(
-                buffer,
-                footer,
-                0,
-                vec![
-                    Span::raw(format!(" /{filter}")),
-                    Span::styled(" ", theme::SELECTED),
-                    Span::styled("   Enter keep  Esc clear", theme::QUIET),
-                ],
-            );
+        let viewer = self.viewer.as_mut().filter(|_| self.is_filtering);
+        if let Some(filter) = viewer.and_then(|viewer| viewer.screens.filter()) {
+            let spans = vec![
+                Span::raw(format!(" /{filter}")),
+                Span::styled(" ", theme::SELECTED),
+                Span::styled("   Enter keep  Esc clear", theme::QUIET),
+            ];
+            put(buffer, footer, 0, spans);
         }
         if let Some(message) = &self.message {
-            let lines = wrapped(
-                message.split("\n -->").next().unwrap_or_default(),
-                area.width - 2,
-                theme::DOUBT.patch(theme::STRONG),
-            );
+            let before_snippet = message.split("\n -->").next().unwrap_or_default();
+            let style = theme::DOUBT.patch(theme::STRONG);
+            let lines = wrapped(before_snippet, area.width - 2, style);
             let (_, place) = split_bottom(area, lines.len().min(4));
-            ratatui::widgets::Widget::render(ratatui::widgets::Clear, place, buffer);
-            put_all(
-                buffer,
-                place.inner(ratatui::layout::Margin::new(1, 0)),
-                lines,
-            );
+            Clear.render(place, buffer);
+            put_all(buffer, place.inner(Margin::new(1, 0)), lines);
         }
         if let Some(dialog) = &mut self.dialog {
             dialog.draw(buffer);
@@ -233,22 +213,15 @@ impl App {
             ..80 => "",
             _ => "for your own programs: spawnscope --help ",
         };
-        chrome::put_apart(buffer, heading, name, Line::styled(aside, theme::QUIET));
+        put_apart(buffer, heading, name, Line::styled(aside, theme::QUIET));
         self.picker.draw(buffer, body);
-        let hints = match self.picker.selected() {
-            Some(Item::Recording(..)) => [
-                (Action::Open, Some("replay")),
-                (Action::Mark, None),
-                (Action::Delete, None),
-            ],
-            _ => [
-                (Action::Open, Some("run")),
-                (Action::Edit, None),
-                (Action::OpenEditor, None),
-            ],
+        let (word, [second, third]) = match self.picker.selected() {
+            Some(Item::Recording(..)) => ("replay", [Action::Mark, Action::Delete]),
+            _ => ("run", [Action::Edit, Action::OpenEditor]),
         };
-        footer
-            .into_iter()
-            .for_each(|footer| chrome::footer(buffer, footer, &PICKER_GROUPS, &hints, ""));
+        let hints = [(Action::Open, Some(word)), (second, None), (third, None)];
+        if let Some(area) = footer {
+            footer::draw(buffer, area, &PICKER_GROUPS, &hints, "");
+        }
     }
 }

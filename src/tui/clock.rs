@@ -27,9 +27,14 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub fn new(position: Position) -> Self {
+    /// A clock that plays from the start, or else is live.
+    pub fn new(plays: bool) -> Self {
         Self {
-            position,
+            position: if plays {
+                Position::Playing(0)
+            } else {
+                Position::Live
+            },
             speed: 1.0,
         }
     }
@@ -44,10 +49,9 @@ impl Clock {
     pub fn advance(&mut self, elapsed: Duration, run: &Run) {
         if let Position::Playing(time) = self.position {
             let time = time + micros(elapsed.mul_f64(self.speed));
-            self.position = if time >= run.end {
-                Position::Live
-            } else {
-                Position::Playing(time)
+            self.position = match time < run.end {
+                true => Position::Playing(time),
+                false => Position::Live,
             };
         }
     }
@@ -62,37 +66,24 @@ impl Clock {
     }
 
     pub fn change_speed(&mut self, way: Way) {
-        self.speed = (if way == Way::On {
-            self.speed * 2.0
-        } else {
-            self.speed / 2.0
-        })
-        .clamp(SLOWEST, FASTEST);
+        let factor = if way == Way::On { 2.0 } else { 0.5 };
+        self.speed = (self.speed * factor).clamp(SLOWEST, FASTEST);
     }
 
     /// Moves through the run's time. A fine step pauses playback, and a longer jump leaves it playing.
     pub fn travel(&mut self, stride: Stride, way: Way, run: &Run, host: usize) {
         let now = self.time(run);
-        let by = |distance: Micros| {
-            Some(if way == Way::On {
-                now.saturating_add(distance)
-            } else {
-                now.saturating_sub(distance)
-            })
+        let by = |distance: Micros| match way {
+            Way::On => Some(now.saturating_add(distance)),
+            Way::Back => Some(now.saturating_sub(distance)),
         };
         let landing = match stride {
             Stride::Second => by(SECOND),
             Stride::Tenth => by(run.end / 10),
             Stride::All => by(Micros::MAX),
             Stride::Sample => nearest(run, host, now, way, |trial| {
-                trial
-                    .measured()
-                    .frames
-                    .all()
-                    .iter()
-                    .map(|(time, _)| *time)
-                    .chain(trial.end)
-                    .collect()
+                let frames = trial.measured().frames.all().iter();
+                frames.map(|(time, _)| *time).chain(trial.end).collect()
             }),
             Stride::Phase if way == Way::Back => {
                 nearest(run, host, same_since(run, host, now), way, phase_starts)
@@ -142,12 +133,9 @@ fn phase_starts(trial: &Trial) -> Vec<Micros> {
             .map(|(end, _)| *end)
             .filter(|end| end - start < SECOND / 2)
             .unwrap_or(*start);
-        trial
-            .measured()
-            .frames
-            .all()
-            .get(trial.measured().frames.until(time).len())
-            .map_or(time, |(sampled, _)| *sampled)
+        let frames = &trial.measured().frames;
+        let next = frames.all().get(frames.until(time).len());
+        next.map_or(time, |(sampled, _)| *sampled)
     };
     let named = phases
         .iter()

@@ -4,6 +4,24 @@ use super::figures::Figures;
 use super::moment::Moment;
 use crate::units::{NOT_MEASURED, Unit, seconds, short_kib};
 
+/// What a screen's process table is about.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Topic {
+    Overview,
+    Memory,
+    Cpu,
+}
+
+impl Topic {
+    /// Without those of growth, until there is a mark to count that from.
+    pub fn columns(self, moment: &Moment<'_>) -> &'static [Column] {
+        let columns = [OVERVIEW, MEMORY, CPU][self as usize];
+        let has_mark = moment.shown().is_some_and(|shown| shown.mark().is_some());
+        let growth = columns.iter().position(|column| column.name == GROWTH.name);
+        &columns[..growth.filter(|_| !has_mark).unwrap_or(columns.len())]
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Column {
     pub name: &'static str,
@@ -29,7 +47,7 @@ impl Column {
 const fn size(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Column {
     Column {
         name,
-        width: 7,
+        width: 6,
         value,
         show: |kib| short_kib(kib as u64),
         is_a_bound: |_| false,
@@ -46,7 +64,7 @@ const fn share(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Column
 const fn percent(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Column {
     Column {
         name,
-        width: 5,
+        width: 4,
         value,
         show: |percent| format!("{percent:.0}%"),
         is_a_bound: |_| false,
@@ -56,7 +74,7 @@ const fn percent(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Colu
 const fn count(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Column {
     Column {
         name,
-        width: name.len() + 2,
+        width: 0,
         value,
         show: |count| Unit::Plain.format(count.round()),
         is_a_bound: |_| false,
@@ -72,12 +90,12 @@ const PSS: Column = share("PSS", |it| {
 });
 
 const GROWTH: Column = Column {
-    width: 8,
+    width: 7,
     show: signed_kib,
     ..share("growth", |it| it.pss_growth)
 };
 const RES_GROWTH: Column = Column {
-    width: 8,
+    width: 7,
     show: signed_kib,
     ..size("+RES", |it| it.resident_growth)
 };
@@ -91,13 +109,6 @@ pub fn signed_kib(kib: f64) -> String {
 }
 
 pub const OVERVIEW: &[Column] = &[USER, SYSTEM, ANON, SHMEM, PSS, GROWTH];
-
-/// Without those of growth, until there is a mark to count that from.
-pub fn shown(columns: &'static [Column], moment: &Moment<'_>) -> &'static [Column] {
-    let has_mark = moment.shown().is_some_and(|shown| shown.mark().is_some());
-    let growth = columns.iter().position(|column| column.name == GROWTH.name);
-    &columns[..growth.filter(|_| !has_mark).unwrap_or(columns.len())]
-}
 
 pub const MEMORY: &[Column] = &[
     size("RES", |it| Some(it.memory?.resident() as f64)),
@@ -125,7 +136,7 @@ pub const CPU: &[Column] = &[
     SYSTEM,
     Column {
         name: "time",
-        width: 9,
+        width: 8,
         value: |it| Some(seconds(it.activity?.cpu)),
         show: |time| Unit::Seconds.format(time),
         is_a_bound: |it| it.has_exited,

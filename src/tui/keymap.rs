@@ -170,7 +170,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(Looking, "i", &[Explain], "explain", "explain the figures on this screen"),
     bind(Looking, "C", &[Code], "code", "read the workload's source code, except on Why"),
     bind(Looking, "z", &[Zoom], "zoom", "zoom each panel in turn"),
-    bind(Looking, "/", &[Filter], "filter", "filter the processes, trials or output"),
+    bind(Looking, "/", &[Filter], "filter", "filter the table on screen, or the output"),
     bind(Looking, "s", &[Sort], "sort", "sort by the next column; on Memory, the selected one"),
     bind(Looking, "t", &[Tree], "tree", "processes as a tree, or flat"),
     bind(Looking, "f", &[Fold], "fold", "fold or unfold a process's children"),

@@ -12,6 +12,7 @@ mod driver;
 mod effect;
 mod encoder;
 mod figures;
+mod footer;
 mod keymap;
 mod moment;
 mod pace;

@@ -153,6 +153,42 @@ fn on_why_the_points_go_both_ways() {
 }
 
 #[test]
+fn tables_sort_scroll_and_filter_on_every_screen() {
+    let after = |recording, keys: &str| {
+        let mut app = open(recording);
+        press(&mut app, keys);
+        frame(&mut app, (80, 24), FULL)
+    };
+    let is_before = |screen: &str, [first, second]: [&str; 2]| {
+        let (_, body) = screen.split_once('╭').unwrap();
+        assert!(
+            body.find(first).unwrap() < body.find(second).unwrap(),
+            "{screen}"
+        );
+    };
+    is_before(&after(FORK_RECORDING, "L1ss"), ["child 3", "child 1"]);
+    is_before(&after(FORK_RECORDING, "L6"), ["percent=0", "percent=100"]);
+    is_before(&after(FORK_RECORDING, "L6ts"), ["percent=100", "percent=0"]);
+    is_before(
+        &after(ERLANG_RECORDING, "L3zzz"),
+        ["dirty CPU", "dirty I/O"],
+    );
+    is_before(
+        &after(ERLANG_RECORDING, "L3zzzs"),
+        ["dirty I/O", "dirty CPU"],
+    );
+    // A figure that is sorted by comes into view, however far right it is.
+    assert!(after(FORK_RECORDING, "L6ssssss").contains('↓'));
+    assert!(after(FORK_RECORDING, "L6G").contains(" 9/9 "));
+    let lanes = after(FORK_RECORDING, "L7z/child 2");
+    assert!(
+        lanes.contains("21146") && !lanes.contains("21145"),
+        "{lanes}"
+    );
+    assert!(after(FORK_RECORDING, "L6/nothing").contains("Nothing matches"));
+}
+
+#[test]
 fn a_wide_help_shows_every_key_whole() {
     let mut app = open(FORK_RECORDING);
     press(&mut app, "L?");

@@ -13,6 +13,7 @@ pub const STRONG: Style = Style::new().add_modifier(Modifier::BOLD);
 pub const QUIET: Style = Style::new().fg(Color::DarkGray);
 pub const ACCENT: Style = STRONG.fg(Color::Cyan);
 pub const SELECTED: Style = Style::new().add_modifier(Modifier::REVERSED);
+pub const CHOSEN: Style = ACCENT.add_modifier(Modifier::REVERSED);
 pub const GOOD: Style = Style::new().fg(Color::Green);
 pub const DOUBT: Style = Style::new().fg(Color::Yellow);
 pub const BAD: Style = Style::new().fg(Color::Red);
@@ -28,7 +29,7 @@ pub struct Fill {
     pub style: Style,
 }
 
-/// Its glyph leaves a line free, which keeps the bars of neighbouring rows apart.
+/// The glyph leaves a line free, which keeps the bars of neighbouring rows apart.
 const fn fill(name: &'static str, colour: Color) -> Fill {
     Fill {
         name,

@@ -64,13 +64,13 @@ impl Editor {
             let param = declared().find(|param| param.name == name);
             field(name, describe(name, param, scenario.users.get(name)), text)
         });
-        let fields: Vec<Field> = params
-            .chain([field(
-                REPEATS,
-                "Every point is measured this many times.".to_owned(),
-                &scenario.settings.repeats.to_string(),
-            )])
-            .collect();
+        let mut fields = Vec::from_iter(params);
+        let about = "Every point is measured this many times.".to_owned();
+        fields.push(field(
+            REPEATS,
+            about,
+            &scenario.settings.repeats.to_string(),
+        ));
         Ok(Self {
             checked: Ok((draft.clone(), cost(&scenario, &history))),
             history,
@@ -82,59 +82,33 @@ impl Editor {
 
     fn check(&self) -> std::result::Result<(Draft, String), String> {
         let mut overrides = self.draft.overrides.clone();
-        for (index, field) in self
-            .fields
-            .iter()
-            .enumerate()
-            .filter(|(_, field)| field.typed.text() != field.original)
-        {
+        for (index, field) in self.fields.iter().enumerate() {
             match field.typed.text().trim() {
+                _ if field.typed.text() == field.original => {}
                 "" => return Err(format!("{} needs a value", field.name)),
                 text if index + 1 == self.fields.len() => {
-                    overrides.repeats = Some(
-                        catalogue::whole_number(text)?
-                            .try_into()
-                            .unwrap_or(u32::MAX),
-                    )
+                    let repeats = catalogue::whole_number(text)?;
+                    overrides.repeats = Some(repeats.try_into().unwrap_or(u32::MAX));
                 }
                 text => drop(overrides.set.insert(field.name.clone(), text.to_owned())),
             }
         }
-        let scenario =
-            Scenario::read(&self.draft.source, &overrides).map_err(|mistakes| mistakes.first())?;
-        Ok((
-            Draft {
-                source: self.draft.source.clone(),
-                overrides,
-            },
-            cost(&scenario, &self.history),
-        ))
+        let source = self.draft.source.clone();
+        let scenario = Scenario::read(&source, &overrides).map_err(|mistakes| mistakes.first())?;
+        Ok((Draft { source, overrides }, cost(&scenario, &self.history)))
     }
 }
 
 fn cost(scenario: &Scenario, history: &History) -> String {
-    let outline = &scenario.outline;
-    let more = if outline.precision.is_some() {
-        " or more"
-    } else {
-        ""
-    };
-    let forecast = (history.forecast(outline, scenario.settings.warmup))
-        .map(|forecast| format!(", taking {forecast}"));
-    format!(
-        "{}{more}{}",
-        count(scenario.trial_count(), "trial"),
-        forecast.unwrap_or_default()
-    )
+    let mut text = count(scenario.trial_count(), "trial");
+    text.extend(scenario.outline.precision.is_some().then_some(" or more"));
+    let forecast = history.forecast(&scenario.outline, scenario.settings.warmup);
+    text.extend(forecast.map(|forecast| format!(", taking {forecast}")));
+    text
 }
 
 fn describe(name: &str, param: Option<&Param>, users: Option<&IndexSet<String>>) -> String {
-    let labels = Vec::from_iter(
-        users
-            .into_iter()
-            .flatten()
-            .map(|label| format!("`{label}`")),
-    );
+    let labels = Vec::from_iter(users.into_iter().flatten().map(|it| format!("`{it}`")));
     let owner = match &labels[..] {
         [] => format!("No workload of this run uses {name}."),
         [one] => format!("The workload {one} uses {name}."),
@@ -154,66 +128,43 @@ fn describe(name: &str, param: Option<&Param>, users: Option<&IndexSet<String>>)
 
 impl Dialog for Editor {
     fn draw(&mut self, buffer: &mut Buffer) {
-        let inside = popup(
-            buffer,
-            "Edit params; commas make a sweep",
-            "↑↓ field  Enter run  Esc cancel",
-            66,
-            self.fields.len() + FOOT,
-        );
+        let title = "Edit params; commas make a sweep";
+        let hints = "↑↓ field  Enter run  Esc cancel";
+        let inside = popup(buffer, title, hints, 66, self.fields.len() + FOOT);
         let (list, foot) = split_bottom(inside, FOOT);
-        let names = self
-            .fields
-            .iter()
-            .map(|field| field.name.len())
-            .max()
-            .unwrap_or_default()
-            .min(24)
-            + 4;
-        let lines = self
-            .selection
-            .window(self.fields.len(), list.height.into())
-            .map(|index| {
-                let field = &self.fields[index];
-                match index == self.selection.index {
-                    true => [Span::styled(
-                        pad(&format!("▸ {}", field.name), names),
-                        theme::ACCENT,
-                    )]
-                    .into_iter()
-                    .chain(
-                        field
-                            .typed
-                            .spans(usize::from(list.width).saturating_sub(names)),
-                    )
-                    .collect(),
-                    false => Line::from(vec![
-                        Span::raw(pad(&format!("  {}", field.name), names)),
-                        Span::styled(
-                            field.typed.text(),
-                            if field.typed.text() == field.original {
-                                theme::PLAIN
-                            } else {
-                                theme::STRONG
-                            },
-                        ),
-                    ]),
-                }
-            });
+        let names = self.fields.iter().map(|field| field.name.len());
+        let names = names.fold(0, usize::max).min(24) + 4;
+        let shown = self.selection.window(self.fields.len(), list.height.into());
+        let lines = shown.map(|index| {
+            let field = &self.fields[index];
+            let label = |pointer: char| pad(&format!("{pointer} {}", field.name), names);
+            if index == self.selection.index {
+                let typed = field
+                    .typed
+                    .spans(usize::from(list.width).saturating_sub(names));
+                return [vec![Span::styled(label('▸'), theme::ACCENT)], typed]
+                    .concat()
+                    .into();
+            }
+            let text = field.typed.text();
+            let style = if text == field.original {
+                theme::PLAIN
+            } else {
+                theme::STRONG
+            };
+            Span::raw(label(' ')) + Span::styled(text, style)
+        });
         put_all(buffer, list, lines);
         let verdict = match &self.checked {
             Ok((_, cost)) => wrapped(&format!("Enter runs {cost}"), foot.width, theme::GOOD),
             Err(mistake) => wrapped(mistake, foot.width, theme::BAD),
         };
-        let about = wrapped(
-            &self.fields[self.selection.index].about,
-            foot.width,
-            theme::QUIET,
-        );
+        let about = &self.fields[self.selection.index].about;
+        let about = wrapped(about, foot.width, theme::QUIET);
         put_all(
             buffer,
             foot,
-            [Line::default()].into_iter().chain(verdict).chain(about),
+            [vec![Line::default()], verdict, about].concat(),
         );
     }
 

@@ -5,7 +5,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout};
 use ratatui::text::{Line, Span};
 
-use super::{Dialog, Reply, read_on};
+use super::{Dialog, Reply, draw_choices, read_on};
 use crate::catalogue::glossary;
 use crate::event::Memory;
 use crate::text::pad;
@@ -37,92 +37,54 @@ impl Explain {
 fn four_kinds(name: &str, memory: &Memory) -> Vec<Line<'static>> {
     let cell = |index: usize, kib: u64| {
         let fill = theme::RESIDENT[index];
-        [
-            Span::styled(fill.glyph.to_string(), fill.style),
-            Span::styled(
-                pad(&format!(" {} {}", fill.name, short_kib(kib)), 19),
-                theme::STRONG,
-            ),
-        ]
+        let figure = format!(" {} {}", fill.name, short_kib(kib));
+        Span::styled(fill.glyph.to_string(), fill.style)
+            + Span::styled(pad(&figure, 19), theme::STRONG)
     };
-    let row = |kind: &str, rest: Vec<Span<'static>>| {
-        Line::from_iter([Span::raw(pad(kind, 11))].into_iter().chain(rest))
-    };
-    let examples = |private: &str, shared: &str| {
-        row(
-            "",
-            vec![Span::styled(pad(private, 20) + shared, theme::QUIET)],
+    let row = |kind: &str, cells: [Line<'static>; 2]| {
+        Line::from_iter(
+            [Span::raw(pad(kind, 11))]
+                .into_iter()
+                .chain(cells.into_iter().flatten()),
         )
     };
+    let words =
+        |private, shared, style| Line::styled(format!("{:11}{private:20}{shared}", ""), style);
     vec![
         Line::default(),
         Line::styled(format!("The four kinds in {name}"), theme::STRONG),
-        row("", vec![Span::raw(pad("private", 20) + "shared")]),
-        row(
-            "anonymous",
-            [cell(0, memory.anon), cell(1, memory.shmem)].concat(),
-        ),
-        examples("heap, stack", "MAP_SHARED, shm"),
-        row(
-            "file",
-            [
-                cell(2, memory.file).to_vec(),
-                vec![Span::raw("also in RSfd")],
-            ]
-            .concat(),
-        ),
-        examples("program, libraries", "mapped data files"),
+        words("private", "shared", theme::PLAIN),
+        row("anonymous", [cell(0, memory.anon), cell(1, memory.shmem)]),
+        words("heap, stack", "MAP_SHARED, shm", theme::QUIET),
+        row("file", [cell(2, memory.file), "also in RSfd".into()]),
+        words("program, libraries", "mapped data files", theme::QUIET),
     ]
 }
 
 impl Dialog for Explain {
     fn draw(&mut self, buffer: &mut Buffer) {
-        let inside = popup(
-            buffer,
-            "What the figures mean",
-            "↑↓ other figures  Esc close",
-            72,
-            14,
-        );
+        let hints = "↑↓ other figures  Esc close";
+        let inside = popup(buffer, "What the figures mean", hints, 72, 14);
         let names = self
             .terms
             .iter()
             .map(String::len)
-            .max()
-            .unwrap_or_default()
-            .min(22) as u16
-            + 3;
-        let [list, side] = Layout::horizontal([Constraint::Length(names), Constraint::Fill(1)])
-            .spacing(1)
-            .areas(inside);
-        let terms = self
-            .selection
-            .window(self.terms.len(), list.height.into())
-            .map(|index| match index == self.selection.index {
-                true => Line::styled(
-                    pad(&format!("▸ {}", self.terms[index]), names.into()),
-                    theme::ACCENT.patch(theme::SELECTED),
-                ),
-                false => Line::raw(format!("  {}", self.terms[index])),
-            });
-        put_all(buffer, list, terms);
+            .fold(0, usize::max)
+            .min(22);
+        let widths = [Constraint::Length(names as u16 + 3), Constraint::Fill(1)];
+        let [list, side] = Layout::horizontal(widths).spacing(1).areas(inside);
+        draw_choices(buffer, list, &self.terms, &mut self.selection);
         let Some(term) = self.terms.get(self.selection.index) else {
             return;
         };
         let text = glossary::explain(term).unwrap_or_else(|| "A metric that this scenario or its workload defines; the ending of its name gives its unit.".to_owned());
-        let process = self
-            .process
-            .as_ref()
-            .filter(|_| columns::MEMORY.iter().any(|column| column.name == term));
-        put_all(
-            buffer,
-            side,
-            wrapped(&text, side.width, theme::PLAIN).into_iter().chain(
-                process
-                    .into_iter()
-                    .flat_map(|(name, memory)| four_kinds(name, memory)),
-            ),
-        );
+        let mut lines = wrapped(&text, side.width, theme::PLAIN);
+        if let Some((name, memory)) = &self.process
+            && columns::MEMORY.iter().any(|column| column.name == term)
+        {
+            lines.extend(four_kinds(name, memory));
+        }
+        put_all(buffer, side, lines);
     }
 
     fn key(&mut self, key: KeyEvent) -> Reply {

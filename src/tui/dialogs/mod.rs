@@ -1,24 +1,26 @@
 //! Dialogs, which open over a screen and receive its keys.
 
-mod code;
 mod editor;
 mod explain;
-mod help;
 mod menu;
-mod stack;
+mod pager;
 
 use crossterm::event::KeyEvent;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
 
-pub use code::Code;
 pub use editor::Editor;
 pub use explain::Explain;
-pub use help::Help;
 pub use menu::Menu;
-pub use stack::Stack;
+pub use pager::Pager;
 
 use super::effect::{Dialog, Effect, Reply};
 use super::keymap::{self, Action, Group};
+use super::theme;
+use super::widgets::put_all;
 use super::widgets::selection::Selection;
+use crate::text::pad;
 
 const DISMISS: Reply = Reply::Close(Effect::Nothing);
 
@@ -35,4 +37,16 @@ fn read_on(key: KeyEvent, opener: Action, selection: &mut Selection) -> Reply {
         }
         _ => Reply::PassOn,
     }
+}
+
+fn draw_choices(buffer: &mut Buffer, area: Rect, choices: &[String], selection: &mut Selection) {
+    let shown = selection.window(choices.len(), area.height.into());
+    let lines = shown.map(|index| match index == selection.index {
+        true => Line::styled(
+            pad(&format!("▸ {}", choices[index]), area.width.into()),
+            theme::CHOSEN,
+        ),
+        false => Line::raw(format!("  {}", choices[index])),
+    });
+    put_all(buffer, area, lines);
 }

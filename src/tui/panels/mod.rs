@@ -1,6 +1,5 @@
 //! The panels that screens are made of, a file for each.
 
-pub mod chrome;
 pub mod counters;
 pub mod cpu_chart;
 pub mod curve;

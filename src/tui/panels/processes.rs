@@ -3,36 +3,22 @@
 use indexmap::IndexMap;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
+use super::counters::unlisted_row;
 use super::process_totals::{cpu_summary, memory_summary};
 use crate::analysis::run::{Process, Trial};
 use crate::event::{Exit, signal_name};
-use crate::text::{pad, pad_left};
-use crate::tui::columns::Column;
+use crate::tui::columns::Topic;
 use crate::tui::moment::{Moment, Shown, View};
 use crate::tui::rows::{ProcessTable, Row, RowKey};
 use crate::tui::theme;
-use crate::tui::widgets::{bar, notice, panel, put, split_bottom, split_top};
+use crate::tui::widgets::empty_panel;
+use crate::tui::widgets::table::{self, Cell, Column, Table};
 
-const PID_WIDTH: usize = 8;
-const LEAST_BAR: usize = 6;
+const PID_WIDTH: usize = 7;
 const MOST_ROWS: usize = 100;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Bars {
-    Memory,
-    Cpu,
-    None,
-}
-
-pub struct Processes<'a> {
-    pub columns: &'a [Column],
-    pub bars: Bars,
-    /// The column that `s` and `i` are about.
-    pub cursor: Option<usize>,
-}
 
 /// The height that shows every row, if there are few. It holds still as trials come and go.
 pub fn height_wanted(moment: &Moment<'_>, lists_exited: bool) -> u16 {
@@ -52,7 +38,7 @@ pub fn height_wanted(moment: &Moment<'_>, lists_exited: bool) -> u16 {
     rows.max().unwrap_or(1).clamp(2, MOST_ROWS) as u16 + 4
 }
 
-/// At one time, and counted no further than `MOST_ROWS`.
+/// The most processes that were alive at one time, counted no further than `MOST_ROWS`.
 fn most_alive(trial: &Trial) -> usize {
     let (mut alive, mut most) = (Vec::<&Process>::new(), 0);
     for process in &trial.processes {
@@ -66,255 +52,112 @@ fn most_alive(trial: &Trial) -> usize {
     most
 }
 
-impl Processes<'_> {
-    pub fn draw(
-        &self,
-        buffer: &mut Buffer,
-        area: Rect,
-        moment: &Moment<'_>,
-        table: &mut ProcessTable,
-    ) {
-        let shown = moment.shown();
-        let rows = shown
-            .map(|shown| table.rows(&shown, moment.time))
-            .unwrap_or_default();
-        let unlisted = (shown.filter(|_| self.bars == Bars::Cpu && area.height > 5))
-            .and_then(|shown| super::counters::unlisted_row(&shown, PID_WIDTH + 1));
-        let unlisted_rows = usize::from(unlisted.is_some());
-        let visible = table.selection.window(
-            rows.len(),
-            usize::from(area.height).saturating_sub(4 + unlisted_rows),
-        );
-        let mut legend = match self.bars {
-            Bars::Memory => theme::legend(&theme::RESIDENT),
-            Bars::Cpu => theme::legend(&theme::CPU),
-            Bars::None => vec![Span::raw(" ←→ more columns ")],
-        };
-        legend.push(Span::styled(table.selection.position(), theme::QUIET));
-        let inside = panel(
-            buffer,
-            area,
-            &title(moment, shown, table, self.bars != Bars::Cpu),
-            legend,
-        );
-        let Some(shown) = shown.filter(|_| !rows.is_empty()) else {
-            return notice(
-                buffer,
-                inside,
-                &if table.filter.is_empty() {
-                    moment.why_empty()
-                } else {
-                    "No process matches the filter; Esc clears it.".to_owned()
-                },
-            );
-        };
-        let (heading, rest) = split_top(inside, 1);
-        let (body, foot) = split_bottom(rest, 1);
-        put(buffer, body, visible.len(), unlisted.unwrap_or_default());
-
-        let ended = |row: &Row| {
-            Some(row.process(&shown))
-                .filter(|process| process.ended.is_some_and(|ended| ended <= moment.time))
-        };
-        let exit_of = |row: &Row, room: usize| {
-            ended(row)
-                .and_then(|process| process.exit)
-                .filter(|_| !row.figures.has_exited)
-                .map(|exit| exit_within(exit, room))
-                .unwrap_or_default()
-        };
-        let exits = rows[visible.clone()]
-            .iter()
-            .map(|row| exit_of(row, usize::MAX).width())
-            .max()
-            .unwrap_or_default();
-        let width = usize::from(inside.width);
-        let names = rows[visible.clone()]
-            .iter()
-            .map(|row| row.name(&shown, moment.time).width())
-            .max()
-            .unwrap_or_default()
-            .clamp(9, self.widest_name(width, exits));
-        let lead = PID_WIDTH + 1 + names + 2;
-        let columns = self.fitting(width.saturating_sub(lead));
-        let room = width.saturating_sub(
-            lead + self.columns[columns.clone()]
-                .iter()
-                .map(|column| column.width)
-                .sum::<usize>()
-                + 3,
-        );
-        let names_of = columns.clone().map(|index| {
-            let column = &self.columns[index];
-            let arrow = if table.sort.is_some_and(|sort| sort.name == column.name) {
-                "↓"
-            } else {
-                ""
-            };
-            Span::styled(
-                pad_left(&format!("{arrow}{}", column.name), column.width),
-                if Some(index) == self.cursor {
-                    theme::SELECTED
-                } else {
-                    theme::STRONG
-                },
-            )
-        });
-        put(
-            buffer,
-            heading,
-            0,
-            [Span::styled(
-                format!("{} {} S", pad_left("PID", PID_WIDTH), pad("NAME", names)),
-                theme::STRONG,
-            )]
-            .into_iter()
-            .chain(names_of)
-            .collect::<Line<'_>>(),
-        );
-
-        let exits = exits.min(room);
-        let full = rows
-            .iter()
-            .filter(|row| !row.figures.has_exited)
-            .map(|row| self.parts(row).iter().map(|(amount, _)| amount).sum())
-            .fold(if self.bars == Bars::Cpu { 100.0 } else { 1.0 }, f64::max);
-        for (line, index) in visible.enumerate() {
-            let (row, is_selected) = (&rows[index], index == table.selection.index);
-            if let RowKey::Role(role) = row.key {
-                put(
-                    buffer,
-                    body,
-                    line,
-                    role_heading(&shown, role, is_selected, width),
-                );
-                continue;
-            }
-            let process = row.process(&shown);
-            let pid = if matches!(row.key, RowKey::Group(_) | RowKey::Exited(_)) {
-                String::new()
-            } else {
-                process.pid.to_string()
-            };
-            let identity = format!(
-                "{}{} {}",
-                if is_selected { '▸' } else { ' ' },
-                pad_left(&pid, PID_WIDTH - 1),
-                pad(&row.name(&shown, moment.time), names)
-            );
-            let mut spans = vec![Span::styled(
-                identity,
-                if is_selected {
-                    theme::ACCENT
-                } else {
-                    theme::PLAIN
-                },
-            )];
-            match (row.figures.activity, ended(row)) {
-                (activity, _) if row.figures.has_exited => {
-                    let cells = self.columns[columns.clone()].iter();
-                    let cells = cells.map(|it| pad_left(&it.text(&row.figures), it.width));
-                    let figures = format!(" -{} ", String::from_iter(cells));
-                    spans.extend(activity.map(|_| Span::styled(figures, theme::QUIET)));
-                    spans.push(fates(row, &shown));
-                }
-                (None, _) => spans.push(Span::styled(" not sampled yet", theme::QUIET)),
-                (Some(activity), ended) => {
-                    let state = if ended.is_some() { '-' } else { activity.state };
-                    spans.push(Span::styled(
-                        format!(" {state}"),
-                        if matches!(state, 'T' | 'Z' | 'D') {
-                            theme::DOUBT
-                        } else {
-                            theme::PLAIN
-                        },
-                    ));
-                    spans.extend(self.columns[columns.clone()].iter().map(|column| {
-                        Span::raw(pad_left(&column.text(&row.figures), column.width))
-                    }));
-                    if self.bars != Bars::None && room - exits >= LEAST_BAR {
-                        spans.push(Span::raw("  "));
-                        spans.extend(bar(&self.parts(row), full, room - exits));
-                    }
-                    spans.extend(
-                        (exits > 2).then(|| {
-                            Span::styled(exit_of(row, exits), theme::of_exit(process.exit))
-                        }),
-                    );
-                }
-            }
-            put(buffer, body, line, spans);
-        }
-        put(
-            buffer,
-            foot,
-            0,
-            if self.bars == Bars::Cpu {
-                cpu_summary(moment, &shown)
-            } else {
-                memory_summary(moment, &shown)
-            },
-        );
-    }
-
-    /// A command line takes what the first columns, a short bar and the exits leave over.
-    fn widest_name(&self, width: usize, exits: usize) -> usize {
-        let columns: usize = self.columns.iter().take(7).map(|column| column.width).sum();
-        let bar = if self.bars == Bars::None || width < 100 {
-            0
-        } else {
-            2 * LEAST_BAR
-        };
-        let left = width
-            .saturating_sub(PID_WIDTH + 3 + columns + bar + exits + if exits > 0 { 3 } else { 0 });
-        left.clamp(width / 5, width * 2 / 5).max(9)
-    }
-
-    /// The columns that there is room for, with the cursor's among them.
-    fn fitting(&self, room: usize) -> std::ops::Range<usize> {
-        let end_from = |first: usize| {
-            first
-                + self.columns[first..]
-                    .iter()
-                    .scan(0, |used, column| {
-                        *used += column.width;
-                        Some(*used)
-                    })
-                    .take_while(|used| *used <= room)
-                    .count()
-        };
-        let cursor = self.cursor.unwrap_or(0);
-        let first = (0..cursor)
-            .find(|&first| end_from(first) > cursor)
-            .unwrap_or(cursor);
-        first..end_from(first)
-    }
-
-    fn parts(&self, Row { figures, .. }: &Row) -> Vec<(f64, theme::Fill)> {
-        let memory = figures.memory.unwrap_or_default();
-        match self.bars {
-            Bars::Cpu => [figures.recent.user, figures.recent.system]
-                .map(|time| figures.percent(time))
+pub fn draw(
+    buffer: &mut Buffer,
+    area: Rect,
+    moment: &Moment<'_>,
+    processes: &mut ProcessTable,
+    topic: Topic,
+) {
+    let Some(shown) = moment.shown() else {
+        return empty_panel(buffer, area, "Processes", &moment.why_empty());
+    };
+    let (rows, figures) = (processes.rows(&shown, moment.time), topic.columns(moment));
+    let width = usize::from(area.width);
+    let mut columns = vec![
+        Column::id("PID", PID_WIDTH),
+        Column::text("NAME", width / 5..=width * 2 / 5),
+        Column::id("S", 1),
+    ];
+    columns.extend(figures.iter().map(|it| Column::figure(it.name, it.width)));
+    columns.push(Column::rest(if width < 100 || topic == Topic::Memory {
+        0
+    } else {
+        14
+    }));
+    columns.push(Column::text("", 6..=usize::MAX));
+    let below = match topic {
+        Topic::Cpu => {
+            let unlisted = unlisted_row(&shown, PID_WIDTH + 2).filter(|_| area.height > 5);
+            unlisted
                 .into_iter()
-                .zip(theme::CPU)
-                .collect(),
-            _ => [memory.anon, memory.shmem, memory.file]
-                .map(|kib| kib as f64)
-                .into_iter()
-                .zip(theme::RESIDENT)
-                .collect(),
+                .chain([cpu_summary(moment, &shown)])
+                .collect()
         }
+        _ => vec![memory_summary(moment, &shown)],
+    };
+    let table = Table {
+        legend: match topic {
+            Topic::Overview => theme::legend(&theme::RESIDENT),
+            Topic::Memory => vec![Span::raw(" ←→ more columns ")],
+            Topic::Cpu => theme::legend(&theme::CPU),
+        },
+        why_empty: moment.why_empty().into(),
+        sorted_figure: processes
+            .sort
+            .and_then(|sort| figures.iter().position(|it| it.name == sort.name)),
+        selected_figure: (topic == Topic::Memory)
+            .then(|| processes.memory_column.min(figures.len() - 1)),
+        has_pointer: true,
+        below,
+        ..Table::new(title(moment, &shown, topic), columns)
+    };
+    let live = rows.iter().filter(|row| !row.figures.has_exited);
+    let sums = live.map(|row| bar_parts(row, topic).iter().map(|(amount, _)| amount).sum());
+    let full_bar = sums.fold(if topic == Topic::Cpu { 100.0 } else { 1.0 }, f64::max);
+    table.draw(buffer, area, &mut processes.state, rows, |row| {
+        let (process, name) = (row.process(&shown), row.name(&shown, moment.time));
+        let identity = match row.key {
+            RowKey::Role(_) => return role_heading(&name),
+            RowKey::Process(_) => table::Row::new([process.pid.to_string(), name]),
+            RowKey::Group(_) | RowKey::Exited(_) => table::Row::new([String::new(), name]),
+        };
+        let texts = figures.iter().map(|column| column.text(&row.figures));
+        let has_ended = process.ended.is_some_and(|ended| ended <= moment.time);
+        match (row.figures.activity, row.figures.has_exited) {
+            (None, false) => identity.tail(Span::styled("not sampled yet", theme::QUIET)),
+            (None, true) => identity.tail(fates(&row, &shown)),
+            (Some(_), true) => {
+                let texts = ["-".to_owned()].into_iter().chain(texts);
+                let quiet = texts.map(|text| Span::styled(text, theme::QUIET));
+                identity.and(quiet).tail(fates(&row, &shown))
+            }
+            (Some(activity), false) => {
+                let state = match activity.state {
+                    _ if has_ended => Span::raw("-"),
+                    state @ ('T' | 'Z' | 'D') => Span::styled(state.to_string(), theme::DOUBT),
+                    state => Span::raw(state.to_string()),
+                };
+                let bar = Cell::bar(bar_parts(&row, topic), full_bar);
+                let exit = process.exit.filter(|_| has_ended).map(exit_cell);
+                identity.and([state]).and(texts).and([bar]).and(exit)
+            }
+        }
+    });
+}
+
+fn bar_parts(Row { figures, .. }: &Row, topic: Topic) -> Vec<(f64, theme::Fill)> {
+    let memory = figures.memory.unwrap_or_default();
+    let sizes = [memory.anon, memory.shmem, memory.file].map(|kib| kib as f64);
+    let shares = [figures.recent.user, figures.recent.system].map(|time| figures.percent(time));
+    match topic {
+        Topic::Overview => sizes.into_iter().zip(theme::RESIDENT).collect(),
+        Topic::Memory => Vec::new(),
+        Topic::Cpu => shares.into_iter().zip(theme::CPU).collect(),
     }
 }
 
-/// Where " killed by SIGTERM" has no room, it is " TERM".
-fn exit_within(exit: Exit, room: usize) -> String {
-    match (exit, format!(" {exit}")) {
-        (Exit::Signal { signal, .. }, whole) if whole.len() > room => {
-            format!(" {}", signal_name(signal).trim_start_matches("SIG"))
-        }
-        (_, whole) => whole,
-    }
+/// Where "killed by SIGTERM" has no room, it is "TERM".
+fn exit_cell(exit: Exit) -> Cell<'static> {
+    Cell::fitted(exit.to_string(), move |room| {
+        let text = match (exit, exit.to_string()) {
+            (Exit::Signal { signal, .. }, whole) if whole.len() > room => {
+                signal_name(signal).trim_start_matches("SIG").to_owned()
+            }
+            (_, whole) => whole,
+        };
+        Span::styled(text, theme::of_exit(Some(exit)))
+    })
 }
 
 /// How the processes of an exited row ended. Failures come first, since the line may be cut.
@@ -332,77 +175,39 @@ fn fates(row: &Row, shown: &Shown<'_>) -> Span<'static> {
         }
     };
     let worst = counts.first().and_then(|(exit, _)| *exit);
-    Span::styled(format!(" {text}"), theme::of_exit(worst))
+    Span::styled(text, theme::of_exit(worst))
 }
 
-fn role_heading(
-    shown: &Shown<'_>,
-    role: usize,
-    is_selected: bool,
-    width: usize,
-) -> Vec<Span<'static>> {
-    let name = shown.trial.roles[role].name.as_deref().unwrap_or_default();
-    let (cursor, style) = if is_selected {
-        ('▸', theme::ACCENT)
-    } else {
-        (' ', theme::STRONG)
-    };
-    let mut spans = vec![
-        Span::styled(cursor.to_string(), style),
-        Span::styled("─".repeat(PID_WIDTH - 1), theme::QUIET),
-        Span::styled(format!(" {name}"), style),
-        Span::styled(", in none of the totals ", theme::QUIET),
-    ];
-    let used: usize = spans.iter().map(Span::width).sum();
-    spans.push(Span::styled(
-        "─".repeat(width.saturating_sub(used + 1)),
-        theme::QUIET,
-    ));
-    spans
+fn role_heading(name: &str) -> table::Row<'static> {
+    let (name, note) = (format!(" {name}"), ", in none of the totals ");
+    table::Row::default().tail(Cell::fitted("", move |width| {
+        let left = width.saturating_sub(PID_WIDTH + name.width() + note.len() + 1);
+        vec![
+            Span::styled("─".repeat(PID_WIDTH), theme::QUIET),
+            Span::styled(name.clone(), theme::STRONG),
+            Span::styled(format!("{note}{}", "─".repeat(left)), theme::QUIET),
+        ]
+    }))
 }
 
-fn title(
-    moment: &Moment<'_>,
-    shown: Option<Shown<'_>>,
-    table: &ProcessTable,
-    has_growth: bool,
-) -> String {
-    let which = match shown {
-        Some(shown)
-            if moment
-                .trial()
-                .is_some_and(|current| current.start != shown.trial.start) =>
-        {
-            " of an earlier trial"
-        }
-        Some(shown) if shown.trial.measured().frames.len() > 0 => match shown.view {
-            View::Now => "",
-            View::Peak => " at their peak",
-            View::PeakUnderLoad => " at their peak under load",
-            View::End => " at the end",
-        },
-        _ => "",
-    };
-    let filter = if table.filter.is_empty() {
-        String::new()
-    } else {
-        format!(" /{}", table.filter)
-    };
-    let phases = shown
-        .filter(|_| which.is_empty())
-        .map(|shown| shown.trial.phases.until(moment.time));
-    let phase = match phases.unwrap_or_default() {
-        [.., (_, Some(name))] => format!(" ({name})"),
-        [.., (_, Some(name)), (_, None)] if name != "timed" => format!(" (after {name})"),
+fn title(moment: &Moment<'_>, shown: &Shown<'_>, topic: Topic) -> String {
+    let trial = shown.trial;
+    let is_earlier = moment.trial().is_some_and(|it| it.start != trial.start);
+    let mut title = "Processes".to_owned();
+    title += &match (shown.view, trial.phases.until(moment.time)) {
+        _ if is_earlier => " of an earlier trial".to_owned(),
+        (View::Peak, _) if shown.frame().is_some() => " at their peak".to_owned(),
+        (View::PeakUnderLoad, _) => " at their peak under load".to_owned(),
+        (View::End, _) => " at the end".to_owned(),
+        (_, [.., (_, Some(name))]) => format!(" ({name})"),
+        (_, [.., (_, Some(name)), (_, None)]) if name != "timed" => format!(" (after {name})"),
         _ => String::new(),
     };
-    let forgotten = match shown.map_or(0, |shown| shown.trial.forgotten) {
-        0 => String::new(),
-        count => format!(", without the {count} oldest"),
-    };
-    let mark = shown.and_then(|shown| shown.mark()).filter(|_| has_growth);
-    let growth = mark
-        .map(|(_, mark)| format!(", growth since {}", mark.name))
-        .unwrap_or_default();
-    format!("Processes{which}{phase}{growth}{forgotten}{filter}")
+    if let Some((_, mark)) = shown.mark().filter(|_| topic != Topic::Cpu) {
+        title += &format!(", growth since {}", mark.name);
+    }
+    if trial.forgotten > 0 {
+        title += &format!(", without the {} oldest", trial.forgotten);
+    }
+    title
 }

@@ -2,60 +2,60 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
 use crate::analysis::hosts::task_summary;
-use crate::text::{count, pad, pad_left};
+use crate::text::count;
 use crate::tui::moment::Moment;
 use crate::tui::theme;
-use crate::tui::widgets::{panel, put_all};
+use crate::tui::widgets::table::{Column, Row, Table, TableState};
 
 /// 0 for a run that is no array.
 pub fn height_wanted(moment: &Moment<'_>) -> usize {
-    let tasks = moment
+    match moment
         .run
         .hosts
         .iter()
         .filter(|host| host.task.is_some())
-        .count();
-    if tasks == 0 { 0 } else { tasks + 2 }
+        .count()
+    {
+        0 => 0,
+        tasks => tasks + 2,
+    }
 }
 
-/// The list scrolls with the task whose processes are on screen.
+/// The pointer is on the task whose processes are on screen.
 pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
-    let title = format!("Tasks: {}", task_summary(moment.run).unwrap_or_default());
-    let inside = panel(buffer, area, &title, Vec::new());
-    let first = (moment.host + 1).saturating_sub(inside.height.into());
-    let hosts = moment
-        .run
-        .hosts
-        .iter()
-        .enumerate()
-        .skip(first)
-        .take(inside.height.into());
-    let lines = hosts.filter_map(|(index, host)| {
-        let task = host.task.as_ref()?;
-        let trials = host
-            .trials
-            .iter()
-            .filter(|&&trial| moment.run.trials[trial].is_listed());
-        let (pointer, style) = if index == moment.host {
-            ('▸', theme::ACCENT)
-        } else {
-            (' ', theme::PLAIN)
-        };
-        let node = host.info.as_ref().map_or("", |info| &info.name);
-        let state_style = match task.state.as_str() {
+    let run = moment.run;
+    let title = format!("Tasks: {}", task_summary(run).unwrap_or_default());
+    let columns = [
+        Column::text("", 9..=12),
+        Column::text("", 16..=32),
+        Column::id("", 10),
+    ];
+    let table = Table {
+        extra_gap: 1,
+        has_pointer: true,
+        ..Table::new(title, columns)
+    };
+    let mut state = TableState::default();
+    state.selection.index = moment.host;
+    let hosts = run.hosts.iter().enumerate().collect();
+    table.draw(buffer, area, &mut state, hosts, |(index, host)| {
+        let node = host.info.as_ref().map_or(" ", |info| &info.name).to_owned();
+        let trials = host.trials.iter().filter(|&&it| run.trials[it].is_listed());
+        let row = Row::new([
+            format!("task {index}"),
+            node,
+            count(trials.count(), "trial"),
+        ]);
+        let Some(task) = &host.task else { return row };
+        let style = match task.state.as_str() {
             "running" => theme::PLAIN,
             "completed" => theme::GOOD,
             _ if task.is_active() => theme::DOUBT,
             _ => theme::BAD,
         };
-        Some(Line::from(vec![
-            Span::styled(format!("{pointer}task {index:<4}{}", pad(node, 16)), style),
-            Span::raw(pad_left(&count(trials.count(), "trial"), 12)),
-            Span::styled(format!("  {task}"), state_style),
-        ]))
+        row.tail(Span::styled(task.to_string(), style))
     });
-    put_all(buffer, inside, lines);
 }

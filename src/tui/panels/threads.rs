@@ -3,14 +3,14 @@
 use indexmap::IndexMap;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use crate::analysis::run::Process;
-use crate::text::{pad, pad_left};
 use crate::tui::moment::Moment;
 use crate::tui::theme;
-use crate::tui::widgets::{bar, notice, panel, put_all};
-use crate::units::{Micros, SECOND, Unit, seconds};
+use crate::tui::widgets::empty_panel;
+use crate::tui::widgets::table::{Cell, Column, Row, Table, TableState};
+use crate::units::{Micros, NOT_MEASURED, SECOND, Unit, seconds};
 
 /// The role of an Erlang node's thread, from its name: `1_scheduler` or `1_dirty_cpu_sch` in OTP 25,
 /// and `erts_sched_1` or `erts_dcpus_1` later.
@@ -30,32 +30,22 @@ struct Load {
     total: Micros,
 }
 
+/// `below` is drawn under the threads.
 pub fn draw(
     buffer: &mut Buffer,
     area: Rect,
-    process: Option<&Process>,
-    time: Micros,
     moment: &Moment<'_>,
+    (process, time): (Option<&Process>, Micros),
+    below: Vec<Line<'_>>,
+    state: &mut TableState,
 ) {
-    let born = moment
-        .run
-        .header
-        .source
-        .as_ref()
-        .and(moment.run.trial_at(moment.host, time))
-        .map(|trial| trial.start);
-    let inside = panel(
-        buffer,
-        area,
-        &process.map_or("Threads".to_owned(), |process| {
-            format!("Threads of {} (pid {})", process.name, process.pid)
-        }),
-        Vec::new(),
-    );
+    let title = process.map_or("Threads".to_owned(), |process| {
+        format!("Threads of {} (pid {})", process.name, process.pid)
+    });
     let Some([(from, earlier), (to, threads)]) =
         process.and_then(|process| process.threads.stretch(time + SECOND / 50, SECOND / 2))
     else {
-        return notice(buffer, inside, "Waiting for the first reading.");
+        return empty_panel(buffer, area, &title, "Waiting for the first reading.");
     };
     let is_node = threads
         .iter()
@@ -70,74 +60,59 @@ pub fn draw(
             .iter()
             .find(|known| known.tid == thread.tid && from < to)
             .map_or([0, 0], |known| [known.user, known.system]);
-        let load = loads
-            .entry(if is_node {
-                role(&thread.name).to_owned()
-            } else {
-                format!("{} {}", thread.tid, thread.name)
-            })
-            .or_default();
+        let name = match is_node {
+            true => role(&thread.name).to_owned(),
+            false => format!("{} {}", thread.tid, thread.name),
+        };
+        let load = loads.entry(name).or_default();
         load.threads += 1;
-        load.recent = [
-            load.recent[0] + thread.user.saturating_sub(before[0]),
-            load.recent[1] + thread.system.saturating_sub(before[1]),
-        ];
+        load.recent[0] += thread.user.saturating_sub(before[0]);
+        load.recent[1] += thread.system.saturating_sub(before[1]);
         load.total += thread.user + thread.system;
     }
     if !is_node {
         loads.sort_by(|_, a, _, b| b.total.cmp(&a.total));
     }
     // With only one reading, rates are taken over the process's whole life, if its start is known.
-    let elapsed = to.saturating_sub(if from < to {
-        *from
-    } else {
-        born.unwrap_or(*to)
-    });
-    let names = usize::from(inside.width).saturating_sub(20).clamp(8, 22);
-    let rows = loads.iter().map(|(name, load)| {
-        let shares = load.recent.map(|time| 100.0 * time as f64 / elapsed as f64);
-        let [user, system] = shares.map(|share| {
-            pad_left(
-                &if share.is_finite() {
-                    format!("{share:.0}%")
-                } else {
-                    "n/a".to_owned()
-                },
-                5,
-            )
-        });
-        let name = if is_node {
-            format!(" {} {name}", load.threads)
-        } else {
-            format!(" {name}")
+    let since = match moment.run.trial_at(moment.host, time) {
+        Some(trial) if from >= to && !moment.run.header.is_attached() => trial.start,
+        _ => *from,
+    };
+    let row = |(name, load): (String, Load)| {
+        let shares = load
+            .recent
+            .map(|time| 100.0 * time as f64 / to.saturating_sub(since) as f64);
+        let percent = |share: f64| match share.is_finite() {
+            true => Cell::figure(Some(share), format!("{share:.0}%")),
+            false => NOT_MEASURED.into(),
         };
-        let figures = Span::raw(format!(
-            "{}{user}{system}{} ",
-            pad(&name, names),
-            pad_left(&Unit::Seconds.format(seconds(load.total)), 9)
-        ));
-        let parts: Vec<_> = shares
+        let total = seconds(load.total);
+        let parts = shares
             .into_iter()
             .zip(theme::CPU)
-            .filter(|(share, _)| share.is_finite())
-            .collect();
-        [figures]
-            .into_iter()
-            .chain(bar(
-                &parts,
-                shares.iter().sum::<f64>().max(100.0),
-                usize::from(inside.width).saturating_sub(names + 21),
-            ))
-            .collect()
-    });
-    put_all(
-        buffer,
-        inside,
-        [Line::styled(
-            format!("{}  usr  sys     time", pad("", names)),
-            theme::STRONG,
-        )]
-        .into_iter()
-        .chain(rows),
-    );
+            .filter(|(share, _)| share.is_finite());
+        Row::new([if is_node {
+            format!("{} {name}", load.threads)
+        } else {
+            name
+        }])
+        .and(shares.map(percent))
+        .and([Cell::figure(Some(total), Unit::Seconds.format(total))])
+        .and([Cell::bar(
+            parts.collect(),
+            shares.iter().sum::<f64>().max(100.0),
+        )])
+    };
+    let columns = [
+        Column::text("", 7..=24),
+        Column::figure("usr", 4),
+        Column::figure("sys", 4),
+        Column::figure("time", 8),
+        Column::rest(0),
+    ];
+    let table = Table {
+        below,
+        ..Table::new(title, columns)
+    };
+    table.draw_sorted(buffer, area, state, loads.into_iter().map(row).collect());
 }

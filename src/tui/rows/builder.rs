@@ -7,6 +7,7 @@ use crate::analysis::run::Process;
 use crate::event::Exit;
 use crate::tui::figures::Figures;
 use crate::tui::moment::Shown;
+use crate::tui::widgets::table::sort_descending;
 use crate::units::Micros;
 
 /// This many similar processes under one parent are folded into one row.
@@ -20,7 +21,7 @@ pub struct Builder<'a> {
     figures: Vec<Figures>,
     /// Each process's children, by index. An extra last entry lists the roots.
     children: Vec<Vec<usize>>,
-    /// By role. They are in no tree, and their live children are roots.
+    /// The exited processes of each role. These are in no tree, and their live children are roots.
     exited: Vec<Vec<usize>>,
     now: Micros,
     label_time: Micros,
@@ -44,14 +45,14 @@ struct Item {
 impl<'a> Builder<'a> {
     pub fn new(table: &'a ProcessTable, shown: &Shown<'a>, now: Micros) -> Self {
         let processes = &shown.trial.processes[..];
-        let (filter, label_time) = (table.filter.to_lowercase(), label_time(shown, now));
+        let (state, label_time) = (&table.state, label_time(shown, now));
         let of_role = Vec::from_iter((0..shown.trial.roles.len()).map(|role| shown.of_role(role)));
         let is_listed = |process: &Process| {
             process.born <= now
-                && (filter.is_empty()
-                    || process.name.to_lowercase().contains(&filter)
-                    || process.label(label_time).to_lowercase().contains(&filter)
-                    || process.pid.to_string().contains(&filter))
+                && (state.filter.is_empty()
+                    || state.matches(&process.name)
+                    || state.matches(&process.label(label_time))
+                    || state.matches(&process.pid.to_string()))
         };
         let figures = Vec::from_iter(
             (processes.iter()).map(|process| of_role[process.role].figures(process)),
@@ -102,7 +103,7 @@ impl<'a> Builder<'a> {
         rows
     }
 
-    /// They start folded, unless nothing else of the role is left to see or a filter looks for them.
+    /// Exited processes start folded, unless nothing else of the role is left to see or a filter looks for them.
     fn add_exited(&self, role: usize, are_all: bool, rows: &mut Vec<Row>) {
         let (key, exited) = (RowKey::Exited(role), &self.exited[role]);
         if exited.len() < 2 {
@@ -115,7 +116,7 @@ impl<'a> Builder<'a> {
             branch: String::new(),
             figures,
         });
-        if (are_all || !self.table.filter.is_empty()) != self.table.toggled.contains(&key) {
+        if (are_all || !self.table.state.filter.is_empty()) != self.table.toggled.contains(&key) {
             self.add_trees(exited, Some(String::new()), rows);
         }
     }
@@ -133,20 +134,16 @@ impl<'a> Builder<'a> {
             } else {
                 ("├ ", "│ ")
             };
-            let branch = indent
-                .as_ref()
-                .map(|indent| format!("{indent}{branch}"))
-                .unwrap_or_default();
-            let deeper = indent
-                .as_ref()
-                .map(|indent| {
-                    indent
-                        .chars()
-                        .chain(onward.chars())
-                        .take(2 * DEEPEST_INDENT)
-                        .collect()
-                })
-                .unwrap_or_default();
+            let (branch, deeper) = match indent {
+                Some(indent) => {
+                    let deeper = indent.chars().chain(onward.chars());
+                    (
+                        format!("{indent}{branch}"),
+                        deeper.take(2 * DEEPEST_INDENT).collect(),
+                    )
+                }
+                None => Default::default(),
+            };
             let index = members[0];
             let key = match members.len() {
                 1 => RowKey::Process(self.processes[index].number),
@@ -199,14 +196,12 @@ impl<'a> Builder<'a> {
                 .filter(|ended| *ended <= self.now)
                 .map(|_| process.exit.is_some_and(|exit| exit != Exit::SUCCESS));
             let is_apart = !folds || !self.children[index].is_empty();
-            alike
-                .entry(Likeness {
-                    stem: stem(process, self.label_time),
-                    has_failed,
-                    is_apart,
-                })
-                .or_default()
-                .push(index);
+            let likeness = Likeness {
+                stem: stem(process, self.label_time),
+                has_failed,
+                is_apart,
+            };
+            alike.entry(likeness).or_default().push(index);
         }
         let mut items = Vec::new();
         for (Likeness { is_apart, .. }, members) in alike {
@@ -215,18 +210,10 @@ impl<'a> Builder<'a> {
                 _ => items.extend(members.into_iter().map(|index| self.item(vec![index]))),
             }
         }
-        let weight = |item: &Item| {
-            self.table
-                .sort
-                .and_then(|column| (column.value)(&item.figures))
-                .filter(|value| value.is_finite())
-                .unwrap_or(-1.0)
-        };
-        items.sort_by(|a, b| {
-            weight(b)
-                .total_cmp(&weight(a))
-                .then(a.members[0].cmp(&b.members[0]))
-        });
+        items.sort_by_key(|item| item.members[0]);
+        if let Some(column) = self.table.sort {
+            sort_descending(&mut items, |item| (column.value)(&item.figures));
+        }
         items
     }
 }

@@ -5,19 +5,19 @@ mod builder;
 use std::collections::HashSet;
 
 use self::builder::Builder;
-use super::columns::Column;
+use super::columns::{Column, Topic};
 use super::figures::Figures;
-use super::keymap::Motion;
-use super::moment::{Shown, View};
-use super::widgets::selection::Selection;
+use super::keymap::Action;
+use super::moment::{Moment, Shown, View};
+use super::widgets::table::TableState;
 use crate::analysis::run::Process;
 use crate::units::Micros;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum RowKey {
-    /// One process, by its index in the trial.
+    /// One process, by its number in the trial.
     Process(usize),
-    /// A group of similar processes, by the index of the first.
+    /// A group of similar processes, by the number of the first.
     Group(usize),
     /// The heading over the processes of a role that is not measured.
     Role(usize),
@@ -61,7 +61,7 @@ impl Row {
     pub fn name(&self, shown: &Shown<'_>, now: Micros) -> String {
         let (process, time) = (self.process(shown), label_time(shown, now));
         match (self.key, self.members.len()) {
-            (RowKey::Role(_), _) => String::new(),
+            (RowKey::Role(role), _) => shown.trial.roles[role].name.clone().unwrap_or_default(),
             (RowKey::Exited(_), count) => format!("{count} exited (peak)"),
             (RowKey::Group(_), count) => format!("{}{count}× {}", self.branch, stem(process, time)),
             (_, 1) => format!("{}{}", self.branch, process.label(time)),
@@ -103,20 +103,19 @@ fn stem(process: &Process, time: Micros) -> &str {
 pub struct ProcessTable {
     pub sort: Option<Column>,
     pub is_flat: bool,
-    pub filter: String,
-    pub selection: Selection,
+    pub state: TableState,
+    /// The selected column of the Memory screen.
+    pub memory_column: usize,
     /// Rows that the user has toggled: processes start unfolded, and groups start folded.
     toggled: HashSet<RowKey>,
     /// The key of each row, as last drawn.
     keys: Vec<RowKey>,
     trial: usize,
-    /// Until the user takes it over, the selection goes to the busiest process.
-    is_chosen: bool,
 }
 
 impl ProcessTable {
     pub fn selected(&self) -> Option<RowKey> {
-        self.keys.get(self.selection.index).copied()
+        self.keys.get(self.state.selection.index).copied()
     }
 
     pub fn selected_process<'a>(&self, shown: &Shown<'a>) -> Option<&'a Process> {
@@ -126,31 +125,39 @@ impl ProcessTable {
         }
     }
 
-    pub fn go(&mut self, motion: Motion) {
-        self.keep_selection();
-        self.selection.go(motion);
-    }
-
-    pub fn keep_selection(&mut self) {
-        self.is_chosen = true;
-    }
-
     pub fn may_list_exited(&self) -> bool {
-        !self.toggled.is_empty() || !self.filter.is_empty()
+        !self.toggled.is_empty() || !self.state.filter.is_empty()
     }
 
-    pub fn toggle_selected(&mut self) {
-        self.keep_selection();
+    /// Returns whether the action was one for the table.
+    pub fn act(&mut self, action: Action, topic: Topic, moment: &Moment<'_>) -> bool {
+        let columns = topic.columns(moment);
+        let cursor = self.memory_column.min(columns.len() - 1);
+        match (action, topic) {
+            (Action::Open | Action::Fold, _) => self.toggle_selected(),
+            (Action::Tree, _) => self.is_flat ^= true,
+            (Action::Sideways(way), Topic::Memory) => {
+                self.memory_column = way.step(cursor, 1, columns.len())
+            }
+            (Action::Sort, Topic::Memory) => self.sort_by_next(&columns[cursor..=cursor]),
+            (Action::Sort, _) => self.sort_by_next(columns),
+            _ => return self.state.act(action),
+        }
+        true
+    }
+
+    fn toggle_selected(&mut self) {
+        self.state.has_moved = true;
         if let Some(key) = self.selected().filter(|key| !self.toggled.remove(key)) {
             self.toggled.insert(key);
         }
     }
 
     /// Sorts by the next of these columns; after the last one, by age again.
-    pub fn sort_by_next(&mut self, columns: &[Column]) {
+    fn sort_by_next(&mut self, columns: &[Column]) {
         let current = self
             .sort
-            .and_then(|sort| columns.iter().position(|column| column.name == sort.name));
+            .and_then(|sort| columns.iter().position(|it| it.name == sort.name));
         self.sort = columns.get(current.map_or(0, |index| index + 1)).copied();
     }
 
@@ -160,31 +167,24 @@ impl ProcessTable {
         let is_same_trial = std::mem::replace(&mut self.trial, shown.index) == shown.index;
         // A service starts first, and must not take the selection down with it.
         let is_first_heading =
-            matches!(self.keys[..], [RowKey::Role(_), ..]) && self.selection.index == 0;
+            matches!(self.keys[..], [RowKey::Role(_), ..]) && self.state.selection.index == 0;
         let selected = self
             .selected()
             .filter(|_| is_same_trial && !is_first_heading);
         let rows = Builder::new(self, shown, now).build();
         self.keys = rows.iter().map(|row| row.key).collect();
-        self.selection.index = self
-            .keys
-            .iter()
-            .position(|key| Some(*key) == selected)
-            .unwrap_or(self.selection.index);
-        if !self.is_chosen {
-            self.select_busiest(&rows, shown);
+        let followed = self.keys.iter().position(|key| Some(*key) == selected);
+        let index = &mut self.state.selection.index;
+        *index = followed.unwrap_or(*index);
+        // Until the user takes over, the selection goes to the busiest process. It moves only for a
+        // far busier one, so that it does not jump between equal workers.
+        if !self.state.has_moved {
+            let interest = |index: &usize| rows.get(*index).map_or(0, |row| row.interest(shown));
+            let busiest = (0..rows.len()).rev().max_by_key(interest).unwrap_or(0);
+            if interest(&busiest) / 2 > interest(index) || interest(index) == 0 {
+                *index = busiest;
+            }
         }
         rows
-    }
-
-    /// It moves only for a far busier one, so that it does not jump between equal workers.
-    fn select_busiest(&mut self, rows: &[Row], shown: &Shown<'_>) {
-        let interest = |index: &usize| rows.get(*index).map_or(0, |row| row.interest(shown));
-        let busiest = (0..rows.len()).rev().max_by_key(interest).unwrap_or(0);
-        if interest(&busiest) / 2 > interest(&self.selection.index)
-            || interest(&self.selection.index) == 0
-        {
-            self.selection.index = busiest;
-        }
     }
 }

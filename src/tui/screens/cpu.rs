@@ -5,11 +5,11 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::{Screens, zoomed};
+use crate::tui::columns::Topic;
 use crate::tui::moment::Moment;
-use crate::tui::panels::processes::{self, Bars, Processes};
-use crate::tui::panels::{counters, cpu_chart, threads};
+use crate::tui::panels::{counters, cpu_chart, processes, threads};
+use crate::tui::theme;
 use crate::tui::widgets::{bar, notice, panel, put, put_all, split_bottom};
-use crate::tui::{columns, theme};
 
 /// The columns that one core likes to have for its figure and bar.
 const CORE_WIDTH: usize = 32;
@@ -36,39 +36,31 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Sc
         _ => 2 + (cores * CORE_WIDTH).div_ceil(area.width.into()).clamp(1, 5),
     };
     let (rest, bottom) = split_bottom(area, bottom_rows);
-    let has_unlisted = moment
-        .shown()
-        .is_some_and(|shown| counters::unlisted_row(&shown, 0).is_some());
-    let (upper, middle) = split_bottom(
-        rest,
-        (processes::height_wanted(moment, state.processes.may_list_exited())
-            + u16::from(has_unlisted))
-        .min(rest.height.div_ceil(2))
-        .into(),
-    );
+    let has_unlisted = shown.is_some_and(|shown| counters::unlisted_row(&shown, 0).is_some());
+    let wanted = processes::height_wanted(moment, state.processes.may_list_exited());
+    let table_rows = (wanted + u16::from(has_unlisted)).min(rest.height.div_ceil(2));
+    let (upper, middle) = split_bottom(rest, table_rows.into());
     let [left, right] = match threaded {
         Some(_) => Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]).areas(bottom),
         None => [Rect::ZERO, bottom],
     };
     let [chart, table, threads, cores] = zoomed([upper, middle, left, right], area, state.zoom);
+    state.is_on_threads = table.is_none() && threads.is_some();
     if let Some(area) = chart {
         cpu_chart::draw(buffer, area, moment);
     }
     if let Some(area) = table {
-        Processes {
-            columns: columns::CPU,
-            bars: Bars::Cpu,
-            cursor: None,
-        }
-        .draw(buffer, area, moment, &mut state.processes);
+        processes::draw(buffer, area, moment, &mut state.processes, Topic::Cpu);
     }
     if let Some(area) = threads {
+        let subject = (threaded, shown.map_or(0, |shown| shown.time));
         threads::draw(
             buffer,
             area,
-            threaded,
-            shown.map_or(0, |shown| shown.time),
             moment,
+            subject,
+            Vec::new(),
+            &mut state.threads,
         );
     }
     if let Some(area) = cores {
@@ -80,46 +72,29 @@ fn draw_cores(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
     const LABEL: usize = 9;
     let inside = panel(buffer, area, "Cores, with all load", Vec::new());
     let time = moment.shown().map_or(moment.time, |shown| shown.time);
-    let Some(cores) = moment.run.hosts[moment.host]
-        .samples
-        .at(time)
-        .map(|sample| &sample.cores)
-        .filter(|cores| !cores.is_empty())
-    else {
+    let sample = moment.run.hosts[moment.host].samples.at(time);
+    let Some(cores) = sample.map(|it| &it.cores).filter(|it| !it.is_empty()) else {
         return notice(buffer, inside, "Known after half a second.");
     };
-    let (width, per_row) = (
-        usize::from(inside.width),
-        cores.len().div_ceil(usize::from(inside.height).max(1)),
-    );
+    let width = usize::from(inside.width);
+    let per_row = cores.len().div_ceil(usize::from(inside.height).max(1));
     if width / per_row < LABEL {
         // One character for each core of a large machine.
         let glyph = |busy: &u8| theme::EIGHTHS[(usize::from(*busy) * 8 / 101).min(7)];
+        let rows = cores
+            .chunks(width.max(1))
+            .map(|row| String::from_iter(row.iter().map(glyph)));
         return put_all(
             buffer,
             inside,
-            cores.chunks(width.max(1)).map(|row| {
-                Line::styled(
-                    row.iter().map(glyph).collect::<String>(),
-                    theme::AMOUNT.style,
-                )
-            }),
+            rows.map(|row| Line::styled(row, theme::AMOUNT.style)),
         );
     }
-    let cells: Vec<Vec<Span<'_>>> = (0..)
-        .zip(cores)
-        .map(|(core, busy): (usize, _)| {
-            let gauge = bar(
-                &[(f64::from(*busy), theme::AMOUNT)],
-                100.0,
-                (width / per_row).saturating_sub(LABEL + 1),
-            );
-            [Span::raw(format!("{core:>3} {busy:>3}% "))]
-                .into_iter()
-                .chain(gauge)
-                .collect()
-        })
-        .collect();
+    let gauge_width = (width / per_row).saturating_sub(LABEL + 1);
+    let cells = Vec::from_iter(cores.iter().enumerate().map(|(core, busy)| {
+        let gauge = bar(&[(f64::from(*busy), theme::AMOUNT)], 100.0, gauge_width);
+        [vec![Span::raw(format!("{core:>3} {busy:>3}% "))], gauge].concat()
+    }));
     put_all(
         buffer,
         inside,

@@ -2,29 +2,28 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
 use super::zoomed;
 use crate::analysis::run::Process;
 use crate::event::{Exit, signal_name};
-use crate::text::{pad, pad_left};
-use crate::tui::keymap::Motion;
+use crate::text::pad;
 use crate::tui::moment::{Moment, Shown};
-use crate::tui::panels::tasks;
-use crate::tui::panels::{phase_strip, processes};
+use crate::tui::panels::{phase_strip, processes, tasks};
 use crate::tui::theme;
-use crate::tui::widgets::selection::Selection;
-use crate::tui::widgets::{notice, panel, put_all, split_top};
+use crate::tui::widgets::table::{Cell, Column, Row, Table, TableState};
+use crate::tui::widgets::{empty_panel, split_top};
 use crate::units::{Micros, seconds};
 
+const LANES: &str = "From fork to exit";
 /// Room for "exit 0 after 1.03 s", so that the lanes keep their length when a process ends.
 const USUAL_STATUS: usize = 20;
 
 #[derive(Default)]
 pub struct Log {
-    pub filter: String,
-    lanes: Selection,
-    output: Selection,
+    lanes: TableState,
+    output: TableState,
+    is_on_lanes: bool,
 }
 
 /// Whether the lanes have a row of phases above them.
@@ -46,35 +45,46 @@ fn status(process: &Process, shown: &Shown<'_>, moment: &Moment<'_>) -> Span<'st
         (_, Some(Some(signal))) => {
             Span::styled(format!("stopped by {}", signal_name(*signal)), theme::DOUBT)
         }
-        _ => Span::raw("running"),
+        _ => Span::raw(pad("running", USUAL_STATUS)),
     }
 }
 
+fn lane(process: &Process, [start, end]: [Micros; 2], now: Micros, cells: u64) -> Span<'static> {
+    let ended = process.ended.unwrap_or(now).min(now);
+    let glyph = |cell: u64| {
+        let [from, to] = [cell, cell + 1].map(|edge| start + (end - start) * edge / cells);
+        match process.stops.at(from.midpoint(to)) {
+            _ if to < process.born || from > ended => ' ',
+            Some(Some(_)) => '╌',
+            _ => '━',
+        }
+    };
+    let style = if process.role == 0 {
+        theme::AMOUNT.style
+    } else {
+        theme::QUIET
+    };
+    Span::styled(String::from_iter((0..cells).map(glyph)), style)
+}
+
 impl Log {
-    /// Scrolls the output, or the lanes when those are zoomed.
-    pub fn go(&mut self, motion: Motion, zoom: usize) {
-        if zoom % 3 == 1 {
-            self.lanes.go(motion)
-        } else {
-            self.output.go(motion)
+    pub fn table(&mut self) -> &mut TableState {
+        match self.is_on_lanes {
+            true => &mut self.lanes,
+            false => &mut self.output,
         }
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, zoom: usize) {
-        let (tasks, area) = split_top(
-            area,
-            tasks::height_wanted(moment).min(usize::from(area.height) / 3),
-        );
+        let task_rows = tasks::height_wanted(moment).min(usize::from(area.height) / 3);
+        let (tasks, area) = split_top(area, task_rows);
         if !tasks.is_empty() {
             tasks::draw(buffer, tasks, moment);
         }
-        let (upper, lower) = split_top(
-            area,
-            (processes::height_wanted(moment, true) - 2 + u16::from(has_phases(moment)))
-                .min(area.height / 2)
-                .into(),
-        );
+        let lane_rows = processes::height_wanted(moment, true) - 2 + u16::from(has_phases(moment));
+        let (upper, lower) = split_top(area, lane_rows.min(area.height / 2).into());
         let [lanes, output] = zoomed([upper, lower], area, zoom);
+        self.is_on_lanes = output.is_none();
         if let Some(area) = lanes {
             self.draw_lanes(buffer, area, moment);
         }
@@ -84,154 +94,88 @@ impl Log {
     }
 
     fn draw_lanes(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
-        let shown = moment.shown();
-        let born: Vec<&Process> = shown
-            .iter()
-            .flat_map(|shown| &shown.trial.processes)
-            .filter(|process| process.born <= moment.time)
-            .collect();
-        let visible = self.lanes.scrolled(
-            born.len(),
-            usize::from(area.height).saturating_sub(2 + usize::from(has_phases(moment))),
-        );
-        let more = if visible.len() < born.len() {
-            format!(" {} of {}; z, then ↑↓ ", visible.len(), born.len())
-        } else {
-            String::new()
+        let Some(shown) = moment.shown() else {
+            return empty_panel(buffer, area, LANES, &moment.why_empty());
         };
-        let inside = panel(buffer, area, "From fork to exit", vec![Span::raw(more)]);
-        let Some(shown) = shown.filter(|_| !born.is_empty()) else {
-            return notice(buffer, inside, &moment.why_empty());
+        let (now, span) = (moment.time, shown.span(moment.time));
+        let mut born = Vec::from_iter(&shown.trial.processes);
+        born.retain(|process| process.born <= now && self.lanes.matches(&process.name));
+        let phases = Cell::fitted("", |width| {
+            let strip = phase_strip::text(moment, span, width as u16);
+            Span::styled(strip.unwrap_or_default(), theme::QUIET)
+        });
+        let columns = [
+            Column::id("", 6),
+            Column::text("", 15..=15),
+            Column::rest(7),
+            Column::text("", USUAL_STATUS..=usize::MAX),
+        ];
+        let table = Table {
+            hint_if_cut: if self.is_on_lanes {
+                "↑↓ scroll "
+            } else {
+                "z, then ↑↓ "
+            },
+            why_empty: moment.why_empty().into(),
+            pinned: has_phases(moment).then(|| Row::new(["", ""]).and([phases])),
+            ..Table::new(LANES, columns)
         };
-        let [start, end] = shown.span(moment.time);
-        let statuses = Vec::from_iter(
-            born[visible.clone()]
-                .iter()
-                .map(|it| status(it, &shown, moment)),
-        );
-        let status_width = statuses
-            .iter()
-            .map(Span::width)
-            .fold(USUAL_STATUS, usize::max);
-        let columns = (inside.width)
-            .saturating_sub(25 + status_width as u16)
-            .max(6);
-        let cells = u64::from(columns);
-        let phases = has_phases(moment).then(|| {
-            let strip = phase_strip::text(moment, [start, end], columns).unwrap_or_default();
-            Line::styled(format!("{}{strip}", pad("", 24)), theme::QUIET)
+        table.draw(buffer, area, &mut self.lanes, born, |process| {
+            let name = shown.trial.roles[process.role].qualify(&process.name);
+            Row::new([process.pid.to_string(), name])
+                .and([Cell::fitted("", move |width| {
+                    lane(process, span, now, width as u64)
+                })])
+                .and([status(process, &shown, moment)])
         });
-        let lanes = born[visible].iter().zip(statuses).map(|(process, status)| {
-            let ended = process.ended.filter(|ended| *ended <= moment.time);
-            let glyph = |cell: u64| {
-                let [from, to] = [cell, cell + 1].map(|edge| start + (end - start) * edge / cells);
-                match process.stops.at(from.midpoint(to)) {
-                    _ if to < process.born || from > ended.unwrap_or(moment.time) => ' ',
-                    Some(Some(_)) => '╌',
-                    _ => '━',
-                }
-            };
-            let identity = format!(
-                "{} {} ",
-                pad_left(&process.pid.to_string(), 7),
-                pad(&shown.trial.roles[process.role].qualify(&process.name), 15)
-            );
-            Line::from(vec![
-                Span::raw(identity),
-                Span::styled(
-                    (0..cells).map(glyph).collect::<String>() + " ",
-                    if process.role == 0 {
-                        theme::AMOUNT.style
-                    } else {
-                        theme::QUIET
-                    },
-                ),
-                status,
-            ])
-        });
-        put_all(buffer, inside, phases.into_iter().chain(lanes));
     }
 
     fn draw_output(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
-        enum Entry<'a> {
-            Trial(usize),
-            Line(Micros, &'a str),
-        }
-        let (run, filter) = (moment.run, self.filter.to_lowercase());
+        let (run, state) = (moment.run, &mut self.output);
+        // Each trial's lines follow a heading, which is the entry without a line.
         let mut entries = Vec::new();
         for &index in run.trials_until(moment.host, moment.time) {
-            let lines = run.trials[index]
-                .output
-                .until(moment.time)
-                .iter()
-                .filter(|(_, line)| filter.is_empty() || line.to_lowercase().contains(&filter));
-            let mut lines = lines
-                .map(|(time, line)| Entry::Line(*time, line))
-                .peekable();
-            entries.extend(
-                lines
-                    .peek()
-                    .map(|_| Entry::Trial(index))
-                    .into_iter()
-                    .chain(lines),
+            let (trial, lines) = (
+                &run.trials[index],
+                run.trials[index].output.until(moment.time),
             );
+            let mut lines = lines
+                .iter()
+                .filter(|(_, line)| state.matches(line))
+                .peekable();
+            entries.extend(lines.peek().map(|_| (trial, None)));
+            entries.extend(lines.map(|line| (trial, Some(line))));
         }
         // The output follows its newest line until the user scrolls away from that.
-        if self.output.is_at_end() {
-            self.output.index = usize::MAX;
+        let is_following = state.selection.is_at_end();
+        if is_following {
+            state.selection.index = usize::MAX;
         }
-        let visible = self
-            .output
-            .scrolled(entries.len(), usize::from(area.height).saturating_sub(2));
-        let title = if filter.is_empty() {
-            "Output".to_owned()
-        } else {
-            format!("Output /{}", self.filter)
-        };
-        let inside = panel(
-            buffer,
-            area,
-            &title,
-            vec![Span::raw(if self.output.is_at_end() {
+        let table = Table {
+            hint_if_cut: if is_following {
                 ""
             } else {
-                " G follows the end "
-            })],
-        );
-        if entries.is_empty() {
-            notice(
-                buffer,
-                inside,
-                if run.header.is_attached() {
-                    "The output of an attached process is not captured."
-                } else if filter.is_empty() {
-                    "The workload has printed nothing."
-                } else {
-                    "No line matches the filter; Esc clears it."
-                },
-            );
-        }
-        put_all(
-            buffer,
-            inside,
-            entries[visible].iter().map(|entry| match *entry {
-                Entry::Line(time, line) => Line::from(vec![
-                    Span::styled(format!("{:>7.2} ", seconds(time)), theme::QUIET),
-                    Span::raw(line),
-                ]),
-                Entry::Trial(index) => {
-                    let slot = run.trials[index].slot;
-                    let which = slot
-                        .repeat
-                        .map_or(slot.untimed_name().to_owned(), |repeat| {
-                            format!("trial {}", u64::from(repeat) + 1)
-                        });
-                    Line::styled(
-                        format!(" {}, {which}", run.label(moment.host, slot.point)),
-                        theme::STRONG,
-                    )
-                }
-            }),
-        );
+                "G follows the end "
+            },
+            why_empty: match run.header.is_attached() {
+                true => "The output of an attached process is not captured.".into(),
+                false => "The workload has printed nothing.".into(),
+            },
+            ..Table::new("Output", [Column::id("", 6)])
+        };
+        table.draw(buffer, area, state, entries, |(trial, line)| {
+            if let Some((time, line)) = line {
+                let time = Span::styled(format!("{:.2}", seconds(*time)), theme::QUIET);
+                return Row::new([time]).tail(line.as_str());
+            }
+            let which = match trial.slot.repeat {
+                Some(repeat) => format!("trial {}", u64::from(repeat) + 1),
+                None => trial.slot.untimed_name().to_owned(),
+            };
+            let label = run.label(moment.host, trial.slot.point);
+            Row::default()
+                .tail(format!("{label}, {which}"))
+                .style(theme::STRONG)
+        });
     }
 }

@@ -6,41 +6,28 @@ use ratatui::text::Span;
 
 use super::{Screens, zoomed};
 use crate::event::HostMemory;
+use crate::tui::columns::Topic;
 use crate::tui::moment::Moment;
 use crate::tui::panels::memory_chart::{bytes, draw_process, draw_sums};
-use crate::tui::panels::processes::{self, Bars, Processes};
+use crate::tui::panels::processes;
+use crate::tui::theme;
 use crate::tui::widgets::{notice, panel, put_all, split_bottom, split_top};
-use crate::tui::{columns, theme};
 use crate::units::Unit;
 
 pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Screens) {
     let (rest, bottom) = split_bottom(area, if area.width >= 120 { 3 } else { 4 });
-    let (upper, lower) = split_top(
-        rest,
-        processes::height_wanted(moment, state.processes.may_list_exited())
-            .min((rest.height * 5 / 9).max(6))
-            .into(),
-    );
+    let wanted = processes::height_wanted(moment, state.processes.may_list_exited());
+    let (upper, lower) = split_top(rest, wanted.min((rest.height * 5 / 9).max(6)).into());
     let [left, right] = Layout::horizontal([Constraint::Fill(1); 2]).areas(lower);
     let [table, one, sums, host] = zoomed([upper, left, right, bottom], area, state.zoom);
     if let Some(area) = table {
-        let columns = columns::shown(columns::MEMORY, moment);
-        Processes {
-            columns,
-            bars: Bars::None,
-            cursor: Some(state.memory_column.min(columns.len() - 1)),
-        }
-        .draw(buffer, area, moment, &mut state.processes);
+        processes::draw(buffer, area, moment, &mut state.processes, Topic::Memory);
     }
     if let Some(area) = one {
-        draw_process(
-            buffer,
-            area,
-            moment,
-            moment
-                .shown()
-                .and_then(|shown| state.processes.selected_process(&shown)),
-        );
+        let process = moment
+            .shown()
+            .and_then(|it| state.processes.selected_process(&it));
+        draw_process(buffer, area, moment, process);
     }
     if let Some(area) = sums {
         let span = moment.shown().map(|shown| shown.span(moment.time));
@@ -69,32 +56,20 @@ fn draw_host(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
     let (Some((_, first)), Some(now)) = (samples.all().first(), samples.at(time)) else {
         return notice(buffer, inside, "Waiting for the first sample.");
     };
+    let name_width = if area.width < 120 { 12 } else { 0 };
     let cells = FIGURES.map(|(name, figure)| {
         let change = bytes(figure(&now.memory)) - bytes(figure(&first.memory));
+        let sign = if change < 0.0 { '−' } else { '+' };
+        let size = Unit::Bytes.format(change.abs());
         [
-            Span::raw(format!(
-                " {name:<width$} ",
-                width = if area.width < 120 { 12 } else { 0 }
-            )),
-            Span::styled(
-                format!(
-                    "{}{:<11}",
-                    if change < 0.0 { '−' } else { '+' },
-                    Unit::Bytes.format(change.abs())
-                ),
-                theme::STRONG,
-            ),
+            Span::raw(format!(" {name:<name_width$} ")),
+            Span::styled(format!("{sign}{size:<11}"), theme::STRONG),
         ]
     });
-    let rows = if inside.height < 2 {
-        vec![&cells[..]]
-    } else {
-        vec![&cells[..2], &cells[2..]]
-    };
+    let (first, second) = cells.split_at(if inside.height < 2 { cells.len() } else { 2 });
     put_all(
         buffer,
         inside,
-        rows.into_iter()
-            .map(|row| row.iter().flatten().cloned().collect()),
+        [first, second].map(|row| row.concat().into()),
     );
 }

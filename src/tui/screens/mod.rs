@@ -13,13 +13,14 @@ mod why;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::columns;
+use super::columns::{self, Topic};
 use super::effect::Effect;
 use super::keymap::{Action, Way};
 use super::moment::Moment;
 use super::panels::curve::Choice;
-use super::panels::mappings::{self, MappingTable};
+use super::panels::mappings;
 use super::rows::{ProcessTable, RowKey};
+use super::widgets::table::TableState;
 use crate::analysis::run::Process;
 use crate::units::Micros;
 
@@ -54,7 +55,7 @@ impl Screen {
         ][self as usize]
     }
 
-    /// Whether it has anything to show of this run. One that has not is left out of the tabs.
+    /// A screen with nothing to show of this run is left out of the tabs.
     pub fn applies(self, moment: &Moment<'_>) -> bool {
         let run = moment.run;
         match self {
@@ -76,8 +77,44 @@ impl Screen {
         }
     }
 
-    pub fn has_processes(self) -> bool {
-        matches!(self, Self::Overview | Self::Memory | Self::Cpu)
+    /// What its table of processes is about, if it has one.
+    fn topic(self) -> Option<Topic> {
+        match self {
+            Self::Overview => Some(Topic::Overview),
+            Self::Memory => Some(Topic::Memory),
+            Self::Cpu => Some(Topic::Cpu),
+            _ => None,
+        }
+    }
+
+    /// The glossary's terms for the screen, besides those of its columns and metrics.
+    fn terms(self) -> &'static [&'static str] {
+        match self {
+            Self::Overview => &["RSfd", "RES", "observer", "fit"],
+            Self::Memory => &["host memory"],
+            Self::Cpu => &[
+                "core_wait_s",
+                "voluntary_switches",
+                "forced_switches",
+                "cores",
+                "observer",
+            ],
+            Self::Curves => &["fit", "interval"],
+            Self::Beam => &[
+                "spin",
+                "scheduler_percent",
+                "run queue",
+                "VM memory",
+                "process memory",
+                "binaries",
+                "mailbox",
+                "reductions",
+                "threads",
+            ],
+            Self::Trials => &["verdict", "interval"],
+            Self::Log => &["wait status"],
+            Self::Why => &["profile", "flame graph", "self", "waits"],
+        }
     }
 
     /// The actions that belong to this screen, for the footer.
@@ -89,7 +126,7 @@ impl Screen {
             Self::Memory => &[Action::Sideways(On), Action::Sort],
             Self::Cpu => &[Action::Sort],
             Self::Curves => &[Action::Sideways(On), Action::View, Action::LogX],
-            Self::Trials => &[Action::Open, Action::Profile],
+            Self::Trials => &[Action::Open, Action::Sort, Action::Profile],
             Self::Log => &[Action::Filter],
             Self::Why => &[
                 Action::View,
@@ -108,10 +145,12 @@ pub struct Screens {
     pub current: Screen,
     pub processes: ProcessTable,
     /// The selected process's mappings, while they cover the screen.
-    mappings: Option<MappingTable>,
+    mappings: Option<TableState>,
     /// Counts the presses of `z`.
     zoom: usize,
-    memory_column: usize,
+    /// The CPU screen's threads, which take the keys while they are zoomed.
+    threads: TableState,
+    is_on_threads: bool,
     curve: Choice,
     beam: beam::Beam,
     trials: trials::Trials,
@@ -140,7 +179,8 @@ fn zoomed<const N: usize>(areas: [Rect; N], whole: Rect, zoom: usize) -> [Option
 
 impl Screens {
     pub fn show(&mut self, screen: Screen) {
-        (self.current, self.zoom, self.mappings) = (screen, 0, None);
+        (self.current, self.zoom) = (screen, 0);
+        (self.mappings, self.is_on_threads) = (None, false);
     }
 
     /// The screens that apply, and the current one even if it does not.
@@ -159,7 +199,7 @@ impl Screens {
                 &[Action::Profile, Action::NextPoint(Way::On)]
             }
             None if self.current == Screen::Beam && self.beam.list.shows_tables => {
-                &[Action::View, Action::Scan]
+                &[Action::View, Action::Sort, Action::Scan]
             }
             None if self.current == Screen::Trials && moment.results.trials == 0 => &[],
             None => self.current.hints(),
@@ -177,18 +217,18 @@ impl Screens {
     pub fn selected_live_process<'a>(&self, moment: &Moment<'a>) -> Option<&'a Process> {
         let is_one = matches!(self.processes.selected(), Some(RowKey::Process(_)));
         let process = self.processes.selected_process(&moment.shown()?)?;
-        (is_one && self.current.has_processes() && process.ended.is_none()).then_some(process)
+        (is_one && self.current.topic().is_some() && process.ended.is_none()).then_some(process)
     }
 
     fn is_on_a_process(&self) -> bool {
-        self.current.has_processes()
+        self.current.topic().is_some()
             && self.mappings.is_none()
             && matches!(self.processes.selected(), Some(RowKey::Process(_)))
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
-        if let Some(mappings) = &mut self.mappings {
-            return mappings.draw(buffer, area, moment, &mut self.processes);
+        if let Some(state) = &mut self.mappings {
+            return mappings::draw(buffer, area, moment, &mut self.processes, state);
         }
         match self.current {
             Screen::Overview => overview::draw(buffer, area, moment, self),
@@ -218,64 +258,61 @@ impl Screens {
         place
     }
 
-    pub fn filter(&mut self) -> Option<&mut String> {
+    /// The table that takes the keys for moving, sorting and filtering.
+    fn table(&mut self) -> Option<&mut TableState> {
         match self.current {
-            Screen::Trials => Some(&mut self.trials.filter),
-            Screen::Beam => Some(&mut self.beam.list.filter),
-            Screen::Log => Some(&mut self.log.filter),
-            Screen::Why => Some(&mut self.why.filter),
-            screen => (screen.has_processes() && self.mappings.is_none())
-                .then_some(&mut self.processes.filter),
+            _ if self.mappings.is_some() => self.mappings.as_mut(),
+            Screen::Cpu if self.is_on_threads => Some(&mut self.threads),
+            Screen::Overview | Screen::Memory | Screen::Cpu => Some(&mut self.processes.state),
+            Screen::Beam => Some(self.beam.table()),
+            Screen::Trials => Some(self.trials.table()),
+            Screen::Log => Some(self.log.table()),
+            Screen::Curves | Screen::Why => None,
         }
     }
 
-    pub fn act(&mut self, action: Action, moment: &Moment<'_>) -> Response {
-        if let Some(mappings) = &mut self.mappings {
-            match action {
-                Action::Move(motion) => mappings.scroll.go(motion),
-                Action::Sort => mappings.sort_by_next(),
-                Action::Open | Action::Back => self.mappings = None,
-                _ => return Response::Ignored,
-            }
-            return Response::Done;
+    pub fn filter(&mut self) -> Option<&mut String> {
+        match self.current {
+            Screen::Why => Some(&mut self.why.filter),
+            _ => Some(&mut self.table()?.filter),
         }
-        let has_filter = self.filter().is_some_and(|filter| !filter.is_empty());
-        match (self.current, action) {
-            (Screen::Curves, _) => return curves::act(&mut self.curve, action, moment),
-            (Screen::Why, _) => return self.why.act(action, moment),
-            (_, Action::Zoom) => self.zoom += 1,
-            (_, Action::Back) if has_filter => self.filter().into_iter().for_each(String::clear),
-            (_, Action::Back) if self.zoom > 0 => self.zoom = 0,
-            (Screen::Trials, _) => {
-                let response = self.trials.act(action, moment);
-                if let (Response::Jump(..), Some(place)) =
-                    (&response, self.trials.selected_point(moment))
-                {
+    }
+
+    /// An action goes to the screen first, then to its table, and last to the zoom.
+    pub fn act(&mut self, action: Action, moment: &Moment<'_>) -> Response {
+        let response = match self.current {
+            Screen::Curves => return curves::act(&mut self.curve, action, moment),
+            Screen::Why => return self.why.act(action, moment),
+            Screen::Beam => self.beam.act(action, moment),
+            Screen::Trials => self.trials.act(action, moment),
+            _ => self.act_on_processes(action, moment),
+        };
+        match (response, action) {
+            (jump @ Response::Jump(..), _) => {
+                if let Some(place) = self.trials.selected_point(moment) {
                     self.why.select(place);
                 }
-                return response;
+                return jump;
             }
-            (Screen::Log, Action::Move(motion)) => self.log.go(motion, self.zoom),
-            (Screen::Beam, _) => return self.beam.act(action, moment),
-            (Screen::Log, _) => return Response::Ignored,
-            (_, Action::Move(motion)) => self.processes.go(motion),
-            (_, Action::Open) if self.is_on_a_process() => {
-                self.processes.keep_selection();
-                self.mappings = Some(MappingTable::new())
+            (Response::Ignored, _) if self.table().is_some_and(|table| table.act(action)) => {}
+            (Response::Ignored, Action::Open | Action::Back) if self.mappings.is_some() => {
+                self.mappings = None
             }
-            (_, Action::Open | Action::Fold) => self.processes.toggle_selected(),
-            (_, Action::Tree) => self.processes.is_flat ^= true,
-            (Screen::Memory, Action::Sideways(way)) => {
-                let columns = columns::shown(columns::MEMORY, moment).len();
-                self.memory_column = way.step(self.memory_column.min(columns - 1), 1, columns)
+            (Response::Ignored, Action::Zoom) if self.mappings.is_none() => self.zoom += 1,
+            (Response::Ignored, Action::Back) if self.zoom > 0 => self.zoom = 0,
+            (response, _) => return response,
+        }
+        Response::Done
+    }
+
+    fn act_on_processes(&mut self, action: Action, moment: &Moment<'_>) -> Response {
+        match self.current.topic() {
+            _ if self.mappings.is_some() || self.is_on_threads => return Response::Ignored,
+            _ if action == Action::Open && self.is_on_a_process() => {
+                self.processes.state.has_moved = true;
+                self.mappings = Some(mappings::new_state());
             }
-            (Screen::Memory, Action::Sort) => self
-                .processes
-                .sort_by_next(&columns::MEMORY[self.memory_column..=self.memory_column]),
-            (Screen::Cpu, Action::Sort) => self.processes.sort_by_next(columns::CPU),
-            (_, Action::Sort) => self
-                .processes
-                .sort_by_next(columns::shown(columns::OVERVIEW, moment)),
+            Some(topic) if self.processes.act(action, topic, moment) => {}
             _ => return Response::Ignored,
         }
         Response::Done
@@ -283,79 +320,35 @@ impl Screens {
 
     /// The glossary's terms for what is on screen, and the selected one's index.
     pub fn terms(&self, moment: &Moment<'_>) -> (Vec<String>, usize) {
-        let of = |columns: &[columns::Column], more: &[&str]| {
-            columns
-                .iter()
-                .map(|column| column.name)
-                .chain(more.iter().copied())
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        };
-        let plotted = moment
-            .results
-            .curves
-            .get(self.curve.index)
-            .map(|curve| curve.curve.y.clone());
-        let with_plotted = |terms: Vec<String>| terms.into_iter().chain(plotted.clone()).collect();
-        match self.current {
-            _ if self.mappings.is_some() => {
-                (of(&[], &[&["mapping"], &mappings::COLUMNS[..]].concat()), 0)
-            }
-            Screen::Overview => (
-                with_plotted(of(
-                    columns::shown(columns::OVERVIEW, moment),
-                    &["RSfd", "RES", "observer", "fit"],
-                )),
-                2,
-            ),
-            Screen::Memory => (of(columns::MEMORY, &["host memory"]), self.memory_column),
-            Screen::Cpu => (
-                of(
-                    columns::CPU,
-                    &[
-                        "core_wait_s",
-                        "voluntary_switches",
-                        "forced_switches",
-                        "cores",
-                        "observer",
-                    ],
-                ),
-                0,
-            ),
-            Screen::Curves => (with_plotted(of(&[], &["fit", "interval"])), 0),
-            Screen::Beam => (
-                of(
-                    &[],
-                    &[
-                        "spin",
-                        "scheduler_percent",
-                        "run queue",
-                        "VM memory",
-                        "process memory",
-                        "binaries",
-                        "mailbox",
-                        "reductions",
-                        "threads",
-                    ],
-                ),
-                0,
-            ),
-            Screen::Trials => (
-                of(&[], &["verdict", "interval"])
-                    .into_iter()
-                    .chain(
-                        moment
-                            .results
-                            .points
-                            .iter()
-                            .take(1)
-                            .flat_map(|point| point.metrics.names().map(str::to_owned)),
-                    )
-                    .collect(),
-                0,
-            ),
-            Screen::Why => (of(&[], &["profile", "flame graph", "self", "waits"]), 0),
-            Screen::Log => (of(&[], &["wait status"]), 0),
+        if self.mappings.is_some() {
+            let terms = ["mapping"].into_iter().chain(mappings::COLUMNS);
+            return (terms.map(str::to_owned).collect(), 0);
         }
+        let (columns, selected) = match self.current {
+            Screen::Overview => (Topic::Overview.columns(moment), 2),
+            Screen::Memory => (columns::MEMORY, self.processes.memory_column),
+            Screen::Cpu => (columns::CPU, 0),
+            _ => (&[][..], 0),
+        };
+        let mut terms = Vec::from_iter(columns.iter().map(|column| column.name));
+        terms.extend(self.current.terms());
+        let results = moment.results;
+        match self.current {
+            Screen::Overview | Screen::Curves => terms.extend(
+                results
+                    .curves
+                    .get(self.curve.index)
+                    .map(|it| &it.curve.y[..]),
+            ),
+            Screen::Trials => terms.extend(
+                results
+                    .points
+                    .iter()
+                    .take(1)
+                    .flat_map(|it| it.metrics.names()),
+            ),
+            _ => {}
+        }
+        (terms.into_iter().map(str::to_owned).collect(), selected)
     }
 }

@@ -4,10 +4,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::{Screen, Screens, zoomed};
-use crate::tui::columns;
+use crate::tui::columns::Topic;
 use crate::tui::moment::Moment;
-use crate::tui::panels::processes::{self, Bars, Processes};
-use crate::tui::panels::{cpu_chart, curve, memory_chart};
+use crate::tui::panels::{cpu_chart, curve, memory_chart, processes};
 use crate::tui::widgets::split_top;
 
 /// The rows that the charts keep, however many processes there are.
@@ -29,12 +28,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Sc
     let [memory, cpu] = Layout::vertical(halves).areas(left);
     let [table, memory, cpu, timing] = zoomed([upper, memory, cpu, right], area, state.zoom);
     if let Some(area) = table {
-        Processes {
-            columns: columns::shown(columns::OVERVIEW, moment),
-            bars: Bars::Memory,
-            cursor: None,
-        }
-        .draw(buffer, area, moment, &mut state.processes);
+        processes::draw(buffer, area, moment, &mut state.processes, Topic::Overview);
     }
     if let Some(area) = memory {
         memory_chart::draw_sums(buffer, area, moment, moment.recent_span(area.width));

@@ -2,10 +2,8 @@
 
 use super::Viewer;
 use crate::tui::clock::Position;
+use crate::tui::footer::Hint;
 use crate::tui::keymap::{Action, Stride, Way};
-
-/// An action, with another word than its usual one.
-type Hint = (Action, Option<&'static str>);
 
 impl Viewer {
     /// The actions for the footer, with the most useful at this moment first.

@@ -1,6 +1,7 @@
 //! One run on screen, live or replayed.
 
 mod hints;
+mod status;
 
 use std::time::{Duration, Instant};
 
@@ -15,11 +16,11 @@ use crate::analysis::run::Status;
 use crate::event::{Command, signal_name};
 use crate::export::Format;
 use crate::tui::clock::{Clock, Position};
-use crate::tui::dialogs::{Code, Editor, Explain, Menu};
+use crate::tui::dialogs::{Editor, Explain, Menu, Pager};
 use crate::tui::effect::{Draft, Effect};
+use crate::tui::footer;
 use crate::tui::keymap::{Action, Group, RUN_GROUPS, Stride, WHY_GROUPS};
 use crate::tui::moment::Moment;
-use crate::tui::panels::chrome;
 use crate::tui::screens::{Response, Screen, Screens};
 use crate::tui::widgets::split_top;
 use crate::units::Micros;
@@ -67,11 +68,7 @@ impl Viewer {
         backdrops: Vec<Backdrop>,
     ) -> Self {
         let plays = watch.is_replay && !watch.is_open() && backdrops.is_empty();
-        let clock = Clock::new(if plays {
-            Position::Playing(0)
-        } else {
-            Position::Live
-        });
+        let clock = Clock::new(plays);
         let mut screens = Screens::default();
         if watch.run.header.node.is_some() {
             screens.show(Screen::Beam);
@@ -111,13 +108,10 @@ impl Viewer {
     fn refresh_results(&mut self) {
         let (run, time) = (&self.watch.run, self.clock.time(&self.watch.run));
         let is_live = self.clock.position == Position::Live;
-        let finished = if is_live {
-            run.finished
-        } else {
-            run.trials
-                .iter()
-                .filter(|trial| trial.end.is_some_and(|end| end <= time))
-                .count()
+        let ends = run.trials.iter().filter_map(|trial| trial.end);
+        let finished = match is_live {
+            true => run.finished,
+            false => ends.filter(|end| *end <= time).count(),
         };
         let live = is_live.then(|| LiveBasis {
             problems: run.warnings.len() + run.failures.len(),
@@ -137,41 +131,31 @@ impl Viewer {
     fn parts(&mut self) -> (Moment<'_>, &mut Screens) {
         self.refresh_results();
         let run = &self.watch.run;
-        (
-            Moment {
-                run,
-                results: &self.results,
-                backdrops: &self.backdrops,
-                host: self.host,
-                time: self.clock.time(run),
-            },
-            &mut self.screens,
-        )
+        let moment = Moment {
+            run,
+            results: &self.results,
+            backdrops: &self.backdrops,
+            host: self.host,
+            time: self.clock.time(run),
+        };
+        (moment, &mut self.screens)
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, footer: Option<Rect>) {
         let clock = self.clock;
         let is_recording = !self.watch.recordings.is_empty();
         let (moment, screens) = self.parts();
-        let (status, rest) = split_top(area, 1);
+        let (top, rest) = split_top(area, 1);
         let (tabs, body) = split_top(rest, 1);
-        chrome::status(
-            buffer,
-            status,
-            &moment,
-            &clock,
-            screens.current,
-            is_recording,
-        );
-        chrome::tabs(buffer, tabs, &moment, screens);
+        status::draw(buffer, top, &moment, &clock, screens.current, is_recording);
+        status::draw_tabs(buffer, tabs, &moment, screens);
         screens.draw(buffer, body, &moment);
-        if let Some(footer) = footer {
-            let aside = if clock.position == Position::Live {
-                chrome::observer_share(&moment)
-            } else {
-                String::new()
-            };
-            chrome::footer(buffer, footer, self.groups(), &self.hints(), &aside);
+        let aside = match clock.position {
+            Position::Live => status::observer_share(&moment),
+            _ => String::new(),
+        };
+        if let Some(area) = footer {
+            footer::draw(buffer, area, self.groups(), &self.hints(), &aside);
         }
     }
 
@@ -215,13 +199,13 @@ impl Viewer {
         };
         let is_ours = self.watch.is_open() && !self.watch.is_replay;
         match action {
-            Action::Back if is_ours => Effect::ask(Menu::new(
-                "The run is still going".to_owned(),
-                vec![
-                    ("Stay".to_owned(), Effect::Nothing),
-                    ("Stop it, and go to the picker".to_owned(), Effect::ToPicker),
-                ],
-            )),
+            Action::Back if is_ours => {
+                let choices = [
+                    ("Stay", Effect::Nothing),
+                    ("Stop it, and go to the picker", Effect::ToPicker),
+                ];
+                Menu::ask("The run is still going", choices)
+            }
             Action::Back => Effect::ToPicker,
             Action::Profile => self.profile(),
             Action::Explain => self.explain(),
@@ -230,14 +214,14 @@ impl Viewer {
                     .map(Effect::ask)
                     .into()
             }),
-            Action::Code => Code::new(&self.watch.run.header).map_or_else(
+            Action::Code => Pager::code(&self.watch.run.header).map_or_else(
                 || Effect::tell("An attached tree has no source to show."),
                 Effect::ask,
             ),
             Action::Rerun => with_draft(Effect::Start),
             Action::Save => with_draft(Effect::Save),
             Action::OpenEditor => with_draft(Effect::OpenEditor),
-            Action::Export => Effect::ask(export_menu()),
+            Action::Export => export_menu(),
             Action::Hold
             | Action::Skip
             | Action::Stop
@@ -292,12 +276,7 @@ impl Viewer {
         };
         if !self.watch.run.header.kind().may_add_trials() {
             let choices = [("Leave it", Effect::Nothing), ("Run it twice more", effect)];
-            return Effect::ask(Menu::new(
-                "A profile runs the command again".to_owned(),
-                choices
-                    .map(|(text, effect)| (text.to_owned(), effect))
-                    .into(),
-            ));
+            return Menu::ask("A profile runs the command again", choices);
         }
         effect
     }
@@ -324,36 +303,30 @@ impl Viewer {
                 "Select one live process on the Overview first; Enter unfolds a group.",
             );
         };
+        let (host, pid) = (Some(moment.host), process.pid);
         let choice = |(signal, meaning): (i32, &str)| {
+            let command = Command::Signal {
+                pid,
+                started,
+                signal,
+            };
             (
                 format!("{:<9}{meaning}", signal_name(signal)),
-                Effect::Send(
-                    Some(moment.host),
-                    Command::Signal {
-                        pid: process.pid,
-                        started,
-                        signal,
-                    },
-                ),
+                Effect::Send(host, command),
             )
         };
-        Effect::ask(Menu::new(
-            format!("Signal {} (pid {})", process.name, process.pid),
-            SIGNALS.map(choice).into(),
-        ))
+        Menu::ask(
+            &format!("Signal {} (pid {pid})", process.name),
+            SIGNALS.map(choice),
+        )
     }
 }
 
-fn export_menu() -> Menu {
-    let choice = |format: &Format| {
+fn export_menu() -> Effect {
+    let choices = Format::value_variants().iter().filter_map(|format| {
         let value = format.to_possible_value()?;
-        Some((
-            format!("{:<10}{}", value.get_name(), value.get_help()?),
-            Effect::Export(*format),
-        ))
-    };
-    Menu::new(
-        "Export to a file in this folder".to_owned(),
-        Format::value_variants().iter().filter_map(choice).collect(),
-    )
+        let text = format!("{:<10}{}", value.get_name(), value.get_help()?);
+        Some((text, Effect::Export(*format)))
+    });
+    Menu::ask("Export to a file in this folder", choices)
 }

@@ -6,10 +6,11 @@ pub mod figure;
 pub mod flame;
 pub mod heat_map;
 pub mod selection;
+pub mod table;
 pub mod text_field;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
@@ -47,13 +48,8 @@ pub fn panel(buffer: &mut Buffer, area: Rect, title: &str, legend: Vec<Span<'_>>
 pub fn popup(buffer: &mut Buffer, title: &str, hints: &str, width: usize, height: usize) -> Rect {
     let screen = buffer.area;
     let fit = |wanted: usize, room: u16| wanted.min(usize::from(room)) as u16;
-    let (width, height) = (fit(width + 4, screen.width), fit(height + 2, screen.height));
-    let area = Rect::new(
-        (screen.width - width) / 2,
-        (screen.height - height) / 2,
-        width,
-        height,
-    );
+    let width = Constraint::Length(fit(width + 4, screen.width));
+    let area = screen.centered(width, Constraint::Length(fit(height + 2, screen.height)));
     Clear.render(area, buffer);
     let block = Block::bordered()
         .border_type(BorderType::Rounded)
@@ -65,33 +61,37 @@ pub fn popup(buffer: &mut Buffer, title: &str, hints: &str, width: usize, height
     area.inner(Margin::new(2, 1))
 }
 
-/// Draws a line in one row of an area, if it has that row. A line that is too long ends in an ellipsis.
-pub fn put<'a>(buffer: &mut Buffer, area: Rect, row: usize, line: impl Into<Line<'a>>) {
-    let mut line = line.into();
-    if row >= usize::from(area.height) || area.width == 0 {
-        return;
-    }
-    let mut room = usize::from(area.width);
+/// Makes a line safe to show. One that is too long ends in an ellipsis.
+fn clipped(mut line: Line<'_>, mut room: usize) -> Line<'_> {
     for span in &mut line.spans {
         span.content = clip(&printable(&span.content), room).into();
         room = room.saturating_sub(span.width());
     }
-    line.render(
-        Rect {
-            y: area.y + row as u16,
-            height: 1,
-            ..area
-        },
-        buffer,
-    );
+    line
+}
+
+/// Draws a line in one row of an area, if it has that row.
+pub fn put<'a>(buffer: &mut Buffer, area: Rect, row: usize, line: impl Into<Line<'a>>) {
+    if let Some(row) = area.rows().nth(row) {
+        clipped(line.into(), row.width.into()).render(row, buffer);
+    }
+}
+
+/// Draws two lines at the ends of one row. If both do not fit, `left` is cut.
+pub fn put_apart(buffer: &mut Buffer, area: Rect, left: Line<'_>, right: Line<'_>) {
+    let widths = [
+        Constraint::Fill(1),
+        Constraint::Length(right.width() as u16),
+    ];
+    let [left_area, right_area] = Layout::horizontal(widths).areas(area);
+    put(buffer, left_area, 0, left);
+    put(buffer, right_area, 0, right);
 }
 
 pub fn put_all<'a>(buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Line<'a>>) {
-    lines
-        .into_iter()
-        .take(area.height.into())
-        .enumerate()
-        .for_each(|(row, line)| put(buffer, area, row, line));
+    for (row, line) in area.rows().zip(lines) {
+        put(buffer, row, 0, line);
+    }
 }
 
 pub fn wrapped(text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
@@ -105,26 +105,24 @@ pub fn wrapped(text: &str, width: u16, style: Style) -> Vec<Line<'static>> {
 pub fn notice(buffer: &mut Buffer, area: Rect, text: &str) {
     let lines = wrapped(text, area.width.saturating_sub(2).max(1), theme::QUIET);
     let top = usize::from(area.height).saturating_sub(lines.len()) / 2;
-    lines
-        .into_iter()
-        .enumerate()
-        .for_each(|(row, line)| put(buffer, area, top + row, line.centered()));
+    put_all(
+        buffer,
+        split_top(area, top).1,
+        lines.into_iter().map(Line::centered),
+    );
+}
+
+pub fn empty_panel(buffer: &mut Buffer, area: Rect, title: &str, why: &str) {
+    let inside = panel(buffer, area, title, Vec::new());
+    notice(buffer, inside, why);
 }
 
 /// The first `rows` of an area, and the rest.
 pub fn split_top(area: Rect, rows: usize) -> (Rect, Rect) {
     let rows = rows.min(area.height.into()) as u16;
-    (
-        Rect {
-            height: rows,
-            ..area
-        },
-        Rect {
-            y: area.y + rows,
-            height: area.height - rows,
-            ..area
-        },
-    )
+    let top = Rect::new(area.x, area.y, area.width, rows);
+    let rest = Rect::new(area.x, top.bottom(), area.width, area.height - rows);
+    (top, rest)
 }
 
 pub fn split_bottom(area: Rect, rows: usize) -> (Rect, Rect) {

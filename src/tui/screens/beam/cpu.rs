@@ -10,7 +10,8 @@ use crate::tui::moment::Moment;
 use crate::tui::panels::{cpu_chart, threads, timeline};
 use crate::tui::theme;
 use crate::tui::widgets::area::AreaChart;
-use crate::tui::widgets::{notice, panel, put_all, split_top};
+use crate::tui::widgets::table::TableState;
+use crate::tui::widgets::{empty_panel, wrapped};
 use crate::units::{Micros, Unit};
 
 /// The schedulers' work and the rest of the node's CPU, in percent, between the probe's two samples around a time.
@@ -31,12 +32,8 @@ fn work_and_spin(
     if !node.has_os_view() {
         return Some([active, 0.0]);
     }
-    let os = percent(
-        trial
-            .usage_of(role, to)
-            .since(trial.usage_of(role, from))
-            .cpu(),
-    );
+    let used = trial.usage_of(role, to).since(trial.usage_of(role, from));
+    let os = percent(used.cpu());
     // A scheduler that the OS has preempted still counts as active, so cap its work at the OS's figure.
     Some([active.min(os), (os - active).max(0.0)])
 }
@@ -48,8 +45,7 @@ pub fn draw_spin(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, node: &Sh
         false => "Schedulers",
     };
     if !node.info.probe {
-        let inside = panel(buffer, area, title, Vec::new());
-        return notice(buffer, inside, PROBE_OFF);
+        return empty_panel(buffer, area, title, PROBE_OFF);
     }
     let chart = AreaChart {
         fills: theme::SPIN,
@@ -74,31 +70,32 @@ pub fn draw_spin(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, node: &Sh
     });
 }
 
-pub fn draw_threads(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, node: &ShownNode<'_>) {
+pub fn draw_threads(
+    buffer: &mut Buffer,
+    area: Rect,
+    moment: &Moment<'_>,
+    node: &ShownNode<'_>,
+    state: &mut TableState,
+) {
     let mut processes = node.trial.processes.iter();
     let process = processes.find(|it| it.role == node.index && it.threads.len() > 0);
     let time = moment.time.min(node.trial.end.unwrap_or(Micros::MAX));
-    threads::draw(buffer, area, process, time, moment);
-    let Some(states) = node
-        .samples
-        .last()
-        .map(|(_, sample)| &sample.microstates)
-        .filter(|states| !states.is_empty())
-    else {
-        return;
-    };
-    let total: f64 = states.values().map(|time| *time as f64).sum();
-    let shares = states
-        .iter()
-        .map(|(state, time)| (state, 100.0 * *time as f64 / total))
-        .filter(|(_, share)| *share >= 0.5);
-    let text = shares.fold("scheduler states:".to_owned(), |text, (state, share)| {
-        format!("{text} {state} {share:.0}%")
-    });
-    let (_, below) = split_top(area.inner(ratatui::layout::Margin::new(2, 1)), 5);
-    put_all(
-        buffer,
-        below,
-        crate::tui::widgets::wrapped(&text, below.width, theme::PLAIN),
+    let states = node.samples.last().and_then(|(_, it)| scheduler_states(it));
+    let mut below = wrapped(
+        &states.unwrap_or_default(),
+        area.width.saturating_sub(2),
+        theme::PLAIN,
     );
+    below.truncate(usize::from(area.height).saturating_sub(super::THREAD_ROWS));
+    threads::draw(buffer, area, moment, (process, time), below, state);
+}
+
+fn scheduler_states(BeamSample { microstates, .. }: &BeamSample) -> Option<String> {
+    let total: f64 = microstates.values().map(|time| *time as f64).sum();
+    let shares = microstates
+        .iter()
+        .map(|(state, time)| (state, 100.0 * *time as f64 / total));
+    let shares = shares.filter(|(_, share)| *share >= 0.5);
+    let text = String::from_iter(shares.map(|(state, share)| format!(" {state} {share:.0}%")));
+    (!text.is_empty()).then(|| format!("scheduler states:{text}"))
 }

@@ -2,15 +2,15 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
+use ratatui::text::Line;
 
 use super::node::ShownNode;
-use crate::text::{pad, pad_left};
 use crate::tui::moment::Moment;
 use crate::tui::panels::timeline;
 use crate::tui::theme;
 use crate::tui::widgets::area::{AreaChart, plot_of};
-use crate::tui::widgets::{bar, notice, panel, put_all, split_top};
+use crate::tui::widgets::table::{Cell, Column, Row, Table, TableState};
+use crate::tui::widgets::{notice, panel, split_top};
 use crate::units::{KIB, Micros, Unit, bytes};
 
 const MEMORY_KINDS: [&str; 5] = ["processes", "binary", "ets", "code", "atom"];
@@ -33,89 +33,61 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, node: &ShownNo
         let sizes = frames.into_iter().flatten().map(|frame| frame.anon);
         sizes.max().map(|size| size.saturating_mul(KIB))
     };
-    struct Row {
-        name: &'static str,
-        now: Option<u64>,
-        at_boot: Option<u64>,
-    }
-    let of_kind = |name: &'static str, kind: &str| Row {
-        name,
-        now: memory.get(kind).copied(),
-        at_boot: first.memory.get(kind).copied(),
-    };
-    let rows = [
-        Row {
-            name: "OS: RSan",
-            now: anon(*read),
-            at_boot: anon(*booted),
-        },
-        of_kind("VM: total", "total"),
-    ]
-    .into_iter()
-    .chain(MEMORY_KINDS.map(|kind| of_kind(kind, kind)));
     let full = anon(*read).max(memory.get("total").copied()).unwrap_or(1) as f64;
-    let lines = rows
-        .enumerate()
-        .filter_map(|(index, Row { name, now, at_boot })| {
-            let (now, name) = (
-                now?,
-                format!("{}{name}", if index < 2 { " " } else { "  " }),
-            );
-            let growth = at_boot
-                .map(|before| now.saturating_sub(before))
-                .filter(|growth| *growth > now / 100)
-                .map(|growth| format!("+{}", bytes(growth)));
-            let figures = Span::styled(
-                format!(
-                    "{}{}{} ",
-                    pad(&name, 11),
-                    pad_left(&bytes(now), 9),
-                    pad_left(&growth.unwrap_or_default(), 10)
-                ),
-                if index < 2 {
-                    theme::STRONG
-                } else {
-                    theme::PLAIN
-                },
-            );
-            let fill = if index == 0 {
-                theme::RESIDENT[0]
-            } else {
-                theme::AMOUNT
-            };
-            Some(
-                [figures]
-                    .into_iter()
-                    .chain(bar(
-                        &[(now as f64, fill)],
-                        full,
-                        usize::from(inside.width).saturating_sub(32),
-                    ))
-                    .collect(),
-            )
-        });
-    let counters = Line::raw(format!(
+    let row = |name: String, now: Option<u64>, at_boot: Option<u64>, fill| {
+        let now = now?;
+        let growth = at_boot
+            .map(|before| now.saturating_sub(before))
+            .filter(|it| *it > now / 100);
+        let growth = growth.map(|growth| format!("+{}", bytes(growth)));
+        let bar = Cell::bar(vec![(now as f64, fill)], full);
+        Some(Row::new([name, bytes(now), growth.unwrap_or_default()]).and([bar]))
+    };
+    let of_kind = |name: String, kind: &str| {
+        let [now, at_boot] = [memory, &first.memory].map(|sizes| sizes.get(kind).copied());
+        row(name, now, at_boot, theme::AMOUNT)
+    };
+    let of_os = row(
+        "OS: RSan".to_owned(),
+        anon(*read),
+        anon(*booted),
+        theme::RESIDENT[0],
+    );
+    let totals = of_os
+        .into_iter()
+        .chain(of_kind("VM: total".to_owned(), "total"));
+    let mut rows = Vec::from_iter(totals.map(|row| row.style(theme::STRONG)));
+    rows.extend(
+        MEMORY_KINDS
+            .iter()
+            .filter_map(|kind| of_kind(format!(" {kind}"), kind)),
+    );
+    let mut counters = vec![format!(
         " {} processes, run queue {}",
         latest.processes, latest.run_queue
-    ));
-    let traffic = (latest.sent_bytes.zip(latest.received_bytes)).map(|(sent, received)| {
-        Line::raw(format!(
+    )];
+    if let Some((sent, received)) = latest.sent_bytes.zip(latest.received_bytes) {
+        counters.push(format!(
             " sent {}, received {}",
             bytes(sent),
             bytes(received)
-        ))
-    });
-    let lines = Vec::from_iter([counters].into_iter().chain(traffic).chain(lines));
-    let (table, rest) = split_top(inside, lines.len() + 1);
-    put_all(buffer, table, lines);
+        ));
+    }
+    let (top, rest) = split_top(inside, counters.len() + rows.len() + 1);
+    let columns = [
+        Column::text("", 10..=10),
+        Column::id("", 8),
+        Column::id("", 9),
+        Column::rest(0),
+    ];
+    let table = Table {
+        above: counters.into_iter().map(Line::raw).collect(),
+        ..Table::new("", columns)
+    };
+    table.draw(buffer, top, &mut TableState::default(), rows, |row| row);
     if rest.height >= 4 && node.has_os_view() {
-        let span = [
-            trial.start,
-            trial
-                .end
-                .map_or(*time, |end| end.min(*time + 100_000))
-                .max(trial.start + 1000),
-        ];
+        let end = trial.end.map_or(*time, |end| end.min(*time + 100_000));
+        let span = [trial.start, end.max(trial.start + 1000)];
         let chart = AreaChart {
             fills: [theme::RESIDENT[0]],
             unit: Unit::Bytes,

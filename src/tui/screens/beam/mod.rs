@@ -16,7 +16,8 @@ use crate::analysis::Run;
 use crate::tui::keymap::Action;
 use crate::tui::moment::Moment;
 use crate::tui::theme;
-use crate::tui::widgets::{notice, panel, put, split_bottom, split_top};
+use crate::tui::widgets::table::TableState;
+use crate::tui::widgets::{empty_panel, put, split_bottom, split_top};
 use crate::units::SECOND;
 
 const NO_NODE: &str = "No Erlang node is running in this trial. This screen is for Erlang and Elixir workloads, such as erl-ring and erl-busy-wait.";
@@ -34,17 +35,26 @@ pub struct Beam {
     pub list: List,
     /// Counts the presses of `B`.
     node: usize,
+    threads: TableState,
+    is_on_threads: bool,
 }
 
 impl Beam {
+    pub fn table(&mut self) -> &mut TableState {
+        match self.is_on_threads {
+            true => &mut self.threads,
+            false => &mut self.list.state,
+        }
+    }
+
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, zoom: usize) {
         let Some(node) = ShownNode::at(moment, self.node) else {
-            let inside = panel(buffer, area, "BEAM", Vec::new());
-            return notice(buffer, inside, refusal(moment.run).unwrap_or(NO_NODE));
+            return empty_panel(buffer, area, "BEAM", refusal(moment.run).unwrap_or(NO_NODE));
         };
         let (top, body) = split_top(area, 1);
         put(buffer, top, 0, heading(&node, moment));
         let [spin, memory, list, threads] = zoomed(layout(body, node.has_os_view()), body, zoom);
+        self.is_on_threads = list.is_none() && threads.is_some();
         if let Some(area) = spin {
             cpu::draw_spin(buffer, area, moment, &node);
         }
@@ -55,7 +65,7 @@ impl Beam {
             self.list.draw(buffer, area, &node);
         }
         if let Some(area) = threads {
-            cpu::draw_threads(buffer, area, moment, &node);
+            cpu::draw_threads(buffer, area, moment, &node, &mut self.threads);
         }
     }
 
@@ -63,8 +73,6 @@ impl Beam {
         match (action, ShownNode::at(moment, self.node)) {
             (Action::NextNode, Some(node)) => self.node = (node.place + 1) % node.nodes,
             (Action::Open, Some(node)) => return Response::Effect(self.list.open(&node)),
-            (Action::Move(motion), _) => self.list.go(motion),
-            (Action::Sort, _) => self.list.sort_by_next(),
             (Action::View, _) => self.list.switch_view(),
             _ => return Response::Ignored,
         }

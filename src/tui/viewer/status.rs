@@ -1,48 +1,19 @@
-//! The lines around every screen: status, tabs and key hints.
+//! The two lines above every screen of a run: its status, and the tabs.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::analysis::run::Status;
 use crate::text::count;
 use crate::tui::clock::{Clock, Position};
-use crate::tui::keymap::{self, Action, Group};
 use crate::tui::moment::Moment;
 use crate::tui::screens::{Screen, Screens};
 use crate::tui::theme;
-use crate::tui::widgets::put;
+use crate::tui::widgets::{put, put_apart};
 use crate::units::{SECOND, Unit, clock, seconds};
 
-/// Beside those for help and quit. A longer footer is no longer read.
-const MOST_HINTS: usize = 6;
-
-/// Draws two lines at the ends of one row. If both do not fit, `left` is cut.
-pub fn put_apart(buffer: &mut Buffer, area: Rect, left: Line<'_>, right: Line<'_>) {
-    let taken = (right.width() as u16).min(area.width);
-    put(
-        buffer,
-        Rect {
-            width: area.width - taken,
-            ..area
-        },
-        0,
-        left,
-    );
-    put(
-        buffer,
-        Rect {
-            x: area.right() - taken,
-            width: taken,
-            ..area
-        },
-        0,
-        right,
-    );
-}
-
-pub fn status(
+pub fn draw(
     buffer: &mut Buffer,
     area: Rect,
     moment: &Moment<'_>,
@@ -59,16 +30,9 @@ pub fn status(
         .as_ref()
         .filter(|source| source.kind == crate::event::RunKind::Scenario)
         .map_or(&run.outline().title, |source| &source.name);
-    let mut left = vec![Span::styled(
-        format!(
-            " {}",
-            name.rsplit('/')
-                .next()
-                .filter(|_| name.ends_with(".toml"))
-                .unwrap_or(name)
-        ),
-        theme::STRONG,
-    )];
+    let file_name = name.rsplit('/').next().filter(|_| name.ends_with(".toml"));
+    let name = format!(" {}", file_name.unwrap_or(name));
+    let mut left = vec![Span::styled(name, theme::STRONG)];
     if run.is_pooled() {
         left.push(Span::styled(format!("  on {}", host.name), theme::QUIET));
     }
@@ -76,10 +40,8 @@ pub fn status(
         run.outline().points.len() * run.pools() > 1 || !run.header.overrides.set.is_empty();
     // Why has a point of its own, which its panel names.
     if let Some(trial) = trial.filter(|_| has_choices && screen != Screen::Why) {
-        left.push(Span::raw(format!(
-            "  {}",
-            run.label(moment.host, trial.slot.point)
-        )));
+        let label = run.label(moment.host, trial.slot.point);
+        left.push(Span::raw(format!("  {label}")));
     }
 
     let planned = run.planned_trials();
@@ -102,63 +64,50 @@ pub fn status(
         ),
     };
     let cells = usize::from(area.width / 10);
-    let done = (cells * finished)
-        .checked_div(planned)
-        .unwrap_or(0)
-        .min(cells);
+    let done = (cells * finished / planned.max(1)).min(cells);
     let mut right = vec![
         Span::raw(format!(" {progress} ")),
         Span::styled("━".repeat(done), theme::ACCENT),
         Span::styled("─".repeat(cells - done), theme::QUIET),
     ];
-    let at = |word: &str| {
-        let speed = if time.speed == 1.0 {
-            String::new()
-        } else {
-            format!(" {}×", time.speed)
-        };
-        format!(
-            "{word} {}.{}{speed}",
-            clock(moment.time),
-            moment.time / (SECOND / 10) % 10
-        )
-    };
-    let (state, style): (String, Style) = match (time.position, run.status) {
-        (Position::Frozen(_), _) => (at("frozen at"), theme::DOUBT),
-        (Position::Playing(_), _) => (at("▶ playing"), theme::ACCENT),
+    let mut at = format!(
+        "{}.{}",
+        clock(moment.time),
+        moment.time / (SECOND / 10) % 10
+    );
+    if time.speed != 1.0 {
+        at += &format!(" {}×", time.speed);
+    }
+    let (state, style) = match (time.position, run.status) {
+        (Position::Frozen(_), _) => (format!("frozen at {at}"), theme::DOUBT),
+        (Position::Playing(_), _) => (format!("▶ playing {at}"), theme::ACCENT),
         (_, Status::Complete) => (format!("complete in {}", clock(run.end)), theme::GOOD),
         (_, Status::Interrupted) => ("interrupted".to_owned(), theme::DOUBT),
-        _ if host.is_paused => (
-            if is_going { "pausing" } else { "paused" }.to_owned(),
-            theme::DOUBT,
-        ),
-        _ => (
-            (run.time_left().filter(|left| *left >= SECOND))
-                .map_or_else(|| clock(run.end), |left| format!("{} left", clock(left))),
-            theme::PLAIN,
-        ),
+        _ if host.is_paused && is_going => ("pausing".to_owned(), theme::DOUBT),
+        _ if host.is_paused => ("paused".to_owned(), theme::DOUBT),
+        _ => match run.time_left() {
+            Some(left @ SECOND..) => (format!("{} left", clock(left)), theme::PLAIN),
+            _ => (clock(run.end), theme::PLAIN),
+        },
     };
     right.push(Span::styled(format!(" {state} "), style));
-    right.extend(
-        (is_recording && run.status == Status::Running).then(|| Span::styled("● rec ", theme::BAD)),
-    );
+    if is_recording && run.status == Status::Running {
+        right.push(Span::styled("● rec ", theme::BAD));
+    }
     put_apart(buffer, area, left.into(), right.into());
 }
 
 /// A screen keeps its number when those before it are left out.
-pub fn tabs(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, screens: &Screens) {
+pub fn draw_tabs(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, screens: &Screens) {
     let shown = screens.tabs(moment);
-    let gap = if usize::from(area.width) < 11 * shown.len() {
-        ""
-    } else {
-        " "
-    };
+    let is_crowded = usize::from(area.width) < 11 * shown.len();
+    let gap = if is_crowded { "" } else { " " };
     let tabs = shown.into_iter().flat_map(|screen| {
         let (number, name) = (screen as usize + 1, screen.name());
         match screen == screens.current {
             true => vec![Span::styled(
                 format!(" {number} {name}{gap}"),
-                theme::ACCENT.patch(theme::SELECTED),
+                theme::CHOSEN,
             )],
             false => vec![
                 Span::styled(format!(" {number}"), theme::ACCENT),
@@ -184,55 +133,11 @@ pub fn tabs(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, screens: &Scre
     put_apart(buffer, area, tabs, Line::styled(note, style));
 }
 
-/// Draws the hints for the first few of `actions`, and always those for help and quit.
-pub fn footer(
-    buffer: &mut Buffer,
-    area: Rect,
-    groups: &[Group],
-    actions: &[(Action, Option<&'static str>)],
-    aside: &str,
-) {
-    let hint = |&(action, word): &(Action, Option<&'static str>)| {
-        let (keys, usual) = keymap::hint(action, groups)?;
-        Some(Line::from(vec![
-            Span::styled(format!(" {keys}"), theme::ACCENT),
-            Span::raw(format!(" {} ", word.unwrap_or(usual))),
-        ]))
-    };
-    let always: Vec<Line<'_>> = [(Action::Help, None), (Action::Quit, None)]
-        .iter()
-        .filter_map(hint)
-        .collect();
-    let aside = Line::styled(if area.width >= 100 { aside } else { "" }, theme::QUIET);
-    let mut room = usize::from(area.width)
-        .saturating_sub(always.iter().map(Line::width).sum::<usize>() + aside.width());
-    let fitting = actions
-        .iter()
-        .filter_map(hint)
-        .take(MOST_HINTS)
-        .take_while(|hint| {
-            room.checked_sub(hint.width())
-                .map(|left| room = left)
-                .is_some()
-        });
-    put_apart(
-        buffer,
-        area,
-        fitting.chain(always).flatten().collect(),
-        aside,
-    );
-}
-
 pub fn observer_share(moment: &Moment<'_>) -> String {
     let overhead = moment.run.overhead();
     if overhead.elapsed < SECOND {
-        String::new()
-    } else {
-        format!(
-            "observer {} CPU ",
-            Unit::Percent.format_round(
-                (1000.0 * seconds(overhead.cpu) / seconds(overhead.elapsed)).round() / 10.0
-            )
-        )
+        return String::new();
     }
+    let percent = (1000.0 * seconds(overhead.cpu) / seconds(overhead.elapsed)).round() / 10.0;
+    format!("observer {} CPU ", Unit::Percent.format_round(percent))
 }

@@ -1,0 +1,295 @@
+//! The table that every screen uses: it lays out its columns, scrolls, filters and sorts.
+
+mod layout;
+mod row;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{self as ratatui_widgets, Widget};
+use unicode_width::UnicodeWidthStr;
+
+pub use layout::Column;
+pub use row::{Cell, Row};
+
+use self::layout::Kind;
+use super::selection::Selection;
+use super::{notice, panel, put_all, split_bottom, split_top};
+use crate::analysis::tables;
+use crate::tui::keymap::Action;
+use crate::tui::theme;
+use crate::units::magnitude;
+
+/// What the user has done to a table.
+#[derive(Default)]
+pub struct TableState {
+    pub filter: String,
+    pub selection: Selection,
+    pub sort_presses: usize,
+    /// Whether the user has moved the selection since the order last changed.
+    pub has_moved: bool,
+}
+
+impl TableState {
+    /// Returns whether the action was one for a table.
+    pub fn act(&mut self, action: Action) -> bool {
+        match action {
+            Action::Move(motion) => {
+                self.selection.go(motion);
+                self.has_moved = true;
+            }
+            Action::Sort => {
+                self.sort_presses += 1;
+                (self.selection.index, self.has_moved) = (0, false);
+            }
+            Action::Back if !self.filter.is_empty() => self.filter.clear(),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Which of this many figures to sort by. After the last, the table has its own order again.
+    pub fn sorted_figure(&self, figures: usize) -> Option<usize> {
+        (self.sort_presses % (figures + 1)).checked_sub(1)
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        self.filter.is_empty() || text.to_lowercase().contains(&self.filter.to_lowercase())
+    }
+}
+
+#[derive(Default)]
+pub struct Table<'a> {
+    /// Without a title, the table has no panel around it.
+    pub title: String,
+    pub legend: Vec<Span<'a>>,
+    /// Added to the legend while some rows are out of view.
+    pub hint_if_cut: &'a str,
+    pub why_empty: Cow<'a, str>,
+    pub columns: Vec<Column>,
+    /// Spaces between columns, besides the one that there always is.
+    pub extra_gap: usize,
+    /// The figure that the rows are in the order of, and the selected one. Only figures count.
+    pub sorted_figure: Option<usize>,
+    pub selected_figure: Option<usize>,
+    /// Whether ↑ and ↓ move a pointer, where otherwise they scroll.
+    pub has_pointer: bool,
+    pub above: Vec<Line<'a>>,
+    /// Stays under the heading while the rows scroll.
+    pub pinned: Option<Row<'a>>,
+    pub below: Vec<Line<'a>>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(title: impl Into<String>, columns: impl IntoIterator<Item = Column>) -> Self {
+        Self {
+            title: title.into(),
+            columns: columns.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    /// A table of the reports, with its rows for [`Self::draw_sorted`].
+    pub fn of_report(table: tables::Table) -> (Self, Vec<Row<'a>>) {
+        let column = |column: &tables::Column| match column.is_numeric {
+            true => Column::figure(&column.name, 0),
+            false => Column::text(&column.name, 12..=usize::MAX),
+        };
+        let widget = Self {
+            extra_gap: 1,
+            has_pointer: true,
+            ..Self::new(table.title, table.columns.iter().map(column))
+        };
+        let cell = |text: String| Cell::figure(magnitude(&text), text);
+        let rows = table
+            .rows
+            .into_iter()
+            .map(|row| Row::new(row.into_iter().map(cell)));
+        (widget, rows.collect())
+    }
+
+    /// Keeps the rows that match the filter, and sorts them by their cells' values.
+    pub fn arrange(&mut self, state: &TableState, rows: &mut Vec<Row<'a>>) {
+        rows.retain(|row| {
+            row.cells
+                .iter()
+                .any(|cell| state.matches(&cell.line.to_string()))
+        });
+        self.sorted_figure = state.sorted_figure(self.figure_columns().count());
+        if let Some(column) = self.column_of(self.sorted_figure) {
+            let value = |row: &Row<'_>| row.cells.get(column).and_then(|cell| cell.value);
+            sort_descending(rows, value);
+        }
+    }
+
+    pub fn draw_sorted(
+        mut self,
+        buffer: &mut Buffer,
+        area: Rect,
+        state: &mut TableState,
+        mut rows: Vec<Row<'a>>,
+    ) {
+        self.arrange(state, &mut rows);
+        self.draw(buffer, area, state, rows, |row| row);
+    }
+
+    /// Draws items that are already filtered and in order. Only those in view are made into rows.
+    pub fn draw<T>(
+        mut self,
+        buffer: &mut Buffer,
+        area: Rect,
+        state: &mut TableState,
+        mut items: Vec<T>,
+        row: impl FnMut(T) -> Row<'a>,
+    ) {
+        let borders = if self.title.is_empty() { 0 } else { 2 };
+        let fixed_rows = usize::from(self.has_heading()) + usize::from(self.pinned.is_some());
+        let taken = borders + fixed_rows + self.above.len() + self.below.len();
+        let page = usize::from(area.height).saturating_sub(taken);
+        let shown = match self.has_pointer {
+            true => state.selection.window(items.len(), page),
+            false => state.selection.scrolled(items.len(), page),
+        };
+        let inside = self.draw_panel(buffer, area, state, &shown, items.len());
+        let (top, body) = split_top(inside, self.above.len());
+        put_all(buffer, top, self.above.drain(..));
+        match (items.is_empty(), state.filter.is_empty()) {
+            (true, true) => return notice(buffer, body, &self.why_empty),
+            (true, false) => {
+                return notice(buffer, body, "Nothing matches the filter; Esc clears it.");
+            }
+            (false, _) => {}
+        }
+        let (body, foot) = split_bottom(body, self.below.len());
+        put_all(buffer, foot, self.below.drain(..));
+
+        let heading = self.has_heading().then(|| self.heading());
+        let pointer = self
+            .has_pointer
+            .then(|| fixed_rows + state.selection.index - shown.start);
+        let rows = heading.into_iter().chain(self.pinned.take());
+        let rows = rows.chain(items.drain(shown).map(row)).collect();
+        self.draw_rows(buffer, body, rows, pointer);
+    }
+
+    fn draw_panel(
+        &mut self,
+        buffer: &mut Buffer,
+        area: Rect,
+        state: &TableState,
+        shown: &Range<usize>,
+        count: usize,
+    ) -> Rect {
+        if self.title.is_empty() {
+            return area;
+        }
+        if !state.filter.is_empty() {
+            self.title += &format!(" /{}", state.filter);
+        }
+        if shown.len() < count {
+            let position = match self.has_pointer {
+                true => format!(" {}/{count} ", state.selection.index + 1),
+                false => format!(" {}-{} of {count} ", shown.start + 1, shown.end),
+            };
+            self.legend.push(Span::styled(position, theme::QUIET));
+            self.legend.push(Span::raw(self.hint_if_cut));
+        }
+        panel(buffer, area, &self.title, std::mem::take(&mut self.legend))
+    }
+
+    fn has_heading(&self) -> bool {
+        self.columns.iter().any(|column| !column.name.is_empty())
+    }
+
+    fn figure_columns(&self) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(|&index| self.columns[index].kind == Kind::Figure)
+    }
+
+    fn column_of(&self, figure: Option<usize>) -> Option<usize> {
+        self.figure_columns().nth(figure?)
+    }
+
+    fn heading(&self) -> Row<'a> {
+        let cell = |(index, Column { name, .. }): (usize, &Column)| {
+            let is_at = |figure| self.column_of(figure) == Some(index);
+            let arrow = if is_at(self.sorted_figure) { "↓" } else { "" };
+            let style = if is_at(self.selected_figure) {
+                theme::SELECTED
+            } else {
+                theme::PLAIN
+            };
+            Span::styled(format!("{arrow}{name}"), style)
+        };
+        Row::new(self.columns.iter().enumerate().map(cell)).style(theme::STRONG)
+    }
+
+    fn draw_rows(
+        &self,
+        buffer: &mut Buffer,
+        area: Rect,
+        rows: Vec<Row<'a>>,
+        pointer: Option<usize>,
+    ) {
+        let content = |(index, column): (usize, &Column)| {
+            let cells = rows.iter().filter_map(|row| row.cells.get(index));
+            let with_arrow = column.name.width() + usize::from(column.kind == Kind::Figure);
+            cells
+                .map(|cell| cell.line.width())
+                .fold(with_arrow, usize::max)
+        };
+        let contents = Vec::from_iter(self.columns.iter().enumerate().map(content));
+        // The first cell of the screen's row is the pointer's.
+        let (room, gap) = (
+            usize::from(area.width).saturating_sub(1),
+            1 + self.extra_gap,
+        );
+        let cursor = self.column_of(self.selected_figure.or(self.sorted_figure));
+        let widths = layout::widths(&self.columns, &contents, room, gap, cursor.unwrap_or(0));
+
+        let fitted = rows.into_iter().enumerate().map(|(index, row)| {
+            let (mark, style) = match Some(index) == pointer {
+                true => ("▸", theme::ACCENT),
+                false => ("", row.style),
+            };
+            let (mut cells, mut left) = (vec![ratatui_widgets::Cell::new(mark)], room);
+            let placed = row.cells.into_iter().zip(&self.columns).zip(&widths);
+            for ((cell, column), &width) in placed.filter(|(_, width)| **width > 0) {
+                let line = match column.kind {
+                    Kind::Id | Kind::Figure => cell.within(width).right_aligned(),
+                    Kind::Text | Kind::Rest => cell.within(width),
+                };
+                cells.extend([line.into(), "".into()]);
+                left = left.saturating_sub(width + gap);
+            }
+            let tail = row
+                .tail
+                .map(|tail| ratatui_widgets::Cell::new(tail.within(left)));
+            cells.extend(tail.map(|tail| tail.column_span(u16::MAX)));
+            ratatui_widgets::Row::new(cells).style(style)
+        });
+        // Gaps are columns too, since ratatui's own spacing would also follow the pointer.
+        let lengths = widths
+            .iter()
+            .filter(|width| **width > 0)
+            .flat_map(|&width| [width, gap]);
+        let lengths = [1]
+            .into_iter()
+            .chain(lengths)
+            .map(|length| Constraint::Length(length as u16));
+        let table = ratatui_widgets::Table::new(fitted, lengths.chain([Constraint::Fill(1)]));
+        table.column_spacing(0).render(area, buffer);
+    }
+}
+
+/// Items without a value go last, and equal ones keep their order.
+pub fn sort_descending<T>(items: &mut [T], value: impl Fn(&T) -> Option<f64>) {
+    let key = |item: &T| {
+        value(item)
+            .filter(|value| !value.is_nan())
+            .unwrap_or(f64::MIN)
+    };
+    items.sort_by(|a, b| key(b).total_cmp(&key(a)));
+}
