@@ -37,13 +37,9 @@ impl Capabilities {
             if !self.colour {
                 (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
             }
-            if let Some(glyph) = cell
-                .symbol()
-                .chars()
-                .next()
-                .filter(|_| !self.unicode && !cell.symbol().is_ascii())
-            {
-                cell.set_char(stand_in(glyph).unwrap_or('?'));
+            if !self.unicode && !cell.symbol().is_ascii() {
+                let glyph = cell.symbol().chars().next();
+                cell.set_char(glyph.and_then(stand_in).unwrap_or('?'));
             }
         }
     }

@@ -150,7 +150,7 @@ fn phase_starts(trial: &Trial) -> Vec<Micros> {
 /// Since when the screen has looked as it does at `now`: the later of the last sample and the last
 /// change of phase.
 fn same_since(run: &Run, host: usize, now: Micros) -> Micros {
-    let going = (run.trial_at(host, now)).filter(|trial| trial.end.is_none_or(|end| now < end));
+    let going = (run.trial_at(host, now)).filter(|trial| !trial.is_over_at(now));
     let since = going.and_then(|trial| {
         let samples =
             (trial.roles.iter()).filter_map(|role| Some(role.frames.until(now).last()?.0));

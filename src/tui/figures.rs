@@ -12,13 +12,13 @@ pub struct Figures {
     pub share: Option<Share>,
     /// The share is from an earlier pass, and can only have grown since.
     pub is_share_a_bound: bool,
-    /// In KiB, since the last mark.
+    /// KiB gained since the last mark.
     pub pss_growth: Option<f64>,
     pub resident_growth: Option<f64>,
     /// What was used in the last `seconds`.
     pub recent: Usage,
     pub seconds: f64,
-    /// It was gone by the sample. Its memory is that of its peak, and it has no rates.
+    /// The process was gone by the sample. Its memory is that of its peak, and it has no rates.
     pub has_exited: bool,
     pub peak_pss: Option<u64>,
 }

@@ -248,12 +248,6 @@ pub fn hint(action: Action, groups: &[Group]) -> Option<(String, &'static str)> 
     let binding = BINDINGS
         .iter()
         .find(|binding| groups.contains(&binding.group) && binding.actions.contains(&action))?;
-    Some((
-        binding
-            .keys
-            .split(' ')
-            .take(binding.actions.len())
-            .collect(),
-        binding.word,
-    ))
+    let keys = binding.keys.split(' ').take(binding.actions.len());
+    Some((keys.collect(), binding.word))
 }

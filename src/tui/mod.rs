@@ -79,11 +79,9 @@ fn interact(driver: &mut Driver, inputs: &Receiver<Input>) -> Option<i32> {
         };
         let first = inputs.recv_timeout(pause).ok();
         answers_input = first.is_some();
-        driver
-            .app
-            .viewer
-            .iter_mut()
-            .for_each(|viewer| viewer.advance(since.elapsed()));
+        if let Some(viewer) = &mut driver.app.viewer {
+            viewer.advance(since.elapsed());
+        }
         for input in first.into_iter().chain(inputs.try_iter()) {
             let mut effect = match input {
                 Input::Key(key) => driver.app.key(key),

@@ -15,7 +15,7 @@ const LOOK_BACK: usize = 50;
 #[derive(Clone, Copy)]
 pub struct Moment<'a> {
     pub run: &'a Run,
-    /// As they stood then.
+    /// The results as they stood at `time`.
     pub results: &'a Results,
     pub backdrops: &'a [Backdrop],
     pub host: usize,
@@ -70,17 +70,9 @@ impl<'a> Moment<'a> {
             let mut roles = self.run.trials[index].roles.iter();
             roles.any(|role| !role.frames.until(self.time).is_empty())
         };
-        let is_over = |&&index: &&usize| {
-            self.run.trials[index]
-                .end
-                .is_some_and(|end| end <= self.time)
-        };
-        let &index = started
-            .iter()
-            .rev()
-            .take(LOOK_BACK)
-            .find(is_sampled)
-            .or(started.iter().rfind(is_over))?;
+        let is_over = |&&index: &&usize| self.run.trials[index].is_over_at(self.time);
+        let mut recent = started.iter().rev().take(LOOK_BACK);
+        let &index = recent.find(is_sampled).or(started.iter().rfind(is_over))?;
         let trial = &self.run.trials[index];
         let frames = trial.measured().frames.until(self.time);
         let is_attached = self.run.header.is_attached();
@@ -139,7 +131,7 @@ impl<'a> Moment<'a> {
                 "To save memory these processes are no longer shown; a recording keeps them."
                     .to_owned()
             }
-            (_, Some(trial)) if trial.end.is_some_and(|end| end <= self.time) => {
+            (_, Some(trial)) if trial.is_over_at(self.time) => {
                 "No sample: the trials are too short for one, or sampling is off.".to_owned()
             }
             (_, None) if self.time >= self.run.end && !self.run.failures.is_empty() => {
@@ -235,25 +227,22 @@ impl Shares {
 }
 
 impl<'a> Shown<'a> {
+    /// The latest time that is on screen. A finished trial shows nothing of its shutdown.
+    pub fn until(&self) -> Micros {
+        match self.view {
+            View::Now => self.now,
+            _ => self.time,
+        }
+    }
+
     /// The same view, for the processes of one role. Each role is sampled at its own times.
     pub fn of_role(self, role: usize) -> Self {
         let frames = &self.trial.roles[role].frames;
-        let until = if self.view == View::Now {
-            self.now
-        } else {
-            self.time
-        };
+        let until = self.until();
         let sample = |time| frames.until(time).last().map(|(time, _)| *time);
         let to = sample(until).unwrap_or(until);
-        let start = match role {
-            0 => None,
-            _ => self
-                .trial
-                .processes
-                .iter()
-                .find(|it| it.role == role)
-                .map(|it| it.born),
-        };
+        let first = self.trial.processes.iter().find(|it| it.role == role);
+        let start = first.filter(|_| role > 0).map(|it| it.born);
         let from = sample(to.saturating_sub(RATE_SPAN))
             .or(start)
             .unwrap_or(self.trial.start);
@@ -267,12 +256,7 @@ impl<'a> Shown<'a> {
 
     /// The mark that growth is counted from.
     pub fn mark(&self) -> Option<&'a (Micros, Mark)> {
-        let until = if self.view == View::Now {
-            self.now
-        } else {
-            self.time
-        };
-        self.trial.marks.until(until).last()
+        self.trial.marks.until(self.until()).last()
     }
 
     /// The time to show mappings at. They are read seldom during a load, and always just after it.
@@ -326,7 +310,7 @@ impl<'a> Shown<'a> {
             .at(to)
             .filter(|_| process.is_alive_at(to) && !has_left)
         else {
-            return match process.ended.is_some_and(|ended| ended <= self.now) {
+            return match process.has_ended_at(self.now) {
                 true => Figures::of_exited(process),
                 false => Figures::default(),
             };
@@ -348,10 +332,9 @@ impl<'a> Shown<'a> {
         // All that a process has is growth if it was born since the mark.
         let growth = |now: Option<u64>, at_mark: &dyn Fn(Micros, &Mark) -> Option<u64>| {
             let (time, mark) = self.mark()?;
-            let before = if process.born > *time {
-                0
-            } else {
-                at_mark(*time, mark)?
+            let before = match process.born > *time {
+                true => 0,
+                false => at_mark(*time, mark)?,
             };
             Some(now? as f64 - before as f64)
         };
@@ -360,11 +343,8 @@ impl<'a> Shown<'a> {
             memory: reading.memory,
             share,
             pss_growth: growth(share.map(|share| share.pss), &|time, mark| {
-                Some(
-                    share_at(time)
-                        .filter(|_| mark.has_pss && self.role == 0)?
-                        .pss,
-                )
+                let share = share_at(time).filter(|_| mark.has_pss && self.role == 0);
+                share.map(|share| share.pss)
             }),
             resident_growth: growth(resident(to), &|time, _| resident(time)),
             is_share_a_bound: self.shares != Shares::Current,

@@ -156,7 +156,7 @@ fn listen() -> io::Result<mpsc::Receiver<Input>> {
     Ok(inputs)
 }
 
-/// It waits without a timeout, since crossterm spins through the last millisecond of one.
+/// Waits without a timeout, since crossterm spins through the last millisecond of one.
 fn read_keys(inputs: &mpsc::Sender<Input>) -> io::Result<()> {
     loop {
         if !IS_OURS.load(SeqCst) {

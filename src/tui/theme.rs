@@ -72,15 +72,10 @@ pub fn shade(colour: Color) -> char {
 }
 
 pub fn legend(fills: &[Fill]) -> Vec<Span<'static>> {
-    fills
-        .iter()
-        .flat_map(|fill| {
-            [
-                Span::styled(format!(" {}", fill.glyph), fill.style),
-                Span::raw(format!(" {} ", fill.name)),
-            ]
-        })
-        .collect()
+    let entry = |fill: &Fill| {
+        Span::styled(format!(" {}", fill.glyph), fill.style) + Span::raw(format!(" {} ", fill.name))
+    };
+    fills.iter().flat_map(entry).collect()
 }
 
 pub fn marker(ink: Ink) -> (char, Style) {

@@ -51,6 +51,10 @@ pub struct Process {
 }
 
 impl Process {
+    pub fn has_ended_at(&self, time: Micros) -> bool {
+        self.ended.is_some_and(|ended| ended <= time)
+    }
+
     pub fn is_alive_at(&self, time: Micros) -> bool {
         self.born <= time && self.ended.is_none_or(|ended| time < ended)
     }

@@ -69,6 +69,10 @@ impl Trial {
         self.node_role().node.as_deref()
     }
 
+    pub fn is_over_at(&self, time: Micros) -> bool {
+        self.end.is_some_and(|end| end <= time)
+    }
+
     pub fn outcome(&self) -> Option<Outcome> {
         self.result.as_ref().map(|result| result.outcome)
     }

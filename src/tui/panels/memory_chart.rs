@@ -8,7 +8,7 @@ use crate::analysis::run::{Frame, Process, Series};
 use crate::tui::moment::Moment;
 use crate::tui::theme;
 use crate::tui::widgets::area::AreaChart;
-use crate::tui::widgets::{notice, panel};
+use crate::tui::widgets::empty_panel;
 use crate::units::{KIB, Micros, SECOND, Unit};
 
 const FIRST_READING_REACH: Micros = SECOND / 5;
@@ -40,12 +40,9 @@ pub fn draw_process(
     let title = process.map_or("Selected process".to_owned(), |process| {
         format!("{} (pid {})", process.name, process.pid)
     });
-    let (Some(shown), Some(process)) = (
-        moment.shown(),
-        process.filter(|process| process.peak.is_some()),
-    ) else {
-        let inside = panel(buffer, area, &title, Vec::new());
-        return notice(buffer, inside, &moment.why_empty());
+    let process = process.filter(|process| process.peak.is_some());
+    let Some((shown, process)) = moment.shown().zip(process) else {
+        return empty_panel(buffer, area, &title, &moment.why_empty());
     };
     let chart = AreaChart {
         fills: theme::RESIDENT,
@@ -73,8 +70,7 @@ pub fn draw_sums(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, span: [Mi
         false => "Memory of the tree",
     };
     if shown.is_none_or(|shown| shown.trial.roles.iter().all(|role| role.frames.len() == 0)) {
-        let inside = panel(buffer, area, title, Vec::new());
-        return notice(buffer, inside, &moment.why_empty());
+        return empty_panel(buffer, area, title, &moment.why_empty());
     }
     let chart = AreaChart {
         fills: theme::TRUE_USE,

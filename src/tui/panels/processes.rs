@@ -106,14 +106,14 @@ pub fn draw(
     let sums = live.map(|row| bar_parts(row, topic).iter().map(|(amount, _)| amount).sum());
     let full_bar = sums.fold(if topic == Topic::Cpu { 100.0 } else { 1.0 }, f64::max);
     table.draw(buffer, area, &mut processes.state, rows, |row| {
-        let (process, name) = (row.process(&shown), row.name(&shown, moment.time));
+        let (process, name) = (row.process(&shown), row.name(&shown));
         let identity = match row.key {
             RowKey::Role(_) => return role_heading(&name),
             RowKey::Process(_) => table::Row::new([process.pid.to_string(), name]),
             RowKey::Group(_) | RowKey::Exited(_) => table::Row::new([String::new(), name]),
         };
         let texts = figures.iter().map(|column| column.text(&row.figures));
-        let has_ended = process.ended.is_some_and(|ended| ended <= moment.time);
+        let has_ended = process.has_ended_at(moment.time);
         match (row.figures.activity, row.figures.has_exited) {
             (None, false) => identity.tail(Span::styled("not sampled yet", theme::QUIET)),
             (None, true) => identity.tail(fates(&row, &shown)),

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{ProcessTable, Row, RowKey, label_time, stem};
+use super::{ProcessTable, Row, RowKey, stem};
 use crate::analysis::run::Process;
 use crate::event::Exit;
 use crate::tui::figures::Figures;
@@ -45,7 +45,7 @@ struct Item {
 impl<'a> Builder<'a> {
     pub fn new(table: &'a ProcessTable, shown: &Shown<'a>, now: Micros) -> Self {
         let processes = &shown.trial.processes[..];
-        let (state, label_time) = (&table.state, label_time(shown, now));
+        let (state, label_time) = (&table.state, shown.until());
         let of_role = Vec::from_iter((0..shown.trial.roles.len()).map(|role| shown.of_role(role)));
         let is_listed = |process: &Process| {
             process.born <= now

@@ -8,7 +8,7 @@ use self::builder::Builder;
 use super::columns::{Column, Topic};
 use super::figures::Figures;
 use super::keymap::Action;
-use super::moment::{Moment, Shown, View};
+use super::moment::{Moment, Shown};
 use super::widgets::table::TableState;
 use crate::analysis::run::Process;
 use crate::units::Micros;
@@ -45,21 +45,16 @@ impl Row {
 
     /// How much there is to see in its chart. A millisecond of CPU counts as much as a MiB.
     fn interest(&self, shown: &Shown<'_>) -> u64 {
-        let Figures {
-            activity,
-            memory,
-            has_exited,
-            ..
-        } = self.figures;
-        if has_exited || self.process(shown).role > 0 {
+        if self.figures.has_exited || self.process(shown).role > 0 {
             return 0;
         }
-        let (cpu, resident) = (activity.map(|it| it.cpu), memory.map(|it| it.resident()));
+        let cpu = self.figures.activity.map(|it| it.cpu);
+        let resident = self.figures.memory.map(|it| it.resident());
         1 + cpu.unwrap_or(0) / 1000 + resident.unwrap_or(0) / 1024
     }
 
-    pub fn name(&self, shown: &Shown<'_>, now: Micros) -> String {
-        let (process, time) = (self.process(shown), label_time(shown, now));
+    pub fn name(&self, shown: &Shown<'_>) -> String {
+        let (process, time) = (self.process(shown), shown.until());
         match (self.key, self.members.len()) {
             (RowKey::Role(role), _) => shown.trial.roles[role].name.clone().unwrap_or_default(),
             (RowKey::Exited(_), count) => format!("{count} exited (peak)"),
@@ -70,15 +65,6 @@ impl Row {
     }
 }
 
-/// A finished trial has the titles of the sample that it shows, and not those of its shutdown.
-fn label_time(shown: &Shown<'_>, now: Micros) -> Micros {
-    if shown.view == View::Now {
-        now
-    } else {
-        shown.time
-    }
-}
-
 /// What similar processes have in common: a title such as "nginx: worker process" up to its first
 /// number, or else the name without its last.
 fn stem(process: &Process, time: Micros) -> &str {
@@ -86,14 +72,13 @@ fn stem(process: &Process, time: Micros) -> &str {
         command
             .split(' ')
             .next()
-            .is_some_and(|word| word.ends_with(':'))
+            .is_some_and(|it| it.ends_with(':'))
     };
     match process.command(time).filter(is_title) {
-        Some(title) => title
-            .split(|c: char| c.is_ascii_digit())
-            .next()
-            .unwrap_or(title)
-            .trim_end(),
+        Some(title) => {
+            let number = title.find(|c: char| c.is_ascii_digit());
+            title[..number.unwrap_or(title.len())].trim_end()
+        }
         None => (process.name).trim_end_matches(|c: char| c.is_ascii_digit() || c == ' '),
     }
 }

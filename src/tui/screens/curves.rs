@@ -10,12 +10,9 @@ pub fn act(choice: &mut Choice, action: Action, moment: &Moment<'_>) -> Response
     let Some((_, figure)) = choice.curve(moment) else {
         return Response::Ignored;
     };
-    let other_than = |is_log| {
-        if is_log {
-            Scaling::Linear
-        } else {
-            Scaling::Log
-        }
+    let other_than = |is_log| match is_log {
+        true => Scaling::Linear,
+        false => Scaling::Log,
     };
     match action {
         Action::Move(Motion::Line(way) | Motion::Page(way) | Motion::End(way)) => {
@@ -27,16 +24,11 @@ pub fn act(choice: &mut Choice, action: Action, moment: &Moment<'_>) -> Response
         }
         Action::Sideways(way) => {
             let count = figure.measured_xs().len();
-            let entry = if way == Way::On {
-                0
-            } else {
-                count.saturating_sub(1)
-            };
-            choice.cursor = Some(
-                choice
-                    .cursor
-                    .map_or(entry, |index| way.step(index, 1, count)),
-            );
+            choice.cursor = Some(match (choice.cursor, way) {
+                (Some(index), _) => way.step(index, 1, count),
+                (None, Way::On) => 0,
+                (None, Way::Back) => count.saturating_sub(1),
+            });
         }
         Action::Back if choice.cursor.is_some() => choice.cursor = None,
         Action::LogX => choice.scaling[0] = other_than(figure.x.scale.is_log),

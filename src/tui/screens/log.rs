@@ -35,7 +35,7 @@ fn has_phases(moment: &Moment<'_>) -> bool {
 
 fn status(process: &Process, shown: &Shown<'_>, moment: &Moment<'_>) -> Span<'static> {
     match (shown.fate(process), process.stops.at(moment.time)) {
-        (fate, _) if process.ended.is_some_and(|ended| ended <= moment.time) => {
+        (fate, _) if process.has_ended_at(moment.time) => {
             let style = match process.exit {
                 Some(Exit::SUCCESS) => theme::GOOD,
                 exit => theme::of_exit(exit),

@@ -1,26 +1,25 @@
 //! The first screen: bundled scenarios, scenario files in this folder and past recordings, each with
 //! its description.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Span};
 
 use crate::catalogue::jobs;
 use crate::event::{Outline, Overrides};
 use crate::failure::Result;
-use crate::scenario::bundled::{self, Bundled};
-use crate::scenario::{Scenario, source};
-use crate::text::{count, pad, pad_left};
+use crate::scenario::{Scenario, bundled, source};
+use crate::text::{count, pad};
 use crate::tui::theme;
 use crate::tui::widgets::selection::Selection;
-use crate::tui::widgets::{notice, panel, put_all, split_bottom, wrapped};
+use crate::tui::widgets::{empty_panel, panel, put_all, split_bottom, wrapped};
 use crate::units::{KIB, bytes, short_kib};
 use crate::workload::beam::{INSTALL_ELIXIR, INSTALL_ERLANG};
 use crate::{folders, session};
 
-/// It holds a name, a question and a duration.
+/// Room for a name, a question and a duration.
 const LIST_WIDTH: u16 = 74;
 const NAME_WIDTH: usize = 18;
 
@@ -35,15 +34,9 @@ struct Entry {
     section: &'static str,
     name: String,
     item: Item,
-}
-
-impl Entry {
-    fn bundled(&self) -> Option<&'static Bundled> {
-        match &self.item {
-            Item::Scenario(name) => bundled::find(name),
-            Item::Recording(..) => None,
-        }
-    }
+    question: &'static str,
+    /// A bundled scenario's duration, or a recording's size.
+    cost: String,
 }
 
 #[derive(Default)]
@@ -52,7 +45,7 @@ struct Story {
     about: String,
     /// Pairs of a name and its values.
     facts: Vec<(String, String)>,
-    problem: Option<String>,
+    problem: String,
 }
 
 pub struct Picker {
@@ -71,6 +64,8 @@ impl Picker {
             section: it.topic,
             name: it.name.to_owned(),
             item: Item::Scenario(it.name.to_owned()),
+            question: it.question,
+            cost: format!("~{} s", it.seconds),
         });
         Self {
             filter: String::new(),
@@ -87,12 +82,9 @@ impl Picker {
             name.ends_with(".toml")
                 && source::find(name).is_ok_and(|source| source.text.contains("workload"))
         };
-        let files = std::fs::read_dir(".")
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|file| file.path().is_file());
+        let files = std::fs::read_dir(".").into_iter().flatten().flatten();
         let mut names: Vec<String> = files
+            .filter(|file| file.path().is_file())
             .filter_map(|file| file.file_name().into_string().ok())
             .filter(is_scenario)
             .collect();
@@ -102,198 +94,96 @@ impl Picker {
             section: "in this folder",
             item: Item::Scenario(name.clone()),
             name,
+            question: "",
+            cost: String::new(),
         }));
-        self.entries
-            .extend(session::recordings().into_iter().map(|stored| {
-                let name = stored
-                    .path
-                    .file_stem()
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .into_owned();
-                Entry {
-                    section: "recordings",
-                    name,
-                    item: Item::Recording(stored.path, stored.bytes),
-                }
-            }));
+        for stored in session::recordings() {
+            let name = stored.path.file_stem().unwrap_or_default();
+            self.entries.push(Entry {
+                section: "recordings",
+                name: name.display().to_string(),
+                item: Item::Recording(stored.path, stored.bytes),
+                question: "",
+                cost: short_kib(stored.bytes.div_ceil(KIB)),
+            });
+        }
         self.story = None;
     }
 
     fn matching(&self) -> Vec<&Entry> {
         let filter = self.filter.to_lowercase();
-        self.entries
-            .iter()
-            .filter(|entry| {
-                entry.name.to_lowercase().contains(&filter)
-                    || entry.section.to_lowercase().starts_with(&filter)
-            })
-            .collect()
+        let matches = |entry: &&Entry| {
+            entry.name.to_lowercase().contains(&filter)
+                || entry.section.to_lowercase().starts_with(&filter)
+        };
+        self.entries.iter().filter(matches).collect()
     }
 
     pub fn selected(&self) -> Option<Item> {
         let matching = self.matching();
-        matching
-            .get(self.selection.index)
-            .or(matching.last())
-            .map(|entry| entry.item.clone())
+        let entry = matching.get(self.selection.index).or(matching.last())?;
+        Some(entry.item.clone())
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect) {
-        let [list, side] = if area.width >= 2 * LIST_WIDTH {
+        let (list, side) = if area.width >= 2 * LIST_WIDTH {
             let widths = [Constraint::Length(LIST_WIDTH), Constraint::Fill(1)];
             let [list, side] = Layout::horizontal(widths).areas(area);
             let (side, below) = split_bottom(side, 2 * jobs::ON_YOUR_OWN.len() + 2);
             draw_jobs(buffer, below);
-            [list, side]
+            (list, side)
         } else {
-            Layout::vertical([
-                Constraint::Fill(1),
-                Constraint::Length(12.min(area.height / 2)),
-            ])
-            .areas(area)
+            split_bottom(area, usize::from(area.height / 2).min(12))
         };
         self.draw_list(buffer, list);
         let Some(item) = self.selected() else {
-            let inside = panel(buffer, side, "Nothing found", Vec::new());
-            return notice(buffer, inside, "No name matches; Esc clears the filter.");
+            let cure = "No name matches; Esc clears the filter.";
+            return empty_panel(buffer, side, "Nothing found", cure);
         };
-        let (_, story) = match &mut self.story {
-            Some(known) if known.0 == item => known,
-            slot => {
-                let story = tell(&item).unwrap_or_else(|failure| Story {
-                    title: "This cannot be opened".to_owned(),
-                    problem: Some(failure.to_string()),
-                    ..Story::default()
-                });
-                slot.insert((item, story))
-            }
-        };
-        let inside =
-            panel(buffer, side, &story.title, Vec::new()).inner(ratatui::layout::Margin::new(1, 0));
-        let names = story
-            .facts
-            .iter()
-            .map(|(name, _)| name.len())
-            .max()
-            .unwrap_or_default()
-            .min(16)
-            + 2;
-        let facts = story.facts.iter().map(|(name, values)| {
-            Line::from(vec![
-                Span::styled(pad(name, names), theme::ACCENT),
-                Span::raw(values.clone()),
-            ])
-        });
-        let problem = story
-            .problem
-            .iter()
-            .flat_map(|problem| problem.lines())
-            .flat_map(|line| wrapped(line, inside.width, theme::DOUBT));
-        let mut facts = Vec::from_iter(facts);
-        if inside.height < 16 {
-            let pairs = story
-                .facts
-                .iter()
-                .map(|(name, values)| format!("{name} {values}"));
-            facts = wrapped(
-                &Vec::from_iter(pairs).join("; "),
-                inside.width,
-                theme::ACCENT,
-            );
-        }
-        let foot: Vec<Line<'_>> = facts.into_iter().chain(problem).collect();
-        let about: Vec<Line<'_>> = story
-            .about
-            .split("\n\n")
-            .filter(|text| !text.is_empty())
-            .flat_map(|paragraph| {
-                wrapped(paragraph, inside.width, theme::PLAIN)
-                    .into_iter()
-                    .chain([Line::default()])
-            })
-            .collect();
-        // When room is short the description is cut and the facts are kept; otherwise the facts follow
-        // it directly.
-        let (upper, lower) = split_bottom(
-            inside,
-            foot.len()
-                .max(usize::from(inside.height).saturating_sub(about.len())),
-        );
-        put_all(buffer, upper, about);
-        put_all(buffer, lower, foot);
+        self.story.take_if(|(known, _)| *known != item);
+        let (_, story) = (self.story).get_or_insert_with(|| (item.clone(), Story::of(&item)));
+        story.draw(buffer, side);
     }
 
     fn draw_list(&mut self, buffer: &mut Buffer, area: Rect) {
-        let length = self.matching().len();
-        self.selection
-            .window(length, usize::from(area.height).saturating_sub(2));
-        let title = if self.filter.is_empty() {
-            "Type to filter".to_owned()
-        } else {
-            format!("Filter: {}", self.filter)
+        let page = usize::from(area.height).saturating_sub(2);
+        self.selection.window(self.matching().len(), page);
+        let title = match self.filter.as_str() {
+            "" => "Type to filter".to_owned(),
+            filter => format!("Filter: {filter}"),
         };
-        let inside = panel(
-            buffer,
-            area,
-            &title,
-            vec![Span::styled(self.selection.position(), theme::QUIET)],
-        );
+        let position = Span::styled(self.selection.position(), theme::QUIET);
+        let inside = panel(buffer, area, &title, vec![position]);
         let (mut lines, mut selected_line, mut section) = (Vec::new(), 0, "");
         for (index, entry) in self.matching().into_iter().enumerate() {
             if std::mem::replace(&mut section, entry.section) != entry.section {
                 lines.push(Line::styled(format!(" {section}"), theme::STRONG));
             }
-            let is_selected = index == self.selection.index;
-            selected_line = if is_selected {
-                lines.len()
-            } else {
-                selected_line
+            let (mut pointer, mut style) = (' ', theme::PLAIN);
+            if index == self.selection.index {
+                (pointer, style, selected_line) = ('▸', theme::CHOSEN, lines.len());
+            }
+            let mark = match &entry.item {
+                Item::Recording(path, _) if Some(path) == self.marked.as_ref() => '○',
+                _ => ' ',
             };
-            let (size, is_marked) = match &entry.item {
-                Item::Recording(path, bytes) => (
-                    pad_left(&short_kib(bytes.div_ceil(KIB)), 6),
-                    Some(path) == self.marked.as_ref(),
-                ),
-                Item::Scenario(_) => {
-                    let duration = entry.bundled().map(|it| format!(" ~{} s ", it.seconds));
-                    (duration.unwrap_or_default(), false)
-                }
-            };
-            let room = usize::from(inside.width).saturating_sub(3 + size.len());
-            let name = match entry.bundled() {
-                Some(it) => pad(&(pad(it.name, NAME_WIDTH) + it.question), room),
-                None => pad(&entry.name, room),
-            };
-            let text = format!(
-                " {}{}{name}{size}",
-                if is_selected { '▸' } else { ' ' },
-                if is_marked { '○' } else { ' ' }
+            let name = format!("{:NAME_WIDTH$}{}", entry.name, entry.question);
+            let name = pad(
+                &name,
+                usize::from(inside.width).saturating_sub(5 + entry.cost.len()),
             );
-            lines.push(Line::styled(
-                text,
-                if is_selected {
-                    theme::ACCENT.patch(theme::SELECTED)
-                } else {
-                    theme::PLAIN
-                },
-            ));
+            let text = format!(" {pointer}{mark}{name} {} ", entry.cost);
+            lines.push(Line::styled(text, style));
         }
-        let page = usize::from(inside.height);
-        let first = selected_line
-            .saturating_sub(page * 2 / 3)
-            .min(lines.len().saturating_sub(page));
+        let first = selected_line.saturating_sub(page * 2 / 3);
+        let first = first.min(lines.len().saturating_sub(page));
         put_all(buffer, inside, lines.into_iter().skip(first));
     }
 }
 
 fn draw_jobs(buffer: &mut Buffer, area: Rect) {
-    let inside = panel(
-        buffer,
-        area,
-        "On your own programs, from the shell",
-        Vec::new(),
-    );
+    let title = "On your own programs, from the shell";
+    let inside = panel(buffer, area, title, Vec::new());
     let lines = jobs::ON_YOUR_OWN.iter().flat_map(|(job, line)| {
         [
             Line::raw(format!(" {job}")),
@@ -303,84 +193,99 @@ fn draw_jobs(buffer: &mut Buffer, area: Rect) {
     put_all(buffer, inside, lines);
 }
 
-fn tell(item: &Item) -> Result<Story> {
-    let story = |outline: &Outline, facts| Story {
-        title: outline.title.clone(),
-        about: outline.about.clone(),
-        facts,
-        problem: None,
-    };
-    let trials = |outline: &Outline| {
-        (
-            "trials".to_owned(),
-            format!(
-                "{} × {}",
-                count(outline.points.len(), "point"),
-                count(outline.repeats as usize, "repeat")
-            ),
-        )
-    };
-    match item {
-        Item::Scenario(name) => {
-            let source = source::find(name)?;
-            let scenario = Scenario::read(&source, &Overrides::default())
-                .map_err(|mistakes| mistakes.explain(&source))?;
-            let needs = [
-                scenario.needs_erlang().then_some(("erl", INSTALL_ERLANG)),
-                scenario
-                    .needs_elixir()
-                    .then_some(("elixir", INSTALL_ELIXIR)),
-            ]
-            .into_iter()
-            .flatten();
-            let missing = needs
-                .clone()
-                .find(|(program, _)| folders::find_program(program).is_none());
-            let memory = scenario
-                .recipes
-                .iter()
-                .map(|recipe| recipe.needs().bytes as u64)
-                .max()
-                .filter(|most| *most > 1 << 20)
-                .map(|most| format!("{} of memory", bytes(most)));
-            let needs: Vec<String> = needs
-                .map(|(program, _)| program.to_owned())
-                .chain(memory)
-                .collect();
-            let needs = (!needs.is_empty()).then(|| ("needs".to_owned(), needs.join(", ")));
-            let facts = scenario
-                .params
-                .clone()
-                .into_iter()
-                .chain([trials(&scenario.outline)])
-                .chain(needs)
-                .collect();
-            Ok(Story {
-                problem: missing
-                    .map(|(program, install)| format!("{program} is not installed: {install}")),
-                ..story(&scenario.outline, facts)
-            })
+impl Story {
+    fn of(item: &Item) -> Self {
+        let story = match item {
+            Item::Scenario(name) => Self::of_scenario(name),
+            Item::Recording(path, size) => Self::of_recording(path, *size),
+        };
+        story.unwrap_or_else(|failure| Self {
+            title: "This cannot be opened".to_owned(),
+            problem: failure.to_string(),
+            ..Self::default()
+        })
+    }
+
+    fn new(outline: &Outline, mut facts: Vec<(String, String)>) -> Self {
+        let points = count(outline.points.len(), "point");
+        let repeats = count(outline.repeats as usize, "repeat");
+        facts.push(("trials".to_owned(), format!("{points} × {repeats}")));
+        Self {
+            title: outline.title.clone(),
+            about: outline.about.clone(),
+            facts,
+            problem: String::new(),
         }
-        Item::Recording(path, size) => {
-            let recording = session::open(&path.to_string_lossy())?;
-            let header = &recording.header;
-            let state = if recording.is_growing {
-                ", still running"
-            } else {
-                ""
-            };
-            let facts = [
-                ("started".to_owned(), format!("{}{state}", header.started)),
-                ("size".to_owned(), bytes(*size)),
-                trials(&header.outline),
-            ];
-            Ok(story(
-                &header.outline,
-                facts
-                    .into_iter()
-                    .chain(header.overrides.set.clone())
-                    .collect(),
-            ))
+    }
+
+    fn of_scenario(name: &str) -> Result<Self> {
+        let source = source::find(name)?;
+        let scenario = Scenario::read(&source, &Overrides::default())
+            .map_err(|mistakes| mistakes.explain(&source))?;
+        let mut story = Self::new(&scenario.outline, Vec::from_iter(scenario.params.clone()));
+        let mut needs = Vec::new();
+        let programs = [
+            (scenario.needs_erlang(), "erl", INSTALL_ERLANG),
+            (scenario.needs_elixir(), "elixir", INSTALL_ELIXIR),
+        ];
+        for (_, program, install) in programs.into_iter().filter(|(is_needed, ..)| *is_needed) {
+            needs.push(program.to_owned());
+            if story.problem.is_empty() && folders::find_program(program).is_none() {
+                story.problem = format!("{program} is not installed: {install}");
+            }
         }
+        let sizes = scenario.recipes.iter().map(|it| it.needs().bytes as u64);
+        if let Some(most) = sizes.max().filter(|most| *most > 1 << 20) {
+            needs.push(format!("{} of memory", bytes(most)));
+        }
+        if !needs.is_empty() {
+            story.facts.push(("needs".to_owned(), needs.join(", ")));
+        }
+        Ok(story)
+    }
+
+    fn of_recording(path: &Path, size: u64) -> Result<Self> {
+        let recording = session::open(&path.to_string_lossy())?;
+        let mut started = recording.header.started.clone();
+        started.extend(recording.is_growing.then_some(", still running"));
+        let facts = vec![
+            ("started".to_owned(), started),
+            ("size".to_owned(), bytes(size)),
+        ];
+        let mut story = Self::new(&recording.header.outline, facts);
+        story.facts.extend(recording.header.overrides.set.clone());
+        Ok(story)
+    }
+
+    fn draw(&self, buffer: &mut Buffer, area: Rect) {
+        let inside = panel(buffer, area, &self.title, Vec::new()).inner(Margin::new(1, 0));
+        let facts = self.facts.iter();
+        let mut foot = if inside.height < 16 {
+            let pairs = Vec::from_iter(facts.map(|(name, values)| format!("{name} {values}")));
+            wrapped(&pairs.join("; "), inside.width, theme::ACCENT)
+        } else {
+            let width = facts
+                .clone()
+                .map(|(name, _)| name.len())
+                .fold(0, usize::max)
+                .min(16)
+                + 2;
+            facts
+                .map(|(name, values)| {
+                    Span::styled(pad(name, width), theme::ACCENT) + Span::raw(values)
+                })
+                .collect()
+        };
+        for line in self.problem.lines() {
+            foot.extend(wrapped(line, inside.width, theme::DOUBT));
+        }
+        let mut about = Vec::new();
+        for paragraph in self.about.split("\n\n").filter(|text| !text.is_empty()) {
+            about.extend(wrapped(paragraph, inside.width, theme::PLAIN));
+            about.push(Line::default());
+        }
+        // When room is short, the description is cut and the facts are kept.
+        about.truncate(usize::from(inside.height).saturating_sub(foot.len()));
+        put_all(buffer, inside, about.into_iter().chain(foot));
     }
 }

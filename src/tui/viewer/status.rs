@@ -23,7 +23,7 @@ pub fn draw(
 ) {
     let (run, host) = (moment.run, &moment.run.hosts[moment.host]);
     let trial = moment.trial();
-    let is_going = trial.is_some_and(|trial| trial.end.is_none_or(|end| moment.time < end));
+    let is_going = trial.is_some_and(|trial| !trial.is_over_at(moment.time));
     let name = run
         .header
         .source

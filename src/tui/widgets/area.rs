@@ -70,9 +70,7 @@ impl<const N: usize> AreaChart<N> {
                         self.paint(&mut buffer[(x, y)], &heights, row as f64)
                     }
                     Column::Gap => {
-                        buffer[(x, y)]
-                            .set_char(theme::GAP.glyph)
-                            .set_style(theme::GAP.style);
+                        buffer.set_string(x, y, theme::GAP.glyph.to_string(), theme::GAP.style)
                     }
                     Column::Unknown => {}
                 }
@@ -86,10 +84,8 @@ impl<const N: usize> AreaChart<N> {
         let axis = Axis::new("", Unit::Seconds, Scale::linear(start, end));
         let mut free_from = plot.x;
         for (position, label) in axis.ticks(usize::from(plot.width / 10).min(8)) {
-            let (x, width) = (
-                plot.x + axes::cell(position, plot.width),
-                label.width() as u16,
-            );
+            let x = plot.x + axes::cell(position, plot.width);
+            let width = label.width() as u16;
             if x >= free_from && x + width < plot.right() {
                 buffer.set_string(x, y, "┴", theme::QUIET);
                 buffer.set_string(x + 1, y, label, theme::PLAIN);

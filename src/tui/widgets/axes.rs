@@ -17,31 +17,13 @@ pub fn cell(position: f64, cells: u16) -> u16 {
 pub fn draw(buffer: &mut Buffer, area: Rect, x: &Axis, y: &Axis) -> Option<Rect> {
     let height = area.height.checked_sub(2).filter(|height| *height > 0)?;
     let y_ticks = y.ticks(usize::from(height).div_ceil(2).clamp(3, 7));
-    let margin = y_ticks
-        .iter()
-        .map(|(_, label)| label.width())
-        .max()
-        .unwrap_or_default()
-        .max(4) as u16;
-    let plot = Rect::new(
-        area.x + margin + 1,
-        area.y,
-        area.width
-            .checked_sub(margin + 1)
-            .filter(|width| *width > 3)?,
-        height,
-    );
+    let labels = y_ticks.iter().map(|(_, label)| label.width());
+    let margin = labels.fold(4, usize::max) as u16 + 1;
+    let width = area.width.checked_sub(margin).filter(|width| *width > 3)?;
+    let plot = Rect::new(area.x + margin, area.y, width, height);
     draw_y(buffer, area, plot, &y_ticks);
     buffer.set_string(plot.x - 1, plot.bottom(), "└", theme::QUIET);
-    draw_x(
-        buffer,
-        Rect {
-            y: plot.bottom(),
-            height: 2,
-            ..plot
-        },
-        x,
-    );
+    draw_x(buffer, Rect::new(plot.x, plot.bottom(), width, 2), x);
     Some(plot)
 }
 

@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::axes::{self, cell};
 use super::put;
-use crate::plot::{Bar, Figure, Ink, Mark};
+use crate::plot::{Bar, Figure, Ink};
 use crate::text::{pad, pad_left};
 use crate::tui::theme;
 
@@ -27,103 +27,58 @@ pub fn draw(buffer: &mut Buffer, area: Rect, figure: &Figure, cursor: Option<f64
             .filter(|(x, y)| (0.0..=1.0).contains(x) && (0.0..=1.0).contains(y))
     };
     let row = |position: f64| plot.bottom() - 1 - cell(position, plot.height);
-    if let Some(position) = cursor.and_then(|x| figure.x.scale.position(x)) {
-        (plot.top()..plot.bottom()).for_each(|row| {
-            buffer.set_string(plot.x + cell(position, plot.width), row, "┊", theme::QUIET)
-        });
+    let column = |position: f64| plot.x + cell(position, plot.width);
+    if let Some(x) = cursor.and_then(|x| figure.x.scale.position(x)).map(column) {
+        (plot.top()..plot.bottom()).for_each(|row| buffer.set_string(x, row, "┊", theme::QUIET));
     }
-    let lines =
-        Canvas::default()
-            .marker(Marker::Braille)
-            .x_bounds([0.0, 1.0])
-            .y_bounds([0.0, 1.0])
-            .paint(|context| {
-                for trace in figure.traces.iter().rev() {
-                    let color = theme::marker(trace.ink).1.fg.unwrap_or_default();
-                    for ((x1, y1), (x2, y2)) in trace.line.windows(2).filter_map(|pair| {
-                        place(pair[0].0, pair[0].1).zip(place(pair[1].0, pair[1].1))
-                    }) {
-                        context.draw(&canvas::Line {
-                            x1,
-                            y1,
-                            x2,
-                            y2,
-                            color,
-                        });
-                    }
+    let traces = || figure.traces.iter().rev();
+    let canvas = Canvas::default().marker(Marker::Braille);
+    let canvas = canvas.x_bounds([0.0, 1.0]).y_bounds([0.0, 1.0]);
+    let paint = |context: &mut canvas::Context<'_>| {
+        for trace in traces() {
+            let colour = theme::marker(trace.ink).1.fg.unwrap_or_default();
+            for pair in trace.line.windows(2) {
+                let [from, to] = [pair[0], pair[1]].map(|(x, y)| place(x, y));
+                if let Some(((x1, y1), (x2, y2))) = from.zip(to) {
+                    context.draw(&canvas::Line::new(x1, y1, x2, y2, colour));
                 }
-            });
-    lines.render(plot, buffer);
-    struct Placed<'a> {
-        ink: Ink,
-        mark: &'a Mark,
-        at: (f64, f64),
-    }
-    let marks = || {
-        figure.traces.iter().rev().flat_map(|trace| {
-            trace.marks.iter().filter_map(|mark| {
-                let at = place(mark.x, mark.y)?;
-                Some(Placed {
-                    ink: trace.ink,
-                    mark,
-                    at,
-                })
-            })
-        })
+            }
+        }
     };
-    for Placed { ink, mark, at } in marks().filter(|placed| placed.ink != Ink::Faint) {
-        let Some([low, high]) = mark
-            .interval
-            .map(|bounds| bounds.map(|y| row(figure.y.scale.clamped(y))))
-        else {
-            continue;
-        };
-        (high..=low).for_each(|row| {
-            buffer.set_string(
-                plot.x + cell(at.0, plot.width),
-                row,
-                "│",
-                theme::marker(ink).1,
-            )
-        });
+    canvas.paint(paint).render(plot, buffer);
+    // Markers are drawn last, so that no error bar hides one.
+    let mut markers = Vec::new();
+    for trace in traces() {
+        let (glyph, style) = theme::marker(trace.ink);
+        for mark in &trace.marks {
+            let Some((x, y)) = place(mark.x, mark.y) else {
+                continue;
+            };
+            markers.push(((column(x), row(y)), glyph, style));
+            if let Some(interval) = mark.interval.filter(|_| trace.ink != Ink::Faint) {
+                let [low, high] = interval.map(|y| row(figure.y.scale.clamped(y)));
+                (high..=low).for_each(|row| buffer.set_string(column(x), row, "│", style));
+            }
+        }
     }
-    for Placed { ink, at, .. } in marks() {
-        let (x, y) = at;
-        let (glyph, style) = theme::marker(ink);
-        buffer[(plot.x + cell(x, plot.width), row(y))]
-            .set_char(glyph)
-            .set_style(style);
+    for (place, glyph, style) in markers {
+        buffer[place].set_char(glyph).set_style(style);
     }
 }
 
 fn draw_bars(buffer: &mut Buffer, area: Rect, figure: &Figure) {
     let bars = figure.bars();
-    let widest = |text: fn(&Bar) -> &String| {
-        bars.iter()
-            .map(|bar| text(bar).width())
-            .max()
-            .unwrap_or_default()
-    };
-    let width = usize::from(area.width);
-    let (values, multiples) = (
-        widest(|bar| &bar.value) + 1,
-        if width < 70 {
-            0
-        } else {
-            widest(|bar| &bar.multiple) + 2
-        },
-    );
+    let widest =
+        |text: fn(&Bar) -> &String| bars.iter().map(|bar| text(bar).width()).fold(0, usize::max);
+    let (width, height) = (usize::from(area.width), usize::from(area.height));
     let labels = widest(|bar| &bar.label).min(width / 2) + 2;
-    let room = width.saturating_sub(labels + values + multiples + 1);
-    let spacing = if 2 * bars.len() + 2 <= area.height.into() {
-        2
-    } else {
-        1
-    };
-    let shown = if bars.len() > area.height.into() {
-        usize::from(area.height).saturating_sub(1)
-    } else {
-        bars.len()
+    let values = widest(|bar| &bar.value) + 1;
+    let multiples = (width >= 70).then(|| widest(|bar| &bar.multiple) + 2);
+    let room = width.saturating_sub(labels + values + multiples.unwrap_or(0) + 1);
+    let spacing = if 2 * bars.len() + 2 <= height { 2 } else { 1 };
+    let shown = match bars.len() {
+        all if all <= height => all,
+        _ => height.saturating_sub(1),
     };
     for (index, bar) in bars.iter().take(shown).enumerate() {
         let cells = |position: f64| (position * room as f64).round() as usize;
@@ -132,51 +87,32 @@ fn draw_bars(buffer: &mut Buffer, area: Rect, figure: &Figure) {
             .interval
             .map_or(0, |[_, high]| cells(high).saturating_sub(cells(bar.length)));
         let drawn = glyph.repeat(cells(bar.length)) + &"─".repeat(whisker);
-        let multiple = if multiples > 0 {
-            pad_left(&bar.multiple, multiples)
-        } else {
-            String::new()
-        };
+        let multiple = multiples.map(|width| pad_left(&bar.multiple, width));
         let spans = [
             Span::raw(pad(&format!(" {}", bar.label), labels - 1) + " "),
             Span::styled(pad(&drawn, room), theme::marker(bar.ink).1),
             Span::raw(pad_left(&bar.value, values)),
-            Span::styled(multiple, theme::STRONG),
+            Span::styled(multiple.unwrap_or_default(), theme::STRONG),
         ];
         put(buffer, area, index * spacing, spans.to_vec());
     }
     let used = (shown * spacing + 1).saturating_sub(spacing) as u16;
     if shown < bars.len() {
-        put(
-            buffer,
-            area,
-            shown,
-            Line::styled(
-                format!(" and {} more; z or 4 shows them", bars.len() - shown),
-                theme::QUIET,
-            ),
-        );
+        let more = format!(" and {} more; z or 4 shows them", bars.len() - shown);
+        put(buffer, area, shown, Line::styled(more, theme::QUIET));
     } else if used + 2 <= area.height && room > 8 {
-        axes::draw_x(
-            buffer,
-            Rect::new(area.x + labels as u16, area.y + used, room as u16, 2),
-            &figure.y,
-        );
+        let axis = Rect::new(area.x + labels as u16, area.y + used, room as u16, 2);
+        axes::draw_x(buffer, axis, &figure.y);
     }
 }
 
 /// A marker in its colour, and some words after it.
-pub fn keyed(ink: Ink, text: String) -> Vec<Span<'static>> {
+pub fn keyed(ink: Ink, text: String) -> Line<'static> {
     let (glyph, style) = theme::marker(ink);
-    vec![
-        Span::styled(format!(" {glyph} "), style),
-        Span::styled(
-            text,
-            if ink == Ink::Faint {
-                theme::QUIET
-            } else {
-                theme::PLAIN
-            },
-        ),
-    ]
+    let words = if ink == Ink::Faint {
+        style
+    } else {
+        theme::PLAIN
+    };
+    Span::styled(format!(" {glyph} "), style) + Span::styled(text, words)
 }

@@ -24,13 +24,9 @@ const TALLEST: usize = 8;
 pub fn draw(buffer: &mut Buffer, area: Rect, figure: &Figure) {
     let grid = figure.grid();
     let (table, key) = split_bottom(area, 1);
-    let longest = grid
-        .rows
-        .iter()
-        .map(|(label, _)| label.width())
-        .chain([figure.x.label.width()])
-        .max();
-    let labels = longest.unwrap_or_default().min(usize::from(area.width) / 3) + 2;
+    let names = grid.rows.iter().map(|(label, _)| label.width());
+    let longest = names.fold(figure.x.label.width(), usize::max);
+    let labels = longest.min(usize::from(area.width) / 3) + 2;
     let width = (usize::from(area.width).saturating_sub(labels) / grid.columns.len().max(1))
         .clamp(NARROWEST, WIDEST);
     let pitch =
@@ -41,26 +37,23 @@ pub fn draw(buffer: &mut Buffer, area: Rect, figure: &Figure) {
         pad(&format!(" {}", figure.x.label), labels),
         |line, column| line + &format!("{column:^0$} ", width - 1),
     );
-    let rows = grid.rows.iter().flat_map(|(label, cells)| {
-        (0..pitch).map(move |line| {
-            let has_text = line == (height - 1) / 2;
-            let label = Span::raw(pad(
-                &format!(" {}", if has_text { label } else { "" }),
-                labels,
-            ));
-            let tiles = cells
-                .iter()
-                .flat_map(|cell| tile(cell.as_ref().filter(|_| line < height), has_text, width));
-            Line::from_iter([label].into_iter().chain(tiles))
-        })
-    });
-    put_all(
-        buffer,
-        table,
-        [Line::styled(heading, theme::STRONG)]
-            .into_iter()
-            .chain(rows),
-    );
+    let mut lines = vec![Line::styled(heading, theme::STRONG)];
+    for (label, cells) in &grid.rows {
+        for row in 0..pitch {
+            let has_text = row == (height - 1) / 2;
+            let label = if has_text { label } else { "" };
+            let mut line = Line::from(pad(&format!(" {label}"), labels));
+            for cell in cells {
+                line.extend(tile(
+                    cell.as_ref().filter(|_| row < height),
+                    has_text,
+                    width,
+                ));
+            }
+            lines.push(line);
+        }
+    }
+    put_all(buffer, table, lines);
 
     let shades = SHADES.map(|(shade, style)| Span::styled(shade.repeat(2), style));
     let ends = [" lowest ", " highest"].map(Span::raw);

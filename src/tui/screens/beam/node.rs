@@ -16,9 +16,9 @@ pub struct ShownNode<'a> {
     pub index: usize,
     pub role: &'a Role,
     pub info: &'a NodeInfo,
-    /// Up to the moment.
+    /// The samples up to the moment.
     pub samples: &'a [(Micros, BeamSample)],
-    /// Its place among the trial's nodes, from 0, and their number.
+    /// The place among the trial's nodes, from 0, and their number.
     pub place: usize,
     pub nodes: usize,
 }
