@@ -156,7 +156,7 @@ fn a_child_that_is_signalled_shows_it_and_the_others_finish() {
     terminal.wait_for("killed by SIGKILL");
     let screen = terminal.wait_for("complete");
     assert_eq!(screen.matches("exit 0").count(), 4, "{screen}");
-    terminal.send("7");
+    terminal.show("Log");
     terminal.wait_for("child 1: stopped by SIGSTOP");
     terminal.send("q");
     assert_eq!(terminal.exit_code(), Some(0));

@@ -224,8 +224,7 @@ fn each_launched_node_has_its_list_and_scans_on_a_key() {
          load = { erlang = 'idle.erl', call = 'idle:run' }",
     );
     let mut terminal = Terminal::start(&sandbox, &["run", "scenario.toml"]);
-    terminal.wait_for("BEAM");
-    terminal.send("5");
+    terminal.show("BEAM");
     terminal.wait_for("node 1 of 2");
     terminal.send("a");
     terminal.wait_until("a whole scan", |screen| {

@@ -194,7 +194,7 @@ fn the_screens_show_each_task_and_a_replay_can_cancel_the_array() {
         .exits(0);
     let mut terminal = cluster.terminal(&sandbox, &["replay", "last"]);
     terminal.wait_for("trial");
-    terminal.send("7");
+    terminal.show("Log");
     terminal.wait_for("2 running, 1 pending (Resources)");
     terminal.send("S");
     terminal.wait_for("3 cancelled");

@@ -107,7 +107,7 @@ fn hostile_and_wide_text_keeps_the_frame_whole() {
     let script = r"printf '\033]0;owned\007日本語 e\314\201\n'; printf '\033[2J名前' > /proc/$$/comm; sleep 600; :";
     let mut terminal = Terminal::start(&sandbox, &["exec", "--", "sh", "-c", script]);
     terminal.wait_for("?[2J名前");
-    terminal.send("7");
+    terminal.show("Log");
     terminal.wait_for("?]0;owned?日本語");
     let screen = terminal.screen();
     assert!((2..29).all(|row| ["│", "╮", "╯"].contains(&screen.cell(row, 99).unwrap().contents())));

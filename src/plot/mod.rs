@@ -33,7 +33,7 @@ pub struct Axis {
     pub label: String,
     pub unit: Unit,
     pub scale: Scale,
-    /// The only values that it can take, in order, such as those of a sweep. Empty if it can take any.
+    /// The only values that the axis can take, in order, such as a sweep's. Empty if any will do.
     pub stops: Vec<f64>,
 }
 
@@ -132,14 +132,14 @@ pub struct Mark {
     pub x: f64,
     pub y: f64,
     pub interval: Option<[f64; 2]>,
-    /// For a bar: its ratio to the bar that the others of its trace are set against.
+    /// A bar's ratio to the bar that its trace is set against.
     pub multiple: Option<Ratio>,
 }
 
 pub struct Bar {
     pub label: String,
     pub ink: Ink,
-    /// From 0 to 1 along the y scale.
+    /// The share of the y scale that the bar covers.
     pub length: f64,
     pub interval: Option<[f64; 2]>,
     pub value: String,
@@ -149,7 +149,7 @@ pub struct Bar {
 
 pub struct Cell {
     pub text: String,
-    /// From 0 for the figure's lowest value to 1 for its highest.
+    /// The figure's lowest value has a heat of 0, and its highest of 1.
     pub heat: f64,
 }
 

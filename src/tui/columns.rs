@@ -13,7 +13,7 @@ pub enum Topic {
 }
 
 impl Topic {
-    /// Without those of growth, until there is a mark to count that from.
+    /// The columns of growth appear once there is a mark to count it from.
     pub fn columns(self, moment: &Moment<'_>) -> &'static [Column] {
         let columns = [OVERVIEW, MEMORY, CPU][self as usize];
         let has_mark = moment.shown().is_some_and(|shown| shown.mark().is_some());

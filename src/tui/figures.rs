@@ -35,7 +35,7 @@ impl Figures {
         }
     }
 
-    /// Per second; not a number if no time has passed.
+    /// The count per second, which is NaN if no time has passed.
     pub fn rate(&self, count: u64) -> f64 {
         count as f64 / self.seconds
     }

@@ -8,7 +8,7 @@ use super::keymap::{self, Action, Group};
 use super::theme;
 use super::widgets::put_apart;
 
-/// Beside those for help and quit. A longer footer is no longer read.
+/// A longer footer is not read. The hints for help and quit come on top of these.
 const MOST_HINTS: usize = 6;
 
 /// An action, with another word than its usual one.

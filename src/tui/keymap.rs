@@ -164,7 +164,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(Picker, "Ctrl-O", &[OpenEditor], "$EDITOR", "open the scenario in $EDITOR"),
     bind(Picker, "space", &[Mark], "overlay", "mark a recording to overlay on the next one opened"),
     bind(Picker, "Del Ctrl-D", &[Delete], "delete", "delete a recording"),
-    bind(Looking, "1 2 3 4 5 6 7 8", &[Screen(0), Screen(1), Screen(2), Screen(3), Screen(4), Screen(5), Screen(6), Screen(7)], "screen", "go to a screen"),
+    bind(Looking, "1 2 3 4 5 6 7 8 9", &[Screen(0), Screen(1), Screen(2), Screen(3), Screen(4), Screen(5), Screen(6), Screen(7), Screen(8)], "screen", "go to a screen"),
     bind(Looking, "Tab Shift-Tab", &[NextScreen(ON), NextScreen(BACK)], "screen", "the next or previous screen"),
     bind(Looking, "← → h l", &[Sideways(BACK), Sideways(ON)], "select", "Memory: column; Curves: cursor; elsewhere: a second"),
     bind(Looking, "i", &[Explain], "explain", "explain the figures on this screen"),

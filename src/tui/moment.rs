@@ -113,7 +113,7 @@ impl<'a> Moment<'a> {
         [end.saturating_sub(longest), end]
     }
 
-    /// Whether it is an attached Erlang node whose OS process cannot be seen from here.
+    /// Whether the run watches an Erlang node whose OS process cannot be seen from here.
     pub fn is_node_elsewhere(&self) -> bool {
         let is_unseen =
             |trial: &Trial| trial.processes.is_empty() && trial.measured().beam.len() > 1;
@@ -124,7 +124,7 @@ impl<'a> Moment<'a> {
         match (&self.run.hosts[self.host].busy, self.trial()) {
             (Some(what), _) if self.time >= self.run.end => format!("{what}…"),
             _ if self.is_node_elsewhere() => {
-                "The node's process is not visible from here; 5 shows the view inside it."
+                "The node's process is not visible from here; the BEAM screen looks inside it."
                     .to_owned()
             }
             (_, Some(trial)) if trial.forgotten > 0 && trial.processes.is_empty() => {
@@ -154,7 +154,7 @@ fn growth_step(length: Micros) -> Micros {
     (length.div_ceil(SECOND / 8).next_power_of_two() * (SECOND / 64)).max(SECOND / 4)
 }
 
-/// Of the frames that are near the largest, the last of those that rank highest.
+/// The last frame of the highest rank among those within 2% of the largest.
 fn peak<R: Ord>(
     frames: &[(Micros, Frame)],
     rank: impl Fn(&(Micros, Frame)) -> R,
@@ -291,13 +291,13 @@ impl<'a> Shown<'a> {
                 true => process.ending(),
                 false => "still running".to_owned(),
             },
-            // Its life began before the watch, so its length is unknown.
+            // The process began before the watch, so the length of its life is unknown.
             (true, Some(_)) => format!("exited at {}", Unit::Seconds.format(seconds(ended))),
             _ => process.fate()?,
         })
     }
 
-    /// Empty for a live process that no sample has seen yet.
+    /// A live process that no sample has seen yet has no figures.
     pub fn figures(&self, process: &Process) -> Figures {
         if process.role != self.role {
             return self.of_role(process.role).figures(process);

@@ -59,7 +59,7 @@ fn press(app: &mut App, keys: &str) {
 #[test]
 fn every_screen_at_both_sizes() {
     for (name, recording, screens) in [
-        ("fork", FORK_RECORDING, "123467"),
+        ("fork", FORK_RECORDING, "123456"),
         ("erlang", ERLANG_RECORDING, "1345"),
     ] {
         for size in [(80, 24), (160, 45)] {
@@ -147,7 +147,7 @@ fn on_why_the_points_go_both_ways() {
         press(&mut app, keys);
         frame(&mut app, (80, 24), FULL)
     };
-    let first = after("L8");
+    let first = after("L7");
     assert_ne!(after("c"), first);
     assert_eq!(after("C"), first);
 }
@@ -167,8 +167,8 @@ fn tables_sort_scroll_and_filter_on_every_screen() {
         );
     };
     is_before(&after(FORK_RECORDING, "L1ss"), ["child 3", "child 1"]);
-    is_before(&after(FORK_RECORDING, "L6"), ["percent=0", "percent=100"]);
-    is_before(&after(FORK_RECORDING, "L6ts"), ["percent=100", "percent=0"]);
+    is_before(&after(FORK_RECORDING, "L5"), ["percent=0", "percent=100"]);
+    is_before(&after(FORK_RECORDING, "L5ts"), ["percent=100", "percent=0"]);
     is_before(
         &after(ERLANG_RECORDING, "L3zzz"),
         ["dirty CPU", "dirty I/O"],
@@ -178,14 +178,14 @@ fn tables_sort_scroll_and_filter_on_every_screen() {
         ["dirty I/O", "dirty CPU"],
     );
     // A figure that is sorted by comes into view, however far right it is.
-    assert!(after(FORK_RECORDING, "L6ssssss").contains('↓'));
-    assert!(after(FORK_RECORDING, "L6G").contains(" 9/9 "));
-    let lanes = after(FORK_RECORDING, "L7z/child 2");
+    assert!(after(FORK_RECORDING, "L5ssssss").contains('↓'));
+    assert!(after(FORK_RECORDING, "L5G").contains(" 9/9 "));
+    let lanes = after(FORK_RECORDING, "L6z/child 2");
     assert!(
         lanes.contains("21146") && !lanes.contains("21145"),
         "{lanes}"
     );
-    assert!(after(FORK_RECORDING, "L6/nothing").contains("Nothing matches"));
+    assert!(after(FORK_RECORDING, "L5/nothing").contains("Nothing matches"));
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn a_refusal_gives_its_cause_and_cure() {
     // By pid, the view from the OS needs no cookie.
     let mut terminal = node.attach_in_terminal(&[&node.pid().to_string()]);
     terminal.wait_for("beam.smp");
-    terminal.send("5");
+    terminal.show("BEAM");
     terminal.wait_for("no view inside the node");
     terminal.send("q");
     assert_eq!(terminal.exit_code(), Some(0));

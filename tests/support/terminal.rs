@@ -75,6 +75,17 @@ impl Terminal {
         self.file().write_all(keys.as_bytes()).unwrap();
     }
 
+    /// Presses the key that the screen's tab shows.
+    #[track_caller]
+    pub fn show(&mut self, screen: &str) {
+        let key = |text: &str| {
+            let (before, _) = text.lines().nth(1)?.split_once(screen)?;
+            before.trim_end().chars().last()
+        };
+        let text = self.wait_until(screen, |text| key(text).is_some());
+        self.send(&key(&text).unwrap().to_string());
+    }
+
     pub fn resize(&mut self, size: (u16, u16)) {
         self.read_pending();
         let [rows, columns] = emulated_size(size);

@@ -100,7 +100,10 @@ fn keys_of(groups: &[Group]) -> Vec<Line<'static>> {
             Span::styled(group.title(), theme::STRONG).into(),
         ]);
         for binding in BINDINGS.iter().filter(|binding| binding.group == *group) {
-            let keys = Span::styled(format!(" {:<16}", binding.keys), theme::ACCENT);
+            let keys = Span::styled(
+                format!(" {:<16}", binding.keys.replace("2 3 4 5 6 7 8", "to")),
+                theme::ACCENT,
+            );
             lines.push(keys + Span::raw(binding.help));
         }
     }

@@ -60,7 +60,7 @@ pub fn draw_compact(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice
     let width = usize::from(inside.width);
     let mut lines: Vec<Line<'_>> = traces
         .iter()
-        .map(|trace| keyed(trace.ink, trace.legend()).into())
+        .map(|trace| keyed(trace.ink, trace.legend()))
         .collect();
     let measured = || traces.iter().filter(|trace| trace.ink != Ink::Faint);
     if lines.len() > room || lines.iter().any(|line| line.width() > width) {
@@ -80,7 +80,7 @@ pub fn draw_compact(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice
             .filter(|trace| !trace.note.is_empty())
             .map(|trace| {
                 let formula = shortened(&trace.note, &result.curve.x, width.saturating_sub(3));
-                Line::from(keyed(trace.ink, formula))
+                keyed(trace.ink, formula)
             });
         lines = (names.width() > 0)
             .then_some(names)
@@ -205,7 +205,7 @@ fn frame<'a>(
         let why = if moment.results.trials == 0 {
             "The curve grows as trials finish."
         } else {
-            "No trial has given this metric yet; Trials (6) shows their outcomes."
+            "No trial has given this metric yet; the Trials screen shows their outcomes."
         };
         notice(buffer, inside, why);
         return None;
@@ -254,7 +254,7 @@ fn details(
         .enumerate()
         .filter(|(_, trace)| figure.categories.is_none() && !trace.legend().is_empty())
     {
-        lines.push(keyed(trace.ink, trace.legend()).into());
+        lines.push(keyed(trace.ink, trace.legend()));
         let Some(series) = result.series.get(index).filter(|_| with_coefficients) else {
             continue;
         };
@@ -306,7 +306,10 @@ fn readings(result: &CurveResult, x: f64) -> Vec<Line<'static>> {
             unit.format(dot.y.median),
             dot.y.n
         );
-        Some(keyed(Ink::Series(series.rank), text.trim_start().to_owned()).into())
+        Some(keyed(
+            Ink::Series(series.rank),
+            text.trim_start().to_owned(),
+        ))
     });
     [Line::styled(
         format!(" at {} = {}", result.curve.x, result.show_x(x)),

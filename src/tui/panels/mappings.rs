@@ -48,7 +48,7 @@ fn end_of(name: &str, columns: usize) -> String {
     format!("…{}", end.unwrap_or_default())
 }
 
-/// With those that have gone since `before`, so that the growth adds up.
+/// Includes the mappings that have gone since `before`, so that the growth adds up.
 fn rows<'a>(now: &'a [Mapping], before: Option<&'a [Mapping]>) -> Vec<Row<'a>> {
     let size_in = |mappings: &[Mapping], name: &str| {
         let found = mappings.iter().find(|mapping| *mapping.name == *name);

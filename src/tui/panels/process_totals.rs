@@ -59,7 +59,7 @@ pub fn cpu_summary(moment: &Moment<'_>, shown: &Shown<'_>) -> Line<'static> {
     )
 }
 
-/// Where most of the CPU went to processes that came and went between samples.
+/// A note for when much of the CPU went to processes that came and went between samples.
 fn unsampled(moment: &Moment<'_>, shown: &Shown<'_>) -> Option<String> {
     let frame = shown.trial.measured().frames.at(moment.time)?;
     // Each one that ended took up to a sample's worth of time with it, unseen.

@@ -44,7 +44,8 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Sc
         Some(_) => Layout::horizontal([Constraint::Fill(3), Constraint::Fill(2)]).areas(bottom),
         None => [Rect::ZERO, bottom],
     };
-    let [chart, table, threads, cores] = zoomed([upper, middle, left, right], area, state.zoom);
+    let [chart, table, threads, cores] =
+        zoomed([upper, middle, left, right], area, state.zoom_presses);
     state.is_on_threads = table.is_none() && threads.is_some();
     if let Some(area) = chart {
         cpu_chart::draw(buffer, area, moment);

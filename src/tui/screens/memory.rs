@@ -19,7 +19,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Sc
     let wanted = processes::height_wanted(moment, state.processes.may_list_exited());
     let (upper, lower) = split_top(rest, wanted.min((rest.height * 5 / 9).max(6)).into());
     let [left, right] = Layout::horizontal([Constraint::Fill(1); 2]).areas(lower);
-    let [table, one, sums, host] = zoomed([upper, left, right, bottom], area, state.zoom);
+    let [table, one, sums, host] = zoomed([upper, left, right, bottom], area, state.zoom_presses);
     if let Some(area) = table {
         processes::draw(buffer, area, moment, &mut state.processes, Topic::Memory);
     }

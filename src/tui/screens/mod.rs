@@ -7,11 +7,14 @@ mod log;
 mod memory;
 mod overview;
 pub mod picker;
+mod tabs;
 mod trials;
 mod why;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+
+pub use self::tabs::Screen;
 
 use super::columns::{self, Topic};
 use super::effect::Effect;
@@ -24,118 +27,14 @@ use super::widgets::table::TableState;
 use crate::analysis::run::Process;
 use crate::units::Micros;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Screen {
-    #[default]
-    Overview,
-    Memory,
-    Cpu,
-    Curves,
-    Beam,
-    Trials,
-    Log,
-    Why,
-}
-
 impl Screen {
-    pub const ALL: [Self; 8] = [
-        Self::Overview,
-        Self::Memory,
-        Self::Cpu,
-        Self::Curves,
-        Self::Beam,
-        Self::Trials,
-        Self::Log,
-        Self::Why,
-    ];
-
-    pub fn name(self) -> &'static str {
-        [
-            "Overview", "Memory", "CPU", "Curves", "BEAM", "Trials", "Log", "Why",
-        ][self as usize]
-    }
-
-    /// A screen with nothing to show of this run is left out of the tabs.
-    pub fn applies(self, moment: &Moment<'_>) -> bool {
-        let run = moment.run;
-        match self {
-            Self::Overview => true,
-            Self::Trials => {
-                let results = moment.results;
-                !run.header.is_attached() || results.trials > 0 || !results.warnings.is_empty()
-            }
-            Self::Memory | Self::Cpu | Self::Log => !moment.is_node_elsewhere(),
-            Self::Curves => {
-                let is_one_bar = run.outline().points.len() * run.pools() == 1
-                    && moment.backdrops.is_empty()
-                    && run.outline().published.is_empty()
-                    && (moment.results.curves.iter()).all(|curve| curve.categories.is_some());
-                !moment.results.curves.is_empty() && !is_one_bar
-            }
-            Self::Beam => run.has_node || run.header.node.is_some() || beam::refusal(run).is_some(),
-            Self::Why => !run.header.is_attached() || !run.profiled.is_empty(),
-        }
-    }
-
-    /// What its table of processes is about, if it has one.
+    /// The topic of the screen's table of processes, if it has one.
     fn topic(self) -> Option<Topic> {
         match self {
             Self::Overview => Some(Topic::Overview),
             Self::Memory => Some(Topic::Memory),
             Self::Cpu => Some(Topic::Cpu),
             _ => None,
-        }
-    }
-
-    /// The glossary's terms for the screen, besides those of its columns and metrics.
-    fn terms(self) -> &'static [&'static str] {
-        match self {
-            Self::Overview => &["RSfd", "RES", "observer", "fit"],
-            Self::Memory => &["host memory"],
-            Self::Cpu => &[
-                "core_wait_s",
-                "voluntary_switches",
-                "forced_switches",
-                "cores",
-                "observer",
-            ],
-            Self::Curves => &["fit", "interval"],
-            Self::Beam => &[
-                "spin",
-                "scheduler_percent",
-                "run queue",
-                "VM memory",
-                "process memory",
-                "binaries",
-                "mailbox",
-                "reductions",
-                "threads",
-            ],
-            Self::Trials => &["verdict", "interval"],
-            Self::Log => &["wait status"],
-            Self::Why => &["profile", "flame graph", "self", "waits"],
-        }
-    }
-
-    /// The actions that belong to this screen, for the footer.
-    fn hints(self) -> &'static [Action] {
-        use Way::On;
-        match self {
-            Self::Overview => &[],
-            Self::Beam => &[Action::Sort, Action::Open, Action::View, Action::Scan],
-            Self::Memory => &[Action::Sideways(On), Action::Sort],
-            Self::Cpu => &[Action::Sort],
-            Self::Curves => &[Action::Sideways(On), Action::View, Action::LogX],
-            Self::Trials => &[Action::Open, Action::Sort, Action::Profile],
-            Self::Log => &[Action::Filter],
-            Self::Why => &[
-                Action::View,
-                Action::NextPoint(On),
-                Action::Profile,
-                Action::Zoom,
-                Action::Filter,
-                Action::Baseline,
-            ],
         }
     }
 }
@@ -146,8 +45,7 @@ pub struct Screens {
     pub processes: ProcessTable,
     /// The selected process's mappings, while they cover the screen.
     mappings: Option<TableState>,
-    /// Counts the presses of `z`.
-    zoom: usize,
+    zoom_presses: usize,
     /// The CPU screen's threads, which take the keys while they are zoomed.
     threads: TableState,
     is_on_threads: bool,
@@ -179,13 +77,13 @@ fn zoomed<const N: usize>(areas: [Rect; N], whole: Rect, zoom: usize) -> [Option
 
 impl Screens {
     pub fn show(&mut self, screen: Screen) {
-        (self.current, self.zoom) = (screen, 0);
+        (self.current, self.zoom_presses) = (screen, 0);
         (self.mappings, self.is_on_threads) = (None, false);
     }
 
     /// The screens that apply, and the current one even if it does not.
     pub fn tabs(&self, moment: &Moment<'_>) -> Vec<Screen> {
-        let all = Screen::ALL.into_iter();
+        let all = tabs::TABS.iter().map(|tab| tab.screen);
         all.filter(|screen| *screen == self.current || screen.applies(moment))
             .collect()
     }
@@ -202,7 +100,7 @@ impl Screens {
                 &[Action::View, Action::Sort, Action::Scan]
             }
             None if self.current == Screen::Trials && moment.results.trials == 0 => &[],
-            None => self.current.hints(),
+            None => self.current.tab().hints,
         }
     }
 
@@ -235,10 +133,10 @@ impl Screens {
             Screen::Memory => memory::draw(buffer, area, moment, self),
             Screen::Cpu => cpu::draw(buffer, area, moment, self),
             Screen::Curves => super::panels::curve::draw_large(buffer, area, moment, &self.curve),
-            Screen::Beam => self.beam.draw(buffer, area, moment, self.zoom),
-            Screen::Trials => self.trials.draw(buffer, area, moment, self.zoom),
+            Screen::Beam => self.beam.draw(buffer, area, moment, self.zoom_presses),
+            Screen::Trials => self.trials.draw(buffer, area, moment, self.zoom_presses),
             Screen::Why => self.why.draw(buffer, area, moment),
-            Screen::Log => self.log.draw(buffer, area, moment, self.zoom),
+            Screen::Log => self.log.draw(buffer, area, moment, self.zoom_presses),
         }
     }
 
@@ -298,8 +196,8 @@ impl Screens {
             (Response::Ignored, Action::Open | Action::Back) if self.mappings.is_some() => {
                 self.mappings = None
             }
-            (Response::Ignored, Action::Zoom) if self.mappings.is_none() => self.zoom += 1,
-            (Response::Ignored, Action::Back) if self.zoom > 0 => self.zoom = 0,
+            (Response::Ignored, Action::Zoom) if self.mappings.is_none() => self.zoom_presses += 1,
+            (Response::Ignored, Action::Back) if self.zoom_presses > 0 => self.zoom_presses = 0,
             (response, _) => return response,
         }
         Response::Done
@@ -331,7 +229,7 @@ impl Screens {
             _ => (&[][..], 0),
         };
         let mut terms = Vec::from_iter(columns.iter().map(|column| column.name));
-        terms.extend(self.current.terms());
+        terms.extend(self.current.tab().terms);
         let results = moment.results;
         match self.current {
             Screen::Overview | Screen::Curves => terms.extend(

@@ -26,7 +26,8 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Sc
         false => [lower, Rect::ZERO],
     };
     let [memory, cpu] = Layout::vertical(halves).areas(left);
-    let [table, memory, cpu, timing] = zoomed([upper, memory, cpu, right], area, state.zoom);
+    let [table, memory, cpu, timing] =
+        zoomed([upper, memory, cpu, right], area, state.zoom_presses);
     if let Some(area) = table {
         processes::draw(buffer, area, moment, &mut state.processes, Topic::Overview);
     }

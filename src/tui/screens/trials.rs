@@ -22,8 +22,7 @@ use crate::tui::widgets::table::{Column, Row, Table, TableState, sort_descending
 use crate::tui::{clock, theme};
 use crate::units::{Unit, metric_label};
 
-/// Room for "inconclusive".
-const VERDICT_WIDTH: usize = 12;
+const VERDICT_WIDTH: usize = "inconclusive".len();
 const OTHER_METRICS: [Metric; 7] = [WALL, CPU_PERCENT, PEAK_PSS, PEAK_RSS, USER, SYSTEM, MAX_RSS];
 
 #[derive(Default)]
@@ -38,7 +37,7 @@ pub struct Trials {
 /// A point, or one of its trials.
 type Item<'a> = (&'a PointResult, Option<&'a Trial>);
 
-/// Those of the curves come first, and the very first is shown with its interval.
+/// The plotted metrics come first, and the very first is shown with its interval.
 fn metrics<'a>(moment: &Moment<'a>) -> IndexSet<&'a str> {
     let plotted = moment.results.curves.iter().map(|it| it.curve.y.as_str());
     plotted.chain(OTHER_METRICS.map(|it| it.name)).collect()

@@ -26,7 +26,7 @@ impl Viewer {
         hints
     }
 
-    /// Those that go before the screen's own, and those that follow them.
+    /// The hints that go before the screen's own, and the ones that go after.
     fn hints_of_clock(&self) -> (Vec<Hint>, Vec<Action>) {
         use Action::*;
         let travel = |stride| Travel(stride, Way::Back);

@@ -174,7 +174,7 @@ impl Viewer {
         let tabs = screens.tabs(&moment);
         let run = &self.watch.run;
         match action {
-            Action::Screen(index) => self.screens.show(Screen::ALL[index]),
+            Action::Screen(index) if index < tabs.len() => self.screens.show(tabs[index]),
             Action::NextScreen(way) => {
                 let place = tabs.iter().position(|tab| *tab == self.screens.current);
                 self.screens

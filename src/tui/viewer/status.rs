@@ -13,6 +13,10 @@ use crate::tui::theme;
 use crate::tui::widgets::{put, put_apart};
 use crate::units::{SECOND, Unit, clock, seconds};
 
+const TAB_KEYS: &str = "123456789 ";
+/// The tabs close up to leave this many columns for a note such as "2 warnings".
+const NOTE_WIDTH: usize = 12;
+
 pub fn draw(
     buffer: &mut Buffer,
     area: Rect,
@@ -97,32 +101,32 @@ pub fn draw(
     put_apart(buffer, area, left.into(), right.into());
 }
 
-/// A screen keeps its number when those before it are left out.
 pub fn draw_tabs(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, screens: &Screens) {
     let shown = screens.tabs(moment);
-    let is_crowded = usize::from(area.width) < 11 * shown.len();
-    let gap = if is_crowded { "" } else { " " };
-    let tabs = shown.into_iter().flat_map(|screen| {
-        let (number, name) = (screen as usize + 1, screen.name());
-        match screen == screens.current {
-            true => vec![Span::styled(
-                format!(" {number} {name}{gap}"),
-                theme::CHOSEN,
-            )],
-            false => vec![
-                Span::styled(format!(" {number}"), theme::ACCENT),
-                Span::raw(format!(" {name}{gap}")),
-            ],
-        }
-    });
-    let (tabs, results) = (Line::from_iter(tabs), moment.results);
+    let spaced = |[between, after]: [&str; 2]| -> Line<'_> {
+        let tabs = shown
+            .iter()
+            .zip(TAB_KEYS.chars())
+            .flat_map(|(screen, key)| {
+                let [key_style, name_style] = match *screen == screens.current {
+                    true => [theme::CHOSEN; 2],
+                    false => [theme::ACCENT, theme::PLAIN],
+                };
+                Span::styled(format!(" {key}"), key_style)
+                    + Span::styled(format!("{between}{}{after}", screen.tab().name), name_style)
+            });
+        tabs.collect()
+    };
+    let mut roomy = [([" ", " "], NOTE_WIDTH), ([" ", ""], 0)].into_iter();
+    let fitting = roomy.find(|(gaps, free)| spaced(*gaps).width() + free <= area.width.into());
+    let (tabs, results) = (spaced(fitting.map_or([""; 2], |it| it.0)), moment.results);
     let (problem, style) = match (results.failed_trials, results.warnings.len()) {
         (0, _) if moment.run.overhead().slowed_to > 0 => ("slow sampling".to_owned(), theme::DOUBT),
         (0, 0) => return put(buffer, area, 0, tabs),
         (0, warnings) => (count(warnings, "warning"), theme::DOUBT),
         (failed, _) => (format!("{failed} failed"), theme::BAD),
     };
-    let trials = Screen::Trials as usize + 1;
+    let trials = 1 + shown.iter().take_while(|it| **it != Screen::Trials).count();
     let notes = [
         format!("{problem}: press {trials} "),
         format!("{problem}: see {trials}"),

@@ -98,7 +98,10 @@ fn draw_bars(buffer: &mut Buffer, area: Rect, figure: &Figure) {
     }
     let used = (shown * spacing + 1).saturating_sub(spacing) as u16;
     if shown < bars.len() {
-        let more = format!(" and {} more; z or 4 shows them", bars.len() - shown);
+        let more = format!(
+            " and {} more; the Curves screen has more room",
+            bars.len() - shown
+        );
         put(buffer, area, shown, Line::styled(more, theme::QUIET));
     } else if used + 2 <= area.height && room > 8 {
         let axis = Rect::new(area.x + labels as u16, area.y + used, room as u16, 2);

@@ -23,7 +23,7 @@ impl Column {
         Self { name, kind, widths }
     }
 
-    /// As wide as its cells, up to the end of `widths`. When room is short, it is cut to the start.
+    /// A column as wide as its cells, up to the end of `widths`, and cut to the start if room is short.
     pub fn text(name: &str, widths: RangeInclusive<usize>) -> Self {
         Self::new(name, Kind::Text, widths)
     }
