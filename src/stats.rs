@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, FisherSnedecor, StudentsT};
 
-use crate::units::significant;
+use crate::units::{Unit, significant};
 
 pub const CONFIDENCE: f64 = 0.95;
 
@@ -65,7 +65,9 @@ impl Sample {
 
     /// The ratio of the geometric means; `None` unless every value is above zero.
     pub fn over(&self, other: &Self) -> Option<Ratio> {
-        self.logarithms()?.minus(&other.logarithms()?).map(Ratio)
+        self.logarithms()?
+            .minus(&other.logarithms()?)
+            .map(Ratio::new)
     }
 
     pub fn stats(&self) -> Option<Stats> {
@@ -77,8 +79,16 @@ impl Sample {
             sd: Some(mean.error * (values.len() as f64).sqrt()).filter(|sd| sd.is_finite()),
             min: values.iter().copied().fold(f64::INFINITY, f64::min),
             max: values.iter().copied().fold(f64::NEG_INFINITY, f64::max),
-            ci95: mean.after(self.stopping).interval(CONFIDENCE),
+            ci95: mean.after(self.stopping).interval_within(self.floor()),
         })
+    }
+
+    /// The least that its mean can be: 0, unless a trial shows that the metric can be negative.
+    pub fn floor(&self) -> f64 {
+        match self.values.iter().any(|value| *value < 0.0) {
+            true => f64::NEG_INFINITY,
+            false => 0.0,
+        }
     }
 
     fn logarithms(&self) -> Option<Self> {
@@ -129,6 +139,11 @@ impl Estimate {
             .then_some([self.value - margin, self.value + margin])
     }
 
+    /// The 95% interval, cut off at the least that the value can be.
+    pub fn interval_within(self, floor: f64) -> Option<[f64; 2]> {
+        Some(self.interval(CONFIDENCE)?.map(|end| end.max(floor)))
+    }
+
     /// How far the 95% interval reaches to either side.
     pub fn margin(self) -> Option<f64> {
         Some(critical_t(self.freedom, CONFIDENCE)? * self.error).filter(|it| it.is_finite())
@@ -177,37 +192,63 @@ fn critical_t(freedom: f64, confidence: f64) -> Option<f64> {
 
 /// A ratio of two estimates, stored as its logarithm so that its interval stays above zero.
 #[derive(Debug, Clone, Copy)]
-pub struct Ratio(Estimate);
+pub struct Ratio {
+    logarithm: Estimate,
+    /// How many ratios it is one of. Their intervals hold all together 95 times in 100.
+    among: usize,
+}
 
 impl Ratio {
+    fn new(logarithm: Estimate) -> Self {
+        Self {
+            logarithm,
+            among: 1,
+        }
+    }
+
     pub fn of_estimates(above: Estimate, below: Estimate) -> Option<Self> {
-        Some(Self(above.logarithm()?.minus(below.logarithm()?)))
+        Some(Self::new(above.logarithm()?.minus(below.logarithm()?)))
+    }
+
+    /// The ratio of two out of this many points, which were picked for their order. Any pair could
+    /// have ended up as the best and the worst.
+    pub fn in_ranking(self, points: usize) -> Self {
+        let among = points * points.saturating_sub(1) / 2;
+        Self { among, ..self }
     }
 
     pub fn value(self) -> f64 {
-        self.0.value.exp()
+        self.logarithm.value.exp()
     }
 
     pub fn interval(self, confidence: f64) -> Option<[f64; 2]> {
-        self.0
-            .interval(confidence)
-            .map(|bounds| bounds.map(f64::exp))
+        let for_each = 1.0 - (1.0 - confidence) / self.among.max(1) as f64;
+        let confidence = if self.among > 1 { for_each } else { confidence };
+        Some(self.logarithm.interval(confidence)?.map(f64::exp))
     }
 
     /// "5.80×".
     pub fn times(self) -> String {
-        format!("{}×", significant(self.value()))
+        format!("{}×", factor(self.value()))
     }
 
     /// "5.52 to 6.10".
     pub fn interval_text(self) -> Option<String> {
-        Some(self.interval(CONFIDENCE)?.map(significant).join(" to "))
+        Some(self.interval(CONFIDENCE)?.map(factor).join(" to "))
     }
 
     /// "5.80× faster (5.52 to 6.10)", for the `word` " faster".
     pub fn describe(self, word: &str) -> String {
         let interval = self.interval_text().map(|text| format!(" ({text})"));
         format!("{}{word}{}", self.times(), interval.unwrap_or_default())
+    }
+}
+
+/// "21.9M" in place of "2.19e7".
+fn factor(value: f64) -> String {
+    match value < 1e6 {
+        true => significant(value),
+        false => Unit::Plain.format(value),
     }
 }
 
@@ -221,6 +262,19 @@ pub struct Stats {
     pub max: f64,
     /// The 95% confidence interval of the mean.
     pub ci95: Option<[f64; 2]>,
+}
+
+impl Stats {
+    /// How far the interval reaches above the mean.
+    pub fn margin(&self) -> Option<f64> {
+        self.ci95.map(|[_, high]| high - self.mean)
+    }
+
+    /// "0 to 4.20 ms", if the interval was cut off at zero and so has no one margin.
+    pub fn cut_interval(&self, unit: Unit) -> Option<String> {
+        let [_, high] = self.ci95.filter(|[low, high]| *low == 0.0 && *high > 0.0)?;
+        Some(format!("0 to {}", unit.format(high)))
+    }
 }
 
 /// A sum of squares with its degrees of freedom.
@@ -281,6 +335,13 @@ mod tests {
         assert_eq!(figures, [4.0, 5.0, 2.0, 10.0]);
         assert!((stats.sd.unwrap() - 3.0).abs() < 1e-9);
         assert!((stats.ci95.unwrap()[1] - 8.724_99).abs() < 1e-4);
+    }
+
+    #[test]
+    fn an_interval_goes_below_zero_only_if_a_trial_did() {
+        let low = |values| fixed(values).stats().unwrap().ci95.unwrap()[0];
+        assert_eq!(low(&[1.0, 9.0]), 0.0);
+        assert!(low(&[-1.0, 9.0]) < -50.0);
     }
 
     #[test]

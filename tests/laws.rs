@@ -86,7 +86,7 @@ fn a_prediction_from_a_poor_fit_says_so() {
 }
 
 #[test]
-fn a_prediction_whose_interval_reaches_below_zero_says_so() {
+fn a_prediction_whose_interval_reaches_zero_says_so() {
     let sandbox = Sandbox::new();
     let curve = "x = 'n'\nfit = 'linear'";
     sandbox.once(&scenario(
@@ -96,9 +96,48 @@ fn a_prediction_whose_interval_reaches_below_zero_says_so() {
     ));
     let warns_at = |set| {
         let printed = sandbox.run(&["predict", "last", "--set", set]).exits(0);
-        printed.stdout.contains("the interval reaches below zero")
+        printed.stdout.contains("the interval reaches down to zero")
     };
     assert!(warns_at("n=1") && !warns_at("n=12"));
+    let at = |set| {
+        sandbox
+            .run(&["predict", "last", "--json", "--set", set])
+            .json()["predictions"][0]
+            .take()
+    };
+    assert_eq!(at("n=1")["ci95"][0], 0.0);
+    let impossible = at("n=-5");
+    assert!(impossible["value"].is_null() && impossible["ci95"].is_null());
+    assert_eq!(impossible["poor"], "it falls below zero there");
+}
+
+#[test]
+fn exponential_and_logarithmic_costs_are_named_and_have_no_knee() {
+    let sandbox = Sandbox::new();
+    for (sweep, cost, model, at, truth) in [
+        (
+            "{ from = 4, to = 18, step = 2 }",
+            "2 ^ {n}",
+            "exponential",
+            "n=30",
+            2_f64.powi(30),
+        ),
+        (
+            "{ from = 16, to = 65536, factor = 4 }",
+            "log({n}) / log(2)",
+            "log",
+            "n=1073741824",
+            30.0,
+        ),
+    ] {
+        let summary = sandbox.once(&scenario(&format!("n = {sweep}"), cost, ""));
+        let fit = &summary["fits"][0];
+        assert!(fit["model"] == model && fit["knee"].is_null(), "{fit}");
+        let far = sandbox
+            .run(&["predict", "last", "--json", "--set", at])
+            .json();
+        assert_near(&far["predictions"][0]["value"], truth, 1e-6 * truth);
+    }
 }
 
 #[test]

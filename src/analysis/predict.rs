@@ -8,7 +8,7 @@ use super::results::Results;
 use super::run::Run;
 use super::tables::Table;
 use crate::event::{HOST, Params, Value, WORKLOAD};
-use crate::stats::{CONFIDENCE, Estimate};
+use crate::stats::CONFIDENCE;
 use crate::text;
 use crate::units::{self, Unit, metric_label, significant};
 
@@ -17,7 +17,9 @@ pub struct Prediction {
     pub series: Params,
     pub label: String,
     pub axes: Vec<Axis>,
-    pub estimate: Estimate,
+    /// `None` where the formula falls below zero and no trial did.
+    pub value: Option<f64>,
+    pub ci95: Option<[f64; 2]>,
     pub formula: String,
     /// Why the formula should not be trusted.
     pub poor: Option<String>,
@@ -195,7 +197,7 @@ impl Question<'_> {
     }
 
     fn answer(&self, curve: &CurveResult, found: &CurveFit) -> Result<Prediction, String> {
-        let (notes, fit) = (self.check(curve, &found.key)?, found.fit.as_ref()?);
+        let (mut notes, fit) = (self.check(curve, &found.key)?, found.fit.as_ref()?);
         let axes = (0..curve.params().len()).map(|index| self.axis(curve, fit, index));
         let axes: Vec<Axis> = axes.collect::<Result<_, _>>()?;
         let at = [0, 1].map(|index| axes.get(index).map_or(0.0, |axis| axis.value));
@@ -207,40 +209,37 @@ impl Question<'_> {
                 Some("the trials are too few or too scattered to show a dependence")
             }
         };
-        Prediction {
+        let (estimate, formula) = (fit.estimate(at), curve.plain_formula(fit));
+        if !estimate.value.is_finite() {
+            return Err(format!(
+                "{formula} has no value there; choose params above 0, and nearer to the data"
+            ));
+        }
+        let floor = curve.floor();
+        let is_possible = estimate.value >= floor;
+        let weakness = weakness.or((!is_possible).then_some("it falls below zero there"));
+        if is_possible
+            && estimate
+                .interval(CONFIDENCE)
+                .is_some_and(|[low, _]| low < floor)
+        {
+            notes.push("the interval reaches down to zero, so the trials say little about this value; measure nearer to it, or with more repeats".to_owned());
+        }
+        Ok(Prediction {
             metric: curve.curve.y.clone(),
             series: found.key.clone(),
             label: found.label.clone(),
-            estimate: fit.estimate(at),
             axes,
-            formula: curve.plain_formula(fit),
+            value: is_possible.then_some(estimate.value),
+            ci95: estimate.interval_within(floor).filter(|_| is_possible),
+            formula,
             poor: fit.poor.clone().or(weakness.map(str::to_owned)),
             notes,
-        }
-        .checked(curve)
+        })
     }
 }
 
 impl Prediction {
-    fn checked(mut self, curve: &CurveResult) -> Result<Self, String> {
-        if !self.estimate.value.is_finite() {
-            return Err(format!(
-                "{} has no value there; choose params above 0, and nearer to the data",
-                self.formula
-            ));
-        }
-        let mut dots = curve.series.iter().flat_map(|series| &series.dots);
-        let is_never_negative = dots.all(|dot| dot.y.min >= 0.0);
-        let interval = self.estimate.interval(CONFIDENCE);
-        if is_never_negative && self.estimate.value < 0.0 {
-            self.poor
-                .get_or_insert("it falls below zero there".to_owned());
-        } else if is_never_negative && interval.is_some_and(|[low, _]| low < 0.0) {
-            self.notes.push("the interval reaches below zero, so the trials say little about this value; measure nearer to it, or with more repeats".to_owned());
-        }
-        Ok(self)
-    }
-
     fn name(&self) -> String {
         format!("{} {}", metric_label(&self.metric), self.label)
             .trim_end()
@@ -258,13 +257,14 @@ impl Prediction {
 pub fn tables(predictions: &[Prediction]) -> [Table; 2] {
     let row = |prediction: &Prediction| {
         let unit = Unit::of_metric(&prediction.metric);
-        let interval = prediction.estimate.interval(CONFIDENCE);
         let distances = Vec::from_iter(prediction.axes.iter().filter_map(Axis::describe_distance));
         vec![
             prediction.name(),
-            unit.format(prediction.estimate.value),
-            (interval.map(|bounds| bounds.map(|bound| unit.format(bound)).join(" to ")))
-                .unwrap_or_default(),
+            unit.format_optional(prediction.value),
+            (prediction
+                .ci95
+                .map(|bounds| bounds.map(|bound| unit.format(bound)).join(" to ")))
+            .unwrap_or_default(),
             if distances.is_empty() {
                 "no".to_owned()
             } else {

@@ -132,9 +132,8 @@ pub fn all(run: &Run, results: &Results) -> Vec<Table> {
 
 /// `12.3 ms ± 400 µs`.
 pub fn mean_with_margin(stats: &Stats, unit: Unit) -> String {
-    let margin = stats
-        .ci95
-        .map(|[_, high]| format!(" ± {}", unit.format(high - stats.mean)));
+    let margin = (stats.cut_interval(unit).map(|text| format!(" ({text})")))
+        .or_else(|| Some(format!(" ± {}", unit.format(stats.margin()?))));
     unit.format(stats.mean) + &margin.unwrap_or_default()
 }
 
@@ -149,22 +148,16 @@ fn statistics(run: &Run, results: &Results, metric: &str) -> Table {
     let unit = Unit::of_metric(metric);
     let row = |point: &PointResult| {
         let stats = point.stats(metric)?;
-        let margin = stats.ci95.map(|[_, high]| high - stats.mean);
-        let figures = [
-            Some(stats.median),
-            Some(stats.mean),
-            margin,
-            stats.sd,
-            Some(stats.min),
-            Some(stats.max),
-        ]
-        .map(|figure| unit.format_optional(figure));
-        Some(
-            [point.label(run), stats.n.to_string()]
-                .into_iter()
-                .chain(figures)
-                .collect(),
-        )
+        Some(vec![
+            point.label(run),
+            stats.n.to_string(),
+            unit.format(stats.median),
+            unit.format(stats.mean),
+            (stats.cut_interval(unit)).unwrap_or_else(|| unit.format_optional(stats.margin())),
+            unit.format_optional(stats.sd),
+            unit.format(stats.min),
+            unit.format(stats.max),
+        ])
     };
     Table::new(
         metric_label(metric),

@@ -144,9 +144,7 @@ fn imprecision(run: &Run, results: &Findings<'_>) -> Option<String> {
     let percent = |share: f64| Unit::Percent.format_round(100.0 * share);
     let shortfall = |point: &PointResult| {
         let stats = point.stats(&goal.metric)?;
-        let margin = stats
-            .ci95
-            .map_or(f64::INFINITY, |[_, high]| high - stats.mean);
+        let margin = stats.margin().unwrap_or(f64::INFINITY);
         (margin > goal.margin * stats.mean.abs()).then(|| {
             format!(
                 "{} (±{})",

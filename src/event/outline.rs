@@ -162,17 +162,21 @@ pub enum Model {
     Nlogn,
     Amdahl,
     Usl,
+    Log,
+    Exponential,
 }
 
 impl Model {
     /// From the simplest on.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Linear,
         Self::Power,
+        Self::Log,
         Self::Nlogn,
         Self::Amdahl,
         Self::Usl,
         Self::Quadratic,
+        Self::Exponential,
     ];
 
     pub fn name(self) -> &'static str {
@@ -183,13 +187,15 @@ impl Model {
             Self::Nlogn => "nlogn",
             Self::Amdahl => "amdahl",
             Self::Usl => "usl",
+            Self::Log => "log",
+            Self::Exponential => "exponential",
         }
     }
 
     pub fn coefficients(self) -> &'static [&'static str] {
         match self {
-            Self::Linear | Self::Power | Self::Nlogn => &["a", "b"],
-            Self::Quadratic => &["a", "b", "c"],
+            Self::Linear | Self::Power | Self::Log | Self::Nlogn => &["a", "b"],
+            Self::Quadratic | Self::Exponential => &["a", "b", "c"],
             Self::Amdahl => &["t1", "serial"],
             Self::Usl => &["alpha", "beta", "gamma"],
         }

@@ -169,6 +169,12 @@ impl CurveResult {
             && self.categories.is_some() == other.categories.is_some()
     }
 
+    /// The least that y can be.
+    pub fn floor(&self) -> f64 {
+        let dots = self.series.iter().flat_map(|series| &series.dots);
+        dots.map(|dot| dot.sample.floor()).fold(0.0, f64::min)
+    }
+
     pub fn x_unit(&self) -> Unit {
         self.params()[0].unit
     }

@@ -6,6 +6,8 @@ use super::least_squares::{LeastSquares, dot};
 use super::models::{Form, law_terms};
 use super::solve::Solution;
 use super::term::{CONSTANT, Term};
+use crate::event::Model;
+use crate::units::Unit;
 
 /// A series gets a form of its own, or a knee, only if that cuts its error to this share.
 pub const ERROR_SHARE_FOR_EXCEPTION: f64 = 0.25;
@@ -54,6 +56,36 @@ pub fn best<'a>(forms: &'a [Form], series: &[&[Cell]]) -> Option<(&'a Form, f64)
     };
     let judged = forms.iter().filter_map(judge);
     Some(judged.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
+}
+
+/// What `fit = "auto"` takes for these cells, with a y in `unit`.
+pub fn best_model(cells: &[Cell], unit: Unit) -> Form {
+    let falls = matches!(cells, [first, .., last] if last.mean < first.mean);
+    let is_tried = |model: &Model| match model {
+        Model::Usl => unit == Unit::PerSecond,
+        Model::Amdahl => unit != Unit::PerSecond && falls,
+        Model::Exponential => !falls && outgrows_powers(cells),
+        _ => true,
+    };
+    let forms = Vec::from_iter(Model::ALL.into_iter().filter(is_tried).map(Form::of));
+    best(&forms, &[cells]).map_or(Form::of(Model::Linear), |(form, _)| form.clone())
+}
+
+/// Whether the cells bend upwards, and follow a + b·c^x better than a + b·x^c. No other model is a
+/// high power with a fixed cost, and to take one for an exponential would ruin every prediction.
+fn outgrows_powers(cells: &[Cell]) -> bool {
+    let cells = &cells[cells.partition_point(|cell| cell.at[0] <= 0.0)..];
+    let [first, _, _, .., last] = cells else {
+        return false;
+    };
+    let middle = &cells[cells.len() / 2];
+    let slope_to = |cell: &Cell| (cell.mean - first.mean) / (cell.at[0] - first.at[0]);
+    let exponential = Form::of(Model::Exponential);
+    let power = Form {
+        terms: Form::of(Model::Power).terms,
+        ..exponential
+    };
+    slope_to(last) > 1.25 * slope_to(middle) && error(&exponential, cells) < error(&power, cells)
 }
 
 /// Gives each series the form that suits them all best, unless its own is far better.

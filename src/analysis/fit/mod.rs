@@ -95,7 +95,9 @@ impl Fit {
         };
         let readings = form.readings().into_iter().enumerate();
         let coefficients: Vec<_> = readings.map(coefficient).collect::<Option<_>>()?;
-        let values = Vec::from_iter(coefficients.iter().map(|it| it.estimate.value));
+        let visible = solution.visible_k(cells);
+        let read = |reading: models::Reading| reading.read(&visible, request.y_unit).0;
+        let values = Vec::from_iter(form.readings().into_iter().map(read));
         let [left, spread] = [&solution, &constant].map(|it| (it.misfit + it.scatter).sum);
         let residual = |cell: &Cell| (cell.at, cell.mean - solution.value(cell.at));
         Some(Self {
@@ -221,11 +223,7 @@ impl Request<'_> {
         if let [first, second] = self.params {
             return check_grid(cells, [first, second]).map(|()| choice::best_law(cells));
         }
-        let form = self.model.map(Form::of).unwrap_or_else(|| {
-            let is_tried = |model: &Model| models::is_candidate(*model, cells, self.y_unit);
-            let forms = Vec::from_iter(Model::ALL.into_iter().filter(is_tried).map(Form::of));
-            choice::best(&forms, &[cells]).map_or(Form::of(Model::Linear), |(it, _)| it.clone())
-        });
+        let form = (self.model).map_or_else(|| choice::best_model(cells, self.y_unit), Form::of);
         form.check(cells)?;
         let is_level = cells.iter().all(|cell| cell.mean == cells[0].mean);
         match is_level && cells::scatter(cells).sum == 0.0 {

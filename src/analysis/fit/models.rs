@@ -27,6 +27,8 @@ pub struct Form {
 pub enum Link {
     Identity,
     PowerOfTwo,
+    /// The constant is one more entry of `k`, after those of the terms.
+    PowerOfTwoPlusConstant,
     /// No term may be negative, since the sum could then pass through zero.
     Reciprocal,
 }
@@ -58,27 +60,17 @@ pub fn law_terms() -> Vec<(Term, f64)> {
     all
 }
 
-/// Whether `fit = "auto"` tries the model on these cells.
-pub fn is_candidate(model: Model, cells: &[Cell], unit: Unit) -> bool {
-    let [first, .., last] = cells else {
-        return false;
-    };
-    match model {
-        Model::Usl => unit == Unit::PerSecond,
-        Model::Amdahl => unit != Unit::PerSecond && last.mean < first.mean,
-        _ => true,
-    }
-}
-
 impl Form {
     pub fn of(model: Model) -> Self {
         let (link, factors, penalty): (_, &[Factor], _) = match model {
             Model::Linear => (Link::Identity, &[One, Itself], 0.0),
             Model::Power => (Link::PowerOfTwo, &[One, Log], 3.0),
+            Model::Log => (Link::Identity, &[One, Log], 3.0),
             Model::Nlogn => (Link::Identity, &[One, TimesLog], 4.0),
             Model::Amdahl => (Link::Identity, &[Inverse, OneLessInverse], 4.0),
             Model::Usl => (Link::Reciprocal, &[Inverse, OneLessInverse, LessOne], 6.0),
             Model::Quadratic => (Link::Identity, &[One, Itself, Square], 8.0),
+            Model::Exponential => (Link::PowerOfTwoPlusConstant, &[One, Itself], 10.0),
         };
         Self {
             model: Some(model),
@@ -126,6 +118,7 @@ impl Form {
         use Reading::*;
         match self.model {
             Some(Model::Power) => vec![Scale, Exponent],
+            Some(Model::Exponential) => vec![Cost(2), Scale, Base],
             Some(Model::Amdahl) => vec![Cost(0), OverFirst(1)],
             Some(Model::Usl) => vec![OverFirst(1), OverFirst(2), InverseOfFirst],
             _ => (0..self.terms.len()).map(Cost).collect(),
@@ -139,6 +132,14 @@ impl Form {
         let (cost, number) = (|i: usize| unit.format(c[i]), |i: usize| significant(c[i]));
         match self.model {
             Some(Model::Power) => format!("{} × {x}^{}", cost(0), number(1)),
+            Some(Model::Exponential) => {
+                // Three digits of a base near 1 say nothing, and the distance that doubles y does.
+                let growth = match c[2].log2() {
+                    rate if rate.abs() > 0.25 => format!(" × {}^{x}", number(2)),
+                    rate => format!(" × 2^({x} / {})", params[0].unit.format(1.0 / rate)),
+                };
+                sum(vec![(c[0], String::new()), (c[1], growth)], unit)
+            }
             Some(Model::Amdahl) => {
                 let parallel = significant(1.0 - c[1]);
                 format!("{} × ({} + {parallel}/{x})", cost(0), number(1))
@@ -165,6 +166,8 @@ pub enum Reading {
     InverseOfFirst,
     /// k[1].
     Exponent,
+    /// 2^k[1].
+    Base,
     /// k[i]/k[0].
     OverFirst(usize),
 }
@@ -177,6 +180,7 @@ impl Reading {
             Self::Scale => (k[0].exp2(), 0, k[0].exp2() * LN_2, unit),
             Self::InverseOfFirst => (1.0 / k[0], 0, -k[0].powi(-2), unit),
             Self::Exponent => (k[1], 1, 1.0, Unit::Plain),
+            Self::Base => (k[1].exp2(), 1, k[1].exp2() * LN_2, Unit::Plain),
             Self::OverFirst(index) => (k[index] / k[0], index, 1.0 / k[0], Unit::Plain),
         };
         let mut gradient = vec![0.0; k.len()];
@@ -190,6 +194,10 @@ impl Reading {
 
 /// Each term is a coefficient and the words after it. The sum starts with a positive one if it can.
 fn sum(mut terms: Vec<(f64, String)>, unit: Unit) -> String {
+    terms.retain(|(value, _)| *value != 0.0);
+    if terms.is_empty() {
+        return unit.format(0.0);
+    }
     terms.sort_by_key(|(value, _)| *value < 0.0);
     let part = |(index, (value, words)): (usize, (f64, String))| match index {
         0 => format!("{}{words}", unit.format(value)),

@@ -6,7 +6,7 @@
 use std::f64::consts::LN_2;
 
 use super::cells::{self, Cell, Place, weighted};
-use super::least_squares::{LeastSquares, dot};
+use super::least_squares::{LeastSquares, dot, length};
 use super::models::{Form, Link};
 use crate::stats::{CONFIDENCE, Estimate, Squares};
 
@@ -15,6 +15,10 @@ const MOST_STEPS: usize = 100;
 const LEAST_GAIN: f64 = 1e-13;
 /// How often a step that makes the fit worse is halved.
 const MOST_HALVINGS: i32 = 12;
+/// What is below this share of the data is the arithmetic's own rounding.
+const ROUNDING: f64 = 1e-13;
+/// A term that changes no value by this share does not show in three digits.
+const INVISIBLE: f64 = 1e-4;
 
 #[derive(Debug, Clone)]
 pub struct Solution {
@@ -32,13 +36,25 @@ pub struct Solution {
 impl Solution {
     /// `None` if the cells do not determine the coefficients.
     pub fn new(form: &Form, cells: &[Cell]) -> Option<Self> {
-        let k = match form.link {
+        let mut k = match form.link {
             Link::Reciprocal => form.descend_without_negatives(cells),
             _ => form.descend(cells),
         }?;
         let (residuals, jacobian) = (form.residuals(&k, cells), form.linearise(&k, cells)?);
-        let freedom = cells.len().checked_sub(k.len())?;
-        let misfit = Squares::new(dot(&residuals, &residuals), freedom);
+        let mut misfit = Squares::new(
+            dot(&residuals, &residuals),
+            cells.len().checked_sub(k.len())?,
+        );
+        let rounding = ROUNDING * length(&weighted(cells, |cell| cell.mean));
+        if misfit.sum.sqrt() < rounding {
+            misfit.sum = 0.0;
+        }
+        for index in 0..k.len() {
+            let alone = Vec::from_iter((0..k.len()).map(|other| f64::from(other == index)));
+            if k[index].abs() < rounding * jacobian.unit_error(&alone) {
+                k[index] = 0.0;
+            }
+        }
         misfit.sum.is_finite().then(|| Self {
             form: form.clone(),
             k,
@@ -56,7 +72,26 @@ impl Solution {
     pub fn estimate(&self, at: Place) -> Estimate {
         let (value, slope) = self.form.evaluate(&self.k, at);
         let gradient = self.form.terms.iter().map(|term| slope * term.value(at));
-        self.with_error(value, &Vec::from_iter(gradient))
+        let of_constant = self.k[self.form.terms.len()..].iter().map(|_| 1.0);
+        self.with_error(value, &Vec::from_iter(gradient.chain(of_constant)))
+    }
+
+    /// `k` for a formula, with 0 for each entry that makes no visible difference at any cell.
+    pub fn visible_k(&self, cells: &[Cell]) -> Vec<f64> {
+        let visible = |index: usize| {
+            let mut without = self.k.clone();
+            without[index] = 0.0;
+            let is_same = |cell: &Cell| {
+                let change = self.form.evaluate(&without, cell.at).0 - self.value(cell.at);
+                cell.mean == 0.0 || change.abs() < INVISIBLE * cell.mean.abs()
+            };
+            if cells.iter().all(is_same) {
+                0.0
+            } else {
+                self.k[index]
+            }
+        };
+        (0..self.k.len()).map(visible).collect()
     }
 
     /// Whether the formula misses the cells by more than their scatter explains, in the lack-of-fit
@@ -85,7 +120,7 @@ impl Link {
     fn apply(self, sum: f64) -> (f64, f64) {
         match self {
             Self::Identity => (sum, 1.0),
-            Self::PowerOfTwo => (sum.exp2(), sum.exp2() * LN_2),
+            Self::PowerOfTwo | Self::PowerOfTwoPlusConstant => (sum.exp2(), sum.exp2() * LN_2),
             Self::Reciprocal => (1.0 / sum, -sum.powi(-2)),
         }
     }
@@ -93,7 +128,7 @@ impl Link {
     fn invert(self, y: f64) -> f64 {
         match self {
             Self::Identity => y,
-            Self::PowerOfTwo => y.log2(),
+            Self::PowerOfTwo | Self::PowerOfTwoPlusConstant => y.log2(),
             Self::Reciprocal => 1.0 / y,
         }
     }
@@ -103,7 +138,8 @@ impl Form {
     /// y, and its derivative by the sum of the terms.
     fn evaluate(&self, k: &[f64], at: Place) -> (f64, f64) {
         let products = self.terms.iter().zip(k).map(|(term, k)| k * term.value(at));
-        self.link.apply(products.sum())
+        let (y, slope) = self.link.apply(products.sum());
+        (y + k.get(self.terms.len()).unwrap_or(&0.0), slope)
     }
 
     fn residuals(&self, k: &[f64], cells: &[Cell]) -> Vec<f64> {
@@ -128,19 +164,27 @@ impl Form {
 
     /// The linear problem whose solution is the next step from `k`.
     fn linearise(&self, k: &[f64], cells: &[Cell]) -> Option<LeastSquares> {
-        self.regress(cells, |cell| {
+        let problem = self.regress(cells, |cell| {
             let (y, slope) = self.evaluate(k, cell.at);
             (cell.mean - y, slope)
-        })
+        })?;
+        match self.link {
+            Link::PowerOfTwoPlusConstant => problem.with(weighted(cells, |_| 1.0)),
+            _ => Some(problem),
+        }
     }
 
     fn first_guess(&self, cells: &[Cell]) -> Option<Vec<f64>> {
+        // The constant starts just below every y, so that all that is left has a logarithm.
+        let constant = (cells.iter().map(|cell| cell.mean).reduce(f64::min))
+            .filter(|_| self.link == Link::PowerOfTwoPlusConstant)
+            .map(|least| least - 1e-3 * least.abs().max(1e-100));
         let problem = self.regress(cells, |cell| {
-            let sum = self.link.invert(cell.mean);
+            let sum = self.link.invert(cell.mean - constant.unwrap_or(0.0));
             let (_, slope) = self.link.apply(sum);
             (slope * sum, slope)
-        });
-        Some(problem?.coefficients())
+        })?;
+        Some(problem.coefficients().into_iter().chain(constant).collect())
     }
 
     fn descend(&self, cells: &[Cell]) -> Option<Vec<f64>> {

@@ -6,6 +6,7 @@ use crate::testing::normal;
 
 const DECADES: &[f64] = &[1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
 const CORES: &[f64] = &[1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0];
+const STEPS: &[f64] = &[10.0, 12.0, 14.0, 16.0, 18.0, 20.0, 22.0, 24.0];
 
 /// A model, its coefficients, its formula written out anew, and the values of x to try it at.
 type Truth = (Model, &'static [f64], fn(f64) -> f64, &'static [f64]);
@@ -24,6 +25,13 @@ const TRUTHS: &[Truth] = &[
         &[5.0, 0.02],
         |x| 5.0 + 0.02 * x * x.log2(),
         DECADES,
+    ),
+    (Model::Log, &[3.0, 2.0], |x| 3.0 + 2.0 * x.log2(), DECADES),
+    (
+        Model::Exponential,
+        &[900.0, 0.5, 1.6],
+        |x| 900.0 + 0.5 * 1.6_f64.powf(x),
+        STEPS,
     ),
     (Model::Amdahl, &[10.0, 0.1], |x| 1.0 + 9.0 / x, CORES),
     (
@@ -114,6 +122,48 @@ fn repeats_do_not_make_a_wrong_formula_look_precise() {
         fit.coefficients[1].estimate.error
     });
     assert!(many > 0.9 * few, "{few}, then {many}");
+}
+
+#[test]
+fn a_formula_has_only_the_terms_that_show() {
+    type Case = (fn(f64) -> f64, &'static [f64], &'static str);
+    let cases: [Case; 7] = [
+        (|x| 7.1 * x, STEPS, "7.10 per x"),
+        (|x| (7e6 / 3.0 * x).round() / 1e6, STEPS, "2.33 per x"),
+        (|x| 1.5 * x.log2(), CORES, "1.50 × log2(x)"),
+        (|x| 1.5 * x.exp2(), STEPS, "1.50 × 2.00^x"),
+        (
+            |x| 1.5 * (x - 10.0).exp2() - 1.5,
+            STEPS,
+            "0.00146 × 2.00^x − 1.50",
+        ),
+        (
+            |x| 1.5 * 3_f64.powf(x),
+            &[0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0],
+            "1.50 × 3.00^x",
+        ),
+        (|x| 1.5 * (x / 6.5).exp2(), CORES, "1.50 × 2^(x / 6.50)"),
+    ];
+    for (y, xs, formula) in cases {
+        let fit = fit_as(None, exact(y, xs)).unwrap();
+        assert_eq!((fit.formula.as_str(), fit.knee.is_none()), (formula, true));
+    }
+    let line = fit_as(None, exact(|x| 7.1 * x, STEPS)).unwrap();
+    assert_eq!(
+        line.coefficients[0].estimate.interval(CONFIDENCE),
+        Some([0.0; 2])
+    );
+}
+
+#[test]
+fn a_power_with_a_fixed_cost_is_seldom_taken_for_an_exponential() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let xs = Vec::from_iter((1..=10).map(f64::from));
+    for y in [|x: f64| 100.0 + x.powi(3), |x: f64| 500.0 + x.powi(4)] {
+        let fits = (0..50).map(|_| fit_as(None, sweep(y, &xs, 0.03, &mut random)).unwrap());
+        let wrong = fits.filter(|fit| fit.model() == Some(Model::Exponential));
+        assert!(wrong.count() <= 2);
+    }
 }
 
 #[test]
