@@ -227,6 +227,11 @@ impl Ratio {
         Some(self.logarithm.interval(confidence)?.map(f64::exp))
     }
 
+    /// `None` if it has no interval.
+    pub fn is_surely_above_one(self) -> Option<bool> {
+        Some(self.interval(CONFIDENCE)?[0] > 1.0)
+    }
+
     /// "5.80×".
     pub fn times(self) -> String {
         format!("{}×", factor(self.value()))

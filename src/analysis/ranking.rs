@@ -6,13 +6,21 @@ use super::point::PointResult;
 use super::run::Run;
 use crate::catalogue::metrics::{ALLOCATED, Better, MAX_RSS, Metric, PEAK_PSS, WALL};
 use crate::event::{Outcome, Params, Value};
-use crate::stats::{CONFIDENCE, Ratio, confidence_for_each};
+use crate::stats::{Ratio, Sample};
 use crate::units::{Unit, metric_label};
 
 /// A smaller difference in memory is not worth a word, however sure it is.
 const LEAST_MEMORY_RATIO: f64 = 1.1;
+/// From this ratio on, two amounts of memory say more than their ratio does.
+const LEAST_RATIO_FOR_AMOUNTS: f64 = 1000.0;
 /// Among more points than this, the best is set only against the second and the worst.
 const MOST_RIVALS: usize = 6;
+/// The measures of memory, from the best on, each with its name in a sentence.
+const MEMORY: [(Metric, &str); 3] = [
+    (ALLOCATED, "what a call allocates"),
+    (PEAK_PSS, "peak PSS"),
+    (MAX_RSS, "max RSS"),
+];
 
 #[derive(Debug, Clone)]
 pub struct Lead {
@@ -23,7 +31,7 @@ pub struct Lead {
     pub other: usize,
     /// The higher over the lower, so at least 1.
     pub ratio: Ratio,
-    /// Whether chance does not explain it, given the number of points that were ranked.
+    /// Whether its interval, which allows for the number of points that were ranked, is above 1.
     pub is_clear: bool,
     pub sentence: String,
 }
@@ -57,123 +65,187 @@ pub fn leads(run: &Run, points: &[PointResult]) -> Vec<Lead> {
             (!shared.is_empty())
                 .then(|| format!("at {}, ", outline.describe(&Params::from_iter(shared)))),
         ];
-        let group = Group {
-            run,
-            metric,
-            place: place.into_iter().flatten().collect(),
-        };
-        group.rank(members)
+        let place = String::from_iter(place.into_iter().flatten());
+        let entrants = members.iter().map(|it| Entrant::of(run, it, metric.name));
+        let leads = rank(host, metric, entrants.collect()).into_iter();
+        leads.map(move |mut lead| {
+            lead.sentence.insert_str(0, &place);
+            lead
+        })
     });
     leads.collect()
 }
 
-struct Group<'a> {
-    run: &'a Run,
-    metric: Metric<'a>,
-    /// What its sentences begin with.
-    place: String,
+/// A point in a ranking.
+struct Entrant {
+    point: usize,
+    name: String,
+    sample: Sample,
+    /// Each of [`MEMORY`], if every trial has it.
+    memory: [Option<Sample>; 3],
 }
 
-impl Group<'_> {
-    fn rank(&self, members: Vec<&PointResult>) -> Vec<Lead> {
-        let sign = if self.metric.better == Better::Higher {
-            -1.0
-        } else {
-            1.0
+impl Entrant {
+    fn of(run: &Run, result: &PointResult, metric: &str) -> Self {
+        let (outline, trials) = (run.outline(), result.ok_trials(run).count());
+        let point = &outline.points[result.point];
+        let complete = |(metric, _): (Metric, _)| {
+            Some(result.sample(run, metric.name)).filter(|it| it.values().len() == trials)
         };
-        let level = |point: &PointResult| point.sample(self.run, self.metric.name).geometric_mean();
-        let cost = |point| sign * level(point).unwrap_or_default();
-        let mut ranked = Vec::from_iter(members.into_iter().map(|point| (cost(point), point)));
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        // Any pair could have ended up as the best and the worst.
-        let confidence = confidence_for_each(ranked.len() * (ranked.len() - 1) / 2);
-        if ranked.len() > MOST_RIVALS {
-            ranked.drain(2..ranked.len() - 1);
-        }
-        let lead = |(_, other): &(f64, &PointResult)| self.lead(ranked[0].1, other, confidence);
-        ranked[1..].iter().filter_map(lead).collect()
-    }
-
-    fn ratio(&self, metric: &str, above: &PointResult, below: &PointResult) -> Option<Ratio> {
-        (above.sample(self.run, metric)).over(&below.sample(self.run, metric))
-    }
-
-    fn name(&self, point: &PointResult) -> String {
-        let outline = self.run.outline();
-        match outline.has_several_workloads() {
-            true => outline.points[point.point].workload.clone(),
-            false => outline.label(&outline.points[point.point]),
+        Self {
+            point: result.point,
+            name: match outline.has_several_workloads() {
+                true => point.workload.clone(),
+                false => outline.label(point),
+            },
+            sample: result.sample(run, metric),
+            memory: MEMORY.map(complete),
         }
     }
+}
 
-    fn lead(&self, best: &PointResult, other: &PointResult, confidence: f64) -> Option<Lead> {
-        let Metric {
-            name: metric,
-            unit,
-            better,
-        } = self.metric;
-        let (ratio, direction) = match better {
-            Better::Higher => (self.ratio(metric, best, other)?, "higher"),
-            _ => (self.ratio(metric, other, best)?, "lower"),
+fn rank(host: usize, metric: Metric<'_>, mut entrants: Vec<Entrant>) -> Vec<Lead> {
+    // The bits of numbers above zero are in the numbers' own order.
+    entrants.sort_by_cached_key(|it| it.sample.geometric_mean().map(f64::to_bits));
+    if metric.better == Better::Higher {
+        entrants.reverse();
+    }
+    let ranked = entrants.len();
+    if ranked > MOST_RIVALS {
+        entrants.drain(2..ranked - 1);
+    }
+    let lead = |other: &Entrant| {
+        let best = &entrants[0];
+        let ratio = match metric.better {
+            Better::Higher => best.sample.over(&other.sample),
+            _ => other.sample.over(&best.sample),
         };
-        let is_clear = ratio.interval(confidence).map(|[low, _]| low > 1.0);
-        let (winner, loser, label) = (self.name(best), self.name(other), metric_label(metric));
-        let memory = self.memory(best, other).filter(|_| unit != Unit::Bytes);
-        let finding = match is_clear {
-            None => {
-                format!("there are too few trials to tell {winner} from {loser}; each needs two")
-            }
-            Some(false) => format!(
-                "there is no difference to be seen in {label} between {winner} and {loser}: the ratio is {}{}",
-                ratio.describe(""),
-                memory
-                    .map(|(_, amount)| format!("; {winner} uses {amount}"))
-                    .unwrap_or_default()
-            ),
-            Some(true) => {
-                let lead = match metric == WALL.name {
-                    true => format!("is {}", ratio.describe(" faster")),
-                    false => format!("has {}", ratio.describe(&format!(" {direction} {label}"))),
-                };
-                let memory = memory.map(|(joint, amount)| format!(" {joint} uses {amount}"));
-                format!("{winner} {lead} than {loser}{}", memory.unwrap_or_default())
-            }
-        };
+        let ratio = ratio?.in_ranking(ranked);
         Some(Lead {
-            metric: metric.to_owned(),
-            host: best.host,
+            metric: metric.name.to_owned(),
+            host,
             best: best.point,
             other: other.point,
             ratio,
-            is_clear: is_clear == Some(true),
-            sentence: format!("{}{finding}", self.place),
+            is_clear: ratio.is_surely_above_one() == Some(true),
+            sentence: sentence(metric, best, other, ratio),
         })
+    };
+    entrants[1..].iter().filter_map(lead).collect()
+}
+
+fn sentence(metric: Metric<'_>, best: &Entrant, other: &Entrant, ratio: Ratio) -> String {
+    let (winner, loser, label) = (&best.name, &other.name, metric_label(metric.name));
+    let memory = memory(best, other).filter(|_| metric.unit != Unit::Bytes);
+    match ratio.is_surely_above_one() {
+        None => format!("there are too few trials to tell {winner} from {loser}; each needs two"),
+        Some(false) => format!(
+            "there is no difference to be seen in {label} between {winner} and {loser}: the ratio is {}{}",
+            ratio.describe(""),
+            (memory.map(|(_, amount)| format!("; {winner} uses {amount}"))).unwrap_or_default()
+        ),
+        Some(true) => {
+            let lead = match metric.better {
+                _ if metric == WALL => format!("is {}", ratio.describe(" faster")),
+                Better::Higher => format!("has {}", ratio.describe(&format!(" higher {label}"))),
+                _ => format!("has {}", ratio.describe(&format!(" lower {label}"))),
+            };
+            let memory = memory.map(|(joint, amount)| format!(" {joint} uses {amount}"));
+            format!("{winner} {lead} than {loser}{}", memory.unwrap_or_default())
+        }
+    }
+}
+
+/// "and" with "2.10× less memory (2.05 to 2.15), by peak PSS", or "but" with "… more memory".
+fn memory(best: &Entrant, other: &Entrant) -> Option<(&'static str, String)> {
+    let mut measures = best.memory.iter().zip(&other.memory).zip(MEMORY);
+    let (ours, theirs, measure) = measures
+        .find_map(|((ours, theirs), (_, words))| Some((ours.as_ref()?, theirs.as_ref()?, words)))?;
+    let (joint, word, ratio) = match theirs.over(ours)? {
+        ratio if ratio.value() > 1.0 => ("and", " less memory", ratio),
+        _ => ("but", " more memory", ours.over(theirs)?),
+    };
+    let amount = match ratio.value() < LEAST_RATIO_FOR_AMOUNTS {
+        true => ratio.describe(word),
+        false => {
+            let [ours, theirs] =
+                [ours, theirs].map(|it| Unit::Bytes.format_optional(it.geometric_mean()));
+            format!("far{word} ({ours} against {theirs})")
+        }
+    };
+    (ratio.value() >= LEAST_MEMORY_RATIO && ratio.is_surely_above_one()?)
+        .then(|| (joint, format!("{amount}, by {measure}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::stats::Stopping;
+
+    /// Five trials around `centre`, whose logarithms have a standard deviation of 0.158.
+    fn entrant(name: &str, centre: f64) -> Entrant {
+        let values = [-0.2, -0.1, 0.0, 0.1, 0.2].map(|it: f64| centre * it.exp());
+        Entrant {
+            point: 0,
+            name: name.to_owned(),
+            sample: Sample::new(values.into(), Stopping::Fixed),
+            memory: [None, None, None],
+        }
     }
 
-    /// "and" with "2.10× less memory (2.05 to 2.15), by peak PSS", or "but" with "… more memory". It is
-    /// what a call allocates or the tree's true use, if every trial has that, or else the largest
-    /// process's peak.
-    fn memory(&self, best: &PointResult, other: &PointResult) -> Option<(&'static str, String)> {
-        let is_known = |metric: &Metric<'_>| {
-            (best.ok_trials(self.run).chain(other.ok_trials(self.run)))
-                .all(|trial| trial.metric(metric.name).is_some())
+    fn sentences(metric: &str, entrants: Vec<Entrant>) -> Vec<String> {
+        let leads = rank(0, Metric::named(metric), entrants).into_iter();
+        leads.map(|lead| lead.sentence).collect()
+    }
+
+    #[test]
+    fn the_best_is_the_lowest_cost_or_the_highest_rate() {
+        // The error of the ratio's logarithm is 0.1, and t(0.975, 8) = 2.306.
+        let two = || vec![entrant("a", 4.0), entrant("b", 2.0)];
+        assert_eq!(
+            sentences("wall_s", two()),
+            ["b is 2.00× faster (1.59 to 2.52) than a"]
+        );
+        assert_eq!(
+            sentences("hits_per_s", two()),
+            ["a has 2.00× higher hits per s (1.59 to 2.52) than b"]
+        );
+    }
+
+    #[test]
+    fn the_interval_shown_is_the_one_that_decided() {
+        let of = |count: usize| {
+            let all = [("a", 1.0), ("b", 1.3), ("c", 9.0)].map(|(name, it)| entrant(name, it));
+            sentences("wall_s", all.into_iter().take(count).collect()).remove(0)
         };
-        let metric = [ALLOCATED, PEAK_PSS]
-            .into_iter()
-            .find(is_known)
-            .unwrap_or(MAX_RSS);
-        let clear = |above, below| {
-            let ratio = self.ratio(metric.name, above, below)?;
-            (ratio.value() >= LEAST_MEMORY_RATIO && ratio.interval(CONFIDENCE)?[0] > 1.0)
-                .then_some(ratio)
+        assert_eq!(of(2), "a is 1.30× faster (1.03 to 1.64) than b");
+        // Among three pairs, t(1 − 0.025/3, 8) = 3.016.
+        assert!(
+            of(3).starts_with("there is no difference") && of(3).ends_with("1.30× (0.962 to 1.76)")
+        );
+    }
+
+    #[test]
+    fn memory_is_a_ratio_or_two_amounts_and_only_if_it_differs() {
+        let with = |ours: f64, theirs: f64| {
+            let [best, other] = [ours, theirs].map(|bytes| Entrant {
+                memory: [
+                    None,
+                    Some(Sample::new(vec![bytes; 2], Stopping::Fixed)),
+                    None,
+                ],
+                ..entrant("", 1.0)
+            });
+            memory(&best, &other).map(|(joint, amount)| format!("{joint} {amount}"))
         };
-        let less = clear(other, best).map(|ratio| ("and", ratio.describe(" less memory")));
-        let more = || Some(("but", clear(best, other)?.describe(" more memory")));
-        let (joint, amount) = less.or_else(more)?;
-        let measure = match metric == ALLOCATED {
-            true => "what a call allocates".to_owned(),
-            false => metric_label(metric.name),
-        };
-        Some((joint, format!("{amount}, by {measure}")))
+        assert_eq!(with(100.0, 105.0), None);
+        assert_eq!(
+            with(200.0, 100.0).unwrap(),
+            "but 2.00× more memory (2.00 to 2.00), by peak PSS"
+        );
+        assert_eq!(
+            with(16.5, 3.5e8).unwrap(),
+            "and far less memory (16.5 B against 334 MiB), by peak PSS"
+        );
     }
 }

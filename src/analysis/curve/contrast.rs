@@ -44,27 +44,27 @@ pub fn speedups(dots: &[Dot], is_rate: bool) -> Vec<Speedup> {
     dots.iter().filter_map(speedup).collect()
 }
 
-/// Sets each dot against the first, or against the lowest. That dot itself gets no ratio.
-pub fn set_multiples(dots: &mut [Dot], is_against_lowest: bool) {
+/// Sets each dot against the first, or in a ranking against the lowest. That dot gets no ratio.
+pub fn set_multiples(dots: &mut [Dot], is_ranking: bool) {
     let level = |dot: &Dot| dot.sample.geometric_mean().unwrap_or(f64::INFINITY);
-    let lowest = dots.iter().min_by(|a, b| level(a).total_cmp(&level(b)));
-    let Some(base) = lowest
-        .filter(|_| is_against_lowest)
-        .or(dots.first())
-        .cloned()
-    else {
-        return;
+    let (base, ranked) = match is_ranking {
+        true => (
+            dots.iter().min_by(|a, b| level(a).total_cmp(&level(b))),
+            dots.len(),
+        ),
+        false => (dots.first(), 0),
     };
+    let Some(base) = base.cloned() else { return };
     for dot in dots.iter_mut().filter(|dot| dot.x != base.x) {
-        dot.multiple = dot.sample.over(&base.sample);
+        dot.multiple = (dot.sample.over(&base.sample)).map(|ratio| ratio.in_ranking(ranked));
     }
 }
 
-/// The ratio of two series at one x, and whether its interval leaves out 1.
-#[derive(Clone, Copy)]
+/// How far one series is above another at one x.
 struct Gap {
     x: f64,
     log_ratio: f64,
+    /// Whether the ratio's interval leaves out 1.
     is_clear: bool,
 }
 
@@ -76,55 +76,40 @@ pub fn crossings(series: &[CurveSeries]) -> Vec<Crossing> {
     let mut found = Vec::new();
     for (one, other) in pairs.take_while(|_| series.len() <= MOST_SERIES_TO_CROSS) {
         let gaps = gaps(&series[one].dots, &series[other].dots);
-        let clear: Vec<usize> = (0..gaps.len())
-            .filter(|&index| gaps[index].is_clear)
-            .collect();
-        for pair in clear
-            .windows(2)
-            .filter(|pair| flips(&gaps[pair[0]], &gaps[pair[1]]))
-        {
-            let Some(&[from, to]) = gaps[pair[0]..=pair[1]]
-                .windows(2)
-                .rfind(|step| flips(&step[0], &step[1]))
-            else {
-                continue;
-            };
+        let clear = Vec::from_iter((0..gaps.len()).filter(|&index| gaps[index].is_clear));
+        let crossing = |&[first, last]: &[usize; 2]| {
+            let mut steps = gaps[first..=last].array_windows();
+            let [from, to] = steps.rfind(|[from, to]| flips(from, to))?;
             let share = from.log_ratio / (from.log_ratio - to.log_ratio);
-            let x = if from.x > 0.0 {
-                from.x * (to.x / from.x).powf(share)
-            } else {
-                from.x + (to.x - from.x) * share
-            };
-            let (lower, higher) = if gaps[pair[1]].log_ratio < 0.0 {
+            let (lower, higher) = if gaps[last].log_ratio < 0.0 {
                 (one, other)
             } else {
                 (other, one)
             };
-            found.push(Crossing {
-                x,
-                between: [gaps[pair[0]].x, gaps[pair[1]].x],
+            flips(&gaps[first], &gaps[last]).then(|| Crossing {
+                x: match from.x > 0.0 {
+                    true => from.x * (to.x / from.x).powf(share),
+                    false => from.x + (to.x - from.x) * share,
+                },
+                between: [gaps[first].x, gaps[last].x],
                 lower,
                 higher,
-            });
-        }
+            })
+        };
+        found.extend(clear.array_windows().filter_map(crossing));
     }
     found
 }
 
 fn gaps(ours: &[Dot], theirs: &[Dot]) -> Vec<Gap> {
     let gap = |dot: &Dot| {
-        let twin = &theirs[theirs
-            .binary_search_by(|twin| twin.x.total_cmp(&dot.x))
-            .ok()?];
-        let ratio = dot.sample.over(&twin.sample)?;
-        let is_clear = ratio.value() != 1.0
-            && ratio
-                .interval(CONFIDENCE)
-                .is_some_and(|[low, high]| low > 1.0 || high < 1.0);
+        let twin = theirs.binary_search_by(|twin| twin.x.total_cmp(&dot.x));
+        let ratio = dot.sample.over(&theirs[twin.ok()?].sample)?;
         Some(Gap {
             x: dot.x,
             log_ratio: ratio.value().ln(),
-            is_clear,
+            is_clear: (ratio.interval(CONFIDENCE))
+                .is_some_and(|[low, high]| low > 1.0 || high < 1.0),
         })
     };
     ours.iter().filter_map(gap).collect()
