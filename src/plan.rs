@@ -61,7 +61,7 @@ impl Plan {
             next_round: 0,
             asked_for: HashSet::new(),
             random: fastrand::Rng::with_seed(0),
-            precision: (outline.precision.clone()).map(|goal| Progress::new(goal, points)),
+            precision: (outline.precision.clone()).map(|goal| Progress::new(goal, outline)),
         };
         done.iter().for_each(|done| plan.add(done));
         plan

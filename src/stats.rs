@@ -1,5 +1,7 @@
 //! Means, intervals and ratios.
 
+mod drift;
+
 use std::sync::OnceLock;
 
 use serde::Serialize;
@@ -29,12 +31,23 @@ pub enum Stopping {
 #[derive(Debug, Clone)]
 pub struct Sample {
     values: Vec<f64>,
+    /// The round of each value, or empty.
+    rounds: Vec<u32>,
     stopping: Stopping,
 }
 
 impl Sample {
     pub fn new(values: Vec<f64>, stopping: Stopping) -> Self {
-        Self { values, stopping }
+        let rounds = Vec::new();
+        Self {
+            values,
+            rounds,
+            stopping,
+        }
+    }
+
+    pub fn in_rounds(self, rounds: Vec<u32>) -> Self {
+        Self { rounds, ..self }
     }
 
     pub fn values(&self) -> &[f64] {
@@ -42,10 +55,9 @@ impl Sample {
     }
 
     pub fn map(&self, with: impl Fn(f64) -> f64) -> Self {
-        Self::new(
-            self.values.iter().copied().map(with).collect(),
-            self.stopping,
-        )
+        let mut mapped = self.clone();
+        mapped.values.iter_mut().for_each(|it| *it = with(*it));
+        mapped
     }
 
     pub fn mean(&self) -> Option<Estimate> {
@@ -227,9 +239,13 @@ impl Ratio {
         Some(self.logarithm.interval(confidence)?.map(f64::exp))
     }
 
+    pub fn ci95(self) -> Option<[f64; 2]> {
+        self.interval(CONFIDENCE)
+    }
+
     /// `None` if it has no interval.
     pub fn is_surely_above_one(self) -> Option<bool> {
-        Some(self.interval(CONFIDENCE)?[0] > 1.0)
+        Some(self.ci95()?[0] > 1.0)
     }
 
     /// "5.80×".
@@ -239,7 +255,7 @@ impl Ratio {
 
     /// "5.52 to 6.10".
     pub fn interval_text(self) -> Option<String> {
-        Some(self.interval(CONFIDENCE)?.map(factor).join(" to "))
+        Some(self.ci95()?.map(factor).join(" to "))
     }
 
     /// "5.80× faster (5.52 to 6.10)", for the `word` " faster".

@@ -37,8 +37,9 @@ impl PointResult {
     }
 
     pub fn sample(&self, run: &Run, metric: &str) -> Sample {
-        let values = self.ok_trials(run).filter_map(|trial| trial.metric(metric));
-        run.sample(values.collect())
+        let value = |trial: &Trial| Some((trial.slot.repeat?, trial.metric(metric)?));
+        let (rounds, values) = self.ok_trials(run).filter_map(value).unzip();
+        run.sample(values).in_rounds(rounds)
     }
 
     pub fn stats(&self, metric: &str) -> Option<&Stats> {

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::point::PointResult;
 use super::run::Run;
 use crate::catalogue::metrics::{ALLOCATED, Better, MAX_RSS, Metric, PEAK_PSS, WALL};
-use crate::event::{Outcome, Params, Value};
+use crate::event::{Outcome, Params};
 use crate::stats::{Ratio, Sample};
 use crate::units::{Unit, metric_label};
 
@@ -36,8 +36,6 @@ pub struct Lead {
     pub sentence: String,
 }
 
-/// Workloads are ranked where their params are the same. An only workload's points are ranked
-/// among themselves.
 pub fn leads(run: &Run, points: &[PointResult]) -> Vec<Lead> {
     let outline = run.outline();
     if !outline.is_ranked {
@@ -53,10 +51,7 @@ pub fn leads(run: &Run, points: &[PointResult]) -> Vec<Lead> {
     };
     let mut groups: IndexMap<_, Vec<&PointResult>> = IndexMap::new();
     for point in points.iter().filter(is_sound) {
-        let shared: Vec<(String, Value)> = (outline.swept.iter())
-            .filter(|_| outline.has_several_workloads())
-            .filter_map(|name| Some((name.clone(), outline.points[point.point].get(name)?)))
-            .collect();
+        let shared = outline.rivalry(point.point);
         groups.entry((point.host, shared)).or_default().push(point);
     }
     let leads = groups.into_iter().flat_map(|((host, shared), members)| {
@@ -117,8 +112,8 @@ fn rank(host: usize, metric: Metric<'_>, mut entrants: Vec<Entrant>) -> Vec<Lead
     let lead = |other: &Entrant| {
         let best = &entrants[0];
         let ratio = match metric.better {
-            Better::Higher => best.sample.over(&other.sample),
-            _ => other.sample.over(&best.sample),
+            Better::Higher => best.sample.over_by_round(&other.sample),
+            _ => other.sample.over_by_round(&best.sample),
         };
         let ratio = ratio?.in_ranking(ranked);
         Some(Lead {

@@ -11,7 +11,7 @@ use crate::catalogue::metrics::{CALLS, WALL};
 use crate::event::RunKind;
 use crate::stats::median;
 use crate::text::{count, printable};
-use crate::units::{SECOND, Unit, seconds};
+use crate::units::{Unit, seconds};
 
 /// A sweep could otherwise give a new warning for every trial.
 const MOST_OF_TRIALS: usize = 20;
@@ -164,6 +164,10 @@ fn imprecision(run: &Run, results: &Findings<'_>) -> Option<String> {
             goal.metric
         ));
     }
+    // A run with a `short_time` is after the ranking, whose sentences carry their own intervals.
+    if goal.short_time.is_some() && results.points.len() > 1 {
+        return None;
+    }
     let short = Vec::from_iter(results.points.iter().filter_map(shortfall));
     let most = goal
         .max_repeats
@@ -223,11 +227,16 @@ fn other_load(run: &Run, results: &Findings<'_>) -> Option<String> {
     if (results.points.iter()).all(|point| point.ok_trials(run).next().is_none()) {
         return None;
     }
-    run.legs.values().filter(|leg| leg.overhead.elapsed >= SECOND && !run.header.is_attached()).find_map(|leg| {
-        let (host, load) = (&run.hosts[leg.host], leg.overhead.other_cpu as f64 / leg.overhead.elapsed as f64);
-        let matters = load > (host.info.as_ref()?.cores as f64 / 8.0).max(0.25);
-        matters.then(|| format!("other load kept {load:.1} cores busy on {}, which slows trials; run again when it is quiet, or give a scenario idle `cpus`", host.name))
-    })
+    let mut hosts = run.hosts.iter().enumerate();
+    let (name, load) = hosts.find_map(|(index, host)| {
+        let load = run
+            .other_load(index)
+            .filter(|_| !run.header.is_attached())?;
+        (load > (host.info.as_ref()?.cores as f64 / 8.0).max(0.25)).then_some((&host.name, load))
+    })?;
+    Some(format!(
+        "other load kept {load:.1} cores busy on {name}, which slows trials; run again when it is quiet, or give a scenario idle `cpus`"
+    ))
 }
 
 fn too_short(run: &Run, results: &Findings<'_>) -> Option<String> {

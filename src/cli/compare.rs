@@ -5,8 +5,8 @@ use indexmap::IndexSet;
 
 use super::{Ending, print, say, write_out};
 use crate::analysis::Keep;
-use crate::analysis::compare::{self, Comparison, Gate, Pair, Ruling};
-use crate::catalogue::metrics::{Better, Metric, WALL};
+use crate::analysis::compare::{self, Comparison, Gate, Pair, Passage, Ruling};
+use crate::catalogue::metrics::WALL;
 use crate::export::{json, plain};
 use crate::failure::{Failure, Result};
 use crate::text::{count, printable};
@@ -17,11 +17,15 @@ pub struct Arguments {
     /// A path, `last`, or DEST:path on another host
     old: String,
     /// The same, for the run to judge
-    new: String,
+    #[arg(required_unless_present = "along")]
+    new: Option<String>,
+    /// Within one recording, compare each value of this param with the one before it
+    #[arg(long, value_name = "PARAM", conflicts_with = "new")]
+    along: Option<String>,
     /// What to compare; repeatable
     #[arg(long, alias = "metrics", value_name = "M[,M…]", value_delimiter = ',', default_value = WALL.name)]
     metric: Vec<String>,
-    /// Exit with 1 if some point is surely higher by more than this, such as 10%, fails more often, or has lost the metric
+    /// Exit with 1 if some point is surely higher by more than this, such as 10%, fails more often, or has lost the metric; with 4 if the machine may be to blame
     #[arg(long, value_name = "PERCENT", value_parser = fraction)]
     fail_above: Option<f64>,
     /// Print JSON instead of a table
@@ -29,7 +33,7 @@ pub struct Arguments {
     json: bool,
 }
 
-fn fraction(text: &str) -> std::result::Result<f64, String> {
+pub(super) fn fraction(text: &str) -> std::result::Result<f64, String> {
     let number = text
         .trim()
         .strip_suffix('%')
@@ -41,35 +45,44 @@ fn fraction(text: &str) -> std::result::Result<f64, String> {
 }
 
 pub fn main(arguments: Arguments) -> Result<Ending> {
+    let load = |name: &String| watch::load(name, Keep::Results);
     let (old, new) = (
-        watch::load(&arguments.old, Keep::Results)?,
-        watch::load(&arguments.new, Keep::Results)?,
+        load(&arguments.old)?,
+        arguments.new.as_ref().map(load).transpose()?,
     );
-    let metrics: IndexSet<&str> = arguments.metric.iter().map(String::as_str).collect();
-    let comparison =
-        Comparison::new(&old, &new, &Vec::from_iter(metrics)).map_err(Failure::Input)?;
+    let metrics = Vec::from_iter(IndexSet::<_>::from_iter(
+        arguments.metric.iter().map(String::as_str),
+    ));
+    let comparison = match &new {
+        Some(new) => Comparison::new(&old, new, &metrics),
+        None => Comparison::along(&old, &arguments.along.unwrap_or_default(), &metrics),
+    };
+    let (comparison, new) = (comparison.map_err(Failure::Input)?, new.unwrap_or(old));
     let gate = arguments.fail_above.map(|it| comparison.gate(it));
     if arguments.json {
         write_out(|mut out| json::write(&json::comparison(&comparison, &new, gate), &mut out))?;
     } else {
         print(&as_text(&comparison))?;
     }
-    let Some(gate) = gate else {
-        return Ok(Ending::Well);
-    };
+    Ok(gate.map_or(Ending::Well, |gate| apply_gate(&comparison, gate)))
+}
+
+/// Says on stderr why the gate does not pass.
+pub(super) fn apply_gate(comparison: &Comparison, gate: Gate) -> Ending {
     for pairs in &comparison.by_metric {
         explain_rulings(pairs, gate, comparison.by_metric.len() > 1);
     }
     if comparison.is_unfinished {
         say("the gate fails: the new run is not complete; `spawnscope resume` finishes it");
     }
-    match comparison.fails(gate, comparison.by_metric.iter().flatten()) {
-        true => Ok(Ending::Failed),
-        false => Ok(Ending::Well),
+    match comparison.passage(gate, &comparison.by_metric) {
+        Passage::Passes => Ending::Well,
+        Passage::CannotTell => Ending::Undecided,
+        Passage::Fails => Ending::Failed,
     }
 }
 
-fn as_text(comparison: &Comparison) -> String {
+pub(super) fn as_text(comparison: &Comparison) -> String {
     let tables = (comparison.by_metric.iter()).map(|it| plain::table(&compare::table(it)) + "\n");
     let notes = comparison.notes.iter().map(|it| format!("note: {it}\n"));
     let differences = comparison.differences.iter().map(|difference| {
@@ -91,10 +104,13 @@ fn explain_rulings(pairs: &[Pair], gate: Gate, names_metric: bool) {
         match change.ruling(gate) {
             Ruling::Passes => {}
             Ruling::Fails(reason) => say(&format!("the gate fails at {place}: {reason}")),
+            Ruling::CannotTell(reason) => say(&format!(
+                "the gate cannot tell at {place}: {reason}; run both again under the same conditions, or in one run with --git"
+            )),
             Ruling::TooFewValues => unjudged.push(label),
         }
     }
-    if Metric::named(metric).better == Better::Higher {
+    if pairs[0].change.is_gated_backwards() {
         say(&format!(
             "warning: a higher {metric} is better, but --fail-above fails only on a rise; to catch a fall, swap the recordings"
         ));
@@ -102,10 +118,10 @@ fn explain_rulings(pairs: &[Pair], gate: Gate, names_metric: bool) {
     match &unjudged[..] {
         [] => {}
         all if all.len() == pairs.len() => say(
-            "warning: no point has an interval, so the gate cannot fail; record both runs with --repeats 5 or more",
+            "warning: no point has an interval, so the gate cannot fail; use --repeats 5 or more",
         ),
         some @ [first, ..] => say(&format!(
-            "warning: the gate cannot judge {}, such as {first}; each needs two values of `{metric}` in both runs",
+            "warning: the gate cannot judge {}, such as {first}; each needs two values of `{metric}` on both sides",
             count(some.len(), "point"),
         )),
     }

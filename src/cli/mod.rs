@@ -42,6 +42,8 @@ enum Ending {
     Failed,
     /// Something needed was missing, and the message has already been printed.
     Missing,
+    /// A gate cannot tell a change from a difference between the machines.
+    Undecided,
     Signal(i32),
 }
 
@@ -51,6 +53,7 @@ pub fn main() -> ExitCode {
         Ok(Ending::Well) => 0,
         Ok(Ending::Failed) => 1,
         Ok(Ending::Missing) => 3,
+        Ok(Ending::Undecided) => 4,
         Ok(Ending::Signal(signal)) => 128 + signal as u8,
         Err(failure) => {
             complain(&failure);

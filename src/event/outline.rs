@@ -53,7 +53,7 @@ pub struct Precision {
     /// For the trials of all points on one host.
     pub max_time: Micros,
     pub max_repeats: Option<u32>,
-    /// Replaces `max_time` once every point that is still imprecise has many trials.
+    /// Replaces `max_time` once the ranking is settled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub short_time: Option<Micros>,
 }
@@ -77,6 +77,14 @@ impl Outline {
     pub fn has_several_workloads(&self) -> bool {
         self.points.first().map(|point| &point.workload)
             != self.points.last().map(|point| &point.workload)
+    }
+
+    /// The params that a point shares with those it is ranked against. Workloads are ranked where
+    /// their params are the same, and an only workload's points among themselves.
+    pub fn rivalry(&self, point: usize) -> Vec<(String, Value)> {
+        let names = self.swept.iter().filter(|_| self.has_several_workloads());
+        let with_value = |name: &String| Some((name.clone(), self.points[point].get(name)?));
+        names.filter_map(with_value).collect()
     }
 
     pub fn unit(&self, param: &str) -> Unit {

@@ -6,13 +6,12 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value, json};
 
 use super::{json_fits, profile};
-use crate::analysis::compare::{Comparison, Gate, Pair};
+use crate::analysis::compare::{Comparison, Gate, Pair, Passage};
 use crate::analysis::point::PointResult;
 use crate::analysis::run::{Process, Trial};
 use crate::analysis::{Results, Run, hosts};
 use crate::catalogue::metrics::{OF_EVERY_TRIAL, PEAK_PSS};
 use crate::event::{Columns, Exit, Measurement};
-use crate::stats::CONFIDENCE;
 use crate::units::{KIB, seconds};
 
 const FORMAT: u32 = 1;
@@ -81,7 +80,7 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
             "best": run.outline().points[lead.best],
             "other": run.outline().points[lead.other],
             "ratio": lead.ratio.value(),
-            "ci95": lead.ratio.interval(CONFIDENCE),
+            "ci95": lead.ratio.ci95(),
             "clear": lead.is_clear,
             "sentence": lead.sentence,
         })
@@ -207,16 +206,20 @@ pub fn comparison(comparison: &Comparison, new: &Run, gate: Option<Gate>) -> Val
             "params": point.params,
             "old": change.old.sample.stats(),
             "new": change.new.sample.stats(),
-            "ratio": change.ratio().map(|ratio| ratio.value()),
-            "ci95": change.ratio().and_then(|ratio| ratio.interval(CONFIDENCE)),
+            "ratio": change.ratio.map(|ratio| ratio.value()),
+            "ci95": change.ratio.and_then(|ratio| ratio.ci95()),
             "verdict": change.verdict().words(),
             "change": change.appraisal(),
         })
     };
     let of_first = |by_metric: &[Vec<Pair>]| {
         let gate = gate.map(|gate| {
-            let failed = comparison.fails(gate, by_metric.iter().flatten());
-            json!({ "above_percent": 100.0 * gate.threshold, "failed": failed })
+            let passage = comparison.passage(gate, by_metric);
+            json!({
+                "above_percent": 100.0 * gate.threshold,
+                "failed": passage == Passage::Fails,
+                "cannot_tell": passage == Passage::CannotTell,
+            })
         });
         json!({
             "format": FORMAT,

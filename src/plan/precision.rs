@@ -1,8 +1,11 @@
 //! The stopping rule of a run with a `precision`: which points need another round.
 
+use indexmap::IndexMap;
+
 use super::Done;
-use crate::event::{Precision, Slot};
-use crate::stats::{Estimate, Stopping};
+use crate::catalogue::metrics::{Better, Metric};
+use crate::event::{Outline, Precision, Slot};
+use crate::stats::{Estimate, Sample, Stopping};
 use crate::units::Micros;
 
 /// The same as the limit on the trials that a scenario may ask for.
@@ -10,21 +13,31 @@ const MOST_TRIALS: usize = 100_000;
 /// Points that are already precise stay in the rounds, so that drift falls on all points alike,
 /// as long as they take at most this many times as long as the points that need the round.
 const MOST_EXTRA_TIME: f64 = 2.0;
-/// With this many trials, a point has had its chance within a `short_time`.
-const MANY_TRIALS: u32 = 20;
+/// With this many trials, a point that has no rival has had its chance within a `short_time`.
+const MANY_TRIALS: usize = 20;
+/// A handful of trials often agree by chance, so fewer than this settle no ranking.
+const LEAST_TRIALS_TO_RANK: usize = 5;
+/// A lead is settled once it is this many times its margin. The rule looks again and again, so a
+/// lead that is merely significant would often be chance.
+const LEAD_IN_MARGINS: f64 = 1.5;
+/// A tie is settled once its interval rules out a difference of this share.
+const TIE: f64 = 0.05;
 
 pub struct Progress {
     goal: Precision,
     points: Vec<PointProgress>,
+    /// The indices of the points that are ranked against one another.
+    rivals: Vec<Vec<usize>>,
+    next_round: u32,
 }
 
 /// One point's trials so far. The mean and the squares are updated by Welford's method.
 #[derive(Clone, Default)]
 struct PointProgress {
     trials: u32,
-    next_repeat: u32,
     time: Micros,
-    values: f64,
+    values: Vec<f64>,
+    rounds: Vec<u32>,
     mean: f64,
     squares: f64,
 }
@@ -41,25 +54,42 @@ impl PointProgress {
         self.time as f64 / f64::from(self.trials.max(1))
     }
 
+    fn count(&self) -> f64 {
+        self.values.len() as f64
+    }
+
+    fn sample(&self) -> Sample {
+        Sample::new(self.values.clone(), Stopping::WhenPrecise).in_rounds(self.rounds.clone())
+    }
+
     /// How far the reported interval reaches to either side.
     fn margin(&self) -> Option<f64> {
-        Estimate::of_mean(self.mean, self.squares, self.values, Stopping::WhenPrecise).margin()
+        Estimate::of_mean(self.mean, self.squares, self.count(), Stopping::WhenPrecise).margin()
     }
 
     /// A point whose trials mostly fail, or lack the metric, gains nothing from more of them.
     fn needs_more(&self, goal: &Precision) -> bool {
         // A handful of trials often agree by chance, so they must be far better than the goal.
-        let caution = 1.0 + 50.0 / self.values.powi(2);
+        let caution = 1.0 + 50.0 / self.count().powi(2);
         let is_wide = |margin| caution * margin > goal.margin * self.mean.abs();
-        2.0 * self.values > f64::from(self.trials) && self.margin().is_none_or(is_wide)
+        2.0 * self.count() > f64::from(self.trials) && self.margin().is_none_or(is_wide)
     }
 }
 
 impl Progress {
-    pub fn new(goal: Precision, points: usize) -> Self {
+    pub fn new(goal: Precision, outline: &Outline) -> Self {
+        let mut rivals: IndexMap<_, Vec<usize>> = IndexMap::new();
+        for point in (0..outline.points.len()).filter(|_| goal.short_time.is_some()) {
+            rivals
+                .entry(outline.rivalry(point))
+                .or_default()
+                .push(point);
+        }
         Self {
             goal,
-            points: vec![PointProgress::default(); points],
+            points: vec![PointProgress::default(); outline.points.len()],
+            rivals: rivals.into_values().collect(),
+            next_round: 0,
         }
     }
 
@@ -69,23 +99,57 @@ impl Progress {
             return;
         };
         so_far.trials += 1;
-        so_far.next_repeat = so_far.next_repeat.max(repeat.saturating_add(1));
+        self.next_round = self.next_round.max(repeat.saturating_add(1));
         so_far.time = so_far.time.saturating_add(done.time);
         if let Some(value) = done.value {
             let step = value - so_far.mean;
-            so_far.values += 1.0;
-            so_far.mean += step / so_far.values;
+            so_far.values.push(value);
+            so_far.rounds.push(repeat);
+            so_far.mean += step / so_far.count();
             so_far.squares += step * (value - so_far.mean);
         }
     }
 
-    fn time_left(&self) -> Micros {
-        let has_had_chance =
-            |so_far: &PointProgress| so_far.trials >= MANY_TRIALS || !so_far.needs_more(&self.goal);
-        let short_time = (self.goal.short_time).filter(|_| self.points.iter().all(has_had_chance));
-        (self.points.iter()).fold(short_time.unwrap_or(self.goal.max_time), |left, so_far| {
-            left.saturating_sub(so_far.time)
-        })
+    fn time_spent(&self) -> Micros {
+        (self.points.iter()).fold(0, |sum, so_far| sum.saturating_add(so_far.time))
+    }
+
+    fn is_over(&self) -> bool {
+        let spent = self.time_spent();
+        // Judging a ranking sorts its trials, so among many rounds only about one in 16 does that.
+        let looks = (self.next_round).is_multiple_of(1 << (self.next_round / 16).max(1).ilog2());
+        let may_end_early = looks && self.goal.short_time.is_some_and(|time| spent >= time);
+        spent >= self.goal.max_time
+            || may_end_early && self.rivals.iter().all(|rivals| self.is_settled(rivals))
+    }
+
+    /// Whether more rounds would hardly change what is said of the best against each other point.
+    fn is_settled(&self, rivals: &[usize]) -> bool {
+        let mut ranked = Vec::from_iter(rivals.iter().map(|&point| &self.points[point]));
+        ranked.retain(|so_far| so_far.values.len() == so_far.trials as usize);
+        ranked.sort_by(|a, b| a.mean.total_cmp(&b.mean));
+        if Metric::named(&self.goal.metric).better == Better::Higher {
+            ranked.reverse();
+        }
+        let has = |least: usize| {
+            (ranked.iter()).all(|it| it.values.len() >= least || !it.needs_more(&self.goal))
+        };
+        let [best, others @ ..] = &ranked[..] else {
+            return true;
+        };
+        let best = best.sample();
+        let is_decided = |other: &&PointProgress| {
+            let ratio = other.sample().over_by_round(&best);
+            let interval = ratio.and_then(|it| it.in_ranking(ranked.len()).ci95());
+            interval.is_none_or(|ends| {
+                let [low, high] = ends.map(f64::ln);
+                (low + high).abs() > LEAD_IN_MARGINS * (high - low) || high.max(-low) < TIE
+            })
+        };
+        match others {
+            [] => has(MANY_TRIALS),
+            _ => has(LEAST_TRIALS_TO_RANK) && others.iter().all(is_decided),
+        }
     }
 
     /// The trials of one more round, in no order; none once the run is over.
@@ -95,12 +159,12 @@ impl Progress {
             .iter()
             .map(|so_far| so_far.trials as usize)
             .sum();
-        if self.time_left() == 0 || trials + self.points.len() > MOST_TRIALS {
+        if self.is_over() || trials + self.points.len() > MOST_TRIALS {
             return Vec::new();
         }
         let most = self.goal.max_repeats.unwrap_or(u32::MAX);
         let (mut round, mut others): (Vec<_>, Vec<_>) = (self.points.iter().enumerate())
-            .filter(|(_, so_far)| so_far.values > 0.0 && so_far.trials < most)
+            .filter(|(_, so_far)| !so_far.values.is_empty() && so_far.trials < most)
             .partition(|(_, so_far)| so_far.needs_more(&self.goal));
         if round.is_empty() {
             return Vec::new();
@@ -112,8 +176,7 @@ impl Progress {
             spare -= so_far.trial_time();
             spare >= 0.0
         }));
-        let slot =
-            |(point, so_far): (usize, &PointProgress)| super::slot(point, so_far.next_repeat);
+        let slot = |(point, _)| super::slot(point, self.next_round);
         round.into_iter().map(slot).collect()
     }
 
@@ -123,11 +186,18 @@ impl Progress {
         // An interval narrows with the square root of the number of trials.
         let rounds_for = |so_far: &PointProgress| {
             let excess = so_far.margin()? / (self.goal.margin * so_far.mean.abs());
-            Some(so_far.values * (excess.powi(2) - 1.0))
+            Some(so_far.count() * (excess.powi(2) - 1.0))
         };
         let round_time: f64 = in_round().map(PointProgress::trial_time).sum();
+        let (spent, limits) = (
+            self.time_spent(),
+            [self.goal.short_time, Some(self.goal.max_time)],
+        );
+        let time_left = limits
+            .into_iter()
+            .find_map(|limit| limit?.checked_sub(spent));
         let rounds = (in_round().filter_map(rounds_for).fold(1.0, f64::max))
-            .min(self.time_left() as f64 / round_time)
+            .min(time_left.unwrap_or(0) as f64 / round_time)
             .min(MOST_TRIALS as f64)
             .ceil();
         Outlook {
@@ -140,9 +210,9 @@ impl Progress {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::event::{Outline, Point};
+    use crate::event::Point;
     use crate::plan::Plan;
-    use crate::stats::{CONFIDENCE, Sample};
+    use crate::stats::CONFIDENCE;
     use crate::testing::normal;
 
     const RUNS: usize = 1000;
@@ -155,7 +225,15 @@ mod tests {
     }
 
     /// Each point's values, from the real plan of a run whose trials take these times.
-    fn simulate(times: &[Micros], mut draw: impl FnMut(usize) -> f64) -> Vec<Sample> {
+    fn simulate(times: &[Micros], draw: impl FnMut(usize) -> f64) -> Vec<Sample> {
+        simulate_with(None, times, draw)
+    }
+
+    fn simulate_with(
+        short_time: Option<Micros>,
+        times: &[Micros],
+        mut draw: impl FnMut(usize) -> f64,
+    ) -> Vec<Sample> {
         let outline = Outline {
             points: vec![Point::default(); times.len()],
             repeats: 3,
@@ -164,20 +242,17 @@ mod tests {
                 margin: 0.02,
                 max_time: 1000,
                 max_repeats: None,
-                short_time: None,
+                short_time,
             }),
             ..Outline::default()
         };
         let mut plan = Plan::new(&outline, &[]);
-        let mut values = vec![Vec::new(); times.len()];
         while let Some(Slot { point, .. }) = plan.next_slot() {
-            let value = draw(point);
-            values[point].push(value);
-            plan.finish(Some(value), times[point]);
+            plan.finish(Some(draw(point)), times[point]);
         }
         assert!(plan.is_complete());
-        let sample = |values| Sample::new(values, Stopping::WhenPrecise);
-        values.into_iter().map(sample).collect()
+        let points = plan.precision.unwrap().points;
+        points.iter().map(PointProgress::sample).collect()
     }
 
     fn covers(interval: Option<[f64; 2]>) -> usize {
@@ -200,6 +275,25 @@ mod tests {
                 assert!(means >= RUNS * 93 / 100 && ties >= RUNS * 94 / 100);
             }
         }
+    }
+
+    #[test]
+    fn a_ranking_ends_once_it_is_settled_and_names_few_false_winners() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut rank = |cost: f64| {
+            let noisy = |point| [cost, 1.0][point] * (1.0 + 0.08 * exponential(&mut random));
+            let samples = simulate_with(Some(100), &[5, 5], noisy);
+            let ratio = samples[0].over_by_round(&samples[1]).unwrap();
+            (1 - covers(ratio.ci95()), samples[0].values().len())
+        };
+        let mut total = |cost| {
+            (0..200)
+                .map(|_| rank(cost))
+                .fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1))
+        };
+        let (same, close, far) = (total(1.0), total(1.1), total(2.0));
+        assert!(same.0 <= 10 && close.0 >= 198, "{same:?} {close:?}");
+        assert_eq!(far, (200, 200 * 10));
     }
 
     #[test]

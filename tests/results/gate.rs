@@ -1,4 +1,4 @@
-//! `compare --fail-above` where there is no plain ratio to judge.
+//! `compare --fail-above`, beyond a plain ratio between two runs.
 
 use super::*;
 
@@ -60,4 +60,51 @@ fn values_of_zero_or_below_are_judged_by_their_difference() {
     gate(["echo -10"; 5], ["echo -9.5"; 5]).exits(0);
     gate(ZERO, ZERO).exits(0);
     gate(STEADY, ZERO).exits(0);
+}
+
+#[test]
+fn within_a_run_the_gate_sees_through_drift() {
+    let sandbox = Sandbox::new();
+    let drifting = |cost: f64| Vec::from_iter((1..=8).map(|round| cost * f64::from(round)));
+    let steps = vec![(1, drifting(1.0)), (2, drifting(1.1)), (3, drifting(1.12))];
+    feed(&sandbox, &[("a", steps)], "", &[]).exits(0);
+    let along =
+        |options: &str| sandbox.shell(&format!("$SPAWNSCOPE compare last --metric=y {options}"));
+    let failed = along("--along x --fail-above 5%")
+        .exits(1)
+        .says("fails at x=2");
+    assert!(!failed.stderr.contains("x=3"), "{failed}");
+    along("--along x --fail-above 11%").exits(0);
+    along("--along z").exits(2).says("use one of x");
+}
+
+#[test]
+fn a_change_that_another_host_explains_exits_with_4() {
+    let sandbox = Sandbox::new();
+    for (name, tens) in [("old", 1), ("new", 2), ("far", 90)] {
+        let scenario = format!(
+            "workload = {{ shell = 'echo >> {name}.n; echo {tens}0.$(wc -l < {name}.n)', metrics.busy_s = '(.+)' }}"
+        );
+        sandbox
+            .run_scenario(&scenario, &["--record", name])
+            .exits(0);
+        let moved = sandbox
+            .read(name)
+            .replace(r#""cpu":""#, &format!(r#""cpu":"{name} "#));
+        sandbox.write(name, moved);
+    }
+    let gate = |new| {
+        sandbox.run(&[
+            "compare",
+            "old",
+            new,
+            "--metric=busy_s",
+            "--fail-above=5%",
+            "--json",
+        ])
+    };
+    let unclear = gate("new").exits(4).says("the hosts differ").json();
+    assert_eq!(unclear["points"][0]["verdict"], "cannot tell");
+    assert_eq!(unclear["gate"]["cannot_tell"], true);
+    gate("far").exits(1);
 }

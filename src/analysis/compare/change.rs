@@ -1,5 +1,6 @@
 //! One metric at one point, before and after: what became of it, and whether a gate lets it pass.
 
+use super::conditions::{Conditions, Handicap, LEAST_FACTOR};
 use crate::analysis::Run;
 use crate::analysis::point::PointResult;
 use crate::catalogue::metrics::{Better, Metric};
@@ -7,10 +8,20 @@ use crate::event::Outcome;
 use crate::stats::{CONFIDENCE, Ratio, Sample, confidence_for_each};
 use crate::units::Unit;
 
+/// The standard deviation of a time between runs on a quiet machine, as a share of it.
+const LEAST_DRIFT: f64 = 0.025;
+
 pub struct Change {
     pub metric: String,
     pub old: Side,
     pub new: Side,
+    /// New over old; `None` unless every value is above zero.
+    pub ratio: Option<Ratio>,
+    /// How far the machine may have raised the ratio, and lowered it.
+    raised: Handicap,
+    lowered: Handicap,
+    /// The gate guards against a fall, and not a rise.
+    guards_fall: bool,
 }
 
 /// What became of one point's trials.
@@ -22,7 +33,7 @@ pub struct Side {
 }
 
 impl Side {
-    pub fn of(run: &Run, point: &PointResult, metric: &str) -> Self {
+    fn of(run: &Run, point: &PointResult, metric: &str) -> Self {
         let outcomes = || point.outcomes(run).filter(|it| *it != Outcome::Interrupted);
         Self {
             trials: outcomes().count(),
@@ -38,6 +49,10 @@ impl Side {
     fn is_mostly_unmeasured(&self) -> bool {
         2 * self.measured() < self.trials
     }
+
+    fn has_scatter(&self) -> bool {
+        self.sample.values().array_windows().any(|[a, b]| a != b)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,6 +60,8 @@ pub enum Verdict {
     Higher,
     Lower,
     NoClearDifference,
+    /// The runs' conditions differ enough to explain the change.
+    CannotTell,
     AllFailed,
     MoreFailed,
     TooFewTrials,
@@ -58,6 +75,7 @@ impl Verdict {
             Self::Higher => "higher",
             Self::Lower => "lower",
             Self::NoClearDifference => "no clear difference",
+            Self::CannotTell => "cannot tell",
             Self::AllFailed => "the new trials failed",
             Self::MoreFailed => "more of the new trials failed",
             Self::TooFewTrials => "too few trials to tell",
@@ -76,29 +94,69 @@ pub struct Gate {
     pub changes: usize,
 }
 
+/// The texts give the reason.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Ruling {
     Passes,
-    /// With the reason.
     Fails(String),
+    CannotTell(String),
     TooFewValues,
 }
 
 impl Change {
-    /// The new geometric mean over the old; `None` unless every value is above zero.
-    pub fn ratio(&self) -> Option<Ratio> {
-        self.new.sample.over(&self.old.sample)
+    fn new(metric: &str, [old, new]: [Side; 2], ratio: Option<Ratio>) -> Self {
+        Self {
+            metric: metric.to_owned(),
+            old,
+            new,
+            ratio,
+            raised: Handicap::NONE,
+            lowered: Handicap::NONE,
+            guards_fall: false,
+        }
+    }
+
+    /// Between two points whose trials took turns, so that the machine cannot be to blame.
+    pub fn within(run: &Run, points: [&PointResult; 2], metric: &str) -> Self {
+        let [old, new] = points.map(|point| Side::of(run, point, metric));
+        let ratio = new.sample.over_by_round(&old.sample);
+        Self {
+            guards_fall: Metric::named(metric).better == Better::Higher,
+            ..Self::new(metric, [old, new], ratio)
+        }
+    }
+
+    pub fn across(points: [(&Run, &PointResult); 2], metric: &str) -> Self {
+        let [old, new] = points.map(|(run, point)| Side::of(run, point, metric));
+        let unit = Unit::of_metric(metric);
+        let is_rate = unit == Unit::PerSecond;
+        let follows_speed =
+            (is_rate || unit.in_seconds().is_some()) && (old.has_scatter() || new.has_scatter());
+        let least_drift = if follows_speed { LEAST_DRIFT } else { 0.0 };
+        let ratio = new.sample.over_other_run(&old.sample, least_drift);
+        let mut change = Self::new(metric, [old, new], ratio);
+        if follows_speed {
+            let [old, new] = points.map(|(run, point)| Conditions::of(run, point));
+            let mut handicaps = [
+                new.handicap("new", &old, metric),
+                old.handicap("old", &new, metric),
+            ];
+            handicaps.rotate_left(usize::from(is_rate));
+            [change.raised, change.lowered] = handicaps;
+        }
+        change
     }
 
     pub fn verdict(&self) -> Verdict {
-        let is_higher = self.is_above(0.0, CONFIDENCE) == Some(true);
-        match self.ratio().map(|ratio| ratio.interval(CONFIDENCE)) {
+        let is_higher = self.is_beyond(1.0, 0.0, CONFIDENCE) == Some(true);
+        match self.ratio.map(Ratio::ci95) {
             Some(_) if is_higher => Verdict::Higher,
-            Some(Some([_, high])) if high < 1.0 => Verdict::Lower,
+            Some(Some([_, high])) if high * self.lowered.factor < 1.0 => Verdict::Lower,
             _ if self.fails_more_often() && self.new.failed == self.new.trials => {
                 Verdict::AllFailed
             }
             _ if self.fails_more_often() => Verdict::MoreFailed,
+            Some(Some(_)) if self.excuse().is_some() => Verdict::CannotTell,
             Some(Some(_)) => Verdict::NoClearDifference,
             Some(None) => Verdict::TooFewTrials,
             None if is_higher => Verdict::Higher,
@@ -117,8 +175,23 @@ impl Change {
         }
     }
 
+    /// The differences in conditions that push the ratio the way in which it has moved.
+    pub fn excuse(&self) -> Option<String> {
+        let handicap = match self.ratio?.value() {
+            ratio if ratio >= LEAST_FACTOR => &self.raised,
+            ratio if ratio <= 1.0 / LEAST_FACTOR => &self.lowered,
+            _ => return None,
+        };
+        (!handicap.causes.is_empty()).then(|| handicap.causes.join(", and "))
+    }
+
+    /// Whether the gate fails on an improvement.
+    pub fn is_gated_backwards(&self) -> bool {
+        !self.guards_fall && Metric::named(&self.metric).better == Better::Higher
+    }
+
     pub fn ruling(&self, gate: Gate) -> Ruling {
-        let Self { metric, old, new } = self;
+        let (metric, old, new) = (&self.metric, &self.old, &self.new);
         if self.fails_more_often() {
             return Ruling::Fails(format!(
                 "{} of {} new trials failed, and {} of {} old ones",
@@ -133,9 +206,18 @@ impl Change {
             ));
         }
         let percent = Unit::Percent.format_round(100.0 * gate.threshold);
-        match self.is_above(gate.threshold, confidence_for_each(gate.changes)) {
-            Some(true) => Ruling::Fails(format!("more than {percent} higher")),
-            Some(false) => Ruling::Passes,
+        let (sign, word) = if self.guards_fall {
+            (-1.0, "lower")
+        } else {
+            (1.0, "higher")
+        };
+        let may_be_above = |it: Ratio| it.value() * self.lowered.factor > 1.0 + gate.threshold;
+        match self.is_beyond(sign, gate.threshold, confidence_for_each(gate.changes)) {
+            Some(true) => Ruling::Fails(format!("more than {percent} {word}")),
+            Some(false) => (self
+                .excuse()
+                .filter(|_| self.ratio.is_some_and(may_be_above)))
+            .map_or(Ruling::Passes, Ruling::CannotTell),
             None => Ruling::TooFewValues,
         }
     }
@@ -151,14 +233,20 @@ impl Change {
             && (self.new.measured() == 0 || !self.old.is_mostly_unmeasured())
     }
 
-    /// Whether the new value is surely higher by more than `threshold`, a share of the old one.
-    /// `None` with too few values to tell.
-    fn is_above(&self, threshold: f64, confidence: f64) -> Option<bool> {
-        if let Some(ratio) = self.ratio() {
-            return Some(ratio.interval(confidence)?[0] > 1.0 + threshold);
+    /// Whether the new value is surely higher, or with a `sign` of −1 lower, by more than
+    /// `threshold`, a share of the old one. `None` with too few values to tell.
+    fn is_beyond(&self, sign: f64, threshold: f64, confidence: f64) -> Option<bool> {
+        if let Some(ratio) = self.ratio {
+            let [low, high] = ratio.interval(confidence)?;
+            let nearest = if sign > 0.0 {
+                low / self.raised.factor
+            } else {
+                high
+            };
+            return Some(sign * nearest > sign + threshold);
         }
         // Values of zero or below have no ratio, so the difference of the means is judged.
-        let (old, new) = (&self.old.sample, &self.new.sample);
+        let [old, new] = [&self.old, &self.new].map(|side| side.sample.map(|it| sign * it));
         let allowed = old.map(|value| value + threshold * value.abs());
         let [least_excess, _] = new.minus(&allowed)?.interval(confidence)?;
         let has_left_zero = old.values().iter().all(|value| *value == 0.0)
@@ -166,3 +254,6 @@ impl Change {
         Some(least_excess > 0.0 || has_left_zero)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,10 +1,15 @@
-//! Two runs, point by point.
+//! Two runs point by point, or the steps of one param within a run.
 
 mod change;
+mod conditions;
 
 use std::collections::{BTreeMap, HashMap};
 
-pub use change::{Change, Gate, Ruling, Side};
+use indexmap::{IndexMap, IndexSet};
+
+pub use change::{Change, Gate, Ruling};
+
+use self::change::Verdict;
 
 use super::point::PointResult;
 use super::profile::{self, difference::Difference};
@@ -34,6 +39,14 @@ pub struct Pair {
     pub change: Change,
 }
 
+/// What a gate makes of all its changes, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Passage {
+    Passes,
+    CannotTell,
+    Fails,
+}
+
 /// What makes a point the same in both runs. An only host or workload may have been renamed.
 #[derive(PartialEq, Eq, Hash)]
 struct PointKey {
@@ -47,31 +60,15 @@ impl Comparison {
     pub fn new(old: &Run, new: &Run, metrics: &[&str]) -> Result<Self, String> {
         let points = [old, new].map(|run| Results::of(run).points);
         let twins = twins([old, new], &points);
-        let Some((_, first)) = twins.first() else {
+        if twins.is_empty() {
             return Err("the recordings have no point in common; compare two runs with the same workloads and params".to_owned());
-        };
-        let pairs = |&metric: &&str| {
-            let mut all = twins.iter().flat_map(|(before, after)| [before, after]);
-            if all.all(|point| point.stats(metric).is_none()) {
-                let known = (first.metrics.names()).filter(|name| first.stats(name).is_some());
-                let cure = text::suggestion(metric, &Vec::from_iter(known));
-                return Err(format!("no ok trial has the metric `{metric}`; {cure}"));
-            }
-            let pair = |&(before, after): &(&PointResult, &PointResult)| Pair {
-                label: after.label(new),
-                host: after.host,
-                point: after.point,
-                change: Change {
-                    metric: metric.to_owned(),
-                    old: Side::of(old, before, metric),
-                    new: Side::of(new, after, metric),
-                },
-            };
-            Ok(twins.iter().map(pair).collect())
-        };
+        }
+        let by_metric = pairs(new, &twins, metrics, |[before, after], metric| {
+            Change::across([(old, before), (new, after)], metric)
+        })?;
 
         let (old_profiles, new_profiles) = (profile::all(old), profile::all(new));
-        let of_profiles = twins.iter().filter_map(|(before, after)| {
+        let of_profiles = twins.iter().filter_map(|[before, after]| {
             let earlier = profile::find(&old_profiles, (before.host, before.point))?;
             let later = profile::find(&new_profiles, (after.host, after.point))?;
             Difference::between([
@@ -93,13 +90,48 @@ impl Comparison {
                 ));
             }
         }
-        notes.push("a ratio is one of geometric means".to_owned());
-        notes.push("the intervals do not cover the machine's drift between the two runs; to be rid of that, measure both as workloads of one scenario".to_owned());
+        let changes = by_metric.iter().flatten().map(|pair| &pair.change);
+        let unclear = changes.filter(|change| change.verdict() == Verdict::CannotTell);
+        let excuses = IndexSet::<_>::from_iter(unclear.filter_map(Change::excuse));
+        notes.extend(
+            excuses
+                .iter()
+                .map(|it| format!("the machine may be to blame: {it}")),
+        );
+        notes.push("the intervals allow for drift between the runs; to see a smaller change, measure both in one run, as with --git".to_owned());
         Ok(Self {
-            by_metric: metrics.iter().map(pairs).collect::<Result<_, _>>()?,
+            by_metric,
             notes,
             differences: of_profiles.collect(),
             is_unfinished: new.status != Status::Complete,
+        })
+    }
+
+    /// Each point of one run against the point that differs from it only in having the previous
+    /// value of `param`.
+    pub fn along(run: &Run, param: &str, metrics: &[&str]) -> Result<Self, String> {
+        let points = Results::of(run).points;
+        let mut lines: IndexMap<_, Vec<&PointResult>> = IndexMap::new();
+        for point in &points {
+            let mut key = PointKey::of(run, point, true, true);
+            key.params.remove(param);
+            lines.entry(key).or_default().push(point);
+        }
+        let steps = Vec::from_iter(lines.values().flat_map(|it| it.array_windows().copied()));
+        if steps.is_empty() {
+            let swept = Vec::from_iter(run.outline().swept.iter().map(String::as_str));
+            let cure = match swept.contains(&param) {
+                true => "finish the run with `spawnscope resume`".to_owned(),
+                false => format!("of the swept params, {}", text::suggestion(param, &swept)),
+            };
+            return Err(format!("no two values of `{param}` have trials; {cure}"));
+        }
+        let change = |points: [&PointResult; 2], metric: &str| Change::within(run, points, metric);
+        Ok(Self {
+            by_metric: pairs(run, &steps, metrics, change)?,
+            notes: Vec::new(),
+            differences: Vec::new(),
+            is_unfinished: run.status != Status::Complete,
         })
     }
 
@@ -108,28 +140,63 @@ impl Comparison {
         Gate { threshold, changes }
     }
 
-    pub fn fails<'a>(&self, gate: Gate, mut pairs: impl Iterator<Item = &'a Pair>) -> bool {
-        self.is_unfinished || pairs.any(|pair| matches!(pair.change.ruling(gate), Ruling::Fails(_)))
+    pub fn passage(&self, gate: Gate, by_metric: &[Vec<Pair>]) -> Passage {
+        let passages = by_metric
+            .iter()
+            .flatten()
+            .map(|pair| match pair.change.ruling(gate) {
+                _ if self.is_unfinished => Passage::Fails,
+                Ruling::Fails(_) => Passage::Fails,
+                Ruling::CannotTell(_) => Passage::CannotTell,
+                Ruling::Passes | Ruling::TooFewValues => Passage::Passes,
+            });
+        passages.fold(Passage::Passes, Passage::max)
     }
 }
 
-/// Each point of the new run that the old one has too, after that twin.
-fn twins<'a>(
-    runs: [&Run; 2],
-    [old, new]: &'a [Vec<PointResult>; 2],
-) -> Vec<(&'a PointResult, &'a PointResult)> {
-    let has_hosts = runs.iter().any(|run| run.pools() > 1);
-    let has_workloads = runs.iter().any(|run| run.outline().has_several_workloads());
-    let key = |run: &Run, result: &PointResult| {
+impl PointKey {
+    fn of(run: &Run, result: &PointResult, has_hosts: bool, has_workloads: bool) -> Self {
         let point = &run.outline().points[result.point];
-        PointKey {
+        Self {
             host: has_hosts.then(|| run.pool_name(result.host).to_owned()),
             workload: has_workloads.then(|| point.workload.clone()),
             params: point.params.clone().into_iter().collect(),
         }
+    }
+}
+
+/// For each metric, a pair for each of the `twins`, whose second is a point of `new`.
+fn pairs(
+    new: &Run,
+    twins: &[[&PointResult; 2]],
+    metrics: &[&str],
+    change: impl Fn([&PointResult; 2], &str) -> Change,
+) -> Result<Vec<Vec<Pair>>, String> {
+    let of_metric = |&metric: &&str| {
+        if twins.iter().flatten().all(|it| it.stats(metric).is_none()) {
+            let [_, first] = twins[0];
+            let known = (first.metrics.names()).filter(|name| first.stats(name).is_some());
+            let cure = text::suggestion(metric, &Vec::from_iter(known));
+            return Err(format!("no ok trial has the metric `{metric}`; {cure}"));
+        }
+        let pair = |&[before, after]: &[&PointResult; 2]| Pair {
+            label: after.label(new),
+            host: after.host,
+            point: after.point,
+            change: change([before, after], metric),
+        };
+        Ok(twins.iter().map(pair).collect())
     };
+    metrics.iter().map(of_metric).collect()
+}
+
+/// Each point of the new run that the old one has too, after that twin.
+fn twins<'a>(runs: [&Run; 2], [old, new]: &'a [Vec<PointResult>; 2]) -> Vec<[&'a PointResult; 2]> {
+    let has_hosts = runs.iter().any(|run| run.pools() > 1);
+    let has_workloads = runs.iter().any(|run| run.outline().has_several_workloads());
+    let key = |run, point| PointKey::of(run, point, has_hosts, has_workloads);
     let earlier = HashMap::<_, _>::from_iter(old.iter().map(|it| (key(runs[0], it), it)));
-    let with_twin = |after| Some((*earlier.get(&key(runs[1], after))?, after));
+    let with_twin = |after| Some([*earlier.get(&key(runs[1], after))?, after]);
     new.iter().filter_map(with_twin).collect()
 }
 
@@ -137,7 +204,7 @@ fn twins<'a>(
 pub fn table(pairs: &[Pair]) -> Table {
     let metric = pairs.first().map_or("", |pair| &pair.change.metric);
     let row = |Pair { label, change, .. }: &Pair| {
-        let ratio = change.ratio();
+        let ratio = change.ratio;
         let [old, new] = [&change.old, &change.new].map(|side| match ratio {
             Some(_) => side.sample.geometric_mean(),
             None => side.sample.mean().map(|mean| mean.value),
@@ -166,18 +233,11 @@ pub fn table(pairs: &[Pair]) -> Table {
 fn differences(old: &Run, new: &Run) -> Vec<String> {
     let facts = |run: &Run| {
         let host = run.hosts[0].info.clone().unwrap_or_default();
-        let erlang = run
-            .trials
-            .iter()
-            .find_map(|trial| Some(format!("OTP {}", trial.node()?.otp)));
-        let workload = run
-            .outline()
-            .points
-            .first()
-            .filter(|_| !run.outline().has_several_workloads())
-            .map(|point| point.workload.clone());
+        let node = run.trials.iter().find_map(|trial| trial.node());
+        let only =
+            (run.outline().points.first()).filter(|_| !run.outline().has_several_workloads());
         [
-            ("workload", workload),
+            ("workload", only.map(|point| point.workload.clone())),
             ("host", Some(host.name)),
             ("CPU", Some(host.cpu)),
             ("cores", Some(host.cores.to_string())),
@@ -185,7 +245,7 @@ fn differences(old: &Run, new: &Run) -> Vec<String> {
             ("kernel", Some(host.kernel)),
             ("governor", host.governor),
             ("huge pages", host.huge_pages),
-            ("Erlang", erlang),
+            ("Erlang", node.map(|node| format!("OTP {}", node.otp))),
         ]
     };
     let both = facts(old).into_iter().zip(facts(new));

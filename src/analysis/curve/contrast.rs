@@ -1,7 +1,6 @@
 //! Speed-ups along one series, and the crossings of two series.
 
 use super::{CurveSeries, Dot};
-use crate::stats::CONFIDENCE;
 
 /// Crossings are not looked for among more series than this, since the list would be too long.
 const MOST_SERIES_TO_CROSS: usize = 6;
@@ -33,7 +32,7 @@ pub fn speedups(dots: &[Dot], is_rate: bool) -> Vec<Speedup> {
         } else {
             base.sample.over(&dot.sample)
         }?;
-        let ci95 = ratio.interval(CONFIDENCE).filter(|_| dot.x != base.x);
+        let ci95 = ratio.ci95().filter(|_| dot.x != base.x);
         Some(Speedup {
             x: dot.x,
             speedup: ratio.value(),
@@ -47,16 +46,17 @@ pub fn speedups(dots: &[Dot], is_rate: bool) -> Vec<Speedup> {
 /// Sets each dot against the first, or in a ranking against the lowest. That dot gets no ratio.
 pub fn set_multiples(dots: &mut [Dot], is_ranking: bool) {
     let level = |dot: &Dot| dot.sample.geometric_mean().unwrap_or(f64::INFINITY);
-    let (base, ranked) = match is_ranking {
-        true => (
-            dots.iter().min_by(|a, b| level(a).total_cmp(&level(b))),
-            dots.len(),
-        ),
-        false => (dots.first(), 0),
+    let base = match is_ranking {
+        true => dots.iter().min_by(|a, b| level(a).total_cmp(&level(b))),
+        false => dots.first(),
     };
     let Some(base) = base.cloned() else { return };
+    let count = dots.len();
     for dot in dots.iter_mut().filter(|dot| dot.x != base.x) {
-        dot.multiple = (dot.sample.over(&base.sample)).map(|ratio| ratio.in_ranking(ranked));
+        dot.multiple = match is_ranking {
+            true => (dot.sample.over_by_round(&base.sample)).map(|it| it.in_ranking(count)),
+            false => dot.sample.over(&base.sample),
+        };
     }
 }
 
@@ -108,8 +108,7 @@ fn gaps(ours: &[Dot], theirs: &[Dot]) -> Vec<Gap> {
         Some(Gap {
             x: dot.x,
             log_ratio: ratio.value().ln(),
-            is_clear: (ratio.interval(CONFIDENCE))
-                .is_some_and(|[low, high]| low > 1.0 || high < 1.0),
+            is_clear: (ratio.ci95()).is_some_and(|[low, high]| low > 1.0 || high < 1.0),
         })
     };
     ours.iter().filter_map(gap).collect()

@@ -2,10 +2,11 @@
 
 use indexmap::IndexSet;
 
-use crate::analysis::fit::{Group, Param, Place};
+use crate::analysis::fit::{Group, Param};
 use crate::analysis::point::PointResult;
 use crate::analysis::run::Run;
 use crate::event::{Curve, HOST, Params, Value, WORKLOAD};
+use crate::stats::median;
 use crate::units::Unit;
 
 #[derive(Debug)]
@@ -94,16 +95,27 @@ impl Layout {
         run.outline().describe(&telling)
     }
 
-    /// The rank of the point's series, and the x and y of its trials. `None` if it has none here.
-    pub fn group(&self, curve: &Curve, run: &Run, point: &PointResult) -> Option<(usize, Group)> {
+    /// The rank of the point's series, and its trials. `None` if it has none here.
+    pub fn place(&self, curve: &Curve, run: &Run, point: &PointResult) -> Option<(usize, Placed)> {
         let Slot { rank, x, second_x } = self.slots[point.host][point.point]?;
-        let pairs = point.ok_trials(run).filter_map(|trial| {
-            let at: Place = [x.or_else(|| trial.metric(&curve.x))?, second_x];
-            Some((at, trial.metric(&curve.y)?))
+        let trials = point.ok_trials(run).filter_map(|trial| {
+            let x = x
+                .or_else(|| trial.metric(&curve.x))
+                .filter(|x| is_in_range(curve, *x))?;
+            Some((([x, second_x], trial.metric(&curve.y)?), trial.slot.repeat?))
         });
-        let group: Group = pairs.filter(|([x, _], _)| is_in_range(curve, *x)).collect();
-        (!group.is_empty()).then_some((rank, group))
+        let (group, rounds): (Group, _) = trials.unzip();
+        let x = median(&Vec::from_iter(group.iter().map(|([x, _], _)| *x)))?;
+        Some((rank, Placed { x, group, rounds }))
     }
+}
+
+/// One point's trials on a curve.
+pub struct Placed {
+    /// The median, where each trial has its own.
+    pub x: f64,
+    pub group: Group,
+    pub rounds: Vec<u32>,
 }
 
 fn is_in_range(curve: &Curve, x: f64) -> bool {

@@ -12,12 +12,12 @@ use indexmap::IndexMap;
 pub use contrast::{Crossing, Speedup};
 pub use wording::NO_FIT;
 
-use self::layout::{Abscissa, Layout};
+use self::layout::{Abscissa, Layout, Placed};
 use super::fit::{Fit, Group, Param, Request};
 use super::point::PointResult;
 use super::run::Run;
 use crate::event::{Curve, FitChoice, Model, Params};
-use crate::stats::{Ratio, Sample, Stats, median};
+use crate::stats::{Ratio, Sample, Stats};
 use crate::units::Unit;
 
 #[derive(Debug, Clone)]
@@ -84,9 +84,9 @@ impl CurveResult {
     }
 
     fn with_layout(curve: &Curve, layout: Arc<Layout>, run: &Run, points: &[PointResult]) -> Self {
-        let mut by_rank: BTreeMap<usize, Vec<Group>> = BTreeMap::new();
-        for (rank, group) in points.iter().filter_map(|it| layout.group(curve, run, it)) {
-            by_rank.entry(rank).or_default().push(group);
+        let mut by_rank: BTreeMap<usize, Vec<Placed>> = BTreeMap::new();
+        for (rank, placed) in points.iter().filter_map(|it| layout.place(curve, run, it)) {
+            by_rank.entry(rank).or_default().push(placed);
         }
         let categories = match &layout.abscissa {
             Abscissa::Category(names) => Some(Vec::from_iter(names.iter().cloned())),
@@ -95,9 +95,10 @@ impl CurveResult {
         let is_rate = Unit::of_metric(&curve.y) == Unit::PerSecond
             || curve.fit == FitChoice::Model(Model::Usl);
         let (mut series, mut to_fit) = (Vec::new(), IndexMap::<_, Vec<Group>>::new());
-        for (rank, groups) in by_rank {
+        for (rank, mut placed) in by_rank {
+            placed.sort_by(|a, b| a.x.total_cmp(&b.x));
             let key = layout.keys[rank].clone();
-            let (mut dots, mut speedups) = (dots(&groups, run), Vec::new());
+            let (mut dots, mut speedups) = (dots(&placed, run), Vec::new());
             if categories.is_some() {
                 contrast::set_multiples(&mut dots, run.outline().is_ranked);
             } else if curve.speedup {
@@ -107,7 +108,7 @@ impl CurveResult {
             let fit = to_fit.entry(Vec::from_iter(
                 key.clone().into_iter().filter(is_not_second),
             ));
-            let ([_, second_x], _) = groups[0][0];
+            let ([_, second_x], _) = placed[0].group[0];
             series.push(CurveSeries {
                 label: layout.label(&key, run),
                 key,
@@ -117,7 +118,8 @@ impl CurveResult {
                 fit_index: fit.index(),
                 second_x,
             });
-            fit.or_default().extend(groups);
+            fit.or_default()
+                .extend(placed.into_iter().map(|it| it.group));
         }
         let (keys, groups): (Vec<_>, Vec<_>) = to_fit.into_iter().unzip();
         let keys = keys.into_iter().map(Params::from_iter);
@@ -209,22 +211,17 @@ fn fits(curve: &Curve, layout: &Layout, series: &[Vec<Group>]) -> Vec<Result<Fit
 }
 
 /// One dot for each x. Points of a series that have the same x are pooled.
-fn dots(groups: &[Group], run: &Run) -> Vec<Dot> {
-    let centre = |group: &Group| {
-        median(&group.iter().map(|([x, _], _)| *x).collect::<Vec<_>>()).unwrap_or_default()
-    };
-    let mut placed: Vec<(f64, &Group)> =
-        groups.iter().map(|group| (centre(group), group)).collect();
-    placed.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let dot = |same_x: &[(f64, &Group)]| {
-        let trials = same_x.iter().flat_map(|(_, group)| *group);
-        let sample = run.sample(trials.map(|(_, y)| *y).collect());
+fn dots(placed: &[Placed], run: &Run) -> Vec<Dot> {
+    let dot = |same_x: &[Placed]| {
+        let trials = same_x.iter().flat_map(|it| it.group.iter().zip(&it.rounds));
+        let (values, rounds) = trials.map(|((_, y), round)| (*y, *round)).unzip();
+        let sample = run.sample(values).in_rounds(rounds);
         Some(Dot {
-            x: same_x[0].0,
+            x: same_x[0].x,
             multiple: None,
             y: sample.stats()?,
             sample,
         })
     };
-    placed.chunk_by(|a, b| a.0 == b.0).filter_map(dot).collect()
+    placed.chunk_by(|a, b| a.x == b.x).filter_map(dot).collect()
 }

@@ -1,6 +1,7 @@
 //! Which trials are counted together: each host's on their own, or in a spread run all as one pool.
 
 use super::{Host, Run, Trial};
+use crate::units::SECOND;
 
 /// What stands for the host of pooled results.
 const ALL_HOSTS: &str = "all";
@@ -36,6 +37,18 @@ impl Run {
             Some(machine) if self.header.slurm_options().is_some() => &machine.name,
             _ => &self.hosts[trial.host].name,
         }
+    }
+
+    /// How many cores others kept busy on a host, on average. A run of under a second cannot tell.
+    pub fn other_load(&self, host: usize) -> Option<f64> {
+        let legs = self.legs.values().filter(|leg| leg.host == host);
+        let (busy, elapsed) = legs.fold((0.0, 0.0), |(busy, elapsed), leg| {
+            (
+                busy + leg.overhead.other_cpu as f64,
+                elapsed + leg.overhead.elapsed as f64,
+            )
+        });
+        (elapsed >= SECOND as f64).then(|| busy / elapsed)
     }
 
     /// How many hosts are working through one pool's trials.

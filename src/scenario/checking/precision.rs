@@ -12,7 +12,7 @@ use crate::units::{Micros, SECOND, micros, parse_percent};
 const LEAST_REPEATS: u32 = 3;
 const DEFAULT_TIME_FOR_A_POINT: Micros = 10 * SECOND;
 /// Someone who asks only which is faster would rather have the answer than wait out a noisy machine.
-const SHORT_TIME_FOR_A_POINT: Micros = 5 * SECOND / 4;
+const SHORT_TIME_FOR_A_POINT: Micros = SECOND;
 
 /// What was asked for. The rest of a [`Precision`] follows from the points and curves.
 #[derive(Debug, Clone)]
