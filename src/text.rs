@@ -18,10 +18,11 @@ pub fn printable(text: &str) -> String {
 
 /// As [`printable`], keeping line breaks.
 pub fn printable_lines(text: &str) -> String {
-    text.split('\n')
-        .map(printable)
-        .collect::<Vec<_>>()
-        .join("\n")
+    join(text.split('\n').map(printable), "\n")
+}
+
+pub fn join(items: impl IntoIterator<Item: ToString>, separator: &str) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
 }
 
 /// At most `columns` wide, ending in an ellipsis where it was cut.
@@ -94,12 +95,25 @@ pub fn nearest<'a>(word: &str, valid: &[&'a str]) -> Option<&'a str> {
 }
 
 /// The cure for a misspelling: the nearest valid word, or else all of them.
-pub fn suggestion(word: &str, valid: &[&str]) -> String {
-    match nearest(word, valid) {
+pub fn suggestion(word: &str, valid: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let valid = Vec::from_iter(valid);
+    let valid = Vec::from_iter(valid.iter().map(AsRef::as_ref));
+    match nearest(word, &valid) {
         Some(name) => format!("did you mean `{name}`?"),
         None if valid.is_empty() => "there are none".to_owned(),
         None => format!("use one of {}", valid.join(", ")),
     }
+}
+
+/// "there is no param `szie`; did you mean `size`?"
+pub fn unknown(what: &str, word: &str, valid: impl IntoIterator<Item: AsRef<str>>) -> String {
+    format!("there is no {what} `{word}`; {}", suggestion(word, valid))
+}
+
+/// The words as a shell line.
+pub fn shell_line(words: &[String]) -> String {
+    // Only a NUL cannot be quoted, and no argument holds one.
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -1,5 +1,23 @@
 //! Declarations only: the metrics, the built-in workloads, the glossary and the usual jobs.
 
+/// A list of [`Param`]s. A row is `name: kind => default;` under its `about`, or `use SHARED;`.
+macro_rules! params {
+    ($(
+        $($(#[doc = $about:literal])+ $name:ident: $kind:expr => $default:literal)?
+        $(use $shared:ident)?;
+    )*) => {
+        &[$(
+            $(Param {
+                name: stringify!($name),
+                kind: $kind,
+                default: $default,
+                about: concat!($($about),+).trim_ascii_start(),
+            })?
+            $($shared)?
+        ),*]
+    };
+}
+
 mod erlang;
 pub mod glossary;
 pub mod jobs;
@@ -12,7 +30,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::{Params, Value};
 use crate::text;
-use crate::units::{self, Unit};
+use crate::units::{Unit, parse_duration, parse_size};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Runtime {
@@ -30,6 +48,10 @@ impl Runtime {
             Self::Native => native::BUILTINS,
             Self::Erlang => erlang::BUILTINS,
         }
+    }
+
+    pub fn all_builtins() -> impl Iterator<Item = &'static Builtin> {
+        native::BUILTINS.iter().chain(erlang::BUILTINS)
     }
 
     pub fn find(self, name: &str) -> Option<&'static Builtin> {
@@ -71,22 +93,8 @@ pub struct Param {
     pub kind: Kind,
     /// As a scenario would write it.
     pub default: &'static str,
-    /// It completes the sentence "It is …".
+    /// The end of a sentence that begins "It is".
     pub about: &'static str,
-}
-
-const fn param(
-    name: &'static str,
-    kind: Kind,
-    default: &'static str,
-    about: &'static str,
-) -> Param {
-    Param {
-        name,
-        kind,
-        default,
-        about,
-    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -100,6 +108,16 @@ pub enum Kind {
 
 const MANY: u64 = 1 << 50;
 
+/// The fork and Erlang workloads of one name report the same metrics, so that they share a curve.
+const ROUND_TRIP_METRICS: &[(&str, &str)] = &[
+    ("round_trip_s", "there and back"),
+    ("one_way_s", "half of that"),
+];
+const BATCH_METRICS: &[(&str, &str)] = &[
+    ("per_message_s", "a batch and its acknowledgement"),
+    ("per_item_s", "the same, for each item"),
+];
+
 impl Kind {
     pub fn unit(self) -> Unit {
         match self {
@@ -112,16 +130,14 @@ impl Kind {
     /// The value in its one standard form: sizes in bytes, durations in seconds.
     pub fn coerce(self, value: &Value) -> Result<Value, String> {
         let typed = value.to_string();
-        let within = |number: u64, least: u64, most: u64| match number {
-            _ if number < least => Err(format!(
-                "`{typed}` is too small; the least is {}",
-                self.unit().format_round(least as f64)
-            )),
-            _ if number > most => Err(format!(
-                "`{typed}` is too large; the most is {}",
-                self.unit().format_round(most as f64)
-            )),
-            _ => Ok(Value::Int(number as i64)),
+        let within = |number: u64, least: u64, most: u64| {
+            let (excess, limit) = match number {
+                _ if number < least => ("small; the least", least),
+                _ if number > most => ("large; the most", most),
+                _ => return Ok(Value::Int(number as i64)),
+            };
+            let limit = self.unit().format_round(limit as f64);
+            Err(format!("`{typed}` is too {excess} is {limit}"))
         };
         match self {
             Self::Count(least, most) => within(whole_number(&typed)?, least, most),
@@ -129,16 +145,10 @@ impl Kind {
             Self::Size(least, most) if most <= 1 << 30 && value.number().is_some() => {
                 within(whole_number(&typed)?, least, most)
             }
-            Self::Size(least, most) => within(units::parse_size(&typed)?, least, most),
-            Self::Duration => {
-                units::parse_duration(&typed).map(|time| Value::from_number(time.as_secs_f64()))
-            }
-            Self::Choice(choices) => {
-                choose(&typed, choices).map(|choice| Value::Text(choice.to_owned()))
-            }
-            Self::Flag => {
-                choose(&typed, &["true", "false"]).map(|choice| Value::Bool(choice == "true"))
-            }
+            Self::Size(least, most) => within(parse_size(&typed)?, least, most),
+            Self::Duration => Ok(Value::from_number(parse_duration(&typed)?.as_secs_f64())),
+            Self::Choice(choices) => Ok(choose(&typed, choices)?.into()),
+            Self::Flag => Ok(Value::Bool(choose(&typed, &["true", "false"])? == "true")),
         }
     }
 }
@@ -159,12 +169,8 @@ pub fn whole_number(typed: &str) -> Result<u64, String> {
 pub fn choose<'a>(typed: &str, choices: &[&'a str]) -> Result<&'a str, String> {
     let plain = typed.trim().to_lowercase().replace(['_', ' '], "-");
     let found = choices.iter().find(|choice| **choice == plain);
-    found.copied().ok_or_else(|| {
-        format!(
-            "`{typed}` is not known here; {}",
-            text::suggestion(typed, choices)
-        )
-    })
+    let cure = || text::suggestion(typed, choices);
+    (found.copied()).ok_or_else(|| format!("`{typed}` is not known here; {}", cure()))
 }
 
 impl Builtin {
@@ -172,34 +178,20 @@ impl Builtin {
         self.params.iter().find(|param| param.name == name)
     }
 
-    /// Its own params out of a point's, with defaults for the rest.
+    /// The workload's own params out of a point's, with defaults for the rest.
     pub fn args(&self, params: &Params) -> Args {
-        let value = |param: &Param| {
-            params.get(param.name).cloned().or_else(|| {
-                param
-                    .kind
-                    .coerce(&Value::Text(param.default.to_owned()))
-                    .ok()
-            })
+        let entry = |param: &Param| {
+            let default = || param.kind.coerce(&param.default.into()).ok();
+            let value = params.get(param.name).cloned().or_else(default)?;
+            Some((param.name.to_owned(), value))
         };
-        Args(
-            self.params
-                .iter()
-                .filter_map(|param| Some((param.name.to_owned(), value(param)?)))
-                .collect(),
-        )
+        Args(self.params.iter().filter_map(entry).collect())
     }
 
     pub fn metric_names(&self) -> Vec<String> {
-        let phases = self
-            .phases
-            .iter()
-            .flat_map(|phase| [format!("{phase}_s"), format!("{phase}_cpu_s")]);
-        self.metrics
-            .iter()
-            .map(|(name, _)| (*name).to_owned())
-            .chain(phases)
-            .collect()
+        let own = self.metrics.iter().map(|(name, _)| (*name).to_owned());
+        let of_phase = |phase| [format!("{phase}_s"), format!("{phase}_cpu_s")];
+        own.chain(self.phases.iter().flat_map(of_phase)).collect()
     }
 }
 
@@ -235,10 +227,7 @@ mod tests {
 
     #[test]
     fn every_default_is_valid_and_every_forecast_works() {
-        for builtin in [Runtime::Native, Runtime::Erlang]
-            .into_iter()
-            .flat_map(Runtime::builtins)
-        {
+        for builtin in Runtime::all_builtins() {
             let args = builtin.args(&Params::new());
             assert_eq!(args.0.len(), builtin.params.len(), "{}", builtin.name);
             assert!((builtin.needs)(&args).seconds > 0.0, "{}", builtin.name);

@@ -8,9 +8,9 @@ use std::time::Duration;
 use indexmap::IndexSet;
 
 use super::signals::EndingSignal;
-use crate::event::{Outcome, Source};
+use crate::event::Source;
 use crate::failure::{Failure, Result, cause};
-use crate::scenario::{Expression, Program, Role, Scenario};
+use crate::scenario::{Beam, Role, Scenario};
 use crate::workload::beam::{self, Toolchains};
 use crate::workload::{self, Launch, Port, StartFailure, StepRunner, Workspace};
 
@@ -20,15 +20,6 @@ const MOST_OUTPUT: u64 = 64 << 10;
 const SOURCE_IS_WRONG: i32 = 65;
 /// Starts the line in which `scope_compile.erl` sums up a failure.
 const SUMMARY: &str = "spawnscope: ";
-
-/// Points that agree in these need only one compilation.
-#[derive(PartialEq, Eq, Hash)]
-struct Compilation<'a> {
-    code: String,
-    expression: Option<&'a Expression>,
-    erl: Option<&'a str>,
-    paths: &'a [String],
-}
 
 /// Fails with the compiler's errors. Returns a note for each file that could not be judged here.
 pub fn user_modules(
@@ -49,10 +40,7 @@ pub fn first_expressions(
     let roles = (scenario.outline.points.iter().zip(&scenario.recipes))
         .filter(|(point, _)| seen.insert(&point.workload))
         .flat_map(|(_, recipe)| &recipe.roles)
-        .filter(|role| {
-            role.beam()
-                .is_some_and(|beam| beam.entry.expression().is_some())
-        });
+        .filter(|role| role.beam().is_some_and(Beam::is_expression));
     compile(roles, scenario, source, signal).map(drop)
 }
 
@@ -67,18 +55,12 @@ fn compile<'a>(
     let (mut notes, mut errors) = (IndexSet::new(), IndexSet::new());
     let has_setup = scenario.recipes.iter().any(|recipe| recipe.setup.is_some());
     for role in roles {
-        let Program::Beam(beam) = &role.program else {
+        let Some((beam, file)) = role.beam().and_then(|it| Some((it, it.own_code()?))) else {
             continue;
         };
-        let Some(file) = beam.own_code() else {
-            continue;
-        };
-        let compilation = Compilation {
-            code: file.clone(),
-            expression: beam.entry.expression(),
-            erl: beam.erl.as_deref(),
-            paths: &beam.paths,
-        };
+        // Points that agree in these need only one compilation.
+        let code = beam.call().map(|call| (&call.code, call.is_elixir));
+        let compilation = (code, &beam.project, &beam.erl, &beam.paths);
         if signal.caught().is_some() || !seen.insert(compilation) {
             continue;
         }
@@ -90,31 +72,22 @@ fn compile<'a>(
             signal,
             blames_source: false,
         };
-        let Err(failed) = workload::launch(
-            role,
-            Port::default(),
-            &mut workspace,
-            &mut toolchains,
-            &mut compiler,
-        ) else {
+        let port = Port::default();
+        let launch = workload::launch(role, port, &mut workspace, &mut toolchains, &mut compiler);
+        let Err(StartFailure {
+            message, output, ..
+        }) = launch
+        else {
             continue;
         };
-        let why = &failed.message;
-        match (
-            compiler.blames_source,
-            has_setup && beam.entry.expression().is_none(),
-        ) {
-            (true, false) => {
-                let details = match beam.entry.expression() {
-                    Some(_) => caret(&failed.output),
-                    None => details(&failed.output, source),
-                };
-                errors.insert(format!("{file} does not compile: {why}{details}"))
-            }
-            (true, true) => notes.insert(format!(
-                "{file} does not compile before `setup` has run: {why}"
+        let error = format!("{file} does not compile: {message}");
+        match compiler.blames_source {
+            false => notes.insert(format!("{file} was not compiled here: {message}")),
+            true if beam.is_expression() => errors.insert(error + &caret(&output)),
+            true if has_setup => notes.insert(format!(
+                "{file} does not compile before `setup` has run: {message}"
             )),
-            (false, _) => notes.insert(format!("{file} was not compiled here: {why}")),
+            true => errors.insert(error + &details(&output, source)),
         };
     }
     match errors.is_empty() {
@@ -127,11 +100,9 @@ fn compile<'a>(
 fn caret(output: &str) -> String {
     let lines = Vec::from_iter(output.lines());
     let found = lines.windows(2).rfind(|pair| pair[1].trim() == "^");
-    (found
-        .into_iter()
-        .flatten()
-        .map(|line| format!("\n  {line}")))
-    .collect()
+    found.map_or_else(String::new, |pair| {
+        format!("\n  {}\n  {}", pair[0], pair[1])
+    })
 }
 
 /// All that the compiler printed, indented, with paths from the scenario's folder.
@@ -152,19 +123,14 @@ struct Compiler<'a> {
 
 impl StepRunner for Compiler<'_> {
     fn run(&mut self, what: &str, launch: &Launch) -> std::result::Result<String, StartFailure> {
-        let failed = |why: &str| StartFailure::new(Outcome::Failed, why.to_owned());
-        let (code, output) = self
-            .output_of(launch)
-            .map_err(|error| failed(&format!("{what} failed: {}", cause(&error))))?;
+        let finished = self.output_of(launch);
+        let (code, output) = finished.map_err(|it| format!("{what} failed: {}", cause(&it)))?;
         if code == Some(0) {
             return Ok(output);
         }
         self.blames_source = code == Some(SOURCE_IS_WRONG);
-        let mut lines = output.lines().rev();
-        let failure = match lines.find_map(|line| line.strip_prefix(SUMMARY)) {
-            Some(summary) => failed(summary),
-            None => failed(&format!("{what} failed")),
-        };
+        let summary = output.lines().rev().find_map(|it| it.strip_prefix(SUMMARY));
+        let failure = StartFailure::from(summary.map_or(format!("{what} failed"), str::to_owned));
         Err(StartFailure { output, ..failure })
     }
 }

@@ -102,7 +102,7 @@ fn start(source: Source, options: Options) -> Result<Ending> {
 pub fn launch(mut source: Source, overrides: Overrides, options: Options) -> Result<Ending> {
     let scenario = source::load(&mut source, &overrides)?;
     let mut nodes = scenario.roles().filter_map(Role::beam);
-    if options.hosts.is_local() && nodes.any(|beam| beam.entry.expression().is_some()) {
+    if options.hosts.is_local() && nodes.any(|beam| beam.is_expression()) {
         let signal = EndingSignal::catch();
         let compiled = compile::first_expressions(&scenario, &source, &signal);
         if let Some(signal) = signal.release() {

@@ -6,6 +6,7 @@ use std::hash::{Hash, Hasher};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::text;
 use crate::units::{self, Unit};
 
 pub type Params = IndexMap<String, Value>;
@@ -33,6 +34,12 @@ impl Hash for Value {
             Self::Text(text) => text.hash(state),
             Self::List(items) => items.hash(state),
         }
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
     }
 }
 
@@ -76,12 +83,7 @@ impl fmt::Display for Value {
             Self::Int(number) => number.fmt(f),
             Self::Float(number) => number.fmt(f),
             Self::Text(text) => text.fmt(f),
-            Self::List(items) => items
-                .iter()
-                .map(Self::to_string)
-                .collect::<Vec<_>>()
-                .join(" ")
-                .fmt(f),
+            Self::List(items) => text::join(items, " ").fmt(f),
         }
     }
 }

@@ -10,6 +10,8 @@ pub mod keys;
 mod recipe;
 mod text;
 
+use std::path::Path;
+
 use indexmap::{IndexMap, IndexSet};
 
 pub use checking::server::PORT_MARK;
@@ -21,17 +23,13 @@ pub use files::source;
 pub use keys::schema;
 pub use recipe::Recipe;
 pub use recipe::role::{
-    Argument, Beam, Entry, Expression, Member, Program, Role, RoleKind, Server,
+    Argument, Beam, Call, Code, Entry, Member, Program, Role, RoleKind, Server,
 };
-pub use text::edit;
-pub use text::mistake::Mistakes;
+pub use text::{Mistakes, edit};
 
 use self::checking::curves;
-use self::expansion::sweep::SweepReader;
 use self::expansion::workloads;
-use self::text::document::{Node, Section};
-use self::text::syntax;
-use crate::catalogue::metrics::{FIRST_PHASE, PhaseMetrics};
+use self::text::{Node, Section, syntax};
 use crate::event::{Outline, Overrides, RunKind, Source};
 use crate::plan::Plan;
 
@@ -60,36 +58,20 @@ impl Scenario {
         };
         let top = Section::new(&root, keys::TOP, &mistakes);
         let settings = Settings::read(&top, overrides);
-        let sweeps = SweepReader::new(&mistakes);
-        let Some(mut workloads) = workloads::read(&top, &settings, overrides, &sweeps) else {
+        let Some(mut workloads) = workloads::read(&top, &settings, overrides) else {
             return Err(mistakes);
         };
-        let stem = std::path::Path::new(&source.name)
-            .file_stem()
-            .unwrap_or_default();
+        let stem = Path::new(&source.name).file_stem().unwrap_or_default();
+        let [title, about] = ["title", "about"].map(|key| top.get(key, Node::text));
         let mut outline = Outline {
-            title: top
-                .get("title", Node::text)
-                .unwrap_or_else(|| stem.to_string_lossy().into_owned()),
-            about: top
-                .get("about", Node::text)
-                .unwrap_or_default()
-                .trim()
-                .to_owned(),
+            title: title.unwrap_or(stem.display().to_string()),
+            about: about.unwrap_or_default().trim().to_owned(),
             repeats: settings.repeats,
             warms_each_point: settings.warms_each_point,
             is_ranked: top.get("rank", Node::flag).unwrap_or(false),
             profile: settings.profile && source.kind.may_add_trials(),
             ..std::mem::take(&mut workloads.outline)
         };
-        if let Some(metrics) = &mut workloads.metrics {
-            let marked = (workloads.recipes.iter()).flat_map(Recipe::marked_phases);
-            let mut phases: IndexSet<String> = marked.chain(settings.phases.clone()).collect();
-            phases.extend(phases.first().map(|_| FIRST_PHASE.to_owned()));
-            for phase in &phases {
-                metrics.extend(PhaseMetrics::of(phase).all().map(str::to_owned));
-            }
-        }
         curves::read(&top, &workloads, &mut outline);
         outline.precision = settings.goal.as_ref().map(|goal| goal.resolve(&outline));
         if !mistakes.is_empty() {
@@ -142,12 +124,8 @@ impl Scenario {
 
     /// The least that the trials will take, in seconds; commands count for nothing.
     pub fn least_seconds(&self) -> f64 {
-        let round: f64 = self
-            .recipes
-            .iter()
-            .map(|recipe| recipe.needs().seconds)
-            .sum();
-        round * f64::from(self.settings.repeats)
+        let round = self.recipes.iter().map(|recipe| recipe.needs().seconds);
+        round.sum::<f64>() * f64::from(self.settings.repeats)
     }
 }
 

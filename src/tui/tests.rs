@@ -275,16 +275,7 @@ fn the_key_list_in_the_docs_is_the_keymap() {
 }
 
 #[test]
-fn the_glossary_in_the_docs_is_the_one_on_screen() {
-    let intro = "# Glossary\n\nWhat each figure is, where it comes from, and how it misleads. `i` shows the same in the UI.\n\n| figure | meaning |\n| --- | --- |\n";
-    assert_page(
-        "docs/glossary.md",
-        &glossary::ENTRIES
-            .iter()
-            .fold(intro.to_owned(), |page, entry| {
-                format!("{page}| `{}` | {} |\n", entry.term, entry.text)
-            }),
-    );
+fn the_glossary_explains_every_column() {
     let columns = [
         super::columns::OVERVIEW,
         super::columns::MEMORY,

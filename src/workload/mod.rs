@@ -8,7 +8,7 @@ pub mod protocol;
 pub mod reap;
 mod workspace;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -46,26 +46,29 @@ impl Launch {
 
     pub fn with_port(mut self, port: Port) -> Self {
         let values = self.env.iter_mut().filter_map(|(_, value)| value.as_mut());
-        let texts = values.chain(&mut self.args).chain([&mut self.program]);
-        texts
-            .filter(|_| port.0.is_some())
-            .for_each(|text| *text = port.fill(text));
+        for text in values.chain(&mut self.args).chain([&mut self.program]) {
+            *text = port.fill(text);
+        }
         self
     }
 
-    pub fn shell(line: &ShellLine, cwd: PathBuf) -> Self {
-        let env = line
-            .variables
-            .iter()
-            .map(|(name, value)| (name.clone(), Some(value.clone())))
-            .collect();
+    pub fn of(program: &str, args: &[impl AsRef<str>], cwd: &Path) -> Self {
         Self {
-            program: "/bin/sh".to_owned(),
-            args: vec!["-c".to_owned(), line.line.clone()],
-            env,
-            cwd,
+            program: program.to_owned(),
+            args: args.iter().map(|arg| arg.as_ref().to_owned()).collect(),
+            cwd: cwd.to_owned(),
             ..Self::default()
         }
+    }
+
+    pub fn shell(line: &ShellLine, cwd: PathBuf) -> Self {
+        Self::of("/bin/sh", &["-c", &line.line], &cwd).with_env(&line.variables)
+    }
+
+    fn with_env(mut self, variables: &[(String, String)]) -> Self {
+        let set = (variables.iter().cloned()).map(|(name, value)| (name, Some(value)));
+        self.env.extend(set);
+        self
     }
 }
 
@@ -87,6 +90,12 @@ impl StartFailure {
     }
 }
 
+impl From<String> for StartFailure {
+    fn from(message: String) -> Self {
+        Self::new(Outcome::Failed, message)
+    }
+}
+
 /// Runs untimed work, such as a compiler, under the keeper.
 pub trait StepRunner {
     /// `what` reads like "compiling ring.erl". Returns the output.
@@ -105,33 +114,16 @@ pub fn launch(
         Program::Native(builtin, args) => native::launch(builtin, args, role.budget),
         Program::Beam(beam) => toolchains.launch(beam, role, port, workspace, steps)?,
         Program::Shell(line) => Launch::shell(line, PathBuf::new()),
-        Program::Command(words) => {
-            let mut words = words.iter().cloned();
-            Launch {
-                program: words.next().unwrap_or_default(),
-                args: words.collect(),
-                ..Launch::default()
-            }
-        }
+        Program::Command(words) => Launch::of(&words[0], &words[1..], Path::new("")),
     };
-    launch.env.extend(
-        role.env
-            .iter()
-            .map(|(name, value)| (name.clone(), Some(value.clone()))),
-    );
-    launch.cwd = match (
-        &role.cwd,
-        role.beam().and_then(|beam| beam.project.as_ref()),
-    ) {
-        (None, project @ Some(_)) => workspace.folder_of(project),
-        (cwd, _) => workspace.path(&port.fill(cwd.as_deref().unwrap_or_default())),
+    let path = |written: &str| workspace.path(&port.fill(written));
+    launch.cwd = match &role.cwd {
+        Some(cwd) => path(cwd),
+        None => workspace.folder_of(role.beam().and_then(|beam| beam.project.as_ref())),
     };
-    launch.stdin = role
-        .stdin
-        .as_deref()
-        .map(|file| workspace.path(&port.fill(file)));
+    launch.stdin = role.stdin.as_deref().map(path);
     // A server may put itself in the background.
     launch.wait_for_tree = role.wait_for_tree || role.server.is_some();
     launch.is_server = role.server.is_some();
-    Ok(launch.with_port(port))
+    Ok(launch.with_env(&role.env).with_port(port))
 }

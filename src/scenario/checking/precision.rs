@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use crate::catalogue::metrics::WALL;
 use crate::event::{Outline, Precision};
-use crate::scenario::text::document::{Node, Section};
-use crate::scenario::text::mistake::Location;
+use crate::scenario::text::{Location, Node, Section};
 use crate::units::{Micros, SECOND, micros, parse_percent};
 
 /// With fewer trials, an interval is too wide to be of use.
@@ -33,7 +32,7 @@ pub fn parse(text: &str) -> Result<f64, String> {
 impl Goal {
     pub fn read(run: &Section<'_>) -> Option<Self> {
         let max_time = run.get("max_time", Node::duration);
-        let max_repeats = run.get("max_repeats", Node::count);
+        let max_repeats = run.get("max_repeats", Node::small_count);
         if run.node("precision").is_none() {
             let limits = [
                 ("max_time", max_time.is_some()),
@@ -44,10 +43,10 @@ impl Goal {
             }
         }
         Some(Self {
-            margin: run.get("precision", |node| node.at(parse(&node.text()?)))?,
+            margin: run.parse("precision", parse)?,
             is_from_command_line: matches!(run.node("precision")?.place, Location::Option(_)),
             max_time,
-            max_repeats: max_repeats.map(|count| u32::try_from(count).unwrap_or(u32::MAX)),
+            max_repeats,
         })
     }
 

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::catalogue::Kind;
 use crate::event::Value;
-use crate::scenario::text::document::{Node, Shape};
+use crate::scenario::text::{Field, Node};
 use crate::units;
 
 /// The keys for durations, each with its length in nanoseconds.
@@ -19,7 +19,7 @@ const SIZE: Kind = Kind::Size(0, 1 << 60);
 /// The quantity in this unit: an integer where it is whole. `None` if `unit` is not one.
 pub fn convert(unit: &str, text: &str) -> Option<Result<Value, String>> {
     if unit == "bytes" {
-        return Some(SIZE.coerce(&Value::Text(text.to_owned())));
+        return Some(SIZE.coerce(&text.into()));
     }
     let (_, length) = TIMES.into_iter().find(|(name, _)| *name == unit)?;
     Some(
@@ -32,19 +32,15 @@ pub fn convert(unit: &str, text: &str) -> Option<Result<Value, String>> {
 
 /// The params that these `args` pass as a size or a duration, and that so have that unit.
 pub fn params_in(args: &Node) -> IndexMap<String, Kind> {
-    match &args.shape {
-        Shape::List(items) => items.iter().flat_map(params_in).collect(),
-        Shape::Table(fields) => (fields.iter())
-            .filter_map(|field| {
-                let kind = match field.key.as_str() {
-                    "bytes" => SIZE,
-                    key if TIMES.iter().any(|(name, _)| *name == key) => Kind::Duration,
-                    _ => return None,
-                };
-                let text = field.node.text().ok()?;
-                Some((text.strip_prefix('{')?.strip_suffix('}')?.to_owned(), kind))
-            })
-            .collect(),
-        Shape::Scalar(_) | Shape::Spelled(..) => IndexMap::new(),
-    }
+    let param = |field: &Field| {
+        let kind = match field.key.as_str() {
+            "bytes" => SIZE,
+            key if TIMES.iter().any(|(name, _)| *name == key) => Kind::Duration,
+            _ => return None,
+        };
+        let text = field.node.text().ok()?;
+        Some((text.strip_prefix('{')?.strip_suffix('}')?.to_owned(), kind))
+    };
+    let tables = args.walk().into_iter().flat_map(Node::fields);
+    tables.flatten().filter_map(param).collect()
 }

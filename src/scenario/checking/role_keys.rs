@@ -5,9 +5,11 @@ use std::sync::Arc;
 use regex::bytes::Regex;
 
 use crate::catalogue::metrics::Metric;
-use crate::catalogue::{self, Runtime};
-use crate::scenario::recipe::role::RoleKind;
-use crate::scenario::text::document::{Field, Read, Section};
+use crate::catalogue::{self, Builtin, Runtime};
+use crate::event::Params;
+use crate::scenario::RoleKind;
+use crate::scenario::expansion::template;
+use crate::scenario::text::{Field, Node, Read, Section};
 
 const KINDS: [&str; 9] = [
     "native",
@@ -20,8 +22,6 @@ const KINDS: [&str; 9] = [
     "erlang_expression",
     "elixir_expression",
 ];
-/// The ending of the kinds whose code stands in the scenario.
-const EXPRESSION: &str = "_expression";
 
 pub(in crate::scenario) struct RoleTable<'a> {
     pub section: Section<'a>,
@@ -30,127 +30,114 @@ pub(in crate::scenario) struct RoleTable<'a> {
     pub role: RoleKind,
     pub name: Option<String>,
     pub patterns: Arc<[(String, Regex)]>,
-    /// It keeps running until the trial stops it.
+    /// A server keeps running until the trial stops it.
     pub is_server: bool,
 }
 
 impl<'a> RoleTable<'a> {
     /// `None` if it names no program, or several.
     pub fn new(section: Section<'a>, role: RoleKind, name: Option<String>) -> Option<Self> {
-        let mut kinds: Vec<&str> = KINDS
-            .into_iter()
-            .filter(|kind| section.node(kind).is_some())
-            .collect();
+        let kinds = Vec::from_iter(KINDS.into_iter().filter(|kind| section.has(kind)));
         // A file may be compiled against a project.
-        if let ["erlang" | "elixir", "mix" | "rebar3"] = kinds[..] {
-            kinds.pop();
-        }
-        let [kind] = kinds[..] else {
-            section.complain(
-                kinds.get(1).unwrap_or(&""),
-                format!(
-                    "a workload has exactly one of {}; this has {}",
-                    KINDS.join(", "),
-                    kinds.len()
-                ),
-            );
+        let ([kind] | [kind @ ("erlang" | "elixir"), "mix" | "rebar3"]) = kinds[..] else {
+            let (all, count) = (KINDS.join(", "), kinds.len());
+            let message = format!("a workload has exactly one of {all}; this has {count}");
+            section.complain(kinds.get(1).unwrap_or(&""), message);
             return None;
         };
-        let what = section
-            .node(kind)?
-            .value()
-            .map(|value| value.to_string())
-            .unwrap_or_default();
-        let is_own_code = matches!(kind, "elixir" | "mix" | "rebar3")
-            || (kind == "erlang" && catalogue::choose(&what, &Runtime::Erlang.names()).is_err());
-        let is_expression = kind.ends_with(EXPRESSION);
-        let is_beam = is_expression || is_own_code || kind == "erlang";
-        let refuse = |keys: &[&str], users: &str| {
-            for key in keys.iter().filter(|key| section.node(key).is_some()) {
-                section.complain(key, format!("`{key}` is only for {users}; remove it"));
-            }
-        };
-        if !is_own_code {
-            refuse(
-                &["call", "args", "clients", "mix", "rebar3"],
-                "a .erl or Elixir file, or a project",
-            );
-        }
-        if !is_own_code && !is_expression {
-            refuse(
-                &["init"],
-                "a .erl or Elixir file, a project or an expression",
-            );
-        }
-        if !is_beam {
-            refuse(
-                &["flags", "erl", "probe", "paths", "peers"],
-                "an Erlang or Elixir workload",
-            );
-        }
-        let is_server = role == RoleKind::Service
-            || ["ready", "load"]
-                .iter()
-                .any(|key| section.node(key).is_some());
-        if is_server {
-            refuse(
-                &["clients"],
-                "a call that is timed, which a server's is not",
-            );
-        } else {
-            refuse(
-                &["stop_signal", "stop_grace"],
-                "a service, or a workload with `ready` or `load`",
-            );
-        }
-        Some(Self {
-            patterns: section.map("metrics", pattern),
+        let mut table = Self {
+            patterns: [].into(),
+            is_server: role == RoleKind::Service || section.has("ready") || section.has("load"),
             section,
             kind,
             role,
             name,
-            is_server,
-        })
+        };
+        table.refuse_keys_of_other_kinds();
+        table.patterns = table.section.map("metrics", pattern);
+        Some(table)
+    }
+
+    fn refuse_keys_of_other_kinds(&self) {
+        let names = Runtime::Erlang.names();
+        let is_builtin = self.kind == "erlang" && catalogue::choose(&self.what(), &names).is_ok();
+        let is_beam = !matches!(self.kind, "native" | "command" | "shell");
+        let is_own_code = is_beam && !is_builtin;
+        let only_for = |users: &str, is_user: bool, keys: &[&str]| {
+            for key in keys.iter().filter(|key| !is_user && self.section.has(key)) {
+                (self.section).complain(key, format!("`{key}` is only for {users}; remove it"));
+            }
+        };
+        only_for(
+            "a .erl or Elixir file, or a project",
+            is_own_code && !self.is_expression(),
+            &["call", "args", "clients", "mix", "rebar3"],
+        );
+        let users = "a .erl or Elixir file, a project or an expression";
+        only_for(users, is_own_code, &["init"]);
+        let keys = ["flags", "erl", "probe", "paths", "peers"];
+        only_for("an Erlang or Elixir workload", is_beam, &keys);
+        let users = "a call that is timed, which a server's is not";
+        only_for(users, !self.is_server, &["clients"]);
+        let users = "a service, or a workload with `ready` or `load`";
+        only_for(users, self.is_server, &["stop_signal", "stop_grace"]);
     }
 
     pub fn is_expression(&self) -> bool {
-        self.kind.ends_with(EXPRESSION)
+        self.kind.ends_with("_expression")
     }
 
-    /// Its program, as written. That of a project is its call.
+    pub fn is_project(&self) -> bool {
+        matches!(self.kind, "mix" | "rebar3")
+    }
+
+    /// The role's program as written, which for a project is its call.
     pub fn what(&self) -> String {
-        let is_project = matches!(self.kind, "mix" | "rebar3");
-        let value = self
-            .section
-            .node(if is_project { "call" } else { self.kind })
-            .and_then(|node| node.value().ok());
+        let key = if self.is_project() { "call" } else { self.kind };
+        let value = self.section.node(key).and_then(|node| node.value().ok());
         value.map(|value| value.to_string()).unwrap_or_default()
+    }
+
+    /// The value that may name a built-in workload, once params are put in.
+    pub fn builtin_name(&self) -> Option<&'a Node> {
+        self.section.node("native").or(self.section.node("erlang"))
+    }
+
+    /// `None` for a command, or for the user's own code.
+    pub fn builtin(&self, params: &Params) -> Read<Option<&'static Builtin>> {
+        let Some(node) = self.builtin_name() else {
+            return Ok(None);
+        };
+        let name = template::expand(&node.text()?, params);
+        let hint = format!(" (or, for a module of your own, \"{name}.erl\")");
+        let (runtime, hint) = match self.kind {
+            "native" => (Runtime::Native, ""),
+            _ if name.ends_with(".erl") => return Ok(None),
+            _ => (Runtime::Erlang, hint.as_str()),
+        };
+        let chosen = catalogue::choose(&name, &runtime.names()).map_err(|cause| cause + hint);
+        Ok(runtime.find(node.at(chosen)?))
     }
 }
 
-fn pattern(field: &Field) -> Read<Regex> {
-    if Metric::named(&field.key).is_of_every_trial() {
-        return Err(field.place.mistake(format!(
-            "`{}` is a metric that spawnscope measures itself; use another name",
-            field.key
-        )));
+fn pattern(Field { key, place, node }: &Field) -> Read<Regex> {
+    if Metric::named(key).is_of_every_trial() {
+        let cause = "is a metric that spawnscope measures itself";
+        return place.refuse(format!("`{key}` {cause}; use another name"));
     }
-    match field.node.at(regex(&field.node.text()?))? {
+    match node.parse(regex)? {
         regex if regex.captures_len() > 1 => Ok(regex),
-        _ => Err((field.node.place).mistake(
+        _ => node.refuse(
             "this pattern has no group; put the number in parentheses, as in 'rate=(\\S+)'",
-        )),
+        ),
     }
 }
 
 pub fn regex(pattern: &str) -> Result<Regex, String> {
     Regex::new(pattern).map_err(|error| {
         let error = error.to_string();
-        let cause = error
-            .lines()
-            .last()
-            .unwrap_or_default()
-            .trim_start_matches("error: ");
+        let cause = error.lines().last().unwrap_or_default();
+        let cause = cause.trim_start_matches("error: ");
         format!("this is not a regular expression: {cause}")
     })
 }

@@ -7,12 +7,12 @@ use super::precision::Goal;
 use super::rates;
 use crate::event::{Overrides, PssRate, SampleRate, Stdin};
 use crate::scenario::keys;
-use crate::scenario::text::document::{Node, Read, Section};
-use crate::scenario::text::mistake::Location;
 use crate::scenario::text::overrides::run_table;
+use crate::scenario::text::{Location, Node, Read, Section};
 use crate::units;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Probe {
     On,
     Off,
@@ -70,42 +70,30 @@ impl Settings {
     pub(in crate::scenario) fn read(top: &Section<'_>, overrides: &Overrides) -> Self {
         let run = run_table(top.node("run"), overrides);
         let run = Section::new(&run, keys::RUN, top.mistakes);
-        let trials = |node: &Node| {
-            node.count()
-                .map(|count| u32::try_from(count).unwrap_or(u32::MAX))
-        };
         let goal = Goal::read(&run);
-        let repeats =
-            (run.get("repeats", trials)).unwrap_or(goal.as_ref().map_or(5, Goal::default_repeats));
+        let repeats = (run.get("repeats", Node::small_count))
+            .unwrap_or(goal.as_ref().map_or(5, Goal::default_repeats));
         if repeats == 0 {
             run.complain("repeats", "with 0 repeats nothing would run; use 1 or more");
         }
+        let warms_each_point = |node: &Node| node.choice(&[("workload", false), ("point", true)]);
         let shell_line = |key| run.get(key, |node| node.text().map(|_| node.clone()));
         Self {
             repeats,
-            warmup: run.get("warmup", trials).unwrap_or(1),
+            warmup: run.get("warmup", Node::small_count).unwrap_or(1),
             timeout: run.get("timeout", Node::duration),
-            memory_limit: run.get("memory_limit", |node| {
-                node.at(units::parse_size(&node.text()?))
-            }),
+            memory_limit: run.parse("memory_limit", units::parse_size),
             cpus: run.list("cpus", |node| node.count().map(|cpu| cpu as usize)),
             seed: run.get("seed", Node::count),
             setup_timeout: run.get("setup_timeout", Node::duration),
-            sample_every: run
-                .get("sample_every", |node| {
-                    node.at(rates::sample_rate(&node.text()?))
-                })
+            sample_every: (run.parse("sample_every", rates::sample_rate))
                 .unwrap_or(rates::DEFAULT_SAMPLE_RATE),
-            pss: (run.get("pss", |node| node.at(rates::pss_rate(&node.text()?))))
-                .unwrap_or(PssRate::Auto),
+            pss: run.parse("pss", rates::pss_rate).unwrap_or(PssRate::Auto),
             command_lines: run.get("command_lines", Node::flag).unwrap_or(true),
             profile: run.get("profile", Node::flag).unwrap_or(false),
             syscalls: overrides.syscalls,
             stdin: overrides.stdin.clone(),
-            warms_each_point: (run.get("warmup_per", |node| {
-                node.choice(&[("workload", false), ("point", true)])
-            }))
-            .unwrap_or(false),
+            warms_each_point: run.get("warmup_per", warms_each_point).unwrap_or(false),
             goal,
             phases: run.list("phases", Node::text),
             files: run.list("files", travelling_file),
@@ -122,13 +110,11 @@ impl Settings {
 
 fn travelling_file(node: &Node) -> Read<(String, Location)> {
     let path = node.text()?;
-    if Path::new(&path)
-        .components()
-        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-    {
-        return Ok((path, node.place.clone()));
+    let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+    match Path::new(&path).components().all(stays_inside) {
+        true => Ok((path, node.place.clone())),
+        false => node.refuse(format!(
+            "`{path}` is outside the scenario's folder, so it cannot travel; copy or link it there"
+        )),
     }
-    Err(node.place.mistake(format!(
-        "`{path}` is outside the scenario's folder, so it cannot travel; copy or link it there"
-    )))
 }

@@ -3,15 +3,19 @@
 use std::cell::Cell;
 
 use crate::event::Value;
+use crate::scenario::checking::curves::BACKWARDS;
 use crate::scenario::checking::limits::MOST_TRIALS;
-use crate::scenario::text::document::{Node, Read, Section, Shape};
-use crate::scenario::text::mistake::Mistake;
+use crate::scenario::text::{Node, Read, Section, Shape};
 use crate::units::{self, Unit};
+
+const SIZES: [(u64, &str); 3] = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")];
+const TIMES: [(u64, &str); 3] = [(1_000_000_000, "s"), (1_000_000, "ms"), (1000, "us")];
 
 /// The range's values; one more than [`MOST_TRIALS`] if it has too many. `count` grows by the
 /// number of values worked out, including those that round to the same one.
 pub fn values(section: &Section<'_>, count: &Cell<usize>) -> Read<Vec<Value>> {
     let range = Range::read(section)?;
+    let Range { from, to, growth } = &range;
     if let Some(values) = range.exact_values() {
         count.update(|count| count + values.len());
         return Ok(values);
@@ -20,37 +24,20 @@ pub fn values(section: &Section<'_>, count: &Cell<usize>) -> Read<Vec<Value>> {
     count.update(|count| count + numbers.len());
     let is_stuck = numbers.is_empty()
         || numbers.windows(2).any(|pair| pair[0] == pair[1])
-        || (range.from.is_integer && range.from.scaled(0) != Some(range.from.number as i128));
+        || (from.is_integer && from.scaled(0) != Some(from.number as i128));
     if is_stuck && numbers.len() <= MOST_TRIALS {
-        return Err(mistake_at(
-            section,
-            "from",
+        return section.place("from").refuse(
             "these numbers have too many digits to be stepped through exactly; write the values as a list",
-        ));
+        );
     }
     // Between whole bounds, a factor such as 1.5 is meant to give whole numbers.
-    let is_whole =
-        matches!(range.growth, Growth::Factor(_)) && range.from.is_integer && range.to.is_integer;
-    let mut values: Vec<Value> = numbers
-        .into_iter()
-        .map(|number| {
-            with_unit(
-                if is_whole { number.round() } else { number },
-                range.from.unit,
-            )
-        })
-        .collect();
+    let is_whole = matches!(growth, Growth::Factor(_)) && from.is_integer && to.is_integer;
+    let value = |number: f64| with_unit(if is_whole { number.round() } else { number }, from.unit);
+    let mut values = Vec::from_iter(numbers.into_iter().map(value));
     if values.len() <= MOST_TRIALS {
         values.dedup();
     }
     Ok(values)
-}
-
-fn mistake_at(section: &Section<'_>, key: &str, message: &str) -> Mistake {
-    section
-        .node(key)
-        .map_or(section.place, |node| &node.place)
-        .mistake(message)
 }
 
 struct Range {
@@ -65,177 +52,129 @@ enum Growth {
 }
 
 /// A bound or a step. Durations are in seconds, and sizes in bytes.
-#[derive(Clone)]
 struct Amount {
     number: f64,
     /// The same in decimal digits, which are exact where `number` is not.
     digits: String,
     unit: Unit,
-    /// It was written as a TOML integer.
+    /// Whether it was written as a TOML integer.
     is_integer: bool,
 }
 
 impl Amount {
     fn read(node: &Node) -> Read<Self> {
         let (number, text) = (node.quantity()?, node.text()?);
-        let (unit, digits) = match (node.value()?, units::parse_duration(&text)) {
-            (Value::Int(whole), _) => (Unit::Plain, whole.to_string()),
-            _ if node.number().is_ok() => {
-                let whole = text.trim().parse::<i64>();
-                (
-                    Unit::Plain,
-                    whole.map_or(number.to_string(), |whole| whole.to_string()),
-                )
-            }
-            (_, Ok(time)) => (
-                Unit::Seconds,
-                format!("{}.{:09}", time.as_secs(), time.subsec_nanos()),
-            ),
-            _ => (Unit::Bytes, number.to_string()),
+        let (unit, digits) = match (node.value()?, text.trim().parse::<i64>()) {
+            (Value::Int(whole), _) | (_, Ok(whole)) => (Unit::Plain, whole.to_string()),
+            _ if node.number().is_ok() => (Unit::Plain, number.to_string()),
+            _ => match units::parse_duration(&text).map(|it| (it.as_secs(), it.subsec_nanos())) {
+                Ok((seconds, nanoseconds)) => {
+                    (Unit::Seconds, format!("{seconds}.{nanoseconds:09}"))
+                }
+                Err(_) => (Unit::Bytes, number.to_string()),
+            },
         };
         Ok(Self {
             number,
             digits,
             unit,
-            is_integer: matches!(
-                node.shape,
-                Shape::Scalar(Value::Int(_)) | Shape::Spelled(Value::Int(_), _)
-            ),
+            is_integer: matches!(node.shape, Shape::Scalar(Value::Int(_))),
         })
     }
 
     /// One of the unit that a bound is written in: 1 ms for "250ms", and 1 for a bare number.
     fn one_unit_of(node: &Node) -> Read<Self> {
         let text = node.text()?;
-        let unit = match node.number() {
-            Ok(_) => "",
-            Err(_) => text
-                .rsplit(|c: char| c.is_ascii_digit())
-                .next()
-                .unwrap_or_default(),
-        };
-        Self::read(&Node::scalar(Value::Text(format!("1{unit}")), &node.place))
+        let unit = text.rsplit(|c: char| c.is_ascii_digit()).next();
+        let unit = unit.filter(|_| node.number().is_err()).unwrap_or_default();
+        Self::read(&Node::of_text(&format!("1{unit}"), &node.place))
     }
 
-    fn decimals(&self) -> usize {
-        self.digits
-            .split_once('.')
-            .map_or(0, |(_, fraction)| fraction.len())
+    fn whole_and_fraction(&self) -> (&str, &str) {
+        self.digits.split_once('.').unwrap_or((&self.digits, ""))
     }
 
     /// The amount times 10 to the power of `decimals`; `None` if that is too large.
     fn scaled(&self, decimals: usize) -> Option<i128> {
-        let (whole, fraction) = self.digits.split_once('.').unwrap_or((&self.digits, ""));
+        let (whole, fraction) = self.whole_and_fraction();
         format!("{whole}{fraction:0<decimals$}").parse().ok()
     }
 }
 
 impl Range {
     fn read(section: &Section<'_>) -> Read<Self> {
-        let wrong = |key, message| Err(mistake_at(section, key, message));
+        let refuse = |key, message| section.place(key).refuse(message);
         let (Some(first), Some(last)) = (section.node("from"), section.node("to")) else {
-            return wrong(
-                "",
-                "a range needs `from` and `to`, as in { from = 1, to = 8, step = 1 }",
-            );
+            return section
+                .place("")
+                .refuse("a range needs `from` and `to`, as in { from = 1, to = 8, step = 1 }");
         };
         let (from, to) = (Amount::read(first)?, Amount::read(last)?);
         let optional = |key| section.node(key).map(Amount::read).transpose();
-        let (step, factor) = (optional("step")?, optional("factor")?);
-        let has_unit = |unit| {
-            [&from, &to]
-                .into_iter()
-                .chain(&step)
-                .any(|amount| amount.unit == unit)
-        };
-        if has_unit(Unit::Seconds) && has_unit(Unit::Bytes) {
-            return wrong(
-                "",
-                "this range mixes a duration with a size; use one kind of unit",
-            );
-        }
+        let (step, factor) = (optional("step")?, optional("factor")?.map(|it| it.number));
+        let units = [from.unit, to.unit, step.as_ref().unwrap_or(&from).unit];
         let is_backwards = to.number < from.number
             || (from.is_integer && to.is_integer && to.scaled(0) < from.scaled(0));
-        let has_durations = has_unit(Unit::Seconds);
-        let growth = match (step, factor.map(|factor| factor.number)) {
-            _ if is_backwards => {
-                return wrong(
-                    "to",
-                    "this range ends before it starts; swap `from` and `to`",
-                );
-            }
-            (Some(_), Some(_)) => {
-                return wrong(
-                    "factor",
-                    "a range has a `step` or a `factor`, not both; remove one",
-                );
-            }
-            (Some(step), _) if step.number <= 0.0 => {
-                return wrong(
-                    "step",
-                    "with this step the range never ends; use one above 0",
-                );
-            }
-            (Some(step), _)
-                if has_durations
-                    && step.unit == Unit::Plain
-                    && from.number < to.number
-                    && from.number + step.number > to.number + 1e-10 =>
-            {
-                return wrong(
-                    "step",
-                    "a step with no unit is in seconds, and this one passes `to` at once; give it a unit, such as \"1ms\"",
-                );
-            }
-            (_, Some(factor)) if factor <= 1.0 => {
-                return wrong(
-                    "factor",
-                    "with this factor the range never grows; use one above 1",
-                );
-            }
-            (_, Some(_)) if from.number <= 0.0 => {
-                return wrong(
-                    "from",
-                    "a range with a `factor` cannot start from 0 or below; start above 0, or use a `step`",
-                );
-            }
-            (_, Some(factor)) => Growth::Factor(factor),
-            (Some(step), None) => Growth::Step(step),
-            (None, None) => Growth::Step(default_step(first, last)?),
+        let is_meant_as_less_than_seconds = |step: &Amount| {
+            (units.contains(&Unit::Seconds) && step.unit == Unit::Plain && from.number < to.number)
+                && from.number + step.number > to.number + 1e-10
         };
+        let growth = match (step, factor) {
+            _ if units.contains(&Unit::Seconds) && units.contains(&Unit::Bytes) => refuse(
+                "",
+                "this range mixes a duration with a size; use one kind of unit",
+            ),
+            _ if is_backwards => refuse("to", BACKWARDS),
+            (Some(_), Some(_)) => refuse(
+                "factor",
+                "a range has a `step` or a `factor`, not both; remove one",
+            ),
+            (Some(step), _) if step.number <= 0.0 => refuse(
+                "step",
+                "with this step the range never ends; use one above 0",
+            ),
+            (Some(step), _) if is_meant_as_less_than_seconds(&step) => refuse(
+                "step",
+                "a step with no unit is in seconds, and this one passes `to` at once; give it a unit, such as \"1ms\"",
+            ),
+            (_, Some(..=1.0)) => refuse(
+                "factor",
+                "with this factor the range never grows; use one above 1",
+            ),
+            (_, Some(_)) if from.number <= 0.0 => refuse(
+                "from",
+                "a range with a `factor` cannot start from 0 or below; start above 0, or use a `step`",
+            ),
+            (_, Some(factor)) => Ok(Growth::Factor(factor)),
+            (Some(step), None) => Ok(Growth::Step(step)),
+            (None, None) => default_step(first, last).map(Growth::Step),
+        }?;
         Ok(Self { from, to, growth })
     }
 
-    /// In integer arithmetic. `None` for a factor that is not whole, and for numbers that do not fit.
+    /// The values by integer arithmetic. `None` for a factor that is not whole, and for numbers
+    /// that do not fit.
     fn exact_values(&self) -> Option<Vec<Value>> {
-        let mut decimals = self.from.decimals().max(self.to.decimals());
         let (step, factor) = match &self.growth {
-            Growth::Step(step) => {
-                decimals = decimals.max(step.decimals());
-                (step.scaled(decimals)?, 1)
-            }
-            Growth::Factor(factor) if factor.fract() == 0.0 => (0, *factor as i128),
+            Growth::Step(step) => (Some(step), 1),
+            Growth::Factor(factor) if factor.fract() == 0.0 => (None, *factor as i128),
             Growth::Factor(_) => return None,
         };
+        let amounts = [&self.from, &self.to].into_iter().chain(step);
+        let decimals = amounts.map(|it| it.whole_and_fraction().1.len()).max()?;
         let (from, to) = (self.from.scaled(decimals)?, self.to.scaled(decimals)?);
-        let one = 10_i128.checked_pow(decimals as u32)?;
+        let step = step.map_or(Some(0), |step| step.scaled(decimals))?;
+        let (one, unit) = (10_i128.checked_pow(decimals as u32)?, self.from.unit);
         let value = |scaled: i128| match i64::try_from(scaled / one) {
-            Ok(whole) if scaled % one == 0 && self.from.unit == Unit::Plain => {
-                Some(Value::Int(whole))
-            }
+            Ok(whole) if scaled % one == 0 && unit == Unit::Plain => Some(Value::Int(whole)),
             _ => Some(with_unit(
                 format!("{scaled}e-{decimals}").parse().ok()?,
-                self.from.unit,
+                unit,
             )),
         };
-        let all = std::iter::successors(Some(from), |scaled| {
-            scaled.checked_mul(factor)?.checked_add(step)
-        });
-        let values: Vec<Value> = all
-            .take_while(|scaled| *scaled <= to)
-            .take(MOST_TRIALS + 1)
-            .map(value)
-            .collect::<Option<_>>()?;
+        let next = |scaled: &i128| scaled.checked_mul(factor)?.checked_add(step);
+        let all = std::iter::successors(Some(from), next).take_while(|scaled| *scaled <= to);
+        let values: Vec<Value> = Option::from_iter(all.take(MOST_TRIALS + 1).map(value))?;
         let are_distinct = values.windows(2).all(|pair| pair[0] != pair[1]);
         (are_distinct && !values.is_empty()).then_some(values)
     }
@@ -246,73 +185,39 @@ impl Range {
             Growth::Factor(factor) => self.from.number * factor.powi(index),
         };
         // Twelve digits, so that 0.1 + 0.2 lands on 0.3.
-        let tidy = |number: f64| {
-            if number.fract() == 0.0 {
-                number
-            } else {
-                format!("{number:.11e}").parse().unwrap_or(number)
-            }
+        let tidy = |number: f64| match number.fract() {
+            0.0 => number,
+            _ => format!("{number:.11e}").parse().unwrap_or(number),
         };
-        (0..=MOST_TRIALS as i32)
-            .map(|index| tidy(nth(index)))
-            .take_while(|number| *number <= self.to.number)
-            .collect()
+        let all = (0..=MOST_TRIALS as i32).map(nth).map(tidy);
+        all.take_while(|number| *number <= self.to.number).collect()
     }
 }
 
 /// One of the smaller of the bounds' units. A bare 0 has no unit to offer.
 fn default_step(first: &Node, last: &Node) -> Read<Amount> {
     let (of_first, of_last) = (Amount::one_unit_of(first)?, Amount::one_unit_of(last)?);
-    if first.number() == Ok(0.0) {
-        return Ok(of_last);
+    let lacks_unit = "only the other end of this range has a unit; give this end one too";
+    let is_mixed = of_first.unit != of_last.unit && of_first.number != of_last.number;
+    match of_first.unit {
+        _ if first.number() == Ok(0.0) => Ok(of_last),
+        Unit::Plain if is_mixed => first.refuse(lacks_unit),
+        _ if is_mixed => last.refuse(lacks_unit),
+        _ if of_first.number <= of_last.number => Ok(of_first),
+        _ => Ok(of_last),
     }
-    if of_first.unit != of_last.unit && of_first.number != of_last.number {
-        let bare = if of_first.unit == Unit::Plain {
-            first
-        } else {
-            last
-        };
-        return Err(bare
-            .place
-            .mistake("only the other end of this range has a unit; give this end one too"));
-    }
-    Ok(if of_first.number <= of_last.number {
-        of_first
-    } else {
-        of_last
-    })
 }
 
 /// A size or duration is written in the largest unit of which it is a whole number.
 fn with_unit(number: f64, unit: Unit) -> Value {
-    let largest_exact = |amount: u64, steps: &[(u64, &str)]| {
-        let (step, name) = steps
-            .iter()
-            .find(|(step, _)| amount.is_multiple_of(*step))
-            .unwrap_or(&(1, ""));
-        Value::Text(format!("{}{name}", amount / step))
+    let (amount, larger, smallest) = match unit {
+        Unit::Bytes => (number as u64, SIZES, "B"),
+        Unit::Seconds => ((number * 1e9).round() as u64, TIMES, "ns"),
+        _ => return Value::from_number(number),
     };
-    match unit {
-        Unit::Bytes => largest_exact(
-            number as u64,
-            &[
-                (1 << 30, "GiB"),
-                (1 << 20, "MiB"),
-                (1 << 10, "KiB"),
-                (1, "B"),
-            ],
-        ),
-        Unit::Seconds => largest_exact(
-            (number * 1e9).round() as u64,
-            &[
-                (1_000_000_000, "s"),
-                (1_000_000, "ms"),
-                (1000, "us"),
-                (1, "ns"),
-            ],
-        ),
-        _ => Value::from_number(number),
-    }
+    let exact = (larger.into_iter()).find(|(step, _)| amount.is_multiple_of(*step));
+    let (step, name) = exact.unwrap_or((1, smallest));
+    Value::Text(format!("{}{name}", amount / step))
 }
 
 #[cfg(test)]
@@ -320,8 +225,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::scenario::text::mistake::{Location, Mistakes};
-    use crate::scenario::{keys, text::syntax};
+    use crate::scenario::keys;
+    use crate::scenario::text::{Location, Mistakes, syntax};
 
     /// The values as a command would get them, and how many were worked out.
     fn expand(fields: &str) -> Result<(Vec<String>, usize), String> {

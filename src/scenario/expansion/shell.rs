@@ -7,19 +7,21 @@
 use super::template::{self, Piece};
 use crate::event::Params;
 use crate::scenario::checking::limits::LONGEST_SHELL_LINE;
+use crate::scenario::text::{Node, Read};
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ShellLine {
     pub line: String,
     pub variables: Vec<(String, String)>,
 }
 
 impl ShellLine {
-    pub fn expand(text: &str, params: &Params) -> Result<Self, String> {
-        let mut expanded = Self {
-            line: String::new(),
-            variables: Vec::new(),
-        };
+    pub(in crate::scenario) fn read(node: &Node, params: &Params) -> Read<Self> {
+        node.parse(|text| Self::expand(text, params))
+    }
+
+    fn expand(text: &str, params: &Params) -> Result<Self, String> {
+        let mut expanded = Self::default();
         let mut pieces = template::pieces(text, params).into_iter().peekable();
         while let Some(piece) = pieces.next() {
             let precedes_redirection =
@@ -39,18 +41,10 @@ impl ShellLine {
 
     fn insert(&mut self, value: String, precedes_redirection: bool) -> Result<(), String> {
         // Written in place, even a harmless value could join its neighbour: `{n}>out`, or `$d{n}`.
-        let follows_variable = self
-            .line
-            .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
-            .ends_with('$');
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let would_join = (precedes_redirection && context_after(&self.line) == Context::Bare)
-            || follows_variable;
-        if !would_join
-            && !value.is_empty()
-            && value
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "._-+/:".contains(c))
-        {
+            || self.line.trim_end_matches(is_in_name).ends_with('$');
+        if !would_join && is_plain_word(&value) {
             self.line.push_str(&value);
             return Ok(());
         }
@@ -59,21 +53,22 @@ impl ShellLine {
             Context::Bare => format!("\"${{{name}}}\""),
             Context::Double | Context::Document => format!("${{{name}}}"),
             Context::Single => format!("'\"${{{name}}}\"'"),
-            Context::Arithmetic => {
-                return Err(format!(
-                    "`{value}` is not a number, and stands in shell arithmetic; use a number"
-                ));
-            }
-            Context::QuotedDocument => {
-                return Err(format!(
-                    "`{value}` cannot be put into a quoted here-document; take the quotes off its delimiter"
-                ));
-            }
+            Context::Arithmetic => Err(format!(
+                "`{value}` is not a number, and stands in shell arithmetic; use a number"
+            ))?,
+            Context::QuotedDocument => Err(format!(
+                "`{value}` cannot be put into a quoted here-document; take the quotes off its delimiter"
+            ))?,
         };
         self.line.push_str(&reference);
         self.variables.push((name, value));
         Ok(())
     }
+}
+
+/// Whether a shell takes the text as one word, in any quoting.
+fn is_plain_word(text: &str) -> bool {
+    !text.is_empty() && (text.chars()).all(|c| c.is_ascii_alphanumeric() || "._-+/:".contains(c))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,10 +89,8 @@ fn context_after(line: &str) -> Context {
     let mut rest = line;
     while let Some(next) = rest.chars().next() {
         let (context, closer) = open.last().copied().unwrap_or((Bare, ""));
-        let starts_word = line[..line.len() - rest.len()]
-            .chars()
-            .next_back()
-            .is_none_or(char::is_whitespace);
+        let before = &line[..line.len() - rest.len()];
+        let starts_word = before.is_empty() || before.ends_with(char::is_whitespace);
         let mut length = next.len_utf8();
         let mut enter = |context, opener: &str, closer| {
             open.push((context, closer));
@@ -118,31 +111,20 @@ fn context_after(line: &str) -> Context {
             (Bare, '"') => enter(Double, "\"", "\""),
             (Bare, '#') if starts_word => length = rest.find('\n').unwrap_or(rest.len()),
             (Bare, '<') if rest.starts_with("<<") => {
-                let word = rest[2..]
-                    .trim_start_matches('-')
-                    .split_whitespace()
-                    .next()
-                    .unwrap_or_default();
-                let delimiter = word.trim_matches(['\'', '"', '\\']);
-                document = Some((
-                    if word == delimiter {
-                        Document
-                    } else {
-                        QuotedDocument
-                    },
-                    delimiter,
-                ));
+                let mut words = rest[2..].trim_start_matches('-').split_whitespace();
+                let word = words.next().unwrap_or_default();
+                document = match word.trim_matches(['\'', '"', '\\']) {
+                    delimiter if delimiter == word => Some((Document, delimiter)),
+                    delimiter => Some((QuotedDocument, delimiter)),
+                };
                 length = 2;
             }
-            (Bare, '\n') => {
-                if let Some((kind, delimiter)) = document.take() {
-                    let body = rest
-                        .split_inclusive('\n')
-                        .take_while(|line| line.trim() != delimiter || !line.ends_with('\n'));
-                    length = body.map(str::len).sum::<usize>().max(1);
-                    if length == rest.len() {
-                        return kind;
-                    }
+            (Bare, '\n') if let Some((kind, delimiter)) = document.take() => {
+                let is_body = |line: &&str| line.trim() != delimiter || !line.ends_with('\n');
+                let body = rest.split_inclusive('\n').take_while(is_body);
+                length = body.map(str::len).sum::<usize>().max(1);
+                if length == rest.len() {
+                    return kind;
                 }
             }
             _ => {}
@@ -171,22 +153,15 @@ mod tests {
             ": <<END\nit's\nEND\nprintf %s {v}",
         ] {
             let shell = ShellLine::expand(line, &params).unwrap();
-            let output = std::process::Command::new("sh")
-                .args(["-c", &shell.line])
-                .envs(shell.variables)
-                .output()
-                .unwrap();
-            assert_eq!(
-                String::from_utf8_lossy(&output.stdout).trim_end(),
-                nasty,
-                "{line}"
-            );
+            let mut sh = std::process::Command::new("sh");
+            let output = sh.args(["-c", &shell.line]).envs(shell.variables).output();
+            let printed = String::from_utf8(output.unwrap().stdout).unwrap();
+            assert_eq!(printed.trim_end(), nasty, "{line}");
         }
         let five = Params::from([("n".to_owned(), Value::Int(5))]);
+        let shell = ShellLine::expand("seq {n}>out $d{n} {n}", &five);
         assert_eq!(
-            ShellLine::expand("seq {n}>out $d{n} {n}", &five)
-                .unwrap()
-                .line,
+            shell.unwrap().line,
             r#"seq "${SPAWNSCOPE_PARAM_1}">out $d"${SPAWNSCOPE_PARAM_2}" 5"#
         );
         assert!(ShellLine::expand("echo $(( {v} + 1 ))", &params).is_err());

@@ -10,9 +10,10 @@ use super::range;
 use crate::event::{HOST, Value, WORKLOAD};
 use crate::scenario::checking::limits::{MOST_PARAMS, MOST_RANGE_VALUES, MOST_TRIALS};
 use crate::scenario::keys;
-use crate::scenario::text::document::{Field, Node, Read, Section, Shape};
-use crate::scenario::text::mistake::{Location, Mistakes};
-use crate::scenario::text::{literal, syntax};
+use crate::scenario::text::{
+    Field, HAS_NUL, Location, Mistakes, Node, Read, Section, Shape, literal, syntax,
+};
+use crate::text;
 
 #[derive(Debug, Clone)]
 pub struct Sweep {
@@ -68,16 +69,13 @@ impl<'a> SweepReader<'a> {
     pub fn read_all(&self, section: &Section<'_>) -> Option<Sweeps> {
         let mut sweeps = Sweeps::new();
         let fields = section.get("params", Node::fields).unwrap_or_default();
-        for field in fields
-            .iter()
-            .filter(|field| self.mistakes.keep(check_name(field)).is_some())
-        {
+        for field in fields {
+            if self.mistakes.keep(check_name(field)).is_none() {
+                continue;
+            }
             if sweeps.len() == MOST_PARAMS {
-                self.mistakes.add(
-                    field
-                        .place
-                        .mistake("this table has over 1,000 params, which is the limit; use fewer"),
-                );
+                let message = "this table has over 1,000 params, which is the limit; use fewer";
+                self.mistakes.add(&field.place, message);
                 return None;
             }
             let values = self.mistakes.keep(self.values(&field.node));
@@ -85,10 +83,8 @@ impl<'a> SweepReader<'a> {
                 return None;
             }
             let stand_in = || vec![ParamValue::plain(Value::Int(1), &field.node.place)];
-            sweeps.insert(
-                field.key.clone(),
-                Sweep::new(field.place.clone(), values.unwrap_or_else(stand_in)),
-            );
+            let sweep = Sweep::new(field.place.clone(), values.unwrap_or_else(stand_in));
+            sweeps.insert(field.key.clone(), sweep);
         }
         Some(sweeps)
     }
@@ -97,16 +93,10 @@ impl<'a> SweepReader<'a> {
     pub fn typed(&self, name: &str, typed: &str) -> Option<Sweep> {
         let place = Location::Option(format!("--set {name}={typed}").into());
         let parse = |text: &str| syntax::parse_value(text, &place);
-        let part = |text: &str| {
-            parse(text.trim())
-                .unwrap_or_else(|| Node::scalar(Value::Text(text.trim().to_owned()), &place))
-        };
-        let node = parse(typed.trim())
-            .or_else(|| parse(&format!("[{typed}]")))
-            .unwrap_or_else(|| Node {
-                place: place.clone(),
-                shape: Shape::List(typed.split(',').map(part).collect()),
-            });
+        let part = |text: &str| parse(text.trim()).unwrap_or(Node::of_text(text.trim(), &place));
+        let parts = || Node::new(Shape::List(typed.split(',').map(part).collect()), &place);
+        let whole = parse(typed.trim()).or_else(|| parse(&format!("[{typed}]")));
+        let node = whole.unwrap_or_else(parts);
         let values = self.mistakes.keep(self.values(&node))?;
         Some(Sweep::new(place, values))
     }
@@ -118,29 +108,23 @@ impl<'a> SweepReader<'a> {
         let section = Section::new(node, keys::RANGE, self.mistakes);
         let values = range::values(&section, &self.range_values)?;
         if self.range_values.get() > MOST_RANGE_VALUES {
-            return Err(node.place.mistake(
-                "with this one the ranges have over 500,000 values in all, which is the limit; use fewer ranges, or larger steps",
-            ));
+            return node.refuse(                "with this one the ranges have over 500,000 values in all, which is the limit; use fewer ranges, or larger steps",);
         }
         if values.len() > MOST_TRIALS {
-            return Err(node.place.mistake(
-                "this range has over 100,000 values, which is the limit on trials; use a larger step",
-            ));
+            return node.refuse(                "this range has over 100,000 values, which is the limit on trials; use a larger step",);
         }
-        Ok(values
-            .into_iter()
-            .map(|value| ParamValue::plain(value, &node.place))
-            .collect())
+        let plain = |value| ParamValue::plain(value, &node.place);
+        Ok(values.into_iter().map(plain).collect())
     }
 }
 
 fn check_name(Field { key, place, .. }: &Field) -> Read<()> {
     match key.as_str() {
-        WORKLOAD | HOST => Err(place.mistake(format!(
+        WORKLOAD | HOST => place.refuse(format!(
             "`{key}` is a param that spawnscope sets itself; use another name"
-        ))),
+        )),
         _ if key.is_empty() || key.contains(['{', '}', '=']) => {
-            Err(place.mistake("a param's name cannot be empty or hold a brace or `=`; rename it"))
+            place.refuse("a param's name cannot be empty or hold a brace or `=`; rename it")
         }
         _ => Ok(()),
     }
@@ -148,13 +132,10 @@ fn check_name(Field { key, place, .. }: &Field) -> Read<()> {
 
 impl Sweep {
     fn new(place: Location, values: Vec<ParamValue>) -> Self {
-        let length: usize = values
-            .iter()
-            .map(|item| text_length(item.as_written()))
-            .sum();
+        let lengths = values.iter().map(|item| text_length(item.as_written()));
         Self {
             place,
-            mean_length: length.div_ceil(values.len().max(1)),
+            mean_length: lengths.sum::<usize>().div_ceil(values.len().max(1)),
             values: Rc::new(values),
         }
     }
@@ -167,28 +148,16 @@ impl Sweep {
                 && !text.contains([',', '"', '\'', '#', '\n'])
                 && syntax::parse_value(text, &Location::Nowhere).is_none()
         };
-        let all_bare = self
-            .values
-            .iter()
-            .all(|item| matches!(&item.value, Value::Text(text) if is_bare(text)));
-        let parts = self.values.iter().map(|item| {
-            if all_bare {
-                item.value.to_string()
-            } else {
-                literal::spelled_toml(&item.value, item.as_written(), &|_, _| true).to_string()
-            }
-        });
-        let typed = parts.collect::<Vec<_>>().join(", ");
-        if matches!(
-            self.values[..],
-            [ParamValue {
-                value: Value::List(_),
-                ..
-            }]
-        ) {
-            format!("[{typed}]")
-        } else {
-            typed
+        let values = || self.values.iter().map(|item| &item.value);
+        if values().all(|value| matches!(value, Value::Text(text) if is_bare(text))) {
+            return text::join(values(), ", ");
+        }
+        let toml =
+            |it: &ParamValue| literal::spelled_toml(&it.value, it.as_written(), &|_, _| true);
+        let typed = text::join(self.values.iter().map(toml), ", ");
+        match &self.values[..] {
+            [only] if matches!(only.value, Value::List(_)) => format!("[{typed}]"),
+            _ => typed,
         }
     }
 }
@@ -205,9 +174,7 @@ fn text_length(value: &Value) -> usize {
 fn list(node: &Node) -> Read<Vec<ParamValue>> {
     let nodes = node.items();
     if nodes.is_empty() {
-        return Err(node
-            .place
-            .mistake("this list is empty, so nothing would run; give it a value"));
+        return node.refuse("this list is empty, so nothing would run; give it a value");
     }
     let values: Vec<Value> = nodes.iter().map(Node::value).collect::<Read<_>>()?;
     let among_fractions = values.iter().any(|value| matches!(value, Value::Float(_)));
@@ -216,14 +183,11 @@ fn list(node: &Node) -> Read<Vec<ParamValue>> {
     for (node, value) in nodes.iter().zip(values) {
         let written = node.as_written(&value, among_fractions);
         if written.to_string().contains('\0') {
-            return Err(node
-                .place
-                .mistake("this text holds a NUL character; remove it"));
+            return node.refuse(HAS_NUL);
         }
         if !seen.insert(written.clone()) {
-            return Err(node.place.mistake(format!(
-                "`{written}` is in this list twice; remove one, and use `repeats` for more trials"
-            )));
+            let cure = "remove one, and use `repeats` for more trials";
+            return node.refuse(format!("`{written}` is in this list twice; {cure}"));
         }
         items.push(ParamValue {
             spelled: Some(written).filter(|written| *written != value),
@@ -245,9 +209,7 @@ fn list(node: &Node) -> Read<Vec<ParamValue>> {
 }
 
 pub fn combination_count(sweeps: &Sweeps) -> usize {
-    sweeps
-        .values()
-        .fold(1, |count, sweep| count.saturating_mul(sweep.values.len()))
+    (sweeps.values().map(|sweep| sweep.values.len())).fold(1, usize::saturating_mul)
 }
 
 /// One value of each param.
@@ -260,10 +222,8 @@ pub fn combinations(sweeps: &Sweeps) -> impl Iterator<Item = Combination<'_>> {
         let mut period = count;
         let picks = sweeps.iter().map(|(name, sweep)| {
             period /= sweep.values.len();
-            (
-                name.as_str(),
-                &sweep.values[index / period % sweep.values.len()],
-            )
+            let pick = index / period % sweep.values.len();
+            (name.as_str(), &sweep.values[pick])
         });
         picks.collect()
     })

@@ -19,26 +19,17 @@ pub fn pieces<'a>(mut text: &'a str, params: &'a Params) -> Vec<Piece<'a>> {
         let named = |(name, value): (&'a String, &'a Value)| {
             Some((after.strip_prefix(name.as_str())?.strip_prefix('}')?, value))
         };
-        let Some((rest, value)) = params
-            .iter()
-            .find_map(named)
-            .filter(|_| !before.ends_with('$'))
-        else {
+        let found = params.iter().find_map(named);
+        let Some((rest, value)) = found.filter(|_| !before.ends_with('$')) else {
             continue;
         };
-        text = match (before.strip_suffix('{'), rest.strip_prefix('}')) {
-            (Some(before), Some(beyond)) => {
-                pieces.extend([
-                    Piece::Literal(before),
-                    Piece::Literal(&text[open..text.len() - rest.len()]),
-                ]);
-                beyond
-            }
-            _ => {
-                pieces.extend([Piece::Literal(before), Piece::Placeholder(value)]);
-                rest
-            }
+        let escaped = Piece::Literal(&text[open..text.len() - rest.len()]);
+        let (before, piece, beyond) = match (before.strip_suffix('{'), rest.strip_prefix('}')) {
+            (Some(before), Some(beyond)) => (before, escaped, beyond),
+            _ => (before, Piece::Placeholder(value), rest),
         };
+        pieces.extend([Piece::Literal(before), piece]);
+        text = beyond;
         searched = 0;
     }
     pieces.push(Piece::Literal(text));
@@ -60,9 +51,7 @@ pub fn whole<'a>(text: &str, params: &'a Params) -> Option<&'a Value> {
 
 pub fn mentions(text: &str, name: &str) -> bool {
     let params = Params::from([(name.to_owned(), Value::Int(0))]);
-    pieces(text, &params)
-        .iter()
-        .any(|piece| matches!(piece, Piece::Placeholder(_)))
+    (pieces(text, &params).iter()).any(|piece| matches!(piece, Piece::Placeholder(_)))
 }
 
 #[cfg(test)]

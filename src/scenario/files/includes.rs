@@ -27,9 +27,7 @@ pub fn headers_of(file: &str, folder: &Path) -> Vec<String> {
         next += 1;
     }
     let headers = found.iter().skip(1);
-    headers
-        .map(|path| path.to_string_lossy().into_owned())
-        .collect()
+    headers.map(|path| path.display().to_string()).collect()
 }
 
 /// The names in `-include` and `-include_lib` lines.

@@ -72,9 +72,8 @@ impl Project {
 
     /// From the scenario's folder.
     pub fn manifest(&self) -> String {
-        text(&simplified(
-            &Path::new(&self.folder).join(self.tool.manifest()),
-        ))
+        let path = Path::new(&self.folder).join(self.tool.manifest());
+        simplified(&path).display().to_string()
     }
 
     pub fn describe(&self) -> String {
@@ -106,7 +105,7 @@ impl Project {
                 if path.ends_with("mix.exs") && part == Part::Own {
                     pending.extend(references(base, &path));
                 }
-                files.push(text(&path));
+                files.push(path.display().to_string());
             }
             for entry in fs::read_dir(&real).into_iter().flatten().flatten() {
                 let name = entry.file_name().to_string_lossy().into_owned();
@@ -158,8 +157,4 @@ fn references(base: &Path, manifest: &Path) -> Vec<(PathBuf, Part)> {
         _ => None,
     });
     referred.collect()
-}
-
-fn text(path: &Path) -> String {
-    path.to_string_lossy().into_owned()
 }

@@ -1,20 +1,20 @@
 //! Reading a scenario from disk with the files it names, and laying those out again elsewhere.
 
 use std::collections::HashSet;
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::includes::{headers_of, simplified};
 use super::project::Extent;
-use super::travelling::{Bundle, Refusal};
+use super::travelling::{Bundle, OVER_LIMIT};
 use crate::event::{Header, Overrides, RunKind, Source, SourceFile};
 use crate::failure::{self, Failure, cause};
-use crate::scenario::text::mistake::{Location, Mistakes};
-use crate::scenario::{Role, Scenario, bundled};
+use crate::scenario::text::{Location, Mistakes};
+use crate::scenario::{Code, Role, Scenario, bundled};
 use crate::text;
 
 const MOST_LEVELS_UP: usize = 32;
@@ -27,38 +27,34 @@ pub fn find(name: &str) -> failure::Result<Source> {
         return Ok(inline(name, bundled.text));
     }
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(LARGEST_SCENARIO + 1).read_to_end(&mut bytes))
-        .map_err(|error| {
-            let names: Vec<&str> = bundled::ALL.iter().map(|bundled| bundled.name).collect();
-            let with_ending = format!("{name}.toml");
-            let near = Path::new(&with_ending)
-                .is_file()
-                .then_some(with_ending.as_str())
-                .or(text::nearest(name, &names));
-            let cure = near.map_or(
-                "`spawnscope list` names the bundled ones".to_owned(),
-                |near| format!("did you mean `{near}`?"),
-            );
-            Failure::Input(format!(
-                "cannot read the scenario {name}: {}; {cure}",
-                cause(&error)
-            ))
-        })?;
+    let read = |file: File| file.take(LARGEST_SCENARIO + 1).read_to_end(&mut bytes);
+    (File::open(path).and_then(read)).map_err(|error| unreadable(name, &cause(&error)))?;
     if bytes.len() as u64 > LARGEST_SCENARIO {
         return Err(Failure::Input(format!(
             "{name} is over 1 MiB, the limit for a scenario; put data in a file of its own"
         )));
     }
-    let text = decode(name, &bytes)?;
-    let folder = std::path::absolute(path)
-        .ok()
-        .and_then(|path| Some(path.parent()?.to_owned()))
-        .filter(|_| path.is_file());
-    Ok(Source {
-        folder: folder.unwrap_or_else(here),
-        ..inline(name, &text)
-    })
+    let mut source = inline(name, &decode(name, &bytes)?);
+    if path.is_file() {
+        source.folder.push(path);
+        source.folder = source
+            .folder
+            .parent()
+            .unwrap_or(path)
+            .components()
+            .collect();
+    }
+    Ok(source)
+}
+
+fn unreadable(name: &str, cause: &str) -> Failure {
+    let names = Vec::from_iter(bundled::ALL.iter().map(|bundled| bundled.name));
+    let cure = match text::nearest(name, &names) {
+        _ if Path::new(&format!("{name}.toml")).is_file() => format!("did you mean `{name}.toml`?"),
+        Some(near) => format!("did you mean `{near}`?"),
+        None => "`spawnscope list` names the bundled ones".to_owned(),
+    };
+    Failure::Input(format!("cannot read the scenario {name}: {cause}; {cure}"))
 }
 
 /// A scenario that has no file. Its relative paths start from the current folder.
@@ -67,7 +63,7 @@ pub fn inline(name: &str, text: &str) -> Source {
         kind: RunKind::Scenario,
         name: name.to_owned(),
         text: text.to_owned(),
-        folder: here(),
+        folder: std::env::current_dir().unwrap_or_else(|_| PathBuf::from("/")),
         files: Vec::new(),
     }
 }
@@ -80,33 +76,21 @@ pub fn generated(kind: RunKind, text: &str) -> Source {
     }
 }
 
-fn here() -> PathBuf {
-    std::env::current_dir().unwrap_or_else(|_| PathBuf::from("/"))
-}
-
 /// UTF-8, or the encoding that a byte order mark names. Every kind of line end becomes `\n`.
 fn decode(name: &str, bytes: &[u8]) -> failure::Result<String> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let refusal = |at: usize, cause: &str| {
-        let line = text[..at].split('\n').count();
-        Err(Failure::Input(format!(
-            "{name}:{line}: {cause}; save the file as UTF-8"
-        )))
-    };
-    if let Some(at) = text.find('\0') {
-        return refusal(
+    let (at, cause) = match (text.find('\0'), text.find(char::REPLACEMENT_CHARACTER)) {
+        (Some(at), _) => (
             at,
-            "this line has a NUL byte, as UTF-16 without a byte order mark has",
-        );
-    }
-    match text
-        .find(char::REPLACEMENT_CHARACTER)
-        .filter(|_| is_malformed)
-    {
-        Some(at) => refusal(at, &format!("this line is not {} text", encoding.name())),
-        None => Ok(text),
-    }
+            "has a NUL byte, as UTF-16 without a byte order mark has".to_owned(),
+        ),
+        (_, Some(at)) if is_malformed => (at, format!("is not {} text", encoding.name())),
+        _ => return Ok(text),
+    };
+    let line = text[..at].split('\n').count();
+    let message = format!("{name}:{line}: this line {cause}; save the file as UTF-8");
+    Err(Failure::Input(message))
 }
 
 /// Checks the scenario, and takes the files that it names into `source`.
@@ -120,11 +104,8 @@ pub fn load(source: &mut Source, overrides: &Overrides) -> failure::Result<Scena
 /// A recording's scenario, read by today's rules.
 pub fn recorded(header: &Header) -> failure::Result<(&Source, Scenario)> {
     let source = header.source.as_ref().ok_or_else(|| Failure::Input("this recording is of an attached process, which cannot be run again; use `spawnscope attach`".to_owned()))?;
-    let scenario = Scenario::read(source, &header.overrides);
-    Ok((
-        source,
-        scenario.map_err(|mistakes| mistakes.explain(source))?,
-    ))
+    let scenario = Scenario::read(source, &header.overrides).map_err(|it| it.explain(source))?;
+    Ok((source, scenario))
 }
 
 /// Adds what another host needs to build the scenario's projects, beyond their own sources.
@@ -136,82 +117,55 @@ pub fn add_whole_projects(source: &mut Source, scenario: &Scenario) -> failure::
 }
 
 fn take_files(source: &mut Source, scenario: &Scenario, extent: Extent) -> failure::Result<()> {
-    let mut bundle = Bundle::new(&source.folder);
-    let mistakes = Mistakes::default();
-    let mut named = named_files(scenario, &source.folder);
-    named.extend(project_files(scenario, &source.folder, extent, &mistakes));
-    for (path, place) in named {
-        match bundle.add(&path) {
+    let (mut bundle, mistakes) = (Bundle::default(), Mistakes::default());
+    for (path, place) in named_files(scenario, &source.folder, extent, &mistakes) {
+        match bundle.add(&source.folder, path.as_ref(), 0) {
             Ok(()) => {}
-            Err(Refusal::Unreadable(error)) => mistakes.add(place.mistake(format!(
-                "cannot read `{path}`: {}; paths start from the scenario's folder",
-                cause(&error)
-            ))),
-            Err(Refusal::Limit(limit)) => {
-                mistakes.add(place.mistake(format!("cannot take `{path}` along: {limit}")));
+            Err(limit) if limit.kind() == OVER_LIMIT => {
+                mistakes.add(&place, format!("cannot take `{path}` along: {limit}"));
                 break;
+            }
+            Err(error) => {
+                let (cause, cure) = (cause(&error), "paths start from the scenario's folder");
+                mistakes.add(&place, format!("cannot read `{path}`: {cause}; {cure}"));
             }
         }
     }
     source.files = bundle.files;
-    if mistakes.is_empty() {
-        Ok(())
-    } else {
-        Err(mistakes.explain(source))
-    }
+    (mistakes.is_empty().then_some(())).ok_or_else(|| mistakes.explain(source))
 }
 
-fn named_files<'a>(scenario: &'a Scenario, folder: &Path) -> Vec<(String, &'a Location)> {
-    let mut named: Vec<(String, &Location)> = scenario
-        .settings
-        .files
-        .iter()
-        .map(|(path, place)| (path.clone(), place))
-        .collect();
-    for beam in scenario.roles().filter_map(Role::beam) {
-        // A missing source file is no mistake if there is a `setup` line, which may write it.
-        let is_wanted = |file: &&str| {
-            !named.iter().any(|(path, _)| path == file)
-                && (scenario.settings.setup.is_none() || folder.join(file).exists())
-        };
-        if let Some(file) = beam.entry.file().filter(is_wanted) {
-            named.extend(
-                [file.to_owned()]
-                    .into_iter()
-                    .chain(headers_of(file, folder))
-                    .map(|path| (path, &beam.place)),
-            );
-        }
-    }
-    named
-}
-
-fn project_files<'a>(
-    scenario: &'a Scenario,
+/// `files`, then the workloads' source files, then those of their projects.
+fn named_files(
+    scenario: &Scenario,
     folder: &Path,
     extent: Extent,
     mistakes: &Mistakes,
-) -> Vec<(String, &'a Location)> {
-    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+) -> Vec<(String, Location)> {
+    let (mut named, mut of_projects) = (scenario.settings.files.clone(), Vec::new());
+    // A missing source is no mistake if there is a `setup` line, which may write it.
+    let has_setup = scenario.settings.setup.is_some();
+    let mut projects = HashSet::new();
     for beam in scenario.roles().filter_map(Role::beam) {
-        let Some(project) = beam
-            .project
-            .as_ref()
-            .filter(|project| seen.insert(*project))
-        else {
-            continue;
-        };
-        if folder.join(project.manifest()).is_file() {
-            let paths = project.files(folder, extent).into_iter();
-            files.extend(paths.map(|path| (path, &beam.place)));
-        } else if scenario.settings.setup.is_none() {
-            mistakes.add(beam.place.mistake(format!(
-                "there is no {}; name the project's folder, starting from the scenario's",
-                project.manifest()
-            )));
+        let placed = |path| (path, beam.place.clone());
+        if let Some(Code::File(file)) = beam.call().map(|call| &call.code)
+            && !named.iter().any(|(path, _)| path == file)
+            && (!has_setup || folder.join(file).exists())
+        {
+            named.push(placed(file.clone()));
+            named.extend(headers_of(file, folder).into_iter().map(placed));
+        }
+        for project in beam.project.iter().filter(|it| projects.insert(*it)) {
+            let manifest = project.manifest();
+            if folder.join(&manifest).is_file() {
+                of_projects.extend(project.files(folder, extent).into_iter().map(placed));
+            } else if !has_setup {
+                let cure = "name the project's folder, starting from the scenario's";
+                mistakes.add(&beam.place, format!("there is no {manifest}; {cure}"));
+            }
         }
     }
-    files
+    [named, of_projects].concat()
 }
 
 /// Where travelling files lie once unpacked: always inside `root`, whatever their paths say.
@@ -225,10 +179,7 @@ impl Layout {
     pub fn new(root: PathBuf, files: &[SourceFile]) -> Self {
         let levels_up = |file: &SourceFile| {
             let path = simplified(Path::new(&file.path));
-            let parts = path.components();
-            parts
-                .take_while(|part| *part == Component::ParentDir)
-                .count()
+            path.iter().take_while(|part| *part == "..").count()
         };
         let depth = files.iter().map(levels_up).max().unwrap_or_default();
         let folder = (0..depth.min(MOST_LEVELS_UP)).fold(root.clone(), |path, _| path.join("_in"));
@@ -247,24 +198,17 @@ impl Layout {
         path
     }
 
-    /// Writes the files. The root must be new and empty.
+    /// Writes the files. The root must be new, empty and private.
     pub fn unpack(&self, files: &[SourceFile]) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
         files.iter().try_for_each(|file| {
             let path = self.path(&file.path);
             let parent = (path.parent()).filter(|parent| parent.starts_with(&self.root));
             fs::create_dir_all(parent.unwrap_or(&self.root))?;
-            let content = BASE64_STANDARD
-                .decode(&file.base64)
-                .map_err(io::Error::other)?;
+            let content = BASE64_STANDARD.decode(&file.base64);
+            fs::write(&path, content.map_err(io::Error::other)?)?;
             let mode = if file.executable { 0o700 } else { 0o600 };
-            OpenOptions::new()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .mode(mode)
-                .open(path)?
-                .write_all(&content)
+            fs::set_permissions(path, Permissions::from_mode(mode))
         })
     }
 }

@@ -1,9 +1,21 @@
 //! Step 2: every key of a scenario file. The reader and the JSON Schema work from these tables.
 
+/// A list of [`Key`]s. A row is `name: form;` under its `about`, or `use SHARED;`.
+macro_rules! keys {
+    ($($(use $shared:ident)? $($(#[doc = $about:literal])+ $name:ident: $form:expr)?;)*) => {
+        &[$(
+            $(key(stringify!($name), $form, concat!($($about),+).trim_ascii_start()))?
+            $($shared)?
+        ),*]
+    };
+}
+
 mod roles;
 pub mod schema;
 
 pub use roles::{LOAD, READY, SERVICE, WORKLOAD};
+
+use crate::catalogue::Runtime;
 
 pub struct Key {
     pub name: &'static str,
@@ -23,8 +35,9 @@ pub enum Form {
     Flag,
     Choice(&'static [&'static str]),
     List,
-    TextMap,
-    ValueMap,
+    Map,
+    /// A built-in workload's name.
+    Builtin(Runtime),
     Sweeps,
     Table(&'static [Key]),
     Tables(&'static [Key]),
@@ -36,48 +49,37 @@ const fn key(name: &'static str, form: Form, about: &'static str) -> Key {
     Key { name, form, about }
 }
 
-pub const TOP: &[Key] = &[
-    key("title", Text, "The run's name. Default: the file's."),
-    key(
-        "about",
-        Text,
-        "What the experiment shows, and what to watch for.",
-    ),
-    key(
-        "params",
-        Sweeps,
-        "Values by name. A list or a range is swept, in every combination.",
-    ),
-    key(
-        "rank",
-        Flag,
-        "End with a sentence that says which workload is best, and by how much.",
-    ),
-    key("workload", Tables(WORKLOAD), "What to run; at least one."),
-    key("run", Table(RUN), "How to run it."),
-    key(
-        "curve",
-        Tables(CURVE),
-        "What to plot and fit. Default: wall_s over the first swept param.",
-    ),
-    key("expect", Tables(EXPECT), "Claims to judge."),
-    key(
-        "published",
-        Tables(PUBLISHED),
-        "Other people's figures, to show beside the measured ones.",
-    ),
-];
+pub const TOP: &[Key] = keys! {
+    /// The run's name. Default: the file's.
+    title: Text;
+    /// What the experiment shows, and what to watch for.
+    about: Text;
+    /// Values by name. A list or a range is swept, in every combination.
+    params: Sweeps;
+    /// End with a sentence that says which workload is best, and by how much.
+    rank: Flag;
+    /// What to run; at least one.
+    workload: Tables(WORKLOAD);
+    /// How to run it.
+    run: Table(RUN);
+    /// What to plot and fit. Default: wall_s over the first swept param.
+    curve: Tables(CURVE);
+    /// Claims to judge.
+    expect: Tables(EXPECT);
+    /// Other people's figures, to show beside the measured ones.
+    published: Tables(PUBLISHED);
+};
 
-pub const RANGE: &[Key] = &[
-    key("from", Quantity, "The first value."),
-    key(
-        "to",
-        Quantity,
-        "The last value, included if a step lands on it.",
-    ),
-    key("step", Quantity, "Added each time. Default: 1."),
-    key("factor", Quantity, "Multiplied each time."),
-];
+pub const RANGE: &[Key] = keys! {
+    /// The first value.
+    from: Quantity;
+    /// The last value, included if a step lands on it.
+    to: Quantity;
+    /// Added each time. Default: 1.
+    step: Quantity;
+    /// Multiplied each time.
+    factor: Quantity;
+};
 
 const BUDGET: Key = key(
     "budget",
@@ -91,179 +93,111 @@ const PROBE: Key = key(
     "The view inside an Erlang node; msacc adds microstate accounting. Default: on.",
 );
 
-pub const RUN: &[Key] = &[
-    key(
-        "repeats",
-        Count,
-        "Trials of each point. Default: 5, or at least 3 with a precision.",
-    ),
-    key(
-        "precision",
-        Text,
-        "Go on until each point's 95% interval is within this share of its mean, such as \"2%\".",
-    ),
-    key(
-        "max_time",
-        Text,
-        "When to give up on the precision. Default: 10s for each point.",
-    ),
-    key(
-        "max_repeats",
-        Count,
-        "The most trials of a point that the precision may take.",
-    ),
-    key(
-        "warmup",
-        Count,
-        "Trials of each workload that are thrown away. Default: 1.",
-    ),
-    key(
-        "warmup_per",
-        Choice(&["workload", "point"]),
-        "What `warmup` counts trials of. Default: workload.",
-    ),
-    BUDGET,
-    key("timeout", Text, "For each trial. Default: none."),
-    key(
-        "memory_limit",
-        Text,
-        "On each trial's true use. Default: 80% of what is available.",
-    ),
-    key(
-        "profile",
-        Flag,
-        "Profile each point in extra trials, after the timed rounds. Default: false.",
-    ),
-    key("cpus", Counts, "The CPUs that workloads may use."),
-    key(
-        "seed",
-        Count,
-        "For the order of trials. Default: a new one, which is recorded.",
-    ),
-    key(
-        "sample_every",
-        Text,
-        "A duration, or \"off\". Default: 100ms.",
-    ),
-    key(
-        "pss",
-        Text,
-        "When to read PSS: \"auto\", \"off\", or a fixed interval such as \"200ms\". Default: auto.",
-    ),
-    key(
-        "command_lines",
-        Flag,
-        "Show and record each process's command line, which can hold secrets. Default: true.",
-    ),
-    key(
-        "phases",
-        Texts,
-        "Phases that a script marks, so that curves and claims can name their metrics.",
-    ),
-    key(
-        "setup",
-        Text,
-        "An untimed shell line, such as a build. Every trial sees its own point's expansion of it.",
-    ),
-    key(
-        "setup_timeout",
-        Text,
-        "For each run of `setup`. Default: none.",
-    ),
-    key(
-        "prepare",
-        Text,
-        "An untimed shell line, run before every trial.",
-    ),
-    key(
-        "conclude",
-        Text,
-        "An untimed shell line, run after every trial, however it ended.",
-    ),
-    key(
-        "cleanup",
-        Text,
-        "An untimed shell line that undoes `setup`, once its trials are over.",
-    ),
-    key(
-        "files",
-        Texts,
-        "Files and folders that travel with the scenario, to another host and into the recording.",
-    ),
-    ERL,
-    PROBE,
-];
+pub const RUN: &[Key] = keys! {
+    /// Trials of each point. Default: 5, or at least 3 with a precision.
+    repeats: Count;
+    /// Go on until each point's 95% interval is within this share of its mean, such as "2%".
+    precision: Text;
+    /// When to give up on the precision. Default: 10s for each point.
+    max_time: Text;
+    /// The most trials of a point that the precision may take.
+    max_repeats: Count;
+    /// Trials of each workload that are thrown away. Default: 1.
+    warmup: Count;
+    /// What `warmup` counts trials of. Default: workload.
+    warmup_per: Choice(&["workload", "point"]);
+    use BUDGET;
+    /// For each trial. Default: none.
+    timeout: Text;
+    /// On each trial's true use. Default: 80% of what is available.
+    memory_limit: Text;
+    /// Profile each point in extra trials, after the timed rounds. Default: false.
+    profile: Flag;
+    /// The CPUs that workloads may use.
+    cpus: Counts;
+    /// For the order of trials. Default: a new one, which is recorded.
+    seed: Count;
+    /// A duration, or "off". Default: 100ms.
+    sample_every: Text;
+    /// When to read PSS: "auto", "off", or a fixed interval such as "200ms". Default: auto.
+    pss: Text;
+    /// Show and record each process's command line, which can hold secrets. Default: true.
+    command_lines: Flag;
+    /// Phases that a script marks, so that curves and claims can name their metrics.
+    phases: Texts;
+    /// An untimed shell line, such as a build. Every trial sees its own point's expansion of it.
+    setup: Text;
+    /// For each run of `setup`. Default: none.
+    setup_timeout: Text;
+    /// An untimed shell line, run before every trial.
+    prepare: Text;
+    /// An untimed shell line, run after every trial, however it ended.
+    conclude: Text;
+    /// An untimed shell line that undoes `setup`, once its trials are over.
+    cleanup: Text;
+    /// Files and folders that travel with the scenario, to another host and into the recording.
+    files: Texts;
+    use ERL;
+    use PROBE;
+};
 
-pub const CURVE: &[Key] = &[
-    key(
-        "x",
-        Texts,
-        "A param or a metric; or two params, for one formula in both. Default: the first swept param.",
-    ),
-    key("y", Text, "A metric. Default: wall_s."),
-    key(
-        "fit",
-        Choice(&[
-            "auto",
-            "linear",
-            "quadratic",
-            "power",
-            "log",
-            "nlogn",
-            "exponential",
-            "amdahl",
-            "usl",
-            "none",
-        ]),
-        "The model. Default: auto.",
-    ),
-    key(
-        "weights",
-        Choice(&["relative", "equal"]),
-        "Residuals over the point's mean, or ordinary least squares. Default: relative.",
-    ),
-    key(
-        "by",
-        Texts,
-        "What tells series apart. Default: the workload, every other swept param, and the host.",
-    ),
-    key("of", ValueMap, "Only the points with these params."),
-    key("from", Quantity, "Only x from here."),
-    key("to", Quantity, "Only x up to here."),
-    key(
-        "speedup",
-        Flag,
-        "Add speed-up and efficiency against the smallest x. Default: with amdahl and usl.",
-    ),
-];
+pub const CURVE: &[Key] = keys! {
+    /// A param or a metric; or two params, for one formula in both. Default: the first swept param.
+    x: Texts;
+    /// A metric. Default: wall_s.
+    y: Text;
+    /// The model. Default: auto.
+    fit: Choice(&[
+        "auto", "linear", "quadratic", "power", "log", "nlogn", "exponential", "amdahl", "usl",
+        "none",
+    ]);
+    /// Residuals over the point's mean, or ordinary least squares. Default: relative.
+    weights: Choice(&["relative", "equal"]);
+    /// What tells series apart. Default: the workload, every other swept param, and the host.
+    by: Texts;
+    /// Only the points with these params.
+    of: Map;
+    /// Only x from here.
+    from: Quantity;
+    /// Only x up to here.
+    to: Quantity;
+    /// Add speed-up and efficiency against the smallest x. Default: with amdahl and usl.
+    speedup: Flag;
+};
 
-pub const EXPECT: &[Key] = &[
-    key("claim", Text, "The claim in words."),
-    key("metric", Text, "What is judged. Default: wall_s."),
-    key("of", ValueMap, "The points it is about. Default: all."),
-    key("over", ValueMap, "Makes it a ratio to these points."),
-    key("over_metric", Text, "Makes it a ratio to this metric."),
-    key(
-        "coefficient",
-        Text,
-        "Judge this coefficient of the metric's fitted curve instead.",
-    ),
-    key("at_least", Quantity, "The lower bound."),
-    key("at_most", Quantity, "The upper bound."),
-    key(
-        "min_cores",
-        Count,
-        "On a host with fewer cores the claim is inconclusive.",
-    ),
-];
+pub const EXPECT: &[Key] = keys! {
+    /// The claim in words.
+    claim: Text;
+    /// What is judged. Default: wall_s.
+    metric: Text;
+    /// The points it is about. Default: all.
+    of: Map;
+    /// Makes it a ratio to these points.
+    over: Map;
+    /// Makes it a ratio to this metric.
+    over_metric: Text;
+    /// Judge this coefficient of the metric's fitted curve instead.
+    coefficient: Text;
+    /// The lower bound.
+    at_least: Quantity;
+    /// The upper bound.
+    at_most: Quantity;
+    /// On a host with fewer cores the claim is inconclusive.
+    min_cores: Count;
+};
 
-pub const PUBLISHED: &[Key] = &[
-    key("label", Text, "Whose figure it is."),
-    key("metric", Text, "The metric that it stands beside."),
-    key("value", Quantity, "One figure for every x."),
-    key("x", Text, "The param that `points` are over."),
-    key("points", List, "Pairs of x and y."),
-];
+pub const PUBLISHED: &[Key] = keys! {
+    /// Whose figure it is.
+    label: Text;
+    /// The metric that it stands beside.
+    metric: Text;
+    /// One figure for every x.
+    value: Quantity;
+    /// The param that `points` are over.
+    x: Text;
+    /// Pairs of x and y.
+    points: List;
+};
 
 /// Where a key that is in the wrong table belongs.
 pub fn home_of(name: &str) -> Option<&'static str> {
@@ -275,8 +209,6 @@ pub fn home_of(name: &str) -> Option<&'static str> {
         (EXPECT, "under [[expect]]"),
         (READY, "in `ready`"),
     ];
-    homes
-        .into_iter()
-        .find(|(keys, _)| keys.iter().any(|key| key.name == name))
-        .map(|(_, home)| home)
+    let has_key = |(keys, _): &(&[Key], _)| keys.iter().any(|key| key.name == name);
+    homes.into_iter().find(has_key).map(|(_, home)| home)
 }

@@ -1,6 +1,9 @@
 //! What a recipe would run, in words, for someone who has to agree to it.
 
-use crate::scenario::{Entry, Expression, PORT_MARK, Program, Recipe, Role, ShellLine};
+use crate::scenario::{
+    Argument, Beam, Call, Code, Entry, PORT_MARK, Program, Recipe, Role, ShellLine,
+};
+use crate::text::{join, shell_line};
 
 impl Recipe {
     /// Everything in it that can start a program or load code.
@@ -15,14 +18,11 @@ impl Recipe {
             let name = role.name.as_ref().map(|name| format!("{name}: "));
             let probe = role.ready().and_then(|ready| ready.shell.as_ref());
             let probe = probe.map(|line| format!("ready: {}", shell(line)));
-            [name.unwrap_or_default() + &role.command()]
-                .into_iter()
-                .chain(probe)
+            std::iter::once(name.unwrap_or_default() + &role.command()).chain(probe)
         };
         let around = [("prepare", &self.prepare), ("conclude", &self.conclude)];
-        untimed(around)
-            .chain(self.roles.iter().flat_map(of_role))
-            .collect()
+        let of_roles = self.roles.iter().flat_map(of_role);
+        untimed(around).chain(of_roles).collect()
     }
 
     /// The phases that a role's own command begins, by `spawnscope mark NAME`.
@@ -42,59 +42,42 @@ fn untimed<'a>(lines: [(&'a str, &'a Option<ShellLine>); 2]) -> impl Iterator<It
 
 impl Role {
     pub fn command(&self) -> String {
-        let mut main = assignments(&self.env)
-            + &match &self.program {
-                Program::Native(builtin, _) => {
-                    format!("the built-in fork workload {}", builtin.name)
-                }
-                Program::Command(words) => quoted(words),
-                Program::Shell(line) => shell(line),
-                Program::Beam(beam) => {
-                    let paths = beam
-                        .paths
-                        .iter()
-                        .flat_map(|path| ["-pa".to_owned(), path.clone()]);
-                    let words: Vec<String> = [beam.erl.clone().unwrap_or_else(|| "erl".to_owned())]
-                        .into_iter()
-                        .chain(beam.flags.clone())
-                        .chain(paths)
-                        .collect();
-                    let code = beam.own_code().unwrap_or_default();
-                    let entry = match &beam.entry {
-                        Entry::Builtin(builtin, _) => {
-                            format!("the built-in workload {}", builtin.name)
-                        }
-                        _ if self.is_peer() => code,
-                        Entry::Erlang { call, args, .. }
-                        | Entry::Project { call, args }
-                        | Entry::Elixir {
-                            call: Some(call),
-                            args,
-                            ..
-                        } => match &beam.init {
-                            Some(init) => {
-                                format!("{code}, calling {call}({init}{})", arguments(args))
-                            }
-                            None => format!("{code}, calling {call}{}", arguments(args)),
-                        },
-                        Entry::Expression(Expression { code, init, .. }) => match init.as_str() {
-                            "" => format!("the expression {code:?}"),
-                            init => format!("the expression {code:?} after {init:?}"),
-                        },
-                        Entry::Elixir { args, .. } => {
-                            format!("the script {code}{}", arguments(args))
-                        }
-                    };
-                    format!("{} with {entry}", quoted(&words))
-                }
-            };
-        main.extend(
-            self.stdin
-                .iter()
-                .map(|file| format!(" < {file}"))
-                .chain(self.cwd.iter().map(|folder| format!(" (in {folder})"))),
-        );
-        main.replace(PORT_MARK, "{port}")
+        let mut line = assignments(&self.env);
+        line += &match &self.program {
+            Program::Native(builtin, _) => format!("the built-in fork workload {}", builtin.name),
+            Program::Command(words) => shell_line(words),
+            Program::Shell(line) => shell(line),
+            Program::Beam(beam) => node(beam, self.is_peer()),
+        };
+        line.extend(self.stdin.iter().map(|file| format!(" < {file}")));
+        line.extend(self.cwd.iter().map(|folder| format!(" (in {folder})")));
+        line.replace(PORT_MARK, "{port}")
+    }
+}
+
+fn node(beam: &Beam, is_peer: bool) -> String {
+    let mut words = vec![beam.erl.clone().unwrap_or("erl".to_owned())];
+    words.extend_from_slice(&beam.flags);
+    words.extend((beam.paths.iter()).flat_map(|path| ["-pa".to_owned(), path.clone()]));
+    let own_code = beam.own_code().unwrap_or_default();
+    let entry = match &beam.entry {
+        Entry::Builtin(builtin, _) => format!("the built-in workload {}", builtin.name),
+        Entry::Call(_) if is_peer => own_code,
+        Entry::Call(it) => call(it, &own_code),
+    };
+    format!("{} with {entry}", shell_line(&words))
+}
+
+fn call(call: &Call, own_code: &str) -> String {
+    let args = arguments(&call.args);
+    match (&call.code, &call.function, &call.init) {
+        (Code::Expression(code, Some(init)), ..) => {
+            format!("the expression {code:?} after {init:?}")
+        }
+        (Code::Expression(code, None), ..) => format!("the expression {code:?}"),
+        (_, Some(function), Some(init)) => format!("{own_code}, calling {function}({init}{args})"),
+        (_, Some(function), None) => format!("{own_code}, calling {function}{args}"),
+        (_, None, _) => format!("the script {own_code}{args}"),
     }
 }
 
@@ -102,21 +85,15 @@ fn shell(line: &ShellLine) -> String {
     (assignments(&line.variables) + &line.line).replace(PORT_MARK, "{port}")
 }
 
-fn quoted(words: &[String]) -> String {
-    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| format!("{words:?}"))
-}
-
 fn assignments(variables: &[(String, String)]) -> String {
-    variables.iter().fold(String::new(), |all, (name, value)| {
-        format!("{all}{name}={value:?} ")
-    })
+    String::from_iter((variables.iter()).map(|(name, value)| format!("{name}={value:?} ")))
 }
 
-fn arguments(args: &[crate::scenario::Argument]) -> String {
+fn arguments(args: &[Argument]) -> String {
     let each = args.iter().map(|arg| match arg {
-        crate::scenario::Argument::Value(value) => serde_json::to_string(value).unwrap_or_default(),
-        crate::scenario::Argument::Atom(name) => name.clone(),
-        crate::scenario::Argument::List(items) => arguments(items),
+        Argument::Value(value) => serde_json::to_string(value).unwrap_or_default(),
+        Argument::Atom(name) => name.clone(),
+        Argument::List(items) => arguments(items),
     });
-    format!("({})", each.collect::<Vec<_>>().join(", "))
+    format!("({})", join(each, ", "))
 }

@@ -3,6 +3,8 @@
 mod commands;
 pub mod role;
 
+use indexmap::IndexSet;
+
 use self::role::{Role, RoleKind};
 use crate::catalogue::Needs;
 use crate::catalogue::metrics::{
@@ -27,11 +29,8 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn measured(&self) -> &Role {
-        let services = self
-            .roles
-            .iter()
-            .take_while(|role| role.kind == RoleKind::Service);
-        &self.roles[services.count()]
+        let is_service = |role: &&Role| role.kind == RoleKind::Service;
+        &self.roles[self.roles.iter().take_while(is_service).count()]
     }
 
     pub fn load(&self) -> Option<&Role> {
@@ -54,33 +53,24 @@ impl Recipe {
     }
 
     /// Those known beforehand; the user's Erlang or Elixir function may return more.
-    pub fn metric_names(&self) -> Vec<String> {
+    pub fn metric_names(&self) -> IndexSet<String> {
         let measured = self.measured();
         let mut declared = Vec::from(OF_EVERY_TRIAL);
         declared.extend(self.timed().budget.map(|_| CALLS));
-        let clients = self.timed().beam().and_then(|beam| beam.clients);
-        declared.extend(clients.iter().flat_map(|_| OF_CLIENTS));
+        declared.extend(self.timed().clients().iter().flat_map(|_| OF_CLIENTS));
         declared.extend(OF_A_CALL.iter().filter(|_| measured.has_call_cost()));
         declared.extend(measured.ready().iter().flat_map(|_| OF_STARTUP));
         declared.extend(self.load().iter().flat_map(|_| OF_LOAD));
         let may_report = self.load().is_some_and(Role::may_print_load_report);
         declared.extend(OF_A_LOAD_REPORT.iter().filter(|_| may_report));
-        let mut names = Vec::from_iter(declared.iter().map(|metric| metric.name.to_owned()));
-        names.extend(
-            (self.timed().builtin().iter()).flat_map(|(builtin, _)| builtin.metric_names()),
-        );
-        names.extend(
-            measured
-                .beam()
-                .iter()
-                .flat_map(|_| OF_A_NODE.map(|metric| metric.name.to_owned())),
-        );
+        let mut names = IndexSet::from_iter(declared.iter().map(|metric| metric.name.to_owned()));
+        let builtin = self.timed().builtin();
+        names.extend(builtin.iter().flat_map(|(it, _)| it.metric_names()));
+        let of_node = OF_A_NODE.iter().filter(|_| measured.beam().is_some());
+        names.extend(of_node.map(|metric| metric.name.to_owned()));
         let patterns = self.roles.iter().flat_map(|role| role.patterns.iter());
         names.extend(patterns.map(|(name, _)| name.clone()));
-        let counters = COUNTERS.map(|metric| metric.name.to_owned());
-        names.extend(Vec::from_iter(
-            counters.into_iter().filter(|name| !names.contains(name)),
-        ));
+        names.extend(COUNTERS.map(|metric| metric.name.to_owned()));
         names.extend(self.aliases.iter().map(|(name, _)| name.clone()));
         names
     }

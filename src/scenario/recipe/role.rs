@@ -7,12 +7,11 @@ use regex::bytes::Regex;
 
 use crate::catalogue::{Args, Builtin, Needs};
 use crate::event::Value;
-use crate::scenario::checking::settings::Probe;
-use crate::scenario::expansion::shell::ShellLine;
-use crate::scenario::files::project::{BuildTool, Project};
-use crate::scenario::text::mistake::Location;
+use crate::scenario::text::Location;
+use crate::scenario::{BuildTool, Probe, Project, ShellLine};
+use crate::text::clip;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Role {
     pub kind: RoleKind,
     /// "load", or a service's label. The measured role has none.
@@ -42,15 +41,25 @@ pub enum RoleKind {
     Load,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Server {
     pub ready: Option<Ready>,
     pub stop_signal: i32,
     pub stop_grace: Duration,
 }
 
+impl Default for Server {
+    fn default() -> Self {
+        Self {
+            ready: None,
+            stop_signal: libc::SIGTERM,
+            stop_grace: Duration::from_secs(5),
+        }
+    }
+}
+
 /// A server is ready once every condition that is given has held.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Ready {
     pub port: Option<String>,
     /// A regular expression for a line of its output.
@@ -60,7 +69,7 @@ pub struct Ready {
     pub timeout: Duration,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Program {
     Native(&'static Builtin, Args),
     Beam(Beam),
@@ -71,10 +80,7 @@ pub enum Program {
 #[derive(Debug, Clone)]
 pub struct Beam {
     pub entry: Entry,
-    /// An untimed function that takes the entry's `args`, and whose result the call takes instead.
-    pub init: Option<String>,
-    /// How many processes make the call at once.
-    pub clients: Option<u64>,
+
     pub project: Option<Project>,
     /// Set if the workload has `peers`.
     pub member: Option<Member>,
@@ -82,7 +88,7 @@ pub struct Beam {
     pub flags: Vec<String>,
     pub paths: Vec<String>,
     pub probe: Probe,
-    /// Of the key that names the workload.
+    /// Where the key that names the workload is.
     pub(in crate::scenario) place: Location,
 }
 
@@ -97,32 +103,30 @@ pub struct Member {
 #[derive(Debug, Clone)]
 pub enum Entry {
     Builtin(&'static Builtin, Args),
-    Erlang {
-        file: String,
-        call: String,
-        args: Vec<Argument>,
-    },
-    /// With no `call`, the script's own top-level code is the workload.
-    Elixir {
-        file: String,
-        call: Option<String>,
-        args: Vec<Argument>,
-    },
-    /// A function of the project, with no file beside it.
-    Project {
-        call: String,
-        args: Vec<Argument>,
-    },
-    Expression(Expression),
+    Call(Box<Call>),
 }
 
-/// Code that stands in the scenario itself, with the params put in.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Expression {
+/// A call of the user's own code.
+#[derive(Debug, Clone)]
+pub struct Call {
     pub is_elixir: bool,
-    pub code: String,
-    /// Untimed code whose variables `code` may use; it may be empty.
-    pub init: String,
+    pub code: Code,
+    /// `None` for an expression, and for a script whose top-level code is the workload.
+    pub function: Option<String>,
+    /// An untimed function that takes the `args`, and whose result `function` takes instead.
+    pub init: Option<String>,
+    pub args: Vec<Argument>,
+    /// How many processes make the call at once.
+    pub clients: Option<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Code {
+    File(String),
+    /// The project's own, with no file beside it.
+    Project,
+    /// Code that stands in the scenario, and any untimed code that binds its variables.
+    Expression(String, Option<String>),
 }
 
 #[derive(Debug, Clone)]
@@ -140,45 +144,33 @@ impl Member {
 }
 
 impl Beam {
+    /// `None` for a built-in workload.
+    pub fn call(&self) -> Option<&Call> {
+        match &self.entry {
+            Entry::Call(call) => Some(call),
+            Entry::Builtin(..) => None,
+        }
+    }
+
+    pub fn is_expression(&self) -> bool {
+        (self.call()).is_some_and(|call| matches!(call.code, Code::Expression(..)))
+    }
+
     pub fn needs_elixir(&self) -> bool {
-        matches!(self.entry, Entry::Elixir { .. })
-            || self
-                .entry
-                .expression()
-                .is_some_and(|expression| expression.is_elixir)
+        self.call().is_some_and(|call| call.is_elixir)
             || (self.project.as_ref()).is_some_and(|project| project.tool == BuildTool::Mix)
     }
 
     /// The user's code, in words. `None` for a built-in workload.
     pub fn own_code(&self) -> Option<String> {
-        if let Some(expression) = self.entry.expression() {
-            return Some(format!(
-                "`{}`",
-                crate::text::clip(expression.code.trim(), 40)
-            ));
-        }
         match (
-            self.entry.file(),
+            &self.call()?.code,
             self.project.as_ref().map(Project::describe),
         ) {
-            (Some(file), Some(project)) => Some(format!("{file} with {project}")),
-            (file, project) => project.or(file.map(str::to_owned)),
-        }
-    }
-}
-
-impl Entry {
-    pub fn expression(&self) -> Option<&Expression> {
-        match self {
-            Self::Expression(expression) => Some(expression),
-            _ => None,
-        }
-    }
-
-    pub fn file(&self) -> Option<&str> {
-        match self {
-            Self::Builtin(..) | Self::Project { .. } | Self::Expression(_) => None,
-            Self::Erlang { file, .. } | Self::Elixir { file, .. } => Some(file),
+            (Code::Expression(code, _), _) => Some(format!("`{}`", clip(code.trim(), 40))),
+            (Code::File(file), Some(project)) => Some(format!("{file} with {project}")),
+            (Code::File(file), None) => Some(file.clone()),
+            (Code::Project, project) => project,
         }
     }
 }
@@ -215,15 +207,16 @@ impl Role {
         self.kind == RoleKind::Load && !self.marks_spans()
     }
 
+    pub fn clients(&self) -> Option<u64> {
+        self.beam()?.call()?.clients
+    }
+
     pub fn needs(&self) -> Needs {
-        let clients = self.beam().and_then(|beam| beam.clients);
-        self.builtin().map_or(
-            Needs {
-                processes: clients.unwrap_or_default() as f64,
-                ..Needs::default()
-            },
-            |(builtin, args)| (builtin.needs)(args),
-        )
+        let of_clients = Needs {
+            processes: self.clients().unwrap_or_default() as f64,
+            ..Needs::default()
+        };
+        (self.builtin()).map_or(of_clients, |(builtin, args)| (builtin.needs)(args))
     }
 
     pub fn runs_users_function(&self) -> bool {

@@ -8,13 +8,11 @@ use super::overrides::run_keys;
 use super::spelling::is_kept_in_file;
 use crate::event::{Overrides, Value, WORKLOAD};
 use crate::scenario::expansion::sweep::{Sweep, SweepReader};
+use crate::text::{clip, shell_line};
 
 /// A param's values, written so that a file gives the command the same text as `--set` did.
 fn for_file(sweep: &Sweep) -> toml_edit::Value {
-    let among_fractions = sweep
-        .values
-        .iter()
-        .any(|item| matches!(item.value, Value::Float(_)));
+    let among_fractions = (sweep.values.iter()).any(|item| matches!(item.value, Value::Float(_)));
     let items = sweep.values.iter().map(|item| {
         spelled_toml(&item.value, item.as_written(), &|value, text| {
             is_kept_in_file(value, text, among_fractions && *value == item.value)
@@ -32,17 +30,13 @@ pub fn apply(text: &str, overrides: &Overrides) -> Option<String> {
     for (name, typed) in overrides.set.iter().filter(|(name, _)| *name != WORKLOAD) {
         let value = for_file(&SweepReader::new(&Mistakes::default()).typed(name, typed)?);
         let mut is_own = false;
-        for params in
-            own_params(document.get_mut("workload")?).filter(|params| params.contains_key(name))
-        {
+        let own = own_params(document.get_mut("workload")?);
+        for params in own.filter(|params| params.contains_key(name)) {
             replace(params, name, value.clone());
             is_own = true;
         }
-        if !is_own
-            || document
-                .get("params")
-                .is_some_and(|params| params.get(name).is_some())
-        {
+        let shared = document.get("params").and_then(|params| params.get(name));
+        if !is_own || shared.is_some() {
             replace(table(&mut document, "params")?, name, value);
         }
     }
@@ -58,24 +52,18 @@ pub fn apply(text: &str, overrides: &Overrides) -> Option<String> {
 }
 
 fn table<'a>(document: &'a mut DocumentMut, name: &str) -> Option<&'a mut dyn TableLike> {
-    document
-        .entry(name)
-        .or_insert_with(toml_edit::table)
-        .as_table_like_mut()
+    (document.entry(name).or_insert_with(toml_edit::table)).as_table_like_mut()
 }
 
 fn own_params(workloads: &mut Item) -> impl Iterator<Item = &mut dyn TableLike> {
     let tables: Vec<&mut dyn TableLike> = match workloads {
         Item::ArrayOfTables(tables) => tables.iter_mut().map(|table| table as _).collect(),
-        Item::Value(toml_edit::Value::Array(items)) => items
-            .iter_mut()
+        Item::Value(toml_edit::Value::Array(items)) => (items.iter_mut())
             .filter_map(|item| Some(item.as_inline_table_mut()? as _))
             .collect(),
         single => single.as_table_like_mut().into_iter().collect(),
     };
-    tables
-        .into_iter()
-        .filter_map(|table| table.get_mut("params")?.as_table_like_mut())
+    (tables.into_iter()).filter_map(|table| table.get_mut("params")?.as_table_like_mut())
 }
 
 fn replace(table: &mut dyn TableLike, key: &str, mut value: toml_edit::Value) {
@@ -90,15 +78,9 @@ fn replace(table: &mut dyn TableLike, key: &str, mut value: toml_edit::Value) {
 
 /// A scenario that runs one command once.
 pub fn for_command(words: &[String]) -> String {
-    let line =
-        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" "));
-    let title = to_toml(&Value::Text(crate::text::clip(&line, 60)));
-    let command = to_toml(&Value::List(
-        words
-            .iter()
-            .map(|word| Value::Text(word.replace("{workload}", "{{workload}}")))
-            .collect(),
-    ));
+    let title = to_toml(&Value::Text(clip(&shell_line(words), 60)));
+    let literal = |word: &String| Value::Text(word.replace("{workload}", "{{workload}}"));
+    let command = to_toml(&Value::List(words.iter().map(literal).collect()));
     format!(
         "title = {title}\n\n[[workload]]\ncommand = {command}\n\n[run]\nrepeats = 1\nwarmup = 0\n"
     )

@@ -1,7 +1,5 @@
 //! A param's value written as TOML.
 
-use toml_edit::Array;
-
 use crate::event::Value;
 
 pub fn to_toml(value: &Value) -> toml_edit::Value {
@@ -10,7 +8,7 @@ pub fn to_toml(value: &Value) -> toml_edit::Value {
         Value::Int(number) => (*number).into(),
         Value::Float(number) => (*number).into(),
         Value::Text(text) => text.into(),
-        Value::List(items) => items.iter().map(to_toml).collect::<Array>().into(),
+        Value::List(items) => items.iter().map(to_toml).collect(),
     }
 }
 
@@ -21,13 +19,9 @@ pub fn spelled_toml(
     may_be_bare: &dyn Fn(&Value, &str) -> bool,
 ) -> toml_edit::Value {
     match (value, written) {
-        (Value::List(values), Value::List(written)) => {
-            let items = values
-                .iter()
-                .zip(written)
-                .map(|(value, written)| spelled_toml(value, written, may_be_bare));
-            items.collect::<Array>().into()
-        }
+        (Value::List(values), Value::List(written)) => (values.iter().zip(written))
+            .map(|(value, written)| spelled_toml(value, written, may_be_bare))
+            .collect(),
         (_, Value::Text(text)) if value != written && may_be_bare(value, text) => {
             text.parse().unwrap_or_else(|_| text.into())
         }

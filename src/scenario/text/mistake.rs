@@ -8,6 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::event::Source;
 use crate::failure::Failure;
+use crate::text::join;
 
 /// Mistakes beyond this many are dropped, to keep the report readable.
 const MOST_SHOWN: usize = 30;
@@ -29,12 +30,12 @@ pub struct Mistake {
     pub message: String,
 }
 
+pub type Read<T> = Result<T, Mistake>;
+
 impl Location {
-    pub fn mistake(&self, message: impl Into<String>) -> Mistake {
-        Mistake {
-            place: self.clone(),
-            message: message.into(),
-        }
+    pub fn refuse<T>(&self, message: impl Into<String>) -> Read<T> {
+        let (place, message) = (self.clone(), message.into());
+        Err(Mistake { place, message })
     }
 }
 
@@ -42,8 +43,12 @@ impl Location {
 pub struct Mistakes(RefCell<Vec<Mistake>>);
 
 impl Mistakes {
+    pub fn add(&self, place: &Location, message: impl Into<String>) {
+        self.keep::<()>(place.refuse(message));
+    }
+
     /// Adds a mistake unless it is known: a workload is read for each point, and repeats its mistakes.
-    pub fn add(&self, mistake: Mistake) {
+    fn push(&self, mistake: Mistake) {
         let mut all = self.0.borrow_mut();
         let is_known = |known: &Mistake| {
             *known == mistake
@@ -54,8 +59,8 @@ impl Mistakes {
         }
     }
 
-    pub fn keep<T>(&self, result: Result<T, Mistake>) -> Option<T> {
-        result.map_err(|mistake| self.add(mistake)).ok()
+    pub fn keep<T>(&self, result: Read<T>) -> Option<T> {
+        result.map_err(|mistake| self.push(mistake)).ok()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -64,11 +69,7 @@ impl Mistakes {
 
     /// The first mistake's message, for the one line that the UI's param editor has.
     pub fn first(&self) -> String {
-        self.0
-            .borrow()
-            .first()
-            .map(|mistake| mistake.message.clone())
-            .unwrap_or_default()
+        (self.0.borrow().first()).map_or_else(String::new, |mistake| mistake.message.clone())
     }
 
     /// A report of every mistake, each with its file, line and column, and the line's text.
@@ -78,13 +79,8 @@ impl Mistakes {
             Location::File(span) => span.start,
             _ => usize::MAX,
         });
-        let reports: Vec<String> = all.iter().map(|mistake| report(mistake, source)).collect();
-        Failure::Input(
-            reports
-                .join("\n\n")
-                .trim_start_matches("error: ")
-                .to_owned(),
-        )
+        let reports = join(all.iter().map(|mistake| report(mistake, source)), "\n\n");
+        Failure::Input(reports.trim_start_matches("error: ").to_owned())
     }
 }
 
@@ -96,9 +92,7 @@ fn report(Mistake { place, message }: &Mistake, source: &Source) -> String {
     };
     let text = &source.text;
     let start = text.floor_char_boundary(span.start);
-    let line_end = text[start..]
-        .find('\n')
-        .map_or(text.len(), |length| start + length);
+    let line_end = start + text[start..].find('\n').unwrap_or(text.len() - start);
     let end = text.ceil_char_boundary(span.end.clamp(start, line_end));
     let snippet = Snippet::source(text)
         .path(&source.name)

@@ -51,7 +51,7 @@ pub fn run_table(written: Option<&Node>, overrides: &Overrides) -> Node {
             fields.retain(|field| field.key != key);
             fields.extend(value.map(|value| Field {
                 key: key.to_owned(),
-                node: Node::scalar(value, &place),
+                node: Node::new(Shape::Scalar(value), &place),
                 place,
             }));
         }

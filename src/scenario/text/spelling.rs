@@ -8,37 +8,27 @@ use super::mistake::Location;
 use crate::event::Value;
 
 impl Node {
-    /// The text to use in place of the value's shortest form, if any. `among_fractions` says that
-    /// the value is swept together with one such as `3.1`.
-    pub fn spelling(&self, among_fractions: bool) -> Option<&str> {
-        let Shape::Spelled(value, written) = &self.shape else {
-            return None;
-        };
-        let is_kept = match self.place {
-            Location::Option(_) => !is_shorthand(value, written),
-            _ => is_kept_in_file(value, written, among_fractions),
-        };
-        is_kept.then_some(written)
-    }
-
-    /// `value` is this node's. Returns it with each number that keeps its spelling as text.
+    /// `value`, which is this node's, with each number that keeps its spelling as text.
+    /// `among_fractions` says that it is swept together with a value such as `3.1`.
     pub fn as_written(&self, value: &Value, among_fractions: bool) -> Value {
-        match (&self.shape, value) {
-            (Shape::List(nodes), Value::List(items)) => Value::List(
-                nodes
-                    .iter()
-                    .zip(items)
-                    .map(|(node, item)| node.as_written(item, false))
-                    .collect(),
-            ),
-            _ => self
-                .spelling(among_fractions)
-                .map_or_else(|| value.clone(), |text| Value::Text(text.to_owned())),
+        let is_kept = |parsed, written| match self.place {
+            Location::Option(_) => !is_shorthand(parsed, written),
+            _ => is_kept_in_file(parsed, written, among_fractions),
+        };
+        match (&self.shape, value, self.written.as_deref()) {
+            (Shape::List(nodes), Value::List(items), _) => {
+                let pairs = nodes.iter().zip(items);
+                Value::List(Vec::from_iter(
+                    pairs.map(|(node, item)| node.as_written(item, false)),
+                ))
+            }
+            (Shape::Scalar(parsed), _, Some(written)) if is_kept(parsed, written) => written.into(),
+            _ => value.clone(),
         }
     }
 }
 
-/// In a file, where text has quotes, only dates and the trailing zeros of decimals are kept. `2.0`
+/// A file has quotes for text, so it keeps only dates and the trailing zeros of decimals. `2.0`
 /// is the integer 2, unless the command is given fractions too and so is known to read them.
 pub fn is_kept_in_file(value: &Value, written: &str, among_fractions: bool) -> bool {
     let is_decimal =

@@ -12,24 +12,21 @@ use crate::event::Value;
 pub fn parse(text: &str, mistakes: &Mistakes) -> Option<Node> {
     // A Markdown fence would make the parser report most of the lines after it too.
     if text.starts_with("```") {
-        mistakes.add(
-            Location::File(0..3)
-                .mistake("this is a Markdown fence; remove it, and the one at the end"),
-        );
+        let message = "this is a Markdown fence; remove it, and the one at the end";
+        mistakes.add(&Location::File(0..3), message);
         return None;
     }
     let (table, errors) = DeTable::parse_recoverable(text);
     let mut last_line = None;
     for error in &errors {
         let span = error.span().unwrap_or_default();
-        let line_start = text[..text.floor_char_boundary(span.start)]
-            .rfind('\n')
-            .map_or(0, |at| at + 1);
+        let before = &text[..text.floor_char_boundary(span.start)];
+        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
         // Later errors in a line follow from its first, so only that one is reported.
         if last_line.replace(line_start) != Some(line_start) {
             let line = text[line_start..].lines().next().unwrap_or_default();
-            mistakes
-                .add(Location::File(span).mistake(syntax_cause(line).unwrap_or(error.message())));
+            let cause = syntax_cause(line).unwrap_or(error.message());
+            mistakes.add(&Location::File(span), cause);
         }
     }
     let converter = Converter {
@@ -37,13 +34,7 @@ pub fn parse(text: &str, mistakes: &Mistakes) -> Option<Node> {
         option: None,
         mistakes,
     };
-    let shape = errors
-        .is_empty()
-        .then(|| converter.table(table.get_ref()))?;
-    Some(Node {
-        place: Location::Nowhere,
-        shape,
-    })
+    (errors.is_empty()).then(|| Node::new(converter.table(table.get_ref()), &Location::Nowhere))
 }
 
 /// A value from the command line; `None` if it is not TOML.
@@ -62,10 +53,7 @@ pub fn parse_value(text: &str, place: &Location) -> Option<Node> {
 fn syntax_cause(line: &str) -> Option<&'static str> {
     let value = line.split_once('=').map_or("", |(_, value)| value.trim());
     let starts_with_digit = value.starts_with(|c: char| c.is_ascii_digit());
-    let has_comma_in_number = value
-        .as_bytes()
-        .windows(3)
-        .any(|three| matches!(three, [b'0'..=b'9', b',', b'0'..=b'9']));
+    let is_comma_in_number = |three: &[u8]| matches!(three, [b'0'..=b'9', b',', b'0'..=b'9']);
     Some(match () {
         () if line.contains(['“', '”', '‘', '’', '„', '«', '»']) => {
             "this line has curly quotes; use straight ones (\")"
@@ -76,7 +64,7 @@ fn syntax_cause(line: &str) -> Option<&'static str> {
         () if line.contains(|c: char| c.is_ascii_control() && c != '\t') => {
             "this line has a control character, such as Ctrl-Z; remove it"
         }
-        () if starts_with_digit && has_comma_in_number => {
+        () if starts_with_digit && value.as_bytes().windows(3).any(is_comma_in_number) => {
             "this number has a comma; write decimals with a point (1.5), and a list in brackets ([1, 5])"
         }
         () if starts_with_digit && value.ends_with(char::is_alphabetic) => {
@@ -113,42 +101,32 @@ impl Converter<'_> {
 
     fn node(&self, value: &Spanned<DeValue<'_>>) -> Node {
         let place = self.place(value.span());
-        let spelled = |parsed: Value| match self.text.get(value.span()) {
-            Some(written) if written != parsed.to_string() => {
-                Shape::Spelled(parsed, written.to_owned())
-            }
-            _ => Shape::Scalar(parsed),
-        };
-        let checked = |number: Option<Value>| {
-            let number = number.ok_or_else(|| {
-                place.mistake("this number is out of range; use a finite one below 9e18")
-            });
-            self.mistakes
-                .keep(number)
-                .map_or(Shape::Scalar(Value::Int(1)), spelled)
-        };
-        let shape = match value.get_ref() {
-            DeValue::String(text) => Shape::Scalar(Value::Text(text.to_string())),
-            DeValue::Boolean(flag) => Shape::Scalar(Value::Bool(*flag)),
-            DeValue::Datetime(date) => spelled(Value::Text(date.to_string())),
-            DeValue::Integer(number) => checked(
-                i64::from_str_radix(number.as_str(), number.radix())
-                    .ok()
-                    .map(Value::Int),
-            ),
-            DeValue::Float(number) => checked(
-                number
-                    .as_str()
-                    .parse()
-                    .ok()
-                    .filter(|number: &f64| number.is_finite())
-                    .map(Value::Float),
-            ),
+        let parsed = match value.get_ref() {
+            DeValue::String(text) => return Node::of_text(text, &place),
+            DeValue::Table(table) => return Node::new(self.table(table), &place),
             DeValue::Array(items) => {
-                Shape::List(items.iter().map(|item| self.node(item)).collect())
+                let items = items.iter().map(|item| self.node(item));
+                return Node::new(Shape::List(items.collect()), &place);
             }
-            DeValue::Table(table) => self.table(table),
+            DeValue::Boolean(flag) => Some(Value::Bool(*flag)),
+            DeValue::Datetime(date) => Some(Value::Text(date.to_string())),
+            DeValue::Integer(number) => {
+                (i64::from_str_radix(number.as_str(), number.radix()).ok()).map(Value::Int)
+            }
+            DeValue::Float(number) => (number.as_str().parse().ok())
+                .filter(|number: &f64| number.is_finite())
+                .map(Value::Float),
         };
-        Node { place, shape }
+        let Some(parsed) = parsed else {
+            let message = "this number is out of range; use a finite one below 9e18";
+            self.mistakes.add(&place, message);
+            return Node::new(Shape::Scalar(Value::Int(1)), &place);
+        };
+        let written = self.text.get(value.span()).map(str::to_owned);
+        Node {
+            place,
+            written: written.filter(|written| *written != parsed.to_string()),
+            shape: Shape::Scalar(parsed),
+        }
     }
 }

@@ -6,10 +6,10 @@ use std::path::Path;
 use eetf::{Atom, BigInteger, Binary, FixInteger, Float, List, Map, Term, Tuple};
 
 use super::cluster::Cluster;
-use super::toolchain::Code;
+use super::toolchain::Compiled;
 use crate::catalogue::metrics::OF_EVERY_TRIAL;
 use crate::event::Value;
-use crate::scenario::{Argument, Beam, Entry, Member, PORT_MARK, Probe, Role};
+use crate::scenario::{Argument, Beam, Call, Code, Entry, Member, PORT_MARK, Role};
 use crate::workload::Port;
 use crate::workload::protocol::frame;
 
@@ -28,84 +28,67 @@ pub fn encode(
     beam: &Beam,
     role: &Role,
     port: Port,
-    code: &Code,
+    compiled: &Compiled,
     cluster: Option<&Cluster>,
 ) -> Result<Vec<u8>, String> {
-    let user = |language, call: &str, args: &[Argument]| -> Result<_, String> {
-        let strings = match language {
-            "erlang" => Strings::Lists,
-            _ => Strings::Binaries,
-        };
-        let args = args.iter().map(|arg| argument(arg, strings, port));
-        let reserved = OF_EVERY_TRIAL
-            .iter()
-            .map(|metric| Binary::from(metric.name.as_bytes()).into());
-        // The names of an expression's functions are those in `scope_expression.erl` and `.exs`.
-        let init = match beam.entry.expression() {
-            Some(expression) if expression.is_elixir => Some("SpawnscopeInit.run"),
-            Some(_) => Some("spawnscope_expression:init"),
-            None => beam.init.as_deref(),
-        };
-        let init = init.map(|init| function(init, language));
-        let fields = [
-            ("language", atom(language)?),
-            ("folder", or_none(code.users.as_deref().map(path))),
-            ("project", or_none(code.project.as_deref().map(path))),
-            ("call", function(call, language)?),
-            ("init", or_none(init.transpose()?)),
-            ("args", list(args.collect::<Result<_, _>>()?)),
-            (
-                "clients",
-                or_none(beam.clients.map(|count| integer(count as i64))),
-            ),
-            ("wait", flag(role.wait_for_tree)),
-            ("counts_cost", flag(role.has_call_cost())),
-            ("reserved", list(reserved.collect())),
-        ];
-        Ok(("scope_user".to_owned(), map(fields)))
-    };
     let (module, params) = match &beam.entry {
         Entry::Builtin(builtin, args) => {
-            let params = args
-                .0
-                .iter()
-                .map(|(name, param)| Ok((name.as_str(), value(param, Strings::Atoms)?)));
-            (
-                format!("scope_{}", builtin.name.replace('-', "_")),
-                map(params.collect::<Result<Vec<_>, String>>()?),
-            )
+            let values = args.0.values().map(|it| value(it, Strings::Atoms));
+            let values: Vec<Term> = values.collect::<Result<_, _>>()?;
+            let params = args.0.keys().map(String::as_str).zip(values);
+            (builtin.name.replace('-', "_"), map(params))
         }
-        Entry::Expression(expression) => match expression.is_elixir {
-            true => user("elixir", "SpawnscopeExpression.run", &[])?,
-            false => user("erlang", "spawnscope_expression:run", &[])?,
-        },
-        Entry::Project { call, args } if beam.needs_elixir() => user("elixir", call, args)?,
-        Entry::Erlang { call, args, .. } | Entry::Project { call, args } => {
-            user("erlang", call, args)?
-        }
-        Entry::Elixir { call, args, .. } => match call {
-            Some(call) => user("elixir", call, args)?,
-            None => user("elixir_script", "SpawnscopeScript.run", args)?,
-        },
+        Entry::Call(call) => ("user".to_owned(), own_call(call, role, port, compiled)?),
     };
-    let member = beam.member.zip(cluster);
-    let probe = match beam.probe {
-        Probe::On => "on",
-        Probe::Off => "off",
-        Probe::Msacc => "msacc",
-    };
-    let budget = integer(role.budget.unwrap_or_default().as_nanos() as i64);
-    let mut bytes = Vec::new();
+    let budget = role.budget.unwrap_or_default().as_nanos();
     let job = map([
-        ("module", atom(&module)?),
+        ("module", atom(&format!("scope_{module}"))?),
         ("params", params),
-        ("cluster", or_none(member.map(membership))),
-        ("budget", budget),
-        ("probe", atom(probe)?),
+        ("cluster", or_none(beam.member.zip(cluster).map(membership))),
+        ("budget", integer(budget as i64)),
+        ("probe", atom(beam.probe.into())?),
     ]);
+    let mut bytes = Vec::new();
     job.encode(&mut bytes)
         .map_err(|error| format!("the arguments cannot be sent to the node: {error}"))?;
     Ok(frame(&bytes))
+}
+
+/// The keys are those of `scope_user:params()`.
+fn own_call(call: &Call, role: &Role, port: Port, compiled: &Compiled) -> Result<Term, String> {
+    let (language, strings) = match call.is_elixir {
+        true => ("elixir", Strings::Binaries),
+        false => ("erlang", Strings::Lists),
+    };
+    // The fixed names are those in `scope_expression.erl`, its `.exs`, and `scope_compile.exs`.
+    let (language, timed, init) = match (&call.code, &call.function) {
+        (_, Some(function)) => (language, function.as_str(), call.init.as_deref()),
+        (Code::File(_), None) => ("elixir_script", "SpawnscopeScript.run", None),
+        _ if call.is_elixir => (
+            language,
+            "SpawnscopeExpression.run",
+            Some("SpawnscopeInit.run"),
+        ),
+        _ => (
+            language,
+            "spawnscope_expression:run",
+            Some("spawnscope_expression:init"),
+        ),
+    };
+    let init = init.map(|init| function(init, call.is_elixir));
+    let reserved = OF_EVERY_TRIAL.map(|metric| value(&metric.name.into(), Strings::Binaries));
+    Ok(map([
+        ("language", atom(language)?),
+        ("folder", or_none(compiled.users.as_deref().map(path))),
+        ("project", or_none(compiled.project.as_deref().map(path))),
+        ("call", function(timed, call.is_elixir)?),
+        ("init", or_none(init.transpose()?)),
+        ("args", arguments(&call.args, strings, port)?),
+        ("clients", or_none(call.clients.map(|it| integer(it as _)))),
+        ("wait", flag(role.wait_for_tree)),
+        ("counts_cost", flag(role.has_call_cost())),
+        ("reserved", Result::from_iter(reserved).map(list)?),
+    ]))
 }
 
 /// The keys are those of `scope_cluster:member()`.
@@ -126,31 +109,28 @@ fn membership((member, cluster): (Member, &Cluster)) -> Term {
 }
 
 /// `{Module, Function}`. The module is `undefined` where an Erlang file's own is meant.
-fn function(written: &str, language: &str) -> Result<Term, String> {
+fn function(written: &str, is_elixir: bool) -> Result<Term, String> {
     let (module, name) = match (written.split_once(':'), written.rsplit_once('.')) {
         // Elixir writes an Erlang function as `:lists.sum`.
         (Some(("", _)), Some((module, name))) => (module[1..].to_owned(), name),
         (Some((module, name)), _) => (module.to_owned(), name),
-        (None, Some((module, name))) if language != "erlang" => (format!("Elixir.{module}"), name),
+        (None, Some((module, name))) if is_elixir => (format!("Elixir.{module}"), name),
         (None, _) => ("undefined".to_owned(), written),
     };
     Ok(Tuple::from(vec![atom(&module)?, atom(name)?]).into())
 }
 
-fn argument(arg: &Argument, strings: Strings, port: Port) -> Result<Term, String> {
-    match arg {
+fn arguments(args: &[Argument], strings: Strings, port: Port) -> Result<Term, String> {
+    let terms = args.iter().map(|arg| match arg {
         Argument::Value(Value::Text(text)) => match port.0 {
             Some(number) if text == PORT_MARK => Ok(integer(number.into())),
             _ => value(&Value::Text(port.fill(text)), strings),
         },
         Argument::Value(plain) => value(plain, strings),
         Argument::Atom(name) => atom(name),
-        Argument::List(items) => items
-            .iter()
-            .map(|item| argument(item, strings, port))
-            .collect::<Result<_, _>>()
-            .map(list),
-    }
+        Argument::List(items) => arguments(items, strings, port),
+    });
+    Result::from_iter(terms).map(list)
 }
 
 fn value(plain: &Value, strings: Strings) -> Result<Term, String> {
@@ -161,12 +141,9 @@ fn value(plain: &Value, strings: Strings) -> Result<Term, String> {
         (Value::Text(text), Strings::Atoms) => atom(text)?,
         (Value::Text(text), Strings::Lists) => characters(text),
         (Value::Text(text), Strings::Binaries) => Binary::from(text.as_bytes()).into(),
-        (Value::List(items), _) => list(
-            items
-                .iter()
-                .map(|item| value(item, strings))
-                .collect::<Result<_, _>>()?,
-        ),
+        (Value::List(items), _) => list(Result::from_iter(
+            items.iter().map(|it| value(it, strings)),
+        )?),
     })
 }
 
@@ -208,11 +185,7 @@ fn list(items: Vec<Term>) -> Term {
 }
 
 fn map<'a>(fields: impl IntoIterator<Item = (&'a str, Term)>) -> Term {
-    Map {
-        map: fields
-            .into_iter()
-            .map(|(key, term)| (Atom::from(key).into(), term))
-            .collect(),
-    }
-    .into()
+    let fields = (fields.into_iter()).map(|(key, term)| (Atom::from(key).into(), term));
+    let map = fields.collect();
+    Map { map }.into()
 }

@@ -14,7 +14,7 @@ pub use toolchain::source_of;
 use self::cluster::Cluster;
 use self::toolchain::Toolchain;
 use super::{Launch, Port, StartFailure, StepRunner, Workspace};
-use crate::event::Outcome;
+
 use crate::failure::{Failure, cause};
 use crate::scenario::{Beam, BuildTool, Project, Role};
 
@@ -79,16 +79,12 @@ impl Toolchains {
         workspace: &mut Workspace,
         steps: &mut dyn StepRunner,
     ) -> Result<Launch, StartFailure> {
-        let erl = locate(beam, workspace)
-            .map_err(|failure| StartFailure::new(Outcome::Failed, failure.to_string()))?;
+        let erl = locate(beam, workspace).map_err(|failure| failure.to_string())?;
         let folder = workspace.folder_of(beam.project.as_ref());
         let toolchain = (self.known.entry((erl.clone(), folder.clone())))
             .or_insert_with(|| Toolchain::new(erl, folder));
-        let libraries: Vec<PathBuf> = beam
-            .paths
-            .iter()
-            .flat_map(|path| matching_folders(&workspace.path(path)))
-            .collect();
+        let patterns = beam.paths.iter().map(|path| workspace.path(path));
+        let libraries = Vec::from_iter(patterns.flat_map(|it| matching_folders(&it)));
         let code = toolchain.compile(beam, &role.env, &libraries, workspace, steps)?;
 
         let mut launch = toolchain.node(&code.paths, &["-s", "scope_node", "main"]);
@@ -102,19 +98,13 @@ impl Toolchains {
             launch.args.extend(cluster::FLAGS.map(str::to_owned));
             if member.earlier == 0 {
                 self.cluster = Some(Cluster::new(workspace).map_err(|error| {
-                    let message = format!(
-                        "the nodes have nowhere to meet: {}; point TMPDIR at a folder with room",
-                        cause(&error)
-                    );
-                    StartFailure::new(Outcome::Failed, message)
+                    let cure = "point TMPDIR at a folder with room";
+                    format!("the nodes have nowhere to meet: {}; {cure}", cause(&error))
                 })?);
             }
         }
         launch.args.extend(beam.flags.iter().cloned());
-        launch.greeting = Some(
-            job::encode(beam, role, port, &code, self.cluster.as_ref())
-                .map_err(|cause| StartFailure::new(Outcome::Failed, cause))?,
-        );
+        launch.greeting = Some(job::encode(beam, role, port, &code, self.cluster.as_ref())?);
         Ok(launch)
     }
 }
@@ -125,16 +115,10 @@ fn matching_folders(pattern: &Path) -> Vec<PathBuf> {
         return vec![pattern.to_owned()];
     }
     // Only a whole `*` is a wildcard: the scenario's own folder may have brackets in its name.
-    let escaped: PathBuf = pattern
-        .iter()
-        .map(|part| match part.to_string_lossy() {
-            star if star == "*" => star.into_owned(),
-            name => glob::Pattern::escape(&name),
-        })
-        .collect();
-    glob::glob(&escaped.to_string_lossy())
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect()
+    let escaped = PathBuf::from_iter(pattern.iter().map(|part| match &*part.to_string_lossy() {
+        "*" => "*".to_owned(),
+        name => glob::Pattern::escape(name),
+    }));
+    let found = glob::glob(&escaped.to_string_lossy()).into_iter();
+    found.flatten().flatten().collect()
 }

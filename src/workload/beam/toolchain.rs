@@ -10,7 +10,7 @@ use std::{fs, io};
 
 use crate::event::Outcome;
 use crate::failure::cause;
-use crate::scenario::{Beam, BuildTool, Entry, Expression, PORT_MARK, Project};
+use crate::scenario::{Beam, BuildTool, Code, PORT_MARK, Project};
 use crate::workload::{Launch, StartFailure, StepRunner, Workspace};
 use crate::{digest, folders};
 
@@ -91,17 +91,15 @@ enum Step {
     FindElixir,
     /// With the workload's `env`, which may pick the environment or the profile.
     Project(Project, Vec<(String, String)>),
-    UserFile {
+    UserCode {
         language: &'static str,
-        /// Empty for an expression.
-        file: String,
-        expression: Option<Expression>,
+        code: Code,
         libraries: Vec<PathBuf>,
         project: Option<PathBuf>,
     },
 }
 
-pub struct Code {
+pub struct Compiled {
     pub paths: Vec<PathBuf>,
     /// Where the user's modules were compiled to.
     pub users: Option<PathBuf>,
@@ -120,27 +118,20 @@ impl Toolchain {
 
     /// A node with no terminal, no distribution, no `~/.erlang` and no crash dump.
     pub fn node(&self, paths: &[PathBuf], action: &[&str]) -> Launch {
-        let mut args = Vec::from(["-noinput", "-boot", "no_dot_erlang"].map(str::to_owned));
-        args.extend(paths.iter().flat_map(|path| ["-pa".to_owned(), text(path)]));
-        args.extend(action.iter().map(|word| (*word).to_owned()));
+        let mut node = Launch::of(
+            &text(&self.erl),
+            &["-noinput", "-boot", "no_dot_erlang"],
+            &self.folder,
+        );
+        (node.args).extend(paths.iter().flat_map(|path| ["-pa".to_owned(), text(path)]));
+        node.args.extend(action.iter().map(ToString::to_string));
         let per_release = std::env::vars_os()
             .filter_map(|(name, _)| name.into_string().ok())
             .filter(|name| name.starts_with("ERL_OTP") && name.ends_with("_FLAGS"));
-        let cleared = OVERRIDING_VARIABLES
-            .into_iter()
-            .map(str::to_owned)
-            .chain(per_release)
-            .map(|name| (name, None));
-        Launch {
-            program: text(&self.erl),
-            args,
-            env: cleared
-                .chain([("ERL_CRASH_DUMP_SECONDS".to_owned(), Some("0".to_owned()))])
-                .collect(),
-            cwd: self.folder.clone(),
-            helpers: vec!["erl_child_setup".to_owned(), "inet_gethost".to_owned()],
-            ..Launch::default()
-        }
+        let cleared = per_release.chain(OVERRIDING_VARIABLES.map(str::to_owned));
+        node.env = cleared.map(|name| (name, None)).collect();
+        node.helpers = vec!["erl_child_setup".to_owned(), "inet_gethost".to_owned()];
+        node.with_env(&[("ERL_CRASH_DUMP_SECONDS".to_owned(), "0".to_owned())])
     }
 
     pub fn compile(
@@ -150,62 +141,44 @@ impl Toolchain {
         libraries: &[PathBuf],
         workspace: &mut Workspace,
         steps: &mut dyn StepRunner,
-    ) -> Result<Code, StartFailure> {
-        let mut paths = vec![self.once(Step::Runtime, |toolchain| {
-            toolchain.compile_runtime(workspace, steps)
-        })?];
-        paths.extend_from_slice(libraries);
+    ) -> Result<Compiled, StartFailure> {
+        let runtime = self.once(Step::Runtime, |it| it.compile_runtime(workspace, steps))?;
+        let mut paths = [&[runtime], libraries].concat();
         if beam.needs_elixir() {
-            let elixir = self.once(Step::FindElixir, |toolchain| {
-                elixir_libraries(&toolchain.folder, steps)
-            })?;
+            let elixir = self.once(Step::FindElixir, |it| elixir_libraries(&it.folder, steps))?;
             paths.extend(super::matching_folders(&elixir.join("*/ebin")));
         }
         let project = (beam.project.as_ref())
             .map(|project| self.compile_project(project, env, &paths, workspace, steps))
             .transpose()?;
-        let language = match &beam.entry {
-            Entry::Builtin(..) | Entry::Project { .. } => {
-                return Ok(Code {
-                    paths,
-                    users: None,
-                    project,
-                });
-            }
-            Entry::Erlang { .. } => "erlang",
-            Entry::Elixir { call: Some(_), .. } => "elixir",
-            Entry::Elixir { .. } => "elixir_script",
-            Entry::Expression(expression) if expression.is_elixir => "elixir_expression",
-            Entry::Expression(_) => "erlang_expression",
-        };
-        let entry = &beam.entry;
-        let file = entry.file().unwrap_or_default();
-        let step = Step::UserFile {
-            language,
-            file: file.to_owned(),
-            expression: entry.expression().cloned(),
-            libraries: libraries.to_vec(),
-            project: project.clone(),
-        };
-        let users = self.once(step, |toolchain| {
-            let out = workspace.scratch_folder().map_err(no_room)?;
-            let source = match entry.expression() {
-                Some(expression) => write_out(expression, workspace).map_err(no_room)?,
-                None => workspace.path(file),
+        let mut users = None;
+        if let Some(call) = beam.call().filter(|call| call.code != Code::Project) {
+            let language = match (&call.code, call.is_elixir) {
+                (Code::Expression(..), true) => "elixir_expression",
+                (Code::Expression(..), false) => "erlang_expression",
+                (_, true) if call.function.is_none() => "elixir_script",
+                (_, true) => "elixir",
+                (_, false) => "erlang",
             };
-            let mut compiler = toolchain.compiler(&paths, language, &source, &out);
-            compiler.args.extend(project.as_deref().map(text));
-            steps
-                .run(
-                    &format!("compiling {}", beam.own_code().unwrap_or_default()),
-                    &compiler,
-                )
-                .map(|_| out)
-        })?;
-        paths.push(users.clone());
-        Ok(Code {
+            let step = Step::UserCode {
+                language,
+                code: call.code.clone(),
+                libraries: libraries.to_vec(),
+                project: project.clone(),
+            };
+            users = Some(self.once(step, |toolchain| {
+                let out = workspace.scratch_folder().map_err(no_room)?;
+                let source = source_path(&call.code, workspace).map_err(no_room)?;
+                let mut compiler = toolchain.compiler(&paths, language, &source, &out);
+                compiler.args.extend(project.as_deref().map(text));
+                let what = format!("compiling {}", beam.own_code().unwrap_or_default());
+                steps.run(&what, &compiler).map(|_| out)
+            })?);
+        }
+        paths.extend(users.clone());
+        Ok(Compiled {
             paths,
-            users: Some(users),
+            users,
             project,
         })
     }
@@ -222,33 +195,24 @@ impl Toolchain {
         self.once(Step::Project(project.clone(), env.to_vec()), |toolchain| {
             let program = match project.tool {
                 BuildTool::Mix => PathBuf::from("mix"),
-                BuildTool::Rebar3 => super::locate_rebar3(project, workspace)
-                    .map_err(|failure| StartFailure::new(Outcome::Failed, failure.to_string()))?,
+                BuildTool::Rebar3 => {
+                    super::locate_rebar3(project, workspace).map_err(|it| it.to_string())?
+                }
             };
             let out = workspace.scratch_folder().map_err(no_room)?;
-            let mut compiler = toolchain.compiler(paths, project.tool.name(), &program, &out);
+            let compiler = toolchain.compiler(paths, project.tool.name(), &program, &out);
             // A port belongs to one trial, and the build serves them all.
-            let lasting = env.iter().filter(|(_, value)| !value.contains(PORT_MARK));
-            (compiler.env).extend(lasting.map(|(name, value)| (name.clone(), Some(value.clone()))));
-            steps
-                .run(&format!("compiling {}", project.describe()), &compiler)
-                .map(|_| out)
+            let mut lasting = env.to_vec();
+            lasting.retain(|(_, value)| !value.contains(PORT_MARK));
+            let what = format!("compiling {}", project.describe());
+            steps.run(&what, &compiler.with_env(&lasting)).map(|_| out)
         })
     }
 
     /// The arguments are those of `scope_compile:main/0`.
     fn compiler(&self, paths: &[PathBuf], language: &str, source: &Path, out: &Path) -> Launch {
-        let (source, out) = (text(source), text(out));
-        let action = [
-            "-s",
-            "scope_compile",
-            "main",
-            "-extra",
-            language,
-            &source,
-            &out,
-        ];
-        let mut compiler = self.node(paths, &action);
+        let mut compiler = self.node(paths, &["-s", "scope_compile", "main", "-extra", language]);
+        compiler.args.extend([source, out].map(text));
         // With `-noinput`, a question such as Mix's about installing Hex would wait for ever.
         compiler.args[0] = "-noshell".to_owned();
         compiler
@@ -272,64 +236,38 @@ impl Toolchain {
         steps: &mut dyn StepRunner,
     ) -> Result<PathBuf, StartFailure> {
         let output = steps.run("starting erl", &self.node(&[], &["-eval", PRINT_VERSION]))?;
-        let version = output
-            .lines()
-            .rfind(|line| line.starts_with("erts-") && !line.contains('/'));
-        let version = version.ok_or_else(|| {
-            StartFailure::new(
-                Outcome::Failed,
-                format!(
-                    "{} is not an Erlang runtime; name the `erl` program",
-                    self.erl.display()
-                ),
-            )
-        })?;
-        let major = version["erts-".len()..].split('.').next();
-        if major
-            .and_then(|major| major.parse().ok())
-            .is_some_and(|major: u32| major < OLDEST_ERTS)
-        {
-            return Err(StartFailure::new(
-                Outcome::Failed,
-                format!(
-                    "{} is too old ({version}): spawnscope needs OTP {OLDEST_OTP} or later; name a newer one with --erl",
-                    self.erl.display()
-                ),
-            ));
+        let (erl, mut lines) = (self.erl.display(), output.lines());
+        let version = lines.rfind(|line| line.starts_with("erts-") && !line.contains('/'));
+        let version = version.ok_or(format!(
+            "{erl} is not an Erlang runtime; name the `erl` program"
+        ))?;
+        let major = version.split(['-', '.']).nth(1).unwrap_or_default();
+        if major.parse().is_ok_and(|major: u32| major < OLDEST_ERTS) {
+            Err(format!(
+                "{erl} is too old ({version}): spawnscope needs OTP {OLDEST_OTP} or later; name a newer one with --erl"
+            ))?;
         }
-        let name = format!(
-            "{version}-{}",
-            &digest::sha256(SOURCES.iter().map(|(_, code)| code.as_bytes()))[..16]
-        );
+        let digest = digest::sha256(SOURCES.iter().map(|(_, code)| code.as_bytes()));
+        let name = format!("{version}-{}", &digest[..16]);
         let cache = folders::cache().map(|cache| cache.join("erlang"));
-        if let Some(compiled) = cache
-            .as_ref()
-            .map(|cache| cache.join(&name))
-            .filter(|compiled| compiled.is_dir())
-        {
-            return Ok(compiled);
+        if let Some(cache) = cache.as_ref().filter(|cache| cache.join(&name).is_dir()) {
+            return Ok(cache.join(name));
         }
         // Built beside its final place and then renamed, so that the cache never holds half of it.
         let building_in = |folder: &Path| -> io::Result<_> {
             folders::create_private(folder)?;
             let building = tempfile::tempdir_in(folder)?;
-            SOURCES
-                .iter()
-                .try_for_each(|(file, code)| fs::write(building.path().join(file), code))?;
+            for (file, code) in SOURCES {
+                fs::write(building.path().join(file), code)?;
+            }
             Ok((building, folder.join(&name)))
         };
         let (building, compiled) = match cache.map(|cache| building_in(&cache)) {
             Some(Ok(in_cache)) => in_cache,
-            _ => workspace
-                .scratch_folder()
-                .and_then(|scratch| building_in(&scratch))
-                .map_err(no_room)?,
+            _ => (workspace.scratch().and_then(building_in)).map_err(no_room)?,
         };
-        let compiler = self.node(
-            &[],
-            &["-eval", COMPILE_ALL, "-extra", &text(building.path())],
-        );
-        steps.run("compiling the Erlang workloads", &compiler)?;
+        let action = ["-eval", COMPILE_ALL, "-extra", &text(building.path())];
+        steps.run("compiling the Erlang workloads", &self.node(&[], &action))?;
         match fs::rename(building.path(), &compiled) {
             Err(error) if !compiled.is_dir() => Err(no_room(error)),
             _ => Ok(compiled),
@@ -337,48 +275,35 @@ impl Toolchain {
     }
 }
 
-/// A new folder with the files `init` and `expression`.
-fn write_out(expression: &Expression, workspace: &mut Workspace) -> io::Result<PathBuf> {
-    let folder = workspace.scratch_folder()?;
-    fs::write(folder.join("init"), &expression.init)?;
-    fs::write(folder.join("expression"), &expression.code)?;
-    Ok(folder)
+/// An expression's source is a new folder with the files `init` and `expression`.
+fn source_path(code: &Code, workspace: &mut Workspace) -> io::Result<PathBuf> {
+    match code {
+        Code::File(file) => Ok(workspace.path(file)),
+        Code::Project => Ok(PathBuf::new()),
+        Code::Expression(code, init) => {
+            let folder = workspace.scratch_folder()?;
+            fs::write(folder.join("init"), init.as_deref().unwrap_or_default())?;
+            fs::write(folder.join("expression"), code).map(|()| folder)
+        }
+    }
 }
 
 /// The folder that holds Elixir's applications.
 fn elixir_libraries(folder: &Path, steps: &mut dyn StepRunner) -> Result<PathBuf, StartFailure> {
     let beside_script = folders::find_program("elixir")
         .and_then(|script| Some(script.canonicalize().ok()?.parent()?.with_file_name("lib")));
-    if let Some(libraries) =
-        beside_script.filter(|libraries| libraries.join("elixir/ebin").is_dir())
-    {
+    if let Some(libraries) = beside_script.filter(|it| it.join("elixir/ebin").is_dir()) {
         return Ok(libraries);
     }
     // Behind a version manager's shim, only Elixir itself knows.
-    let args = vec![
-        "-e".to_owned(),
-        "IO.puts(Path.dirname(:code.lib_dir(:elixir)))".to_owned(),
-    ];
-    let output = steps.run(
-        "starting elixir",
-        &Launch {
-            program: "elixir".to_owned(),
-            args,
-            cwd: folder.to_owned(),
-            ..Launch::default()
-        },
-    )?;
+    let args = ["-e", "IO.puts(Path.dirname(:code.lib_dir(:elixir)))"];
+    let output = steps.run("starting elixir", &Launch::of("elixir", &args, folder))?;
     Ok(PathBuf::from(output.lines().last().unwrap_or_default()))
 }
 
 fn no_room(error: io::Error) -> StartFailure {
-    StartFailure::new(
-        Outcome::Failed,
-        format!(
-            "there is nowhere to compile to: {}; point TMPDIR at a folder with room",
-            cause(&error)
-        ),
-    )
+    let cure = "point TMPDIR at a folder with room";
+    format!("there is nowhere to compile to: {}; {cure}", cause(&error)).into()
 }
 
 fn text(path: &Path) -> String {

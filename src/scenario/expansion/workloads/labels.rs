@@ -5,20 +5,16 @@ use std::collections::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Workload;
-use crate::event::{Point, Value};
+use crate::event::Point;
 
 /// Numbers the workloads whose labels would be the same.
 pub fn name_apart(workloads: &mut [Workload<'_>]) {
     let mut taken = HashSet::new();
     for (index, workload) in workloads.iter_mut().enumerate() {
-        if taken.contains(&workload.label) && workload.section.node("label").is_some() {
-            workload.section.complain(
-                "label",
-                format!(
-                    "two workloads are called `{}`; give each its own label",
-                    workload.label
-                ),
-            );
+        let (label, section) = (&workload.label, &workload.section);
+        if taken.contains(label) && section.has("label") {
+            let message = format!("two workloads are called `{label}`; give each its own label");
+            section.complain("label", message);
         }
         while !taken.insert(workload.label.clone()) {
             workload.label = format!("{} #{}", workload.label, index + 1);
@@ -30,18 +26,10 @@ pub fn name_apart(workloads: &mut [Workload<'_>]) {
 pub fn swept(points: &[Point]) -> Vec<String> {
     let mut swept = IndexSet::new();
     for group in points.chunk_by(|a, b| a.workload == b.workload) {
-        let differs = |(name, value): &(&String, &Value)| {
-            group
-                .iter()
-                .any(|point| point.params.get(*name) != Some(value))
-        };
-        swept.extend(
-            group[0]
-                .params
-                .iter()
-                .filter(differs)
-                .map(|(name, _)| name.clone()),
-        );
+        for (name, value) in &group[0].params {
+            let differs = |point: &Point| point.params.get(name) != Some(value);
+            swept.extend(group.iter().any(differs).then(|| name.clone()));
+        }
     }
     swept.into_iter().collect()
 }

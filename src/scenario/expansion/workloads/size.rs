@@ -2,11 +2,11 @@
 
 use super::Workload;
 use crate::event::{Params, Value, WORKLOAD};
+use crate::scenario::Settings;
 use crate::scenario::checking::limits::{LARGEST_EXPANSION, LARGEST_POINT_LIST, MOST_TRIALS};
 use crate::scenario::expansion::sweep;
 use crate::scenario::expansion::template::{self, Piece};
-use crate::scenario::text::document::{Node, Section, Shape};
-use crate::scenario::{Settings, keys};
+use crate::scenario::text::{Node, Read, Section, Shape};
 
 /// Roughly what a point needs in memory for a param or a string, besides its text.
 const ITEM_BYTES: usize = 128;
@@ -14,102 +14,71 @@ const ITEM_BYTES: usize = 128;
 const JSON_BYTES: usize = 6;
 const TOO_LARGE: &str = "with their params put in, the workloads come to over 256 MiB, which is the limit; sweep fewer values, or move long text into a file";
 
-/// Whether every workload can be given the shared params. If not, a mistake is added.
-pub fn can_share(top: &Section<'_>, workloads: usize, shared: &sweep::Sweeps) -> bool {
+/// Every workload gets a copy of the shared params.
+pub fn check_sharing(top: &Section<'_>, workloads: usize, shared: &sweep::Sweeps) -> Read<()> {
     let each: usize = shared.keys().map(|name| name.len() + ITEM_BYTES).sum();
-    let fits = each.saturating_mul(workloads) <= LARGEST_EXPANSION;
-    if !fits {
-        top.complain("params", TOO_LARGE);
+    match each.saturating_mul(workloads) {
+        ..=LARGEST_EXPANSION => Ok(()),
+        _ => top.place("params").refuse(TOO_LARGE),
     }
-    fits
 }
 
-/// The number of points, if they are within the limits. If not, a mistake is added.
-pub fn count_points(
-    top: &Section<'_>,
-    workloads: &[Workload<'_>],
-    settings: &Settings,
-) -> Option<usize> {
+pub fn count_points(top: &Section<'_>, all: &[Workload<'_>], settings: &Settings) -> Read<usize> {
     let points_of = |workload: &Workload<'_>| sweep::combination_count(&workload.sweeps);
-    let points = workloads
-        .iter()
-        .map(points_of)
-        .fold(0, usize::saturating_add);
+    let points = all.iter().map(points_of).fold(0, usize::saturating_add);
     let trials = points
         .saturating_mul(settings.repeats.max(1) as usize)
-        .saturating_add(workloads.len() * settings.warmup.saturating_sub(1) as usize);
+        .saturating_add(all.len() * settings.warmup.saturating_sub(1) as usize);
     if trials > MOST_TRIALS {
-        let trials = if trials == usize::MAX {
-            "too many".to_owned()
-        } else {
-            trials.to_string()
+        let trials = match trials {
+            usize::MAX => "too many".to_owned(),
+            _ => trials.to_string(),
         };
-        top.complain("params", format!("this makes {trials} trials, and the limit is 100,000; sweep fewer values, or use fewer repeats"));
-        return None;
+        return top.place("params").refuse(format!("this makes {trials} trials, and the limit is 100,000; sweep fewer values, or use fewer repeats"));
     }
     let (mut expansion, mut point_list) = (0, 0);
-    for workload in workloads {
-        expansion += points_of(workload) * workload.point_bytes(settings);
+    for workload in all {
+        expansion += points_of(workload) * workload.point_bytes();
         point_list += points_of(workload) * workload.params_bytes(JSON_BYTES);
-        let message = match () {
-            () if expansion > LARGEST_EXPANSION => TOO_LARGE,
-            () if point_list > LARGEST_POINT_LIST => {
-                "the params of all points come to over 32 MiB, which is the limit; sweep fewer values, or move long text into a file"
-            }
-            () => continue,
-        };
-        workload.section.complain(workload.kind, message);
-        return None;
+        let place = workload.section.place(workload.kind);
+        if expansion > LARGEST_EXPANSION {
+            return place.refuse(TOO_LARGE);
+        }
+        if point_list > LARGEST_POINT_LIST {
+            return place.refuse("the params of all points come to over 32 MiB, which is the limit; sweep fewer values, or move long text into a file");
+        }
     }
-    Some(points)
+    Ok(points)
 }
 
 impl Workload<'_> {
     /// The label and params of an average point, with `overhead` for each param.
     fn params_bytes(&self, overhead: usize) -> usize {
-        let params = self
-            .sweeps
-            .iter()
-            .map(|(name, sweep)| name.len() + sweep.mean_length + overhead);
+        let params = (self.sweeps.iter()).map(|(name, it)| name.len() + it.mean_length + overhead);
         self.label.len() + params.sum::<usize>()
     }
 
     /// The memory that an average point takes.
-    fn point_bytes(&self, settings: &Settings) -> usize {
+    fn point_bytes(&self) -> usize {
         let lengths = self.placeholder_lengths();
-        let nodes = keys::WORKLOAD
-            .iter()
-            .filter(|key| key.name != "params")
-            .filter_map(|key| self.section.node(key.name))
-            .chain(settings.shell_lines());
-        self.params_bytes(ITEM_BYTES) + nodes.map(|node| node_bytes(node, &lengths)).sum::<usize>()
+        let text_bytes = |node: &Node| match &node.shape {
+            Shape::Scalar(Value::Text(text)) => expanded_length(text, &lengths),
+            Shape::Table(fields) => fields.iter().map(|field| field.key.len()).sum(),
+            _ => node.written.as_ref().map_or(0, String::len),
+        };
+        let nodes = self.nodes(&["params"]).into_iter();
+        let of_nodes = nodes.map(|node| ITEM_BYTES / 2 + text_bytes(node));
+        self.params_bytes(ITEM_BYTES) + of_nodes.sum::<usize>()
     }
 
     /// Each placeholder's name, with the mean length of what replaces it as its value.
     pub(super) fn placeholder_lengths(&self) -> Params {
-        let lengths = self
-            .sweeps
-            .iter()
-            .map(|(name, sweep)| (name.as_str(), sweep.mean_length));
-        lengths
+        (self.sweeps.iter())
+            .map(|(name, sweep)| (name.as_str(), sweep.mean_length))
             .chain([(WORKLOAD, self.label.len())])
             .map(|(name, length)| (name.to_owned(), Value::Int(length as i64)))
             .collect()
     }
-}
-
-fn node_bytes(node: &Node, lengths: &Params) -> usize {
-    let content = match &node.shape {
-        Shape::Scalar(Value::Text(text)) => expanded_length(text, lengths),
-        Shape::Scalar(_) => 0,
-        Shape::Spelled(_, written) => written.len(),
-        Shape::List(items) => items.iter().map(|item| node_bytes(item, lengths)).sum(),
-        Shape::Table(fields) => fields
-            .iter()
-            .map(|field| field.key.len() + node_bytes(&field.node, lengths))
-            .sum(),
-    };
-    ITEM_BYTES / 2 + content
 }
 
 /// `lengths` is from [`Workload::placeholder_lengths`].
@@ -118,8 +87,6 @@ pub fn expanded_length(text: &str, lengths: &Params) -> usize {
         Piece::Literal(text) => text.len(),
         Piece::Placeholder(length) => length.number().unwrap_or_default() as usize,
     };
-    template::pieces(text, lengths)
-        .into_iter()
-        .map(length)
-        .sum()
+    let pieces = template::pieces(text, lengths);
+    pieces.into_iter().map(length).sum()
 }

@@ -1,0 +1,135 @@
+//! Making a point and its recipe of each combination of a workload's params.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{Workload, Workloads};
+use crate::catalogue::Kind;
+use crate::catalogue::metrics::{FIRST_PHASE, PhaseMetrics};
+use crate::event::{Params, Point};
+use crate::scenario::checking::quantity;
+use crate::scenario::checking::server::{PORT, PORT_MARK};
+use crate::scenario::expansion::peers;
+use crate::scenario::expansion::role_for_point::RoleReader;
+use crate::scenario::expansion::sweep::{self, Combination, ParamValue};
+use crate::scenario::text::Node;
+use crate::scenario::{Recipe, Role, ShellLine};
+use crate::text;
+use crate::units::Unit;
+
+impl Workload<'_> {
+    pub(super) fn add_points(&self, all: &mut Workloads) {
+        for (name, sweep) in &self.sweeps {
+            (all.params.entry(name.clone())).or_insert_with(|| sweep.to_typed());
+        }
+        let builtins = self.builtins().unwrap_or_default();
+        let params = builtins.iter().flat_map(|builtin| builtin.params);
+        (all.declared).extend(params.map(|param| (param.name.to_owned(), param.kind)));
+        let args = (self.tables.iter()).filter_map(|table| table.section.node("args"));
+        let quantities: IndexMap<String, Kind> = args.flat_map(quantity::params_in).collect();
+        all.declared.extend(quantities.clone());
+        for combination in sweep::combinations(&self.sweeps) {
+            self.add_point(&combination, &quantities, all);
+        }
+    }
+
+    fn add_point(
+        &self,
+        combination: &Combination<'_>,
+        quantities: &IndexMap<String, Kind>,
+        all: &mut Workloads,
+    ) {
+        let (mistakes, settings) = (self.section.mistakes, self.settings);
+        // A param called `port` comes before the free port.
+        let has_port = self.tables.iter().any(|it| it.is_server) && !self.sweeps.contains_key(PORT);
+        let written = self.placeholders(combination, ParamValue::as_written);
+        let values = self.placeholders(combination, |item| &item.value);
+        let [with_port, values] = [written.clone(), values].map(|mut params| {
+            params.extend(has_port.then(|| (PORT.to_owned(), PORT_MARK.into())));
+            params
+        });
+        let builtins = (self.tables.iter()).map(|table| mistakes.keep(table.builtin(&with_port)));
+        let builtins = Vec::from_iter(builtins);
+        let mut params = Params::new();
+        for (&name, ParamValue { value, place, .. }) in combination {
+            let declared = (builtins.iter().flatten().flatten()).find_map(|it| it.param(name));
+            let kind = (declared.map(|param| param.kind)).or(quantities.get(name).copied());
+            let coerced = kind.map_or(Ok(value.clone()), |kind| kind.coerce(value));
+            // Reading `args` reports a value that is no size or duration.
+            if let (Err(cause), Some(_)) = (&coerced, declared) {
+                mistakes.add(place, format!("{name}: {cause}"));
+            }
+            let unit = kind.map(Kind::unit).filter(|unit| *unit != Unit::Plain);
+            (all.outline.units).extend(unit.map(|unit| (name.to_owned(), unit)));
+            params.insert(name.to_owned(), coerced.unwrap_or_else(|_| value.clone()));
+        }
+        let roles = Vec::from_iter(self.tables.iter().zip(builtins).map(|(table, builtin)| {
+            let reader = RoleReader {
+                table,
+                settings,
+                params: &with_port,
+                values: &values,
+            };
+            reader.role(builtin?.map(|builtin| (builtin, builtin.args(&params))))
+        }));
+        let workload = self.label.clone();
+        all.outline.points.push(Point { workload, params });
+        let Some(roles) = Option::from_iter(roles) else {
+            return;
+        };
+        // A port is new in each trial, so only the lines that run with each trial can have it.
+        let line = |key, shared: &Option<Node>, params| {
+            mistakes.keep(ShellLine::read(
+                self.section.node(key).or(shared.as_ref())?,
+                params,
+            ))
+        };
+        let recipe = Recipe {
+            roles: self.with_peers(roles),
+            setup: line("", &settings.setup, &written),
+            cleanup: line("", &settings.cleanup, &written),
+            prepare: line("prepare", &settings.prepare, &with_port),
+            conclude: line("conclude", &settings.conclude, &with_port),
+            aliases: self.section.map("alias", |field| field.node.text()),
+            has_port,
+        };
+        let metrics = self.metric_names(&recipe);
+        all.metrics.get_or_insert_default().extend(metrics);
+        all.recipes.push(recipe);
+    }
+
+    /// Puts each role's peers just before it.
+    fn with_peers(&self, roles: Vec<Role>) -> Vec<Role> {
+        let mut all: Vec<Role> = Vec::new();
+        for role in roles {
+            for peer in peers::of(&role) {
+                if all.iter().any(|service| service.name == peer.name) {
+                    let message = "a service has the name of a peer; give it another label";
+                    self.section.complain("peers", message);
+                }
+                all.push(peer);
+            }
+            all.push(role);
+        }
+        all
+    }
+
+    /// The recipe's metrics, with those of its phases. An alias must stand for one of them.
+    fn metric_names(&self, recipe: &Recipe) -> IndexSet<String> {
+        let phases = [recipe.marked_phases(), self.settings.phases.clone()].concat();
+        let mut names = recipe.metric_names();
+        for phase in phases.iter().flat_map(|phase| [FIRST_PHASE, phase]) {
+            names.extend(PhaseMetrics::of(phase).all().map(str::to_owned));
+        }
+        let mut aliased = recipe.aliases.iter().map(|(_, metric)| metric);
+        if let Some(metric) =
+            aliased.find(|it| !names.contains(*it) && !recipe.runs_users_function())
+        {
+            let cure = text::suggestion(metric, &names);
+            (self.section).complain(
+                "alias",
+                format!("this workload has no metric `{metric}`; {cure}"),
+            );
+        }
+        names
+    }
+}
