@@ -5,26 +5,16 @@ use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use etcetera::BaseStrategy;
+use etcetera::{BaseStrategy, choose_base_strategy};
 
 /// Recordings. `None` for a user without a home.
 pub fn data() -> Option<PathBuf> {
-    Some(
-        etcetera::choose_base_strategy()
-            .ok()?
-            .data_dir()
-            .join("spawnscope"),
-    )
+    Some(choose_base_strategy().ok()?.data_dir().join("spawnscope"))
 }
 
 /// Compiled Erlang.
 pub fn cache() -> Option<PathBuf> {
-    Some(
-        etcetera::choose_base_strategy()
-            .ok()?
-            .cache_dir()
-            .join("spawnscope"),
-    )
+    Some(choose_base_strategy().ok()?.cache_dir().join("spawnscope"))
 }
 
 pub fn create_private(folder: &Path) -> io::Result<()> {

@@ -7,55 +7,35 @@ use crate::event::Overrides;
 use crate::export::plain;
 use crate::failure::Result;
 use crate::scenario::{Scenario, bundled, source};
-
-use crate::text::wrap;
+use crate::text::{join, wrap};
 
 const ABOUT_WIDTH: usize = 52;
 
 pub fn main() -> Result<Ending> {
     let scenarios = bundled::ALL.iter().map(|bundled| {
-        let title = Scenario::read(
-            &source::inline(bundled.name, bundled.text),
-            &Overrides::default(),
-        )
-        .map(|scenario| scenario.outline.title);
-        vec![
-            bundled.name.to_owned(),
-            bundled.topic.to_owned(),
-            title.unwrap_or_default(),
-        ]
+        let source = source::inline(bundled.name, bundled.text);
+        let title = Scenario::read(&source, &Overrides::default()).map(|it| it.outline.title);
+        let title = title.unwrap_or_default();
+        vec![bundled.name.to_owned(), bundled.topic.to_owned(), title]
     });
-    let workloads = [("native", Runtime::Native), ("erlang", Runtime::Erlang)]
-        .into_iter()
-        .flat_map(|(key, runtime)| {
-            runtime.builtins().iter().flat_map(move |builtin| {
-                let params: Vec<String> = builtin
-                    .params
-                    .iter()
-                    .map(|param| format!("{}={}", param.name, param.default))
-                    .collect();
-                let mut name = format!("{key} = \"{}\"", builtin.name);
-                let lines = [
-                    wrap(builtin.about, ABOUT_WIDTH),
-                    wrap(&params.join(" "), ABOUT_WIDTH),
-                ]
-                .concat();
-                lines
-                    .into_iter()
-                    .map(move |line| vec![std::mem::take(&mut name), line])
-            })
-        });
-    let tables = [
-        Table::new(
-            "bundled scenarios, for `spawnscope run NAME`",
-            &["name", "topic", "title"],
-            scenarios,
-        ),
-        Table::new(
-            "built-in workloads, for your own scenarios",
-            &["workload", "what it does, and its params"],
-            workloads,
-        ),
-    ];
-    print(&tables.map(|table| plain::table(&table)).join("\n"))
+    let mut workloads = Vec::new();
+    for (key, runtime) in [("native", Runtime::Native), ("erlang", Runtime::Erlang)] {
+        for builtin in runtime.builtins() {
+            let params = (builtin.params.iter()).map(|it| format!("{}={}", it.name, it.default));
+            let lines = [builtin.about, &join(params, " ")].map(|text| wrap(text, ABOUT_WIDTH));
+            let mut name = format!("{key} = \"{}\"", builtin.name);
+            for line in lines.concat() {
+                workloads.push(vec![std::mem::take(&mut name), line]);
+            }
+        }
+    }
+    let title = "bundled scenarios, for `spawnscope run NAME`";
+    let scenarios = Table::new(title, &["name", "topic", "title"], scenarios);
+    let title = "built-in workloads, for your own scenarios";
+    let workloads = Table::new(
+        title,
+        &["workload", "what it does, and its params"],
+        workloads,
+    );
+    print(&(plain::table(&scenarios) + "\n" + &plain::table(&workloads)))
 }

@@ -1,8 +1,9 @@
 //! Where one process's memory is: its mappings, added up by name.
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::Pid;
+use super::rows::{fieldwise, serialize_as_array};
 
 /// One reading of a process's `smaps`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -19,7 +20,7 @@ pub struct Mappings {
     pub sizes: Vec<(u32, MappingSize)>,
 }
 
-/// In KiB.
+/// A mapping's sizes, in KiB.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 pub struct MappingSize {
     pub resident: u64,
@@ -32,18 +33,7 @@ impl MappingSize {
     pub fn shared(&self) -> u64 {
         self.resident.saturating_sub(self.private)
     }
-
-    pub fn plus(self, other: Self) -> Self {
-        Self {
-            resident: self.resident.saturating_add(other.resident),
-            pss: self.pss.saturating_add(other.pss),
-            private: self.private.saturating_add(other.private),
-        }
-    }
 }
 
-impl Serialize for MappingSize {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        [self.resident, self.pss, self.private].serialize(to)
-    }
-}
+serialize_as_array!(MappingSize: resident, pss, private);
+fieldwise!(MappingSize: resident, pss, private);

@@ -87,19 +87,16 @@ impl Measurement {
 
     /// "200 MiB", "180 to 205 MiB", "≥ 180 MiB" or "n/a".
     pub fn format(self, unit: Unit) -> String {
-        match self {
-            Self::Exact(value) => unit.format(value),
-            Self::Range { low, high: None } => format!("≥ {}", unit.format(low)),
-            Self::Range {
-                low,
-                high: Some(high),
-            } => {
+        match self.ends() {
+            None => NOT_MEASURED.to_owned(),
+            Some((value, _)) if !self.is_range() => unit.format(value),
+            Some((low, None)) => format!("≥ {}", unit.format(low)),
+            Some((low, Some(high))) => {
                 let (low, high) = (unit.format(low), unit.format(high));
                 let shared_unit = high.find(' ').map_or("", |space| &high[space..]);
                 let low = low.strip_suffix(shared_unit).unwrap_or(&low);
                 format!("{low} to {high}")
             }
-            Self::Absent(_) => NOT_MEASURED.to_owned(),
         }
     }
 }
@@ -178,9 +175,7 @@ impl From<Columns> for Measurements {
                 low,
                 high: columns.upper_bounds.get(name).copied(),
             },
-            None => (columns.absent.get(name).copied())
-                .map(Measurement::Absent)
-                .unwrap_or_default(),
+            None => Measurement::Absent(*columns.absent.get(name).unwrap_or(&Absence::NotMeasured)),
         };
         let measurements = columns.metrics.into_iter().map(|(name, value)| {
             let measurement = value.map_or_else(|| inexact(&name), Measurement::Exact);
@@ -197,10 +192,8 @@ mod tests {
     const MIB: f64 = 1048576.0;
 
     fn range(low: f64, high: f64) -> Measurement {
-        Measurement::Range {
-            low,
-            high: Some(high),
-        }
+        let high = Some(high);
+        Measurement::Range { low, high }
     }
 
     #[test]

@@ -15,6 +15,7 @@ mod outline;
 mod profile;
 mod reader;
 mod result;
+mod rows;
 mod sample;
 mod task;
 mod upgrade;

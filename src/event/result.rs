@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use super::{Measurements, Slot, Usage};
 
@@ -11,7 +12,7 @@ use super::{Measurements, Slot, Usage};
 pub type Metrics = IndexMap<Arc<str>, Option<f64>>;
 
 /// `M` lets a run that holds many results keep their metrics in a more compact form.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TrialResult<M = Measurements> {
     /// Repeated from the start, so that a result stands on its own line.
     pub slot: Slot,
@@ -70,13 +71,7 @@ impl TrialResult {
             slot,
             outcome,
             message: Some(message),
-            details: None,
-            answer: None,
-            metrics: Measurements::default(),
-            total: Usage::default(),
-            warnings: Vec::new(),
-            roles: IndexMap::new(),
-            phases: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -96,9 +91,11 @@ impl TrialResult {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Outcome {
+    #[default]
     Ok,
     Failed,
     Timeout,
@@ -109,14 +106,7 @@ pub enum Outcome {
 
 impl Outcome {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Ok => "ok",
-            Self::Failed => "failed",
-            Self::Timeout => "timeout",
-            Self::MemoryLimit => "memory_limit",
-            Self::Skipped => "skipped",
-            Self::Interrupted => "interrupted",
-        }
+        self.into()
     }
 
     pub fn is_failure(self) -> bool {

@@ -2,11 +2,10 @@
 //!
 //! The rows that repeat for every process are written as arrays, in field order.
 
-use std::ops::Add;
-
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::Bounds;
+use super::rows::{fieldwise, serialize_as_array};
 use crate::sys::procfs;
 use crate::units::Micros;
 
@@ -52,27 +51,10 @@ impl Usage {
 
     /// The split is an estimate, so one part can shrink while the sum, which is exact, grows.
     pub fn since(self, earlier: Self) -> Self {
-        let grown = self.combine(earlier, u64::saturating_sub);
-        let (user, system) = Self::split(
-            self.cpu().saturating_sub(earlier.cpu()),
-            grown.user,
-            grown.system,
-        );
-        Self {
-            user,
-            system,
-            ..grown
-        }
-    }
-
-    pub fn combine(self, other: Self, with: impl Fn(u64, u64) -> u64) -> Self {
-        Self {
-            user: with(self.user, other.user),
-            system: with(self.system, other.system),
-            minor_faults: with(self.minor_faults, other.minor_faults),
-            major_faults: with(self.major_faults, other.major_faults),
-            switches: with(self.switches, other.switches),
-        }
+        let mut grown = self.combine(earlier, u64::saturating_sub);
+        let cpu = self.cpu().saturating_sub(earlier.cpu());
+        (grown.user, grown.system) = Self::split(cpu, grown.user, grown.system);
+        grown
     }
 
     /// Divides exact CPU time in the proportion of two coarser counts; with none, it is all user.
@@ -87,26 +69,8 @@ impl Usage {
     }
 }
 
-impl Add for Usage {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        self.combine(other, u64::saturating_add)
-    }
-}
-
-impl Serialize for Usage {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        [
-            self.user,
-            self.system,
-            self.minor_faults,
-            self.major_faults,
-            self.switches,
-        ]
-        .serialize(to)
-    }
-}
+serialize_as_array!(Usage: user, system, minor_faults, major_faults, switches);
+fieldwise!(Usage: user, system, minor_faults, major_faults, switches);
 
 /// A process is its pid plus its start time. Sent again when its name or parent changes.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -118,11 +82,7 @@ pub struct Identity {
     pub name: String,
 }
 
-impl Serialize for Identity {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        (self.pid, self.started, self.parent, &self.name).serialize(to)
-    }
-}
+serialize_as_array!(Identity: pid, started, parent, name);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 pub struct Activity {
@@ -150,23 +110,11 @@ impl Activity {
     }
 }
 
-impl Serialize for Activity {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        (
-            self.state,
-            self.threads,
-            self.cpu,
-            self.user_ticks,
-            self.system_ticks,
-            self.minor_faults,
-            self.major_faults,
-            self.switches,
-        )
-            .serialize(to)
-    }
-}
+serialize_as_array!(
+    Activity: state, threads, cpu, user_ticks, system_ticks, minor_faults, major_faults, switches
+);
 
-/// In KiB, as the kernel gives it.
+/// A process's sizes from `status`, in KiB.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 pub struct Memory {
     pub anon: u64,
@@ -190,44 +138,16 @@ impl Memory {
     pub fn shareable(&self) -> u64 {
         self.file.saturating_add(self.shmem)
     }
-
-    pub fn combine(self, other: Self, with: impl Fn(u64, u64) -> u64) -> Self {
-        Self {
-            anon: with(self.anon, other.anon),
-            file: with(self.file, other.file),
-            shmem: with(self.shmem, other.shmem),
-            virt: with(self.virt, other.virt),
-            swap: with(self.swap, other.swap),
-            locked: with(self.locked, other.locked),
-            code: with(self.code, other.code),
-            data: with(self.data, other.data),
-            page_tables: with(self.page_tables, other.page_tables),
-        }
-    }
 }
 
-impl Serialize for Memory {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        [
-            self.anon,
-            self.file,
-            self.shmem,
-            self.virt,
-            self.swap,
-            self.locked,
-            self.code,
-            self.data,
-            self.page_tables,
-        ]
-        .serialize(to)
-    }
-}
+serialize_as_array!(Memory: anon, file, shmem, virt, swap, locked, code, data, page_tables);
+fieldwise!(Memory: anon, file, shmem, virt, swap, locked, code, data, page_tables);
 
 /// One pass over every process's `smaps_rollup`. Only readings of one pass may be added up.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PssPass {
-    /// In KiB; `None` if some process could not be read, or the tree changed meanwhile.
+    /// The sum of PSS in KiB; `None` if some process could not be read, or the tree changed meanwhile.
     pub pss: Option<u64>,
     /// The sum of RES in the same pass.
     pub rss: u64,
@@ -236,18 +156,14 @@ pub struct PssPass {
     pub changed: Vec<(Pid, Option<Share>)>,
 }
 
-/// In KiB.
+/// A process's sizes from `smaps_rollup`, in KiB.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 pub struct Share {
     pub pss: u64,
     pub uss: u64,
 }
 
-impl Serialize for Share {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        [self.pss, self.uss].serialize(to)
-    }
-}
+serialize_as_array!(Share: pss, uss);
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct Thread {
@@ -257,11 +173,7 @@ pub struct Thread {
     pub system: Micros,
 }
 
-impl Serialize for Thread {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        (self.tid, &self.name, self.user, self.system).serialize(to)
-    }
-}
+serialize_as_array!(Thread: tid, name, user, system);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct HostSample {
@@ -270,7 +182,7 @@ pub struct HostSample {
     pub cores: Vec<u8>,
 }
 
-/// In KiB, from /proc/meminfo.
+/// The host's sizes from /proc/meminfo, in KiB.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 pub struct HostMemory {
     pub total: u64,
@@ -307,22 +219,8 @@ impl HostMemory {
 
     /// "Used" as top had it before procps 4, which misses shared memory.
     pub fn classic_used(&self) -> u64 {
-        self.total
-            .saturating_sub(self.free)
-            .saturating_sub(self.cache)
+        (self.total.saturating_sub(self.free)).saturating_sub(self.cache)
     }
 }
 
-impl Serialize for HostMemory {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        [
-            self.total,
-            self.free,
-            self.available,
-            self.cache,
-            self.shmem,
-            self.page_tables,
-        ]
-        .serialize(to)
-    }
-}
+serialize_as_array!(HostMemory: total, free, available, cache, shmem, page_tables);

@@ -27,10 +27,8 @@ impl Upgrade {
 
     pub fn record(&mut self, mut record: Record) -> Record {
         if let Some(trials) = &mut self.unbounded_trials {
-            trials
-                .entry(record.leg)
-                .or_default()
-                .add_bounds(&mut record.event);
+            let trial = trials.entry(record.leg).or_default();
+            trial.add_bounds(&mut record.event);
         }
         record
     }
@@ -79,10 +77,7 @@ impl UnboundedTrial {
     }
 
     fn sum(&self) -> u64 {
-        self.resident_kib
-            .values()
-            .copied()
-            .fold(0, u64::saturating_add)
+        (self.resident_kib.values().copied()).fold(0, u64::saturating_add)
     }
 }
 

@@ -56,11 +56,11 @@ impl Value {
     /// A command's params stay text, but "64MiB" is still an amount. "64M" could be several.
     pub fn quantity(&self, unit: Unit) -> Option<f64> {
         match (self, unit) {
-            (Self::Text(text), Unit::Seconds) if text.ends_with('s') => units::parse_duration(text)
-                .ok()
-                .map(|time| time.as_secs_f64()),
+            (Self::Text(text), Unit::Seconds) if text.ends_with('s') => {
+                Some(units::parse_duration(text).ok()?.as_secs_f64())
+            }
             (Self::Text(text), Unit::Bytes) if text.ends_with('B') => {
-                units::parse_size(text).ok().map(|size| size as f64)
+                Some(units::parse_size(text).ok()? as f64)
             }
             _ => self.number(),
         }

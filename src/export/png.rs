@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use miniz_oxide::deflate::compress_to_vec_zlib;
 use ttf_parser::{Face, OutlineBuilder};
 use zeno::{Command, Fill, Join, Mask, PathBuilder, PathData, Stroke, Style, Transform};
 
@@ -49,10 +50,7 @@ pub fn write(drawing: &Drawing, out: &mut impl Write) -> io::Result<()> {
         pixels: vec![[0xff; 3]; width * height],
     };
     drawing.shapes.iter().for_each(|shape| image.shape(shape));
-    drawing
-        .labels
-        .iter()
-        .for_each(|label| image.label(label, &font));
+    (drawing.labels.iter()).for_each(|label| image.label(label, &font));
     image.encode(out)
 }
 
@@ -69,18 +67,16 @@ impl Image {
         if is_line && has(class, "faint") {
             stroke.dash(&[5.0, 4.0], 0.0);
         }
-        let style = if has(class, "mark") || has(class, "band") {
-            Fill::NonZero.into()
+        let is_filled = has(class, "mark") || has(class, "band");
+        let style = if is_filled {
+            Style::Fill(Fill::NonZero)
         } else {
             stroke.into()
         };
         // A band lies on the white paper, so a paler colour stands in for its opacity.
-        let pale = |part: u8| {
-            if has(class, "band") {
-                255 - (255 - part) / 5 * 2
-            } else {
-                part
-            }
+        let pale = |part: u8| match has(class, "band") {
+            true => 255 - (255 - part) / 5 * 2,
+            false => part,
         };
         self.paint(path.as_str(), style, colour(class).map(pale));
     }
@@ -100,42 +96,29 @@ impl Image {
             () if has(class, "middle") => length / 2.0,
             () => 0.0,
         };
-        let mut outline = Outline {
-            path: Vec::new(),
-            origin: [*x as f32 - shift, *y as f32],
-            scale: letter / f32::from(advance.unwrap_or(font.units_per_em())),
-        };
-        for glyph in text.chars().filter_map(glyph) {
+        let scale = letter / f32::from(advance.unwrap_or(font.units_per_em()));
+        let mut path = Vec::new();
+        for (index, glyph) in text.chars().filter_map(glyph).enumerate() {
+            let mut outline = Outline(Vec::new());
             font.outline_glyph(glyph, &mut outline);
-            outline.origin[0] += letter;
+            let left = *x as f32 - shift + letter * index as f32;
+            let place = Transform::scale(scale, -scale).then_translate(left, *y as f32);
+            path.extend(outline.0.iter().map(|command| command.transform(&place)));
         }
-        self.paint(&outline.path, Fill::NonZero.into(), colour(class));
+        self.paint(&path, Fill::NonZero.into(), colour(class));
     }
 
     fn paint(&mut self, path: impl PathData, style: Style<'_>, colour: Colour) {
-        let mut mask = Mask::new(path);
-        let (coverage, place) = mask
-            .style(style)
-            .transform(Some(Transform::scale(SCALE, SCALE)))
-            .render();
-        for (row, y) in coverage
-            .chunks(place.width.max(1) as usize)
-            .zip(place.top..)
-        {
-            for (&share, x) in row
-                .iter()
-                .zip(place.left..)
-                .filter(|(share, _)| **share > 0)
-            {
+        let scale = Some(Transform::scale(SCALE, SCALE));
+        let (coverage, place) = Mask::new(path).style(style).transform(scale).render();
+        for (row, y) in (coverage.chunks(place.width.max(1) as usize)).zip(place.top..) {
+            for (&share, x) in row.iter().zip(place.left..).filter(|(it, _)| **it > 0) {
                 let is_inside = y >= 0 && (0..self.width as i32).contains(&x);
                 let index = is_inside.then(|| y as usize * self.width + x as usize);
-                let Some(pixel) = index.and_then(|index| self.pixels.get_mut(index)) else {
-                    continue;
-                };
-                for (old, new) in pixel.iter_mut().zip(colour) {
-                    let mixed = u32::from(*old) * u32::from(255 - share)
-                        + u32::from(new) * u32::from(share);
-                    *old = (mixed / 255) as u8;
+                let pixel = index.and_then(|index| self.pixels.get_mut(index));
+                for (old, new) in pixel.into_iter().flatten().zip(colour) {
+                    let [before, new, share] = [*old, new, share].map(u32::from);
+                    *old = ((before * (255 - share) + new * share) / 255) as u8;
                 }
             }
         }
@@ -153,10 +136,7 @@ impl Image {
         out.write_all(b"\x89PNG\r\n\x1a\n")?;
         for (kind, data) in [
             (b"IHDR", [size.as_flattened(), &[8, 2, 0, 0, 0]].concat()),
-            (
-                b"IDAT",
-                miniz_oxide::deflate::compress_to_vec_zlib(&rows, 6),
-            ),
+            (b"IDAT", compress_to_vec_zlib(&rows, 6)),
             (b"IEND", Vec::new()),
         ] {
             let chunk = [kind, &data[..]].concat();
@@ -168,44 +148,27 @@ impl Image {
     }
 }
 
-/// Collects glyphs into one path, in the drawing's coordinates.
-struct Outline {
-    path: Vec<Command>,
-    origin: [f32; 2],
-    scale: f32,
-}
-
-impl Outline {
-    fn place(&self, x: f32, y: f32) -> [f32; 2] {
-        [
-            self.origin[0] + x * self.scale,
-            self.origin[1] - y * self.scale,
-        ]
-    }
-}
+/// A glyph's path, in the font's coordinates.
+struct Outline(Vec<Command>);
 
 impl OutlineBuilder for Outline {
     fn move_to(&mut self, x: f32, y: f32) {
-        let to = self.place(x, y);
-        self.path.move_to(to);
+        self.0.move_to([x, y]);
     }
 
     fn line_to(&mut self, x: f32, y: f32) {
-        let to = self.place(x, y);
-        self.path.line_to(to);
+        self.0.line_to([x, y]);
     }
 
     fn quad_to(&mut self, x1: f32, y1: f32, x: f32, y: f32) {
-        let (control, to) = (self.place(x1, y1), self.place(x, y));
-        self.path.quad_to(control, to);
+        self.0.quad_to([x1, y1], [x, y]);
     }
 
     fn curve_to(&mut self, x1: f32, y1: f32, x2: f32, y2: f32, x: f32, y: f32) {
-        let [first, second, to] = [self.place(x1, y1), self.place(x2, y2), self.place(x, y)];
-        self.path.curve_to(first, second, to);
+        self.0.curve_to([x1, y1], [x2, y2], [x, y]);
     }
 
     fn close(&mut self) {
-        self.path.close();
+        self.0.close();
     }
 }

@@ -20,11 +20,8 @@ impl Plan {
     /// Leaves all but these trials to other hosts.
     pub fn limit_to(&mut self, share: &[Slot]) {
         self.profiles.retain(|slot| share.contains(slot));
-        let timed = self
-            .missing(0)
-            .into_iter()
-            .filter(|slot| slot.repeat.is_some());
-        self.done.extend(timed);
+        let missing = self.missing(0).into_iter();
+        (self.done).extend(missing.filter(|slot| slot.repeat.is_some()));
         for slot in share {
             self.done.remove(slot);
         }
@@ -71,17 +68,10 @@ mod tests {
             let mut dealt = shares.concat();
             dealt.sort_by_key(|slot| (slot.repeat, slot.point));
             assert_eq!(dealt, slots);
-            assert!(
-                shares
-                    .iter()
-                    .all(|share| share.len().abs_diff(slots.len() / hosts) <= 1)
-            );
-            let holders = |repeat| {
-                shares
-                    .iter()
-                    .filter(|share| share.iter().any(|slot| slot.repeat == Some(repeat)))
-                    .count()
-            };
+            let is_even = |share: &Vec<Slot>| share.len().abs_diff(slots.len() / hosts) <= 1;
+            assert!(shares.iter().all(is_even));
+            let has = |share: &[Slot], repeat| share.iter().any(|it| it.repeat == Some(repeat));
+            let holders = |repeat| shares.iter().filter(|share| has(share, repeat)).count();
             assert!((0..repeats - repeats % hosts as u32).all(|repeat| holders(repeat) == 1));
         }
     }

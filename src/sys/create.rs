@@ -14,12 +14,10 @@ pub struct Forker(());
 
 impl Forker {
     pub fn new() -> io::Result<Self> {
-        match std::fs::read_dir("/proc/self/task")?.count() {
-            1 => Ok(Self(())),
-            _ => Err(io::Error::other(
-                "a process with threads cannot fork safely",
-            )),
-        }
+        let is_alone = std::fs::read_dir("/proc/self/task")?.count() == 1;
+        (is_alone.then_some(Self(()))).ok_or(io::Error::other(
+            "a process with threads cannot fork safely",
+        ))
     }
 
     /// Runs `child` in a new process, whose exit code it gives.
@@ -43,32 +41,19 @@ pub fn vfork(stack: &mut [u128; 1024]) -> io::Result<i32> {
         0
     }
     let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+    let top = stack.as_mut_ptr_range().end.cast();
     // SAFETY: the child touches only `stack`, which is aligned and borrowed until it has exited,
     // since CLONE_VFORK suspends the parent until then.
-    Ok(Errno::result(unsafe {
-        libc::clone(
-            exit_at_once,
-            stack.as_mut_ptr_range().end.cast(),
-            flags,
-            null_mut(),
-        )
-    })?)
+    let pid = unsafe { libc::clone(exit_at_once, top, flags, null_mut()) };
+    Ok(Errno::result(pid)?)
 }
 
 pub fn posix_spawn(program: &CStr) -> io::Result<i32> {
     let mut pid = 0;
-    let (arguments, environment) = ([program.as_ptr().cast_mut(), null_mut()], [null_mut()]);
-    // SAFETY: both arrays end in null and outlive the call, which does not write to them.
-    match unsafe {
-        libc::posix_spawn(
-            &mut pid,
-            program.as_ptr(),
-            null(),
-            null(),
-            arguments.as_ptr(),
-            environment.as_ptr(),
-        )
-    } {
+    let line = [program.as_ptr().cast_mut(), null_mut()];
+    let (arguments, environment) = (line.as_ptr(), line[1..].as_ptr());
+    // SAFETY: both lists end in null and outlive the call, which does not write to them.
+    match unsafe { libc::posix_spawn(&mut pid, line[0], null(), null(), arguments, environment) } {
         0 => Ok(pid),
         error => Err(io::Error::from_raw_os_error(error)),
     }

@@ -1,49 +1,19 @@
 //! Blocked matrix multiplication, with vector instructions picked at run time.
 
-/// `out = left · right`, all row-major with rows `stride` apart: `left` is `rows` × `stride`,
-/// `right` is `stride` × `columns`. Does nothing where a slice is too short for that.
-pub fn multiply(
-    left: &[f64],
-    right: &[f64],
-    out: &mut [f64],
-    rows: usize,
-    columns: usize,
-    stride: usize,
-) {
-    let extent = |rows: usize, columns: usize| {
-        rows.checked_sub(1)?
-            .checked_mul(stride)?
-            .checked_add(columns)
-    };
-    let holds = |slice: &[f64], rows, columns| {
-        extent(rows, columns).is_some_and(|needed| needed <= slice.len())
-    };
-    if columns > stride
-        || !(holds(left, rows, stride)
-            && holds(right, stride, columns)
-            && holds(out, rows, columns))
-    {
+/// `out = left · right`, all row-major with rows `stride` apart: `left` has `stride` columns, and
+/// `right` has `columns`. Does nothing where a slice is too short for that.
+pub fn multiply(left: &[f64], right: &[f64], out: &mut [f64], columns: usize, stride: usize) {
+    let rows = left.len().checked_div(stride).unwrap_or_default();
+    let extent = |rows: usize| ((rows - 1).saturating_mul(stride)).saturating_add(columns);
+    if rows == 0 || columns > stride || right.len() < extent(stride) || out.len() < extent(rows) {
         return;
     }
-    let step = stride as isize;
-    // SAFETY: the three extents were checked above; `out` is borrowed alone, and its rows do not
-    // overlap because `columns <= stride`.
+    let (a, b, c, step) = (left.as_ptr(), right.as_ptr(), out.as_mut_ptr(), stride as _);
+    // SAFETY: the extents were checked above; `out` is borrowed alone, and its rows do not overlap
+    // because `columns <= stride`.
     unsafe {
         matrixmultiply::dgemm(
-            rows,
-            stride,
-            columns,
-            1.0,
-            left.as_ptr(),
-            step,
-            1,
-            right.as_ptr(),
-            step,
-            1,
-            0.0,
-            out.as_mut_ptr(),
-            step,
-            1,
+            rows, stride, columns, 1.0, a, step, 1, b, step, 1, 0.0, c, step, 1,
         );
     }
 }

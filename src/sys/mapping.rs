@@ -5,9 +5,10 @@ use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous, mprotect, munmap};
+use nix::unistd::{SysconfVar, sysconf};
 
 /// # Safety
 /// Every bit pattern must be a valid value, and the type must need no drop.
@@ -16,8 +17,7 @@ pub unsafe trait Plain {}
 unsafe impl Plain for u8 {}
 // SAFETY: a number.
 unsafe impl Plain for f64 {}
-// SAFETY: laid out as a number.
-unsafe impl Plain for AtomicU8 {}
+
 // SAFETY: laid out as a number.
 unsafe impl Plain for AtomicU32 {}
 // SAFETY: laid out as a number.
@@ -40,38 +40,25 @@ pub struct Mapping<T: Plain> {
 }
 
 pub fn page_size() -> usize {
-    nix::unistd::sysconf(nix::unistd::SysconfVar::PAGE_SIZE)
-        .ok()
-        .flatten()
-        .map_or(4096, |size| size as usize)
+    let size = sysconf(SysconfVar::PAGE_SIZE).ok().flatten();
+    size.map_or(4096, |size| size as usize)
 }
 
 impl<T: Plain> Mapping<T> {
     /// `length` zeroes, of which no page is resident until it is touched.
     pub fn new(length: usize, pages: Pages) -> io::Result<Self> {
-        let bytes = length
-            .checked_mul(size_of::<T>())
-            .ok_or(io::ErrorKind::OutOfMemory)?;
+        let bytes = (length.checked_mul(size_of::<T>())).ok_or(io::ErrorKind::OutOfMemory)?;
         let bytes = NonZeroUsize::new(bytes).unwrap_or(NonZeroUsize::MIN);
-        let sharing = if pages == Pages::Shared {
-            MapFlags::MAP_SHARED
-        } else {
-            MapFlags::MAP_PRIVATE
+        let (sharing, advice) = match pages {
+            Pages::Private => (MapFlags::MAP_PRIVATE, MmapAdvise::MADV_NOHUGEPAGE),
+            Pages::Huge => (MapFlags::MAP_PRIVATE, MmapAdvise::MADV_HUGEPAGE),
+            Pages::Shared => (MapFlags::MAP_SHARED, MmapAdvise::MADV_NOHUGEPAGE),
         };
-        let advice = if pages == Pages::Huge {
-            MmapAdvise::MADV_HUGEPAGE
-        } else {
-            MmapAdvise::MADV_NOHUGEPAGE
-        };
+        let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
         // SAFETY: the kernel picks the address, so no existing memory is affected, and the advice
         // changes no contents. A kernel without huge pages refuses the advice, which is harmless.
         let start = unsafe {
-            let start = mmap_anonymous(
-                None,
-                bytes,
-                ProtFlags::PROT_READ | ProtFlags::PROT_WRITE,
-                sharing | MapFlags::MAP_NORESERVE,
-            )?;
+            let start = mmap_anonymous(None, bytes, access, sharing | MapFlags::MAP_NORESERVE)?;
             let _ = madvise(start, bytes.get(), advice);
             start
         };
@@ -81,6 +68,15 @@ impl<T: Plain> Mapping<T> {
             length,
             items: PhantomData,
         })
+    }
+}
+
+impl Mapping<u8> {
+    /// Memory that is resident, since a 1 has been written at the start of each page.
+    pub fn touched(bytes: usize, pages: Pages) -> io::Result<Self> {
+        let mut memory = Self::new(bytes, pages)?;
+        (memory.iter_mut().step_by(page_size())).for_each(|byte| *byte = 1);
+        Ok(memory)
     }
 }
 

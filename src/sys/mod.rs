@@ -24,9 +24,7 @@ use nix::unistd::Pid;
 
 /// The monotonic clock, which all processes of a host share.
 pub fn now() -> Duration {
-    clock_gettime(ClockId::CLOCK_MONOTONIC)
-        .map(Duration::from)
-        .unwrap_or_default()
+    clock_gettime(ClockId::CLOCK_MONOTONIC).map_or(Duration::ZERO, Duration::from)
 }
 
 /// A process's CPU time, exact and over all its threads. It can be read until the process is reaped.
@@ -47,9 +45,7 @@ impl CpuClock {
 
 /// The calling thread's CPU time, for work that has a budget.
 pub fn thread_cpu() -> Duration {
-    CpuClock(ClockId::CLOCK_THREAD_CPUTIME_ID)
-        .read()
-        .unwrap_or_default()
+    clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID).map_or(Duration::ZERO, Duration::from)
 }
 
 /// This binary, even after it has been rebuilt or deleted.
@@ -84,10 +80,7 @@ pub fn libc_version() -> Option<String> {
 /// Runs this binary in one of its internal roles.
 pub fn helper(role: &str) -> Command {
     let mut command = Command::new(OWN_BINARY);
-    command
-        .arg0("spawnscope")
-        .args(loader_arguments())
-        .arg(role);
+    (command.arg0("spawnscope").args(loader_arguments())).arg(role);
     // This makes it fork. posix_spawn would set two signals to be ignored, down to the workloads.
     // SAFETY: the closure does nothing.
     unsafe { command.pre_exec(|| Ok(())) };

@@ -17,9 +17,7 @@ impl Port {
     }
 
     pub fn fill(self, text: &str) -> String {
-        (self.0).map_or_else(
-            || text.to_owned(),
-            |port| text.replace(PORT_MARK, &port.to_string()),
-        )
+        let filled = |port: u16| text.replace(PORT_MARK, &port.to_string());
+        self.0.map_or_else(|| text.to_owned(), filled)
     }
 }

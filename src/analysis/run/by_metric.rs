@@ -54,12 +54,7 @@ impl<T> ByMetric<T> {
                 false => trial.get(name).copied(),
             };
             column.clear();
-            column.extend(
-                trials
-                    .iter()
-                    .filter_map(value)
-                    .filter_map(Measurement::exact),
-            );
+            column.extend(trials.iter().filter_map(|trial| value(trial)?.exact()));
             sum_up(&column)
         });
         Self {
@@ -90,11 +85,9 @@ impl<T: Serialize> Serialize for ByMetric<T> {
 pub(super) struct MetricNames(HashMap<Vec<Arc<str>>, Names>);
 
 impl MetricNames {
-    pub fn share(&mut self, mut metrics: Measurements) -> ByMetric<Measurement> {
+    pub fn share(&mut self, metrics: Measurements) -> ByMetric<Measurement> {
         let values = metrics.values().copied().map(Some).collect();
-        let known = self
-            .0
-            .entry(metrics.drain(..).map(|(name, _)| name).collect());
+        let known = self.0.entry(metrics.keys().cloned().collect());
         let names = known.or_insert_with_key(|list| Arc::new(list.iter().cloned().collect()));
         ByMetric {
             names: names.clone(),

@@ -25,15 +25,11 @@ impl Trial {
     /// The named phases in order. One that is still going lasts until `now`.
     pub fn phase_spans(&self, now: Micros) -> impl Iterator<Item = Phase<'_>> {
         let (all, end) = (self.phases.until(now), self.end.unwrap_or(now).min(now));
-        all.iter()
-            .enumerate()
-            .filter_map(move |(index, (from, name))| {
-                Some(Phase {
-                    name: name.as_deref()?,
-                    from: *from,
-                    to: all.get(index + 1).map_or(end, |(next, _)| *next),
-                })
-            })
+        let ends = all.iter().skip(1).map(|(next, _)| *next).chain([end]);
+        all.iter().zip(ends).filter_map(|((from, name), to)| {
+            let (name, from) = (name.as_deref()?, *from);
+            Some(Phase { name, from, to })
+        })
     }
 
     /// From the start of the load's first process to the end of its last, once it has ended.

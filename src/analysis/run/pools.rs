@@ -12,11 +12,7 @@ impl Run {
     }
 
     pub fn pools(&self) -> usize {
-        if self.is_pooled() {
-            1
-        } else {
-            self.hosts.len()
-        }
+        self.pool_of(self.hosts.len() - 1) + 1
     }
 
     pub fn pool_of(&self, host: usize) -> usize {
@@ -53,11 +49,7 @@ impl Run {
 
     /// How many hosts are working through one pool's trials.
     pub(super) fn hosts_sharing(&self) -> usize {
-        let is_working = |host: &&Host| {
-            host.task
-                .as_ref()
-                .is_none_or(|task| task.state == "running")
-        };
+        let is_working = |host: &&Host| host.task.iter().all(|task| task.state == "running");
         let working = self.hosts.iter().filter(is_working).count();
         if self.is_pooled() { working.max(1) } else { 1 }
     }

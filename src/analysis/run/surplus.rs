@@ -15,42 +15,27 @@ pub struct Surplus {
     pub joined_lines: usize,
     /// The slots that have their final result, each with its pool.
     pub(super) filled_slots: HashSet<(usize, Slot)>,
-    /// The starts and ends of legs and trials so far.
-    seen: HashSet<RecordKey>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-struct RecordKey {
-    leg: u32,
-    trial: Option<u32>,
-    time: Micros,
-    kind: Discriminant<Event>,
+    /// The starts and ends of legs and trials so far, each by its leg, trial, time and kind.
+    seen: HashSet<(u32, Option<u32>, Micros, Discriminant<Event>)>,
 }
 
 impl Surplus {
     /// Remembers the record, and returns whether it is new.
     pub(super) fn is_first_sight(&mut self, record: &Record) -> bool {
-        self.seen.insert(RecordKey {
-            leg: record.leg,
-            trial: record.trial,
-            time: record.time,
-            kind: discriminant(&record.event),
-        })
+        let kind = discriminant(&record.event);
+        (self.seen).insert((record.leg, record.trial, record.time, kind))
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let joined = (self.joined_lines > 0).then(|| {
-            format!(
-                "the file holds more than one recording, and only the first is read ({} passed over); keep each in a file of its own",
-                count(self.joined_lines, "line")
-            )
-        });
-        let repeated = (self.repeated_lines > 0).then(|| {
-            format!(
-                "the recording has {}, passed over so that each trial counts once",
-                count(self.repeated_lines, "repeated line")
-            )
-        });
-        joined.into_iter().chain(repeated)
+        let joined = count(self.joined_lines, "line");
+        let repeated = count(self.repeated_lines, "repeated line");
+        let joined = (self.joined_lines > 0).then_some(format!(
+            "the file holds more than one recording, and only the first is read ({joined} passed over); keep each in a file of its own"
+        ));
+        joined
+            .into_iter()
+            .chain((self.repeated_lines > 0).then_some(format!(
+                "the recording has {repeated}, passed over so that each trial counts once"
+            )))
     }
 }

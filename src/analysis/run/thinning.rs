@@ -24,14 +24,12 @@ impl Run {
                 return;
             }
             let before = self.end - self.end / spared;
-            self.trials
-                .iter_mut()
-                .take_while(|trial| trial.start < before)
-                .for_each(|trial| trial.thin(before));
-            self.hosts.iter_mut().for_each(|host| {
-                host.samples
-                    .thin_before(before, |sample| sample.memory.unavailable())
-            });
+            for trial in self.trials.iter_mut().take_while(|it| it.start < before) {
+                trial.thin(before);
+            }
+            for host in &mut self.hosts {
+                (host.samples).thin_before(before, |sample| sample.memory.unavailable());
+            }
         }
         // Very many short trials have nothing left to halve.
         let mut excess = self.weight().saturating_sub(MOST_WEIGHT);
@@ -51,51 +49,37 @@ impl Run {
             return;
         };
         let ended_by = *endings.select_nth_unstable(excess - 1).1;
-        for trial in self
-            .trials
-            .iter_mut()
-            .filter(|trial| trial.start <= ended_by)
-        {
+        for trial in self.trials.iter_mut().filter(|it| it.start <= ended_by) {
             excess -= trial.forget_processes(ended_by, excess);
         }
     }
 
     pub(super) fn weight(&self) -> usize {
-        self.trials
-            .iter()
-            .map(Trial::weight)
-            .chain(self.hosts.iter().map(|host| host.samples.len()))
-            .sum()
+        let of_hosts = self.hosts.iter().map(|host| host.samples.len());
+        self.trials.iter().map(Trial::weight).chain(of_hosts).sum()
     }
 }
 
 impl Trial {
     fn weight(&self) -> usize {
-        let of_threads = |threads: &Series<Vec<_>>| {
-            threads
+        fn rows<T>(series: &Series<Vec<T>>, for_each_weight: usize) -> usize {
+            (series
                 .all()
                 .iter()
-                .map(|(_, threads)| threads.len() / 2)
-                .sum::<usize>()
-        };
-        let of_processes: usize = self
-            .processes
-            .iter()
-            .map(|process| {
-                let mappings = process.mappings.all().iter();
-                process.readings.len()
-                    + process.shares.len() / 4
-                    + of_threads(&process.threads)
-                    + process.commands.len() / 2
-                    + mappings
-                        .map(|(_, mappings)| mappings.len() / 5)
-                        .sum::<usize>()
-            })
-            .sum();
+                .map(|(_, it)| it.len() / for_each_weight))
+            .sum()
+        }
+        let of_processes = self.processes.iter().map(|process| {
+            process.readings.len()
+                + process.shares.len() / 4
+                + process.commands.len() / 2
+                + rows(&process.threads, 2)
+                + rows(&process.mappings, 5)
+        });
         let of_roles = (self.roles.iter()).map(|role| {
             role.frames.len() + role.counters.len() + BEAM_SAMPLE_WEIGHT * role.beam.len()
         });
-        of_processes + of_roles.sum::<usize>() + self.output.len() / 8
+        of_processes.chain(of_roles).sum::<usize>() + self.output.len() / 8
     }
 
     /// Every process keeps its reading at the frames that stay, so each of those is still exact.
@@ -118,17 +102,12 @@ impl Trial {
             moments.sort_unstable();
         }
         for process in &mut self.processes {
-            process
-                .readings
-                .keep_standing_at(&frames[process.role], before);
-            process
-                .shares
-                .keep_standing_at(&frames[process.role], before);
-            (process.commands).keep_standing_at(&frames[process.role], before);
-            (process.mappings).keep_standing_at(&frames[process.role], before);
-            process
-                .threads
-                .thin_before(before, |threads| threads.len() as u64);
+            let moments = &frames[process.role];
+            process.readings.keep_standing_at(moments, before);
+            process.shares.keep_standing_at(moments, before);
+            process.commands.keep_standing_at(moments, before);
+            process.mappings.keep_standing_at(moments, before);
+            process.threads.thin_before(before, |it| it.len() as u64);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Process, Reading, Trial};
-use crate::event::{Bounds, Change, Identity, Life, Pid, PssPass, Sample};
+use crate::event::{Bounds, Change, Identity, Life, Memory, Pid, PssPass, Sample};
 use crate::text;
 use crate::units::Micros;
 
@@ -16,29 +16,20 @@ impl Trial {
         has_history: bool,
         cores: usize,
     ) {
-        let mut gone: Vec<usize> = sample
-            .gone
-            .iter()
-            .filter_map(|pid| self.by_pid.get(pid).copied())
-            .collect();
+        let mut gone = Vec::from_iter(sample.gone.iter().filter_map(|&pid| self.index_of(pid)));
         if sample.full {
             let listed: HashSet<Pid> = sample.seen.iter().map(|identity| identity.pid).collect();
+            let unlisted = self.by_pid.iter().filter(|(pid, _)| !listed.contains(pid));
             gone.extend(
-                self.by_pid
-                    .iter()
-                    .filter(|(pid, index)| {
-                        !listed.contains(pid) && self.processes[**index].role == role
-                    })
-                    .map(|(_, index)| *index),
+                (unlisted.map(|(_, &it)| it)).filter(|&it| self.processes[it].role == role),
             );
         }
         // One that no sample has seen was only just announced by its parent.
         gone.retain(|&index| self.processes[index].started.is_some());
         gone.into_iter().for_each(|index| self.retire(index, time));
-        sample
-            .seen
-            .into_iter()
-            .for_each(|identity| self.identify(time, role, identity));
+        for identity in sample.seen {
+            self.identify(time, role, identity);
+        }
 
         let mut changed = Vec::with_capacity(sample.cpu.len());
         for (pid, activity) in sample.cpu {
@@ -63,25 +54,29 @@ impl Trial {
         }
     }
 
+    fn index_of(&self, pid: Pid) -> Option<usize> {
+        self.by_pid.get(&pid).copied()
+    }
+
+    /// The latest process with this pid, if `is_same` holds for it.
+    fn find(&self, pid: Pid, is_same: impl Fn(&Process) -> bool) -> Option<usize> {
+        (self.index_of(pid)).filter(|&index| is_same(&self.processes[index]))
+    }
+
     /// Changes a live process's reading, and keeps the sums in step.
     fn update(&mut self, pid: Pid, change: impl FnOnce(&mut Reading)) -> Option<usize> {
-        let index = self
-            .by_pid
-            .get(&pid)
-            .copied()
-            .filter(|&index| self.processes[index].ended.is_none())?;
+        let index = self.find(pid, |process| process.ended.is_none())?;
         let process = &mut self.processes[index];
         let before = process.latest;
         change(&mut process.latest);
         let after = process.latest;
         let usage = after.activity.usage();
         process.cpu = Some((usage.user, usage.system));
-        process.peak = [process.peak, after.memory]
-            .into_iter()
-            .flatten()
-            .reduce(|peak, now| peak.combine(now, u64::max));
-        process.largest =
-            (process.largest.into_iter().chain(after.memory)).max_by_key(|it| it.resident());
+        if let Some(now) = after.memory {
+            process.peak = Some(process.peak.unwrap_or(now).combine(now, u64::max));
+            let was_larger = |largest: &Memory| largest.resident() > now.resident();
+            process.largest = process.largest.filter(was_larger).or(Some(now));
+        }
         if self.roles[process.role].samples == 0 {
             process.cpu_at_start = Some(after.activity.cpu);
         }
@@ -98,7 +93,7 @@ impl Trial {
     }
 
     fn add(&mut self, role: usize, pid: Pid, parent_pid: Pid, born: Micros) -> usize {
-        let parent = self.by_pid.get(&parent_pid).copied();
+        let parent = self.index_of(parent_pid);
         if let Some(earlier) = self.by_pid.insert(pid, self.processes.len()) {
             self.retire(earlier, born);
         }
@@ -115,50 +110,26 @@ impl Trial {
         self.processes.len() - 1
     }
 
-    fn identify(
-        &mut self,
-        time: Micros,
-        role: usize,
-        Identity {
-            pid,
-            started,
-            parent,
-            name,
-        }: Identity,
-    ) {
-        let is_same = |&index: &usize| {
-            self.processes[index]
-                .started
-                .map_or(self.processes[index].ended.is_none(), |known| {
-                    known == started
-                })
+    fn identify(&mut self, time: Micros, role: usize, seen: Identity) {
+        let is_same = |it: &Process| {
+            it.started
+                .map_or(it.ended.is_none(), |at| at == seen.started)
         };
-        let index = self
-            .by_pid
-            .get(&pid)
-            .copied()
-            .filter(is_same)
-            .unwrap_or_else(|| self.add(role, pid, parent, time));
-        let (process, name) = (&mut self.processes[index], text::printable(&name));
+        let known = self.find(seen.pid, is_same);
+        let index = known.unwrap_or_else(|| self.add(role, seen.pid, seen.parent, time));
+        let (process, name) = (&mut self.processes[index], text::printable(&seen.name));
         if process.name != name && process.commands.len() > 0 {
             process.commands.push(time, None);
         }
-        (process.started, process.name) = (Some(started), name);
+        (process.started, process.name) = (Some(seen.started), name);
     }
 
     /// These come by another way than samples, and so before or after the sample that they belong with.
     pub(super) fn life(&mut self, time: Micros, role: usize, Life { pid, change }: Life) {
-        let known = self.by_pid.get(&pid).copied();
         match change {
             Change::Forked { parent, name } => {
-                let is_same = |&index: &usize| {
-                    self.processes[index]
-                        .ended
-                        .is_none_or(|ended| ended >= time)
-                };
-                let index = known
-                    .filter(is_same)
-                    .unwrap_or_else(|| self.add(role, pid, parent, time));
+                let known = self.find(pid, |it| it.ended.is_none_or(|ended| ended >= time));
+                let index = known.unwrap_or_else(|| self.add(role, pid, parent, time));
                 let process = &mut self.processes[index];
                 (process.born, process.parent_pid) = (process.born.min(time), parent);
                 if process.started.is_none() {
@@ -166,19 +137,15 @@ impl Trial {
                 }
             }
             Change::Ended { exit, user, system } => {
-                let index = known
-                    .filter(|&index| self.processes[index].exit.is_none())
-                    .unwrap_or_else(|| self.add(role, pid, 0, time));
+                let known = self.find(pid, |process| process.exit.is_none());
+                let index = known.unwrap_or_else(|| self.add(role, pid, 0, time));
                 self.retire(index, time);
-                (self.processes[index].exit, self.processes[index].cpu) =
-                    (Some(exit), Some((user, system)));
+                let process = &mut self.processes[index];
+                (process.exit, process.cpu) = (Some(exit), Some((user, system)));
             }
-            Change::Stopped(signal) => known
-                .into_iter()
-                .for_each(|index| self.processes[index].stops.push(time, Some(signal))),
-            Change::Continued => known
-                .into_iter()
-                .for_each(|index| self.processes[index].stops.push(time, None)),
+            _ if !self.by_pid.contains_key(&pid) => {}
+            Change::Stopped(it) => self.processes[self.by_pid[&pid]].stops.push(time, Some(it)),
+            Change::Continued => self.processes[self.by_pid[&pid]].stops.push(time, None),
         }
     }
 
@@ -189,13 +156,10 @@ impl Trial {
             role.sums.last_pass = Some(time);
         }
         for (pid, share) in pass.changed {
-            let Some(process) = self
-                .by_pid
-                .get(&pid)
-                .map(|&index| &mut self.processes[index])
-            else {
+            let Some(&index) = self.by_pid.get(&pid) else {
                 continue;
             };
+            let process = &mut self.processes[index];
             process.peak_pss = process.peak_pss.max(share.map(|share| share.pss));
             if has_history {
                 process.shares.push(time, share);

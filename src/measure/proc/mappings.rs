@@ -38,7 +38,7 @@ pub fn read(mut file: impl BufRead) -> io::Result<IndexMap<String, MappingSize>>
     if sizes.len() > MOST_NAMES {
         sizes.sort_by(|_, a, _, b| b.resident.cmp(&a.resident));
         let smallest = sizes.drain(MOST_NAMES - 1..).map(|(_, size)| size);
-        let rest = smallest.fold(MappingSize::default(), MappingSize::plus);
+        let rest = smallest.fold(MappingSize::default(), |sum, size| sum + size);
         sizes.insert(REST.to_owned(), rest);
     }
     Ok(sizes)

@@ -128,8 +128,7 @@ pub fn draw(
         return table.draw_sorted(buffer, area, state, Vec::new());
     };
     let (before, since) = baseline(&shown, process).unzip();
-    let sum =
-        |all: &[Mapping]| (all.iter()).fold(MappingSize::default(), |sum, it| sum.plus(it.size));
+    let sum = |all: &[Mapping]| (all.iter()).fold(MappingSize::default(), |sum, it| sum + it.size);
     table.pinned = Some(row("all", sum(mappings), before.map(sum)).style(theme::STRONG));
     let note = format!(
         " Read at {}; growth is since {}.",

@@ -1,27 +1,16 @@
 //! The cause of a node's death, from the last things it printed.
 
 pub fn diagnose(output: &str, has_booted: bool) -> Option<String> {
-    let line_with = |needle: &str| {
-        output
-            .lines()
-            .map(str::trim)
-            .find(|line| line.contains(needle))
-    };
-    if let Some(line) = line_with("Cannot allocate").or_else(|| line_with("Cannot reallocate")) {
+    let lines = || output.lines().map(|line| line.trim().trim_end_matches('.'));
+    let is_of_memory =
+        |it: &&str| it.contains("Cannot allocate") || it.contains("Cannot reallocate");
+    if let Some(line) = lines().find(is_of_memory) {
         return Some(format!(
-            "the Erlang VM ran out of memory ({}); use a smaller size",
-            line.trim_end_matches('.')
+            "the Erlang VM ran out of memory ({line}); use a smaller size"
         ));
     }
-    let first = output
-        .lines()
-        .map(str::trim)
-        .find(|line| !line.is_empty())
-        .filter(|_| !has_booted)?;
-    Some(format!(
-        "erl did not start ({}); check the workload's `flags`",
-        crate::text::clip(first.trim_end_matches('.'), 120)
-    ))
+    let first = crate::text::clip(lines().find(|line| !line.is_empty())?, 120);
+    (!has_booted).then(|| format!("erl did not start ({first}); check the workload's `flags`"))
 }
 
 /// What a compiler printed before the line in which `scope_compile.erl` sums up its failure.

@@ -11,32 +11,13 @@ const ITEM: usize = size_of::<u64>();
 pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
     let items = args.count("items");
     let batch = args.count("batch").min(items);
-    let mut pair = Ring::new(
-        &mut harness.family,
-        2,
-        args.choice("transport"),
-        batch * ITEM,
-        |from, to| {
-            let mut message = vec![0; batch * ITEM];
-            while from.receive(&mut message)? {
-                let sum: u64 = message
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .copied()
-                    .map(u64::from_ne_bytes)
-                    .sum();
-                to.send(&sum.to_ne_bytes())?;
-            }
-            Ok(())
-        },
-    )?;
+    let mut pair = Ring::new(&mut harness.family, 2, args, batch * ITEM, |message, to| {
+        let items = message.as_chunks().0.iter().copied();
+        to.send(&items.map(u64::from_ne_bytes).sum::<u64>().to_ne_bytes())
+    })?;
     // Every item is 1, and zeroes fill up the last batch.
-    let ones = |count: usize| {
-        (0..batch)
-            .flat_map(|index| u64::from(index < count).to_ne_bytes())
-            .collect::<Vec<u8>>()
-    };
+    let ones =
+        |count| Vec::from_iter((0..batch).flat_map(|at| u64::from(at < count).to_ne_bytes()));
     let messages = items.div_ceil(batch);
     let (full, last) = (ones(batch), ones(items - (messages - 1) * batch));
     let mut reply = [0; ITEM];

@@ -10,13 +10,10 @@ use crate::sys::mapping::{Mapping, Pages};
 use crate::sys::wait::WaitFor;
 
 pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
-    let (children, n, computes) = (
-        args.count("children"),
-        args.count("n") as u64,
-        args.choice("task") == "fib",
-    );
+    let (children, n) = (args.count("children"), args.count("n") as u64);
+    let computes = args.choice("task") == "fib";
     let results = Mapping::<AtomicU64>::new(children + 1, Pages::Shared)?;
-    let (exits, _) = harness.timed(None, |harness| {
+    let (finished, _) = harness.timed(None, |harness| {
         for number in 1..=children {
             let pid = harness.family.fork(number, || {
                 match computes {
@@ -30,33 +27,25 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
         report_until_all_end(harness)
     })?;
 
-    let finished: Vec<usize> = exits
-        .iter()
-        .filter(|(_, exit)| matches!(exit, Exit::Code { .. }))
-        .map(|(number, _)| *number)
-        .collect();
-    for &number in finished.iter().filter(|_| computes) {
-        check(
-            &format!("fib({n})"),
-            results[number].load(Relaxed),
-            fib_by_doubling(n).0,
-        )?;
-    }
-    if let Some(&number) = finished.first().filter(|_| computes) {
-        harness.answer(results[number].load(Relaxed))?;
+    if computes && !finished.is_empty() {
+        let (what, expected) = (format!("fib({n})"), fib_by_doubling(n).0);
+        for &number in &finished {
+            check(&what, results[number].load(Relaxed), expected)?;
+        }
+        harness.answer(results[finished[0]].load(Relaxed))?;
     }
     harness.report(&[("signalled", (children - finished.len()) as f64)])
 }
 
-/// A signal to a child is the exercise, so no status is an error.
-fn report_until_all_end(harness: &mut Harness) -> io::Result<Vec<(usize, Exit)>> {
+/// Returns the children that exited. A signal to a child is the exercise, and no error.
+fn report_until_all_end(harness: &mut Harness) -> io::Result<Vec<usize>> {
     let mut exits = Vec::new();
     harness.send_changes()?;
     while let Some((number, change)) = harness.family.next_change(WaitFor::EndingOrJobControl)? {
         match change {
             Change::Ended { exit, .. } => {
                 println!("child {number}: {exit}");
-                exits.push((number, exit));
+                exits.extend(matches!(exit, Exit::Code { .. }).then_some(number));
             }
             Change::Stopped(signal) => {
                 println!("child {number}: stopped by {}", signal_name(signal))
@@ -69,11 +58,8 @@ fn report_until_all_end(harness: &mut Harness) -> io::Result<Vec<(usize, Exit)>>
 }
 
 fn fib_by_iteration(n: u64) -> u64 {
-    (0..n)
-        .fold((0_u64, 1_u64), |(this, next), _| {
-            (next, this.wrapping_add(next))
-        })
-        .0
+    let step = |(this, next): (u64, u64), _| (next, this.wrapping_add(next));
+    (0..n).fold((0, 1), step).0
 }
 
 /// fib(n) and fib(n + 1) in log n steps, as an independent check.
@@ -83,13 +69,10 @@ fn fib_by_doubling(n: u64) -> (u64, u64) {
     }
     let (this, next) = fib_by_doubling(n / 2);
     let even = this.wrapping_mul(next.wrapping_mul(2).wrapping_sub(this));
-    let odd = this
-        .wrapping_mul(this)
-        .wrapping_add(next.wrapping_mul(next));
-    if n.is_multiple_of(2) {
-        (even, odd)
-    } else {
-        (odd, even.wrapping_add(odd))
+    let odd = (this.wrapping_pow(2)).wrapping_add(next.wrapping_pow(2));
+    match n % 2 {
+        0 => (even, odd),
+        _ => (odd, even.wrapping_add(odd)),
     }
 }
 
@@ -97,9 +80,7 @@ fn fib_by_doubling(n: u64) -> (u64, u64) {
 mod tests {
     #[test]
     fn the_check_knows_the_published_answer() {
-        assert_eq!(
-            super::fib_by_doubling(5_000_000_000).0,
-            10_859_268_830_657_044_933
-        );
+        let (answer, _) = super::fib_by_doubling(5_000_000_000);
+        assert_eq!(answer, 10_859_268_830_657_044_933);
     }
 }

@@ -14,20 +14,13 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
     let (page, children) = (page_size(), args.count("children"));
     let pages = args.count("memory") / page;
     let written = pages * args.count("write_percent") / 100;
-    let mut memory = Mapping::<u8>::new(pages * page, Pages::Private)?;
-    memory.iter_mut().step_by(page).for_each(|byte| *byte = 1);
-    let sum = |memory: &[u8]| {
-        memory
-            .iter()
-            .step_by(page)
-            .map(|&byte| usize::from(byte))
-            .sum::<usize>()
-    };
+    let mut memory = Mapping::touched(pages * page, Pages::Private)?;
+    let sum = |memory: &[u8]| memory.iter().step_by(page).map(|&it| it as usize).sum();
     harness.hold()?;
 
-    let mut stages = (0..STAGES)
-        .map(|_| Ok((Gate::new()?, Gate::new()?)))
-        .collect::<io::Result<Vec<_>>>()?;
+    let gates = (0..STAGES).map(|_| Ok((Gate::new()?, Gate::new()?)));
+    let mut stages: Vec<_> = gates.collect::<io::Result<_>>()?;
+    let stage_time = args.duration("duration") / STAGES as u32;
     let mut started = Gate::new()?;
     let (mut crew, _) = harness.timed(Some("fork"), |harness| {
         Crew::start(&mut harness.family, children, |_| {
@@ -36,11 +29,8 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
             for (stage, (start, end)) in stages.iter_mut().enumerate() {
                 let (first, beyond) = (written * stage / STAGES, written * (stage + 1) / STAGES);
                 start.pass()?;
-                pace(
-                    beyond - first,
-                    args.duration("duration") / STAGES as u32,
-                    |index| write_to_shared_page(&mut memory[(first + index) * page]),
-                );
+                let write = |index| write_to_shared_page(&mut memory[(first + index) * page]);
+                pace(beyond - first, stage_time, write);
                 end.let_go();
             }
             check("the sum of a child's pages", sum(&memory), pages + written)
@@ -63,10 +53,8 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
 
     check("the sum of the parent's pages", sum(&memory), pages)?;
     harness.answer(children * written)?;
-    harness.report(&[(
-        "predicted_pss_bytes",
-        ((pages + children * written) * page) as f64,
-    )])
+    let predicted = (pages + children * written) * page;
+    harness.report(&[("predicted_pss_bytes", predicted as f64)])
 }
 
 /// The write that makes the kernel copy a page. It is not inlined, so that a profile names it.

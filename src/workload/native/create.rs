@@ -10,7 +10,7 @@ use super::{Harness, check};
 use crate::catalogue::Args;
 use crate::folders::find_program;
 use crate::sys::create;
-use crate::sys::mapping::{Mapping, Pages, page_size};
+use crate::sys::mapping::{Mapping, Pages};
 use crate::sys::wait::{self, WaitFor};
 
 pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
@@ -19,20 +19,12 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
         "shared" => Pages::Shared,
         _ => Pages::Private,
     };
-    let mut memory = Mapping::<u8>::new(args.count("memory"), pages)?;
-    memory
-        .iter_mut()
-        .step_by(page_size())
-        .for_each(|byte| *byte = 1);
+    let _memory = Mapping::touched(args.count("memory"), pages)?;
     harness.hold()?;
 
     let method = args.choice("method");
-    let program = CString::new(
-        find_program("true")
-            .unwrap_or_else(|| "/bin/true".into())
-            .into_os_string()
-            .into_vec(),
-    )?;
+    let program = find_program("true").unwrap_or("/bin/true".into());
+    let program = CString::new(program.into_os_string().into_vec())?;
     let mut stack = [0; 1024];
     let (mut creating, mut calls) = (Duration::ZERO, 0_u64);
     let cycle = harness.repeated(None, |family| {

@@ -5,9 +5,9 @@ use std::io;
 
 use crate::event::{Change, Exit, Life, Pid};
 use crate::failure::cause;
+use crate::sys;
 use crate::sys::create::Forker;
 use crate::sys::wait::{self, Peek, WaitFor};
-use crate::sys::{self};
 use crate::units::micros;
 use crate::workload::protocol::Message;
 use crate::workload::reap::reap;
@@ -28,31 +28,19 @@ impl Family {
         })
     }
 
-    pub fn fork(
-        &mut self,
-        number: usize,
-        child: impl FnOnce() -> io::Result<()>,
-    ) -> io::Result<Pid> {
+    pub fn fork(&mut self, number: usize, run: impl FnOnce() -> io::Result<()>) -> io::Result<Pid> {
         let (name, at) = (format!("child {number}"), micros(sys::now()));
         let in_child = || {
             sys::set_name(&name);
-            child()
-                .inspect_err(|error| eprintln!("{name}: {}", cause(error)))
-                .map_or(1, |()| 0)
+            let result = run().inspect_err(|error| eprintln!("{name}: {}", cause(error)));
+            i32::from(result.is_err())
         };
         let pid = self.forker.fork(in_child).map_err(creation_error)?;
         self.numbers.insert(pid, number);
         if let Some(changes) = &mut self.changes {
-            changes.push(Message::Life(
-                at,
-                Life {
-                    pid,
-                    change: Change::Forked {
-                        parent: sys::own_pid(),
-                        name,
-                    },
-                },
-            ));
+            let parent = sys::own_pid();
+            let change = Change::Forked { parent, name };
+            changes.push(Message::Life(at, Life { pid, change }));
         }
         Ok(pid)
     }
@@ -63,10 +51,9 @@ impl Family {
             return Ok(None);
         };
         let life = reap(pid, watch)?.life;
-        let number = if matches!(life.change, Change::Ended { .. }) {
-            self.numbers.remove(&pid)
-        } else {
-            self.numbers.get(&pid).copied()
+        let number = match life.change {
+            Change::Ended { .. } => self.numbers.remove(&pid),
+            _ => self.numbers.get(&pid).copied(),
         };
         if let Some(changes) = &mut self.changes {
             changes.push(Message::Life(micros(sys::now()), life.clone()));
@@ -81,7 +68,7 @@ impl Family {
     }
 
     /// A child that has ended badly by now, which explains an error better than the error does.
-    pub fn casualty(&mut self) -> Option<String> {
+    pub fn failed_child(&mut self) -> Option<String> {
         self.first_bad_end(WaitFor::EndedAlready)
     }
 
@@ -91,17 +78,12 @@ impl Family {
             bad.extend((exit != Exit::SUCCESS).then_some((number, exit)));
         }
         // Those that merely lost their neighbour exit with a code.
-        let (number, exit) = bad
-            .into_iter()
-            .min_by_key(|(_, exit)| matches!(exit, Exit::Code { .. }))?;
+        let (number, exit) = (bad.iter()).min_by_key(|(_, it)| matches!(it, Exit::Code { .. }))?;
         Some(format!("child {number} ended early: {exit}"))
     }
 
     pub fn take_changes(&mut self) -> Vec<Message> {
-        self.changes
-            .as_mut()
-            .map(std::mem::take)
-            .unwrap_or_default()
+        self.changes.as_mut().map_or(Vec::new(), std::mem::take)
     }
 
     pub fn keep_quiet(&mut self) {

@@ -5,11 +5,14 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use super::family::Family;
-use crate::event::{Metrics, Usage};
+
+use crate::catalogue::Args;
 use crate::failure::cause;
-use crate::sys::{self, descriptors, wait};
+use crate::sys::{self, descriptors};
 use crate::workload::protocol::{Message, Span, frame};
-use crate::workload::reap;
+use crate::workload::reap::own_usage;
+
+pub type Workload = fn(&mut Harness, &Args) -> io::Result<()>;
 
 pub struct Harness {
     pub family: Family,
@@ -32,13 +35,10 @@ impl Harness {
     }
 
     /// Calls the workload until the budget is spent, and reports why if it fails.
-    pub fn conduct(
-        mut self,
-        mut workload: impl FnMut(&mut Self) -> io::Result<()>,
-    ) -> io::Result<()> {
+    pub fn run(mut self, workload: Workload, args: &Args) -> io::Result<()> {
         while self.is_first_call || self.budget.is_some_and(|budget| self.spent < budget) {
-            if let Err(error) = workload(&mut self) {
-                let message = self.family.casualty().unwrap_or_else(|| cause(&error));
+            if let Err(error) = workload(&mut self, args) {
+                let message = self.family.failed_child().unwrap_or_else(|| cause(&error));
                 return self.tell(&Message::Fail(message));
             }
             self.send_changes()?;
@@ -119,19 +119,15 @@ impl Harness {
 
     /// Lets the observer look while nothing moves.
     pub fn hold(&mut self) -> io::Result<()> {
-        if self.is_first_call {
-            self.ask(&Message::Hold)
-        } else {
-            Ok(())
+        match self.is_first_call {
+            true => self.ask(&Message::Hold),
+            false => Ok(()),
         }
     }
 
     pub fn report(&mut self, metrics: &[(&str, f64)]) -> io::Result<()> {
-        let metrics: Metrics = metrics
-            .iter()
-            .map(|(name, value)| ((*name).into(), Some(*value)))
-            .collect();
-        self.tell(&Message::Metrics(metrics))
+        let metrics = (metrics.iter()).map(|&(name, value)| (name.into(), Some(value)));
+        self.tell(&Message::Metrics(metrics.collect()))
     }
 
     pub fn answer(&mut self, answer: impl ToString) -> io::Result<()> {
@@ -140,31 +136,25 @@ impl Harness {
 
     /// Passes on what has happened to the children; it also goes ahead of any other message.
     pub fn send_changes(&mut self) -> io::Result<()> {
-        let frames = self
-            .family
-            .take_changes()
-            .iter()
-            .map(encode)
-            .collect::<io::Result<Vec<_>>>()?;
-        self.channel.write_all(&frames.concat())
+        let changes = self.family.take_changes();
+        self.send(&changes)
     }
 
     fn tell(&mut self, message: &Message) -> io::Result<()> {
         self.send_changes()?;
-        self.channel.write_all(&encode(message)?)
+        self.send(std::slice::from_ref(message))
+    }
+
+    fn send(&mut self, messages: &[Message]) -> io::Result<()> {
+        let mut frames = Vec::new();
+        for message in messages {
+            frames.extend(frame(&serde_json::to_vec(message)?));
+        }
+        self.channel.write_all(&frames)
     }
 
     fn ask(&mut self, message: &Message) -> io::Result<()> {
         self.tell(message)?;
         self.channel.read_exact(&mut [0; 4])
     }
-}
-
-fn encode(message: &Message) -> io::Result<Vec<u8>> {
-    Ok(frame(&serde_json::to_vec(message)?))
-}
-
-fn own_usage() -> Usage {
-    let [own, children] = wait::own_resources().map(reap::usage);
-    own + children
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::sys::gemm;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Kernel {
     /// i-j-k: walks down columns, and misses the cache at every step.
     Naive,
@@ -14,14 +15,6 @@ pub enum Kernel {
 }
 
 impl Kernel {
-    pub fn named(name: &str) -> Self {
-        match name {
-            "naive" => Self::Naive,
-            "row-major" => Self::RowMajor,
-            _ => Self::Tuned,
-        }
-    }
-
     /// Writes these entries of the square, counted row by row, and touches no others.
     pub fn square(self, input: &[f64], size: usize, mut entries: Range<usize>, square: &mut [f64]) {
         while !entries.is_empty() {
@@ -32,13 +25,8 @@ impl Kernel {
             };
             let block = entries.start..entries.start + rows * columns;
             entries.start = block.end;
-            self.multiply(
-                &input[row * size..][..rows * size],
-                &input[column..],
-                &mut square[block],
-                columns,
-                size,
-            );
+            let (left, right) = (&input[row * size..][..rows * size], &input[column..]);
+            self.multiply(left, right, &mut square[block], columns, size);
         }
     }
 
@@ -48,23 +36,19 @@ impl Kernel {
         match self {
             Self::Naive => rows.for_each(|(factors, out_row)| {
                 for (column, entry) in out_row.iter_mut().enumerate() {
-                    *entry = factors
-                        .iter()
-                        .zip(right[column..].iter().step_by(size))
-                        .map(|(a, b)| a * b)
-                        .sum();
+                    let column = right[column..].iter().step_by(size);
+                    *entry = factors.iter().zip(column).map(|(a, b)| a * b).sum();
                 }
             }),
             Self::RowMajor => rows.for_each(|(factors, out_row)| {
                 out_row.fill(0.0);
                 for (factor, right_row) in factors.iter().zip(right.chunks(size)) {
-                    out_row
-                        .iter_mut()
-                        .zip(right_row)
-                        .for_each(|(entry, other)| *entry += factor * other);
+                    for (entry, other) in out_row.iter_mut().zip(right_row) {
+                        *entry += factor * other;
+                    }
                 }
             }),
-            Self::Tuned => gemm::multiply(left, right, out, left.len() / size, columns, size),
+            Self::Tuned => gemm::multiply(left, right, out, columns, size),
         }
     }
 }

@@ -15,7 +15,7 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
     } else {
         args.count("rows").min(size)
     };
-    let kernel = Kernel::named(args.choice("kernel"));
+    let kernel: Kernel = args.choice("kernel").parse().map_err(io::Error::other)?;
 
     let mut writable = Mapping::new(
         size * size,

@@ -18,47 +18,43 @@ mod shared;
 use std::io;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use self::harness::Harness;
+use self::harness::{Harness, Workload};
 use super::Launch;
 use crate::catalogue::{Args, Builtin};
 use crate::sys;
 
 pub const ROLE: &str = "__workload";
 
-type Workload = fn(&mut Harness, &Args) -> io::Result<()>;
-
-fn implementation(name: &str) -> Option<Workload> {
-    Some(match name {
-        "matrix" => matrix::run,
-        "cow" => cow::run,
-        "shared" => shared::run,
-        "children" => children::run,
-        "create" => create::run,
-        "ping-pong" => ping_pong::run,
-        "ring" => ring::run,
-        "batching" => batching::run,
-        "server" => server::serve,
-        "requests" => server::request,
-        _ => return None,
-    })
+macro_rules! workloads {
+    ($($name:literal => $run:path, in $($file:literal),+;)+) => {
+        &[$(($name, $run, &[$(($file, include_str!($file))),+])),+]
+    };
 }
 
-#[derive(Serialize, Deserialize)]
-struct Job {
-    name: String,
-    args: Args,
-    budget: Option<Duration>,
+/// A file's name and its text.
+pub type SourceCode = (&'static str, &'static str);
+
+/// Each workload's function, and the files that a reader is shown as its code.
+const WORKLOADS: &[(&str, Workload, &[SourceCode])] = workloads! {
+    "matrix" => matrix::run, in "matrix.rs", "kernels.rs";
+    "cow" => cow::run, in "cow.rs";
+    "shared" => shared::run, in "shared.rs";
+    "children" => children::run, in "children.rs";
+    "create" => create::run, in "create.rs";
+    "ping-pong" => ping_pong::run, in "ping_pong.rs";
+    "ring" => ring::run, in "ring.rs";
+    "batching" => batching::run, in "batching.rs";
+    "server" => server::serve, in "server.rs";
+    "requests" => server::request, in "server.rs";
+};
+
+pub fn source_of(workload: &str) -> &'static [SourceCode] {
+    let found = WORKLOADS.iter().find(|(name, ..)| *name == workload);
+    found.map_or(&[], |(.., files)| files)
 }
 
 pub fn launch(builtin: &Builtin, args: &Args, budget: Option<Duration>) -> Launch {
-    let job = serde_json::to_string(&Job {
-        name: builtin.name.to_owned(),
-        args: args.clone(),
-        budget,
-    })
-    .unwrap_or_default();
+    let job = serde_json::json!([builtin.name, args, budget]).to_string();
     Launch {
         program: sys::OWN_BINARY.to_owned(),
         args: [sys::loader_arguments(), vec![ROLE.to_owned(), job]].concat(),
@@ -70,33 +66,24 @@ pub fn launch(builtin: &Builtin, args: &Args, budget: Option<Duration>) -> Launc
 /// The workload process's `main`.
 pub fn serve(job: &str) -> io::Result<()> {
     sys::set_name("parent");
-    let Job { name, args, budget } = serde_json::from_str(job)?;
-    let workload = implementation(&name)
+    let (name, args, budget): (&str, Args, _) = serde_json::from_str(job)?;
+    let (_, workload, _) = (WORKLOADS.iter().find(|(known, ..)| *known == name))
         .ok_or_else(|| io::Error::other(format!("no workload is called {name}")))?;
-    Harness::open(budget)?.conduct(|harness| workload(harness, &args))
+    Harness::open(budget)?.run(*workload, &args)
 }
 
 /// Fails the trial on a wrong answer.
 fn check<T: PartialEq + std::fmt::Display>(what: &str, found: T, expected: T) -> io::Result<()> {
-    if found == expected {
-        Ok(())
-    } else {
-        Err(io::Error::other(format!(
-            "wrong answer: {what} is {found}, and should be {expected}"
-        )))
-    }
+    let wrong = || format!("wrong answer: {what} is {found}, and should be {expected}");
+    ((found == expected).then_some(())).ok_or_else(|| io::Error::other(wrong()))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn every_declared_workload_is_implemented() {
-        for builtin in crate::catalogue::Runtime::Native.builtins() {
-            assert!(
-                super::implementation(builtin.name).is_some(),
-                "{}",
-                builtin.name
-            );
+        for name in crate::catalogue::Runtime::Native.names() {
+            assert!(!super::source_of(name).is_empty(), "{name}");
         }
     }
 }

@@ -8,19 +8,7 @@ use crate::catalogue::Args;
 
 pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
     let (size, round_trips) = (args.count("size"), args.count("round_trips"));
-    let mut pair = Ring::new(
-        &mut harness.family,
-        2,
-        args.choice("transport"),
-        size,
-        |from, to| {
-            let mut message = vec![0; size];
-            while from.receive(&mut message)? {
-                to.send(&message)?;
-            }
-            Ok(())
-        },
-    )?;
+    let mut pair = Ring::new(&mut harness.family, 2, args, size, |it, to| to.send(it))?;
     let out: Vec<u8> = (0..size).map(|index| (index % 251) as u8 + 1).collect();
     let mut back = vec![0; size];
     pair.lap(&out, &mut back)?;
@@ -31,11 +19,7 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
         (0..round_trips).try_for_each(|_| pair.lap(&out, &mut back))
     })? / round_trips as f64;
     pair.close(&mut harness.family)?;
-    let intact = out
-        .iter()
-        .zip(&back)
-        .filter(|(sent, received)| sent == received)
-        .count();
+    let intact = (0..size).filter(|&at| out[at] == back[at]).count();
     check("the number of bytes that came back intact", intact, size)?;
     harness.answer(intact)?;
     harness.report(&[("round_trip_s", seconds), ("one_way_s", seconds / 2.0)])

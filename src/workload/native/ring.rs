@@ -14,15 +14,16 @@ pub struct Ring {
 }
 
 impl Ring {
-    /// Each child runs `relay` between its two ends. No process holds more than a few descriptors,
-    /// however large the ring.
+    /// Each child has a buffer of `size` bytes, which `relay` passes on once it has arrived. No
+    /// process holds more than a few descriptors, however large the ring.
     pub fn new(
         family: &mut Family,
         members: usize,
-        transport: &str,
+        args: &Args,
         size: usize,
-        relay: impl Fn(&mut End, &mut End) -> io::Result<()>,
+        relay: impl Fn(&[u8], &mut End) -> io::Result<()>,
     ) -> io::Result<Self> {
+        let transport = args.choice("transport");
         let (first, mut last) = link(transport, size)?;
         let mut first = Some(first);
         for number in 1..members {
@@ -30,14 +31,17 @@ impl Ring {
             let mut next = Some(next);
             family.fork(number, || {
                 drop((first.take(), next.take()));
-                relay(&mut last, &mut onward).map(|()| onward.close())
+                let mut message = vec![0; size];
+                while last.receive(&mut message)? {
+                    relay(&message, &mut onward)?;
+                }
+                onward.close();
+                Ok(())
             })?;
             last = next.ok_or(io::ErrorKind::BrokenPipe)?;
         }
-        Ok(Self {
-            first: first.ok_or(io::ErrorKind::BrokenPipe)?,
-            last,
-        })
+        let first = first.ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Self { first, last })
     }
 
     pub fn lap(&mut self, out: &[u8], back: &mut [u8]) -> io::Result<()> {
@@ -54,21 +58,9 @@ impl Ring {
 pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
     let (processes, laps) = (args.count("processes"), args.count("laps"));
     let count_hop = |token: [u8; 8]| (u64::from_ne_bytes(token) + 1).to_ne_bytes();
-    let relay = |from: &mut End, to: &mut End| {
-        let mut token = [0; 8];
-        while from.receive(&mut token)? {
-            to.send(&count_hop(token))?;
-        }
-        Ok(())
-    };
+    let relay = |token: &[u8], to: &mut End| to.send(&count_hop(token.as_chunks().0[0]));
     let (mut ring, _) = harness.timed(Some("create"), |harness| {
-        let mut ring = Ring::new(
-            &mut harness.family,
-            processes,
-            args.choice("transport"),
-            8,
-            relay,
-        )?;
+        let mut ring = Ring::new(&mut harness.family, processes, args, 8, relay)?;
         // A child is not ready until it has run once and taken its first faults.
         ring.lap(&[0; 8], &mut [0; 8]).map(|()| ring)
     })?;

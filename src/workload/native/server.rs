@@ -11,8 +11,7 @@ use crate::sys::mapping::{Mapping, Pages, page_size};
 /// Runs until it is stopped. The answer to each request is the sum of one byte of every page.
 pub fn serve(harness: &mut Harness, args: &Args) -> io::Result<()> {
     let (address, page) = (address()?, page_size());
-    let mut table = Mapping::<u8>::new(args.count("memory") / page * page, Pages::Private)?;
-    table.iter_mut().step_by(page).for_each(|byte| *byte = 1);
+    let mut table = Mapping::touched(args.count("memory") / page * page, Pages::Private)?;
     let writes = args.choice("access") == "write";
     let listener = TcpListener::bind(address)?;
     let mut answer = || {
@@ -45,26 +44,17 @@ pub fn serve(harness: &mut Harness, args: &Args) -> io::Result<()> {
 /// A worker serves one connection at a time, so one connection for each keeps them all at work.
 pub fn request(harness: &mut Harness, args: &Args) -> io::Result<()> {
     let (address, pages) = (address()?, args.count("memory") / page_size());
-    let connect = |_| {
-        TcpStream::connect(address).and_then(|stream| stream.set_nodelay(true).map(|()| stream))
-    };
-    let mut streams = (0..args.count("workers"))
-        .map(connect)
-        .collect::<io::Result<Vec<_>>>()?;
+    let streams = (0..args.count("workers")).map(|_| TcpStream::connect(address));
+    let mut streams: Vec<_> = streams.collect::<io::Result<_>>()?;
+    streams.iter().try_for_each(|it| it.set_nodelay(true))?;
     let (requests, seconds) = harness.timed(None, |_| {
         let (start, mut requests) = (Instant::now(), 0);
         while requests == 0 || start.elapsed() < args.duration("duration") {
-            streams
-                .iter_mut()
-                .try_for_each(|stream| stream.write_all(&[0]))?;
+            streams.iter_mut().try_for_each(|it| it.write_all(&[0]))?;
             for stream in &mut streams {
                 let mut sum = [0; 8];
                 stream.read_exact(&mut sum)?;
-                check(
-                    "the sum of the table",
-                    u64::from_le_bytes(sum),
-                    pages as u64,
-                )?;
+                check("the sum of the table", u64::from_le_bytes(sum), pages as _)?;
             }
             requests += streams.len();
         }
@@ -75,10 +65,8 @@ pub fn request(harness: &mut Harness, args: &Args) -> io::Result<()> {
 }
 
 fn address() -> io::Result<SocketAddr> {
-    let port = std::env::var("PORT")
-        .ok()
-        .and_then(|port| port.parse::<u16>().ok());
-    port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).ok_or_else(|| {
+    let port = std::env::var("PORT").unwrap_or_default().parse::<u16>();
+    port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).map_err(|_| {
         io::Error::other("it has no port; give the server and its load env = { PORT = \"{port}\" }, as fork-server does")
     })
 }

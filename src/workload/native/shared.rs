@@ -7,7 +7,7 @@ use super::{Harness, check};
 use crate::catalogue::Args;
 use crate::event::HostMemory;
 use crate::sys::mapping::{Mapping, Pages, page_size};
-use crate::sys::procfs::Buffer;
+
 use crate::units::KIB;
 
 const PAGE_TABLE_ENTRY: usize = 8;
@@ -15,14 +15,9 @@ const PAGE_TABLE_ENTRY: usize = 8;
 pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
     let (page, processes) = (page_size(), args.count("processes"));
     let pages = args.count("memory") / page;
-    let host = || {
-        Buffer::default()
-            .read_path("/proc/meminfo")
-            .map(HostMemory::parse)
-    };
+    let host = || std::fs::read("/proc/meminfo").map(|text| HostMemory::parse(&text));
     let before = host()?;
-    let mut memory = Mapping::<u8>::new(pages * page, Pages::Shared)?;
-    memory.iter_mut().step_by(page).for_each(|byte| *byte = 1);
+    let memory = Mapping::touched(pages * page, Pages::Shared)?;
     harness.hold()?;
 
     let read = |_| {
@@ -43,6 +38,7 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
     let rise = |figure: fn(&HostMemory) -> u64| {
         (figure(&after) as f64 - figure(&before) as f64) * KIB as f64
     };
+    let page_tables = pages * processes * PAGE_TABLE_ENTRY;
     harness.answer(pages)?;
     harness.report(&[
         ("host_shmem_bytes", rise(|host| host.shmem)),
@@ -50,9 +46,6 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
         ("host_used_bytes", rise(HostMemory::unavailable)),
         ("host_classic_used_bytes", rise(HostMemory::classic_used)),
         ("host_page_tables_bytes", rise(|host| host.page_tables)),
-        (
-            "predicted_page_tables_bytes",
-            (pages * processes * PAGE_TABLE_ENTRY) as f64,
-        ),
+        ("predicted_page_tables_bytes", page_tables as f64),
     ])
 }
