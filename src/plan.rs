@@ -3,7 +3,8 @@
 //! Warm-ups come first, on each workload's first point. Then come the rounds, each shuffled, so
 //! that drift in the machine falls on every point alike. A resumed run keeps the same order, and
 //! passes over what is done. With a `precision`, further rounds follow for as long as they are needed.
-//! Profiles come last, unless one is asked for sooner.
+//! Profiles come last, unless one is asked for sooner. A trial that finds a peak follows the timed
+//! one that missed it.
 
 mod precision;
 mod shares;
@@ -118,6 +119,15 @@ impl Plan {
         }
     }
 
+    /// Puts an untimed trial that finds the point's peak PSS before all others.
+    pub fn find_peak_next(&mut self, point: usize) {
+        self.queue.push_front(Slot {
+            point,
+            finds_peak: true,
+            ..Slot::default()
+        });
+    }
+
     pub fn is_asked_for(&self, slot: Slot) -> bool {
         self.asked_for.contains(&slot)
     }
@@ -139,8 +149,7 @@ impl Plan {
             {
                 let warm_up = Slot {
                     point: first,
-                    repeat: None,
-                    profile: None,
+                    ..Slot::default()
                 };
                 self.queue
                     .extend(std::iter::repeat_n(warm_up, warmup as usize));
@@ -182,15 +191,15 @@ fn slot(point: usize, repeat: u32) -> Slot {
     Slot {
         point,
         repeat: Some(repeat),
-        profile: None,
+        ..Slot::default()
     }
 }
 
 fn profile_slots(point: usize) -> [Slot; 2] {
     [Pass::Times, Pass::Counts].map(|pass| Slot {
         point,
-        repeat: None,
         profile: Some(pass),
+        ..Slot::default()
     })
 }
 

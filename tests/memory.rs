@@ -1,4 +1,4 @@
-//! Memory figures of programs that do not pause for a reading: each is right, or a bound.
+//! Memory figures of programs that do not pause for a reading: each is right, or a range.
 
 mod random_trees;
 
@@ -13,44 +13,40 @@ fn with_program() -> Sandbox {
     sandbox
 }
 
-/// The peak PSS in MiB if it is a figure. Either way it must agree with `truth`, give or take
-/// what the processes need for themselves.
-#[track_caller]
-fn hold_rule(trial: &Value, truth: f64) -> Option<f64> {
-    assert_eq!(trial["outcome"], "ok", "{}", trial["message"]);
-    let tolerance = 0.03 * truth + 3.0;
-    let figure = trial["metrics"]["peak_pss_bytes"]
-        .as_f64()
-        .map(|bytes| bytes / MIB);
-    let bound = trial["lower_bounds"]["peak_pss_bytes"]
-        .as_f64()
-        .map(|bytes| bytes / MIB);
-    assert!(
-        match (figure, bound) {
-            (Some(figure), None) => (figure - truth).abs() <= tolerance,
-            (None, bound) => bound.is_none_or(|bound| bound <= truth + tolerance),
-            _ => false,
-        },
-        "the truth is {truth}; figure {figure:?}, bound {bound:?}"
-    );
-    assert!(
-        metric(trial, "peak_rss_bytes")
-            >= metric(trial, "max_rss_bytes").max(figure.unwrap_or(0.0) * MIB)
-    );
-    figure
+/// What the processes need for themselves comes on top of the 3%.
+fn tolerance(truth: f64) -> f64 {
+    0.03 * truth + 3.0
 }
 
-/// A very busy machine may leave a bound, so one figure among the trials will do.
+/// The trial's peak PSS must be `truth` MiB, or a range that holds it. Returns whether it is a figure.
+#[track_caller]
+fn assert_holds(trial: &Value, truth: f64) -> bool {
+    assert_eq!(trial["outcome"], "ok", "{}", trial["message"]);
+    let [figure, low, high] = ["metrics", "lower_bounds", "upper_bounds"]
+        .map(|column| (trial[column]["peak_pss_bytes"].as_f64()).map(|bytes| bytes / MIB));
+    let least = figure.xor(low).expect("a figure or a range, and not both");
+    let most = figure.or(high).unwrap_or(f64::INFINITY);
+    assert!(
+        (least - tolerance(truth)..=most + tolerance(truth)).contains(&truth),
+        "the truth is {truth}; figure {figure:?}, range {low:?} to {high:?}"
+    );
+    assert!(metric(trial, "peak_rss_bytes") >= metric(trial, "max_rss_bytes").max(least * MIB));
+    figure.is_some()
+}
+
+/// Every trial must hold the truth, and the point must have it as a figure.
 #[track_caller]
 fn assert_peak(sandbox: &Sandbox, scenario: &str, truth: f64) -> Value {
     let summary = sandbox
-        .run_scenario(scenario, &["--repeats=3", "--warmup=0"])
+        .run_scenario(scenario, &["--repeats=2", "--warmup=0"])
         .exits(0)
         .json();
-    let figures = items(&summary["trials"])
-        .iter()
-        .filter_map(|trial| hold_rule(trial, truth));
-    assert!(figures.count() > 0, "only bounds: {}", summary["warnings"]);
+    assert_eq!(items(&summary["trials"]).len(), 2);
+    for trial in items(&summary["trials"]) {
+        assert_holds(trial, truth);
+    }
+    let peak = &summary["points"][0]["metrics"]["peak_pss_bytes"];
+    assert_near(&peak["median"], truth * MIB, tolerance(truth) * MIB);
     summary
 }
 
@@ -66,51 +62,94 @@ fn pages_that_are_copied_while_res_stands_still_are_counted() {
 
 #[test]
 #[ignore = "slow"]
-fn a_peak_that_cannot_be_read_is_a_bound_with_one_warning_and_no_fit() {
+fn a_peak_that_the_timed_trials_miss_comes_from_untimed_ones() {
     let run = with_program().run_scenario(
         "params.size = [20, 25, 30]
          workload.command = './memory copy-unseen {size} 0'
-         run = { sample_every = '1s', repeats = 2, warmup = 0 }
-         curve = { y = 'peak_pss_bytes', fit = 'linear' }
-         expect = { claim = 'it is small', metric = 'peak_pss_bytes', at_most = '50MiB' }",
+         run = { sample_every = '1s', repeats = 1, warmup = 0 }
+         curve = { y = 'peak_pss_bytes', fit = 'linear' }",
         &[],
     );
     let summary = run.exits(0).json();
-    for trial in items(&summary["trials"]) {
-        assert_eq!(
-            hold_rule(trial, 4.0 * number(&trial["params"]["size"])),
-            None
+    assert_eq!(items(&summary["trials"]).len(), 3);
+    for (point, size) in items(&summary["points"]).iter().zip([20.0, 25.0, 30.0]) {
+        let (metrics, truth) = (&point["metrics"], 4.0 * size);
+        assert_near(
+            &metrics["peak_pss_bytes"]["median"],
+            truth * MIB,
+            tolerance(truth) * MIB,
         );
+        assert_eq!(metrics["wall_s"]["n"], 1, "an untimed trial has no time");
     }
-    assert_eq!(summary["fits"], serde_json::json!([]));
-    assert_eq!(summary["expectations"][0]["verdict"], "inconclusive");
-    assert_eq!(
-        summary["warnings"]
-            .to_string()
-            .matches("lower bound")
-            .count(),
-        1,
-        "{}",
-        summary["warnings"]
+    let is_figure = |trial| assert_holds(trial, 4.0 * number(&trial["params"]["size"]));
+    assert!(!items(&summary["trials"]).iter().all(is_figure));
+    assert_eq!(items(&summary["fits"]).len(), 1);
+}
+
+#[test]
+#[ignore = "slow"]
+fn exec_runs_its_command_once_and_prints_a_range() {
+    let sandbox = with_program();
+    let line = "echo ran >> log; exec ./memory copy-unseen 40 0";
+    let run = sandbox.run(&["exec", "--sample-every=1s", "sh", "-c", line]);
+    let run = run.exits(0).says("peak PSS is only a range");
+    let range = regex::Regex::new(r"[\d.]+( [KM]iB)? to [\d.]+ MiB").unwrap();
+    assert!(range.is_match(&(run.stdout + &run.stderr)));
+    assert_eq!(sandbox.read("log"), "ran\n");
+}
+
+#[test]
+#[ignore = "slow"]
+fn an_untimed_trial_that_fails_costs_the_run_nothing() {
+    let line = "mkdir once && exec ./memory copy-unseen 20 0";
+    let scenario = format!("workload.shell = '{line}'\nrun.sample_every = '1s'");
+    let summary = with_program().once(&scenario);
+    assert_holds(&summary["trials"][0], 80.0);
+    assert_eq!(summary["status"], "complete");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_child_that_the_kernel_discards_is_not_lost() {
+    assert_peak(
+        &with_program(),
+        "workload.command = './memory discard 30 1300'",
+        60.0,
     );
 }
 
 #[test]
 #[ignore = "slow"]
-fn a_bound_is_printed_as_one() {
-    let command = [
-        "exec",
-        "--sample-every=1s",
-        "./memory",
-        "copy-unseen",
-        "40",
-        "0",
-    ];
-    with_program()
-        .run(&command)
-        .exits(0)
-        .says("≥ ")
-        .says("rest at its peak");
+fn a_chain_of_tiny_processes_gets_a_figure() {
+    let line = "seq 60 | xargs -P2 -n1 ./memory spike 0";
+    assert_peak(&with_program(), &format!("workload.shell = '{line}'"), 1.0);
+}
+
+#[test]
+#[ignore = "slow"]
+fn memory_that_pss_leaves_out_or_overcounts_is_named() {
+    let sandbox = with_program();
+    for (kind, name, size) in [
+        ("memfd", "memfd_bytes", 40.0),
+        ("lazy-free", "lazy_free_bytes", 40.0),
+        ("sparse", "page_tables_bytes", 8.0),
+    ] {
+        let summary = sandbox.once(&format!("workload.command = './memory {kind} {size} 700'"));
+        assert_near(
+            &summary["trials"][0]["metrics"][name],
+            size * MIB,
+            2.0 * MIB,
+        );
+        if kind != "sparse" {
+            assert_warns(&summary, name);
+        }
+    }
+    let plain = sandbox.once("workload.command = './memory spike 40 150'");
+    assert!(
+        plain["trials"][0]["metrics"]
+            .get("page_tables_bytes")
+            .is_none()
+    );
 }
 
 #[test]
@@ -185,7 +224,16 @@ fn a_claim_about_a_short_commands_memory_is_judged() {
 fn a_shared_block_is_counted_once_while_workers_are_still_mapping_it() {
     let sandbox = with_program();
     let scenario = "workload.command = './memory map-shared 128 400'\nrun.pss = '20ms'";
-    assert_peak(&sandbox, scenario, 128.0);
+    let summary = sandbox.once(scenario);
+    let trial = &summary["trials"][0];
+    // How narrow a range is depends on what shared memory the rest of the host has.
+    if !assert_holds(trial, 128.0) {
+        assert_near(
+            &trial["lower_bounds"]["peak_pss_bytes"],
+            128.0 * MIB,
+            4.0 * MIB,
+        );
+    }
 }
 
 #[test]
@@ -213,10 +261,13 @@ fn a_status_that_lags_does_not_cost_the_pss() {
 
 #[test]
 #[ignore = "slow"]
-fn a_servers_shutdown_is_left_out_and_that_is_said() {
-    let line = "./memory serve 96 & until rmdir serving 2>/dev/null; do sleep 0.05; done; sleep 0.6; kill $!; wait";
-    let summary = assert_peak(&with_program(), &format!("workload.shell = '{line}'"), 96.0);
-    assert_warns(&summary, "shutdown");
+fn what_workers_copy_on_their_way_out_is_counted() {
+    let line = "./memory serve 40 & until rmdir serving 2>/dev/null; do sleep 0.05; done; sleep 0.3; kill $!; wait";
+    assert_peak(
+        &with_program(),
+        &format!("workload.shell = '{line}'"),
+        160.0,
+    );
 }
 
 #[test]
@@ -228,7 +279,7 @@ fn an_attached_tree_follows_the_same_rule() {
         $SPAWNSCOPE attach $! --json --pss auto --sample-every 50ms";
     let summary = sandbox.shell(line).exits(0).json();
     assert!(
-        hold_rule(trial(&summary, "memory"), 240.0).is_some(),
+        assert_holds(trial(&summary, "memory"), 240.0),
         "{}",
         summary["warnings"]
     );

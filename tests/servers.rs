@@ -177,7 +177,7 @@ fn each_marked_phase_has_its_own_figures() {
     let summary = sandbox.once(&format!(
         r#"curve.y = "held_pss_bytes"
         workload.shell = """
-            spawnscope mark filling; ./subject hold 40 &
+            rm -f go; spawnscope mark filling; ./subject hold 40 &
             until grep -q 'RssShmem:.*21504 kB' /proc/$!/status; do sleep 0.02; done
             spawnscope mark held; touch go; wait
             spawnscope mark busy; {SPIN}""""#
@@ -244,4 +244,36 @@ fn roles_work_through_a_launcher_and_when_detached() {
         let growth = metric(trial, "loaded_pss_bytes") - metric(trial, "ready_pss_bytes");
         assert_near(&growth.into(), copies * MIB, 4.0 * MIB);
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_worker_that_ends_with_its_client_is_in_the_loaded_memory_only() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("memory");
+    let summary = sandbox.once(
+        r#"[workload]
+        shell = "mkfifo asked done; echo up; read _ < asked; ./memory hold 50 1200; echo > done; exec sleep 600"
+        ready.output = "up"
+        load.shell = "echo > asked; read _ < done"
+        [run]
+        prepare = "rm -f asked done""#,
+    );
+    let metrics = &summary["trials"][0]["metrics"];
+    assert_near(&metrics["loaded_pss_bytes"], 51.0 * MIB, 2.0 * MIB);
+    assert_near(&metrics["idle_pss_bytes"], MIB, MIB);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_mark_beyond_the_limit_is_refused_and_its_time_goes_to_no_phase() {
+    let line = "for n in $(seq 64); do spawnscope mark m$n || echo refused=$n; done; sleep 1.5";
+    let summary = Sandbox::new().once(&format!(
+        r"workload = {{ shell = '{line}', metrics.refused = 'refused=(\d+)' }}
+        run.pss = 'off'"
+    ));
+    let trial = &summary["trials"][0];
+    assert_eq!(metric(trial, "refused"), 64.0);
+    assert!(metric(trial, "m63_s") < 1.5);
+    assert!(warns(&summary, "at most 63"));
 }

@@ -11,13 +11,18 @@ pub struct PointResult {
     pub point: usize,
     /// Indices into the run's trials, whatever their outcome.
     pub trials: Vec<usize>,
+    /// The same for its untimed trials, which have no metric but the peak PSS.
+    pub peak_trials: Vec<usize>,
     /// Each metric over the `ok` trials; `None` where no trial measured it.
     pub metrics: ByMetric<Stats>,
 }
 
 impl PointResult {
-    pub fn new(run: &Run, host: usize, point: usize, trials: Vec<usize>) -> Self {
-        let results = ok_trials(run, &trials).filter_map(|trial| trial.result.as_ref());
+    pub fn new(run: &Run, host: usize, point: usize, finished: Vec<usize>) -> Self {
+        let (peak_trials, trials): (Vec<_>, Vec<_>) =
+            (finished.iter()).partition(|&&index| run.trials[index].slot.finds_peak);
+        let counted = ok_trials(run, &trials).chain(ok_trials(run, &peak_trials));
+        let results = counted.filter_map(|trial| trial.result.as_ref());
         let of_trials = Vec::from_iter(results.map(|result| &result.metrics));
         let stats = |values: &[f64]| run.sample(values.to_vec()).stats();
         Self {
@@ -25,6 +30,7 @@ impl PointResult {
             point,
             metrics: ByMetric::combine(&of_trials, stats),
             trials,
+            peak_trials,
         }
     }
 
@@ -32,13 +38,22 @@ impl PointResult {
         ok_trials(run, &self.trials)
     }
 
+    /// The trials whose metrics enter statistics, with their rounds. Untimed ones count as being
+    /// of further rounds.
+    pub fn counted_trials<'a>(&self, run: &'a Run) -> impl Iterator<Item = (u32, &'a Trial)> {
+        let timed = self
+            .ok_trials(run)
+            .filter_map(|it| Some((it.slot.repeat?, it)));
+        timed.chain((u32::MAX / 2..).zip(ok_trials(run, &self.peak_trials)))
+    }
+
     pub fn outcomes(&self, run: &Run) -> impl Iterator<Item = Outcome> {
         (self.trials.iter()).filter_map(|&index| run.trials[index].outcome())
     }
 
     pub fn sample(&self, run: &Run, metric: &str) -> Sample {
-        let value = |trial: &Trial| Some((trial.slot.repeat?, trial.metric(metric)?));
-        let (rounds, values) = self.ok_trials(run).filter_map(value).unzip();
+        let value = |(round, trial): (u32, &Trial)| Some((round, trial.metric(metric)?));
+        let (rounds, values) = self.counted_trials(run).filter_map(value).unzip();
         run.sample(values).in_rounds(rounds)
     }
 
@@ -51,9 +66,12 @@ impl PointResult {
         if let Some(stats) = self.stats(metric) {
             return Measurement::Exact(stats.median);
         }
-        let (lows, highs): (Vec<f64>, Vec<Option<f64>>) = (self.ok_trials(run))
-            .filter_map(|trial| trial.measurement(metric).ends())
-            .unzip();
+        let ranges = |trials| {
+            let ends = ok_trials(run, trials).filter_map(|trial| trial.measurement(metric).ends());
+            Some(Vec::from_iter(ends)).filter(|ends| !ends.is_empty())
+        };
+        let narrowest = ranges(&self.peak_trials).or_else(|| ranges(&self.trials));
+        let (lows, highs): (Vec<f64>, Vec<Option<f64>>) = narrowest.into_iter().flatten().unzip();
         let highs: Option<Vec<f64>> = highs.into_iter().collect();
         median(&lows).map_or_else(Measurement::default, |low| Measurement::Range {
             low,

@@ -52,22 +52,30 @@ impl Results {
     /// A point that has the same trials as before keeps its statistics.
     fn update_points(&mut self, run: &Run, time: Micros) {
         let mut finished = Vec::new();
-        self.failed_trials = 0;
+        (self.trials, self.failed_trials) = (0, 0);
         for (index, trial) in run.trials.iter().enumerate() {
-            if trial.is_listed() && trial.end <= Some(time) {
+            let is_over = trial.end.is_some_and(|end| end <= time);
+            if is_over && (trial.is_listed() || trial.slot.finds_peak) {
                 finished.push(((run.pool_of(trial.host), trial.slot.point), index));
+            }
+            if is_over && trial.is_listed() {
+                self.trials += 1;
                 self.failed_trials += usize::from(trial.outcome().is_some_and(Outcome::is_failure));
             }
         }
         finished.sort_unstable();
-        self.trials = finished.len();
 
         let mut earlier = std::mem::take(&mut self.points).into_iter().peekable();
         for of_point in finished.chunk_by(|a, b| a.0 == b.0) {
             let (host, point) = of_point[0].0;
             let trials = || of_point.iter().map(|(_, index)| *index);
             let passed = || earlier.next_if(|it| (it.host, it.point) <= (host, point));
-            let same = std::iter::from_fn(passed).find(|it| it.trials.iter().copied().eq(trials()));
+            let is_same = |it: &PointResult| {
+                let timed = trials().filter(|index| !it.peak_trials.contains(index));
+                it.trials.len() + it.peak_trials.len() == of_point.len()
+                    && timed.eq(it.trials.iter().copied())
+            };
+            let same = std::iter::from_fn(passed).find(is_same);
             let new = || PointResult::new(run, host, point, trials().collect());
             self.points.push(same.unwrap_or_else(new));
         }

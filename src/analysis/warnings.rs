@@ -7,7 +7,7 @@ use super::fit;
 use super::hosts;
 use super::point::PointResult;
 use super::run::{Run, Status};
-use crate::catalogue::metrics::{CALLS, WALL};
+use crate::catalogue::metrics::{CALLS, PEAK_PSS, WALL};
 use crate::event::RunKind;
 use crate::stats::median;
 use crate::text::{count, printable};
@@ -37,6 +37,7 @@ pub fn all(run: &Run, results: &Findings<'_>) -> Vec<String> {
         crowding,
         schedulers,
         late_samples,
+        missed_peaks,
         slowed_sampling,
         poor_fits,
     ];
@@ -137,6 +138,18 @@ pub fn damage(run: &Run) -> Option<String> {
         0 => run.is_cut_off.then(|| "the recording has no closing line, so it was cut or its writer was killed; all before that is read".to_owned()),
         lines => Some(format!("the recording has {}; the rest is read", count(lines, "cut or damaged line"))),
     }
+}
+
+fn missed_peaks(run: &Run, results: &Findings<'_>) -> Option<String> {
+    let is_range = |point: &PointResult| point.median(run, PEAK_PSS.name).is_range();
+    let places = points_where(run, results, is_range)?;
+    let cure = match results.points.iter().any(|it| !it.peak_trials.is_empty()) {
+        true => "use max_rss_bytes, or a quieter machine",
+        false => "a scenario's run finds it in extra, untimed trials",
+    };
+    Some(format!(
+        "peak PSS is only a range at {places}, since memory changed faster than it could be read; {cure}"
+    ))
 }
 
 fn imprecision(run: &Run, results: &Findings<'_>) -> Option<String> {

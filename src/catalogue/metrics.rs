@@ -43,6 +43,7 @@ pub const ALLOCATED: Metric = cost("allocated_bytes", Unit::Bytes);
 pub const STARTUP: Metric = cost("startup_s", Unit::Seconds);
 pub const READY_PSS: Metric = cost("ready_pss_bytes", Unit::Bytes);
 pub const LOADED_PSS: Metric = cost("loaded_pss_bytes", Unit::Bytes);
+pub const IDLE_PSS: Metric = cost("idle_pss_bytes", Unit::Bytes);
 pub const LOAD_CPU: Metric = declare("load_cpu_s", Unit::Seconds, Better::Neither);
 pub const CALL_RATE: Metric = declare("calls_per_s", Unit::PerSecond, Better::Higher);
 const P50: Metric = cost("p50_s", Unit::Seconds);
@@ -50,6 +51,14 @@ const P99: Metric = cost("p99_s", Unit::Seconds);
 const SLOWEST: Metric = cost("slowest_s", Unit::Seconds);
 pub const FAILED_REQUESTS: Metric = cost("failed_requests", Unit::Plain);
 pub const FAILED_PERCENT: Metric = cost("failed_percent", Unit::Percent);
+
+pub const PAGE_TABLES: Metric = cost("page_tables_bytes", Unit::Bytes);
+pub const HUGETLB: Metric = cost("hugetlb_bytes", Unit::Bytes);
+pub const SWAPPED: Metric = cost("swapped_bytes", Unit::Bytes);
+pub const MEMFDS: Metric = cost("memfd_bytes", Unit::Bytes);
+pub const LAZY_FREE: Metric = cost("lazy_free_bytes", Unit::Bytes);
+/// What a trial has only where it is over 3% of the peak PSS.
+pub const BESIDE_PSS: [Metric; 5] = [PAGE_TABLES, HUGETLB, SWAPPED, MEMFDS, LAZY_FREE];
 
 pub const CORE_WAIT: Metric = cost("core_wait_s", Unit::Seconds);
 /// The cheap counters, which every timed window has.
@@ -78,7 +87,7 @@ pub const OF_EVERY_TRIAL: [Metric; 10] = [
 pub const OF_A_NODE: [Metric; 2] = [SCHEDULER_PERCENT, PEAK_VM];
 /// What `ready` adds, and what a `load` does.
 pub const OF_STARTUP: [Metric; 2] = [STARTUP, READY_PSS];
-pub const OF_LOAD: [Metric; 2] = [LOADED_PSS, LOAD_CPU];
+pub const OF_LOAD: [Metric; 3] = [LOADED_PSS, IDLE_PSS, LOAD_CPU];
 /// What a call of the user's Erlang or Elixir function adds, and what `clients` does.
 pub const OF_A_CALL: [Metric; 2] = [cost("reductions", Unit::Plain), ALLOCATED];
 pub const OF_CLIENTS: [Metric; 4] = [CALL_RATE, P50, P99, SLOWEST];
@@ -95,8 +104,9 @@ pub const OF_A_LOAD_REPORT: [Metric; 9] = [
     FAILED_PERCENT,
 ];
 
-const DECLARED: [&[Metric]; 9] = [
+const DECLARED: [&[Metric]; 10] = [
     &COUNTERS,
+    &BESIDE_PSS,
     &OF_EVERY_TRIAL,
     &OF_A_NODE,
     &[CALLS],

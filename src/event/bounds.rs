@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Measurement;
 use crate::units::KIB;
 
-/// In KiB.
+/// Both ends are in KiB.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Bounds {
     pub low: u64,
@@ -41,7 +41,7 @@ impl Bounds {
         self.high.saturating_sub(self.low) <= allowed
     }
 
-    /// Whether `low` may be shown as the figure itself, and not as "≥ low".
+    /// Whether `low` may be shown as the figure itself, and not as a range.
     pub fn is_tight(self) -> bool {
         self.is_within(Self::TIGHT)
     }
@@ -49,11 +49,17 @@ impl Bounds {
 
 impl From<Bounds> for Measurement {
     fn from(bounds: Bounds) -> Self {
-        let bytes = |kib: u64| kib as f64 * KIB as f64;
         match bounds {
-            Bounds { low: 0, .. } => Self::default(),
-            Bounds { low, .. } if bounds.is_tight() => Self::Exact(bytes(low)),
-            Bounds { low, .. } => Self::at_least(bytes(low)),
+            Bounds { high: 0, .. } => Self::default(),
+            Bounds { low: 1.., .. } if bounds.is_tight() => Self::Exact(bytes(bounds.low)),
+            Bounds { low, high } => Self::Range {
+                low: bytes(low),
+                high: (high < Bounds::UNKNOWN).then_some(bytes(high)),
+            },
         }
     }
+}
+
+fn bytes(kib: u64) -> f64 {
+    kib as f64 * KIB as f64
 }

@@ -100,7 +100,7 @@ impl RunKind {
     }
 
     /// `exec` and `attach` watch the user's one real run, so they neither run a disturbed trial
-    /// again nor add trials for a profile.
+    /// again nor add trials for a profile or a peak.
     pub fn may_add_trials(self) -> bool {
         matches!(self, Self::Scenario | Self::Bench)
     }

@@ -199,10 +199,13 @@ pub struct HostInfo {
 pub struct Slot {
     /// Index into the outline's points.
     pub point: usize,
-    /// `None` for a warm-up, and for the extra trials of a profile.
+    /// `None` for a warm-up, and for the extra trials of a profile or a peak.
     pub repeat: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<Pass>,
+    /// The trial is an extra one, made only to find the peak PSS.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub finds_peak: bool,
 }
 
 impl Slot {
@@ -210,6 +213,8 @@ impl Slot {
     pub fn untimed_name(&self) -> &'static str {
         if self.profile.is_some() {
             "profile"
+        } else if self.finds_peak {
+            "finding the peak"
         } else {
             "warm-up"
         }

@@ -2,6 +2,7 @@
 //!
 //! The agent listens on an abstract Unix socket, whose name workloads find in their environment.
 //! A request is the phase's name, and the agent closes the connection once it has read the tree.
+//! It writes only to refuse, and then says why.
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
@@ -34,17 +35,26 @@ pub fn check_name(name: &str) -> Result<String, String> {
     }
 }
 
-/// Returns once the phase has begun. `Ok(false)` if this process is in no trial.
-pub fn request(name: &str) -> io::Result<bool> {
+pub enum Answer {
+    Marked,
+    NotInTrial,
+    Refused(String),
+}
+
+/// Returns once the phase has begun.
+pub fn request(name: &str) -> io::Result<Answer> {
     let Some(address) = std::env::var_os(VARIABLE) else {
-        return Ok(false);
+        return Ok(Answer::NotInTrial);
     };
     sys::set_name(PROCESS_NAME);
     let mut stream =
         UnixStream::connect_addr(&SocketAddr::from_abstract_name(address.as_encoded_bytes())?)?;
     stream.write_all(name.as_bytes())?;
     stream.shutdown(Shutdown::Write)?;
-    stream.read_to_end(&mut Vec::new()).map(|_| true)
+    Ok(match io::read_to_string(stream)? {
+        reason if reason.is_empty() => Answer::Marked,
+        reason => Answer::Refused(reason),
+    })
 }
 
 pub struct MarkListener {
@@ -57,7 +67,13 @@ pub struct MarkListener {
 /// The caller waits until this is dropped.
 pub struct MarkRequest {
     pub name: String,
-    pub _caller: UnixStream,
+    caller: UnixStream,
+}
+
+impl MarkRequest {
+    pub fn refuse(&self, reason: &str) {
+        let _ = (&self.caller).write_all(reason.as_bytes());
+    }
 }
 
 impl MarkListener {
@@ -122,7 +138,7 @@ impl MarkListener {
             .ok()?;
         Some(MarkRequest {
             name: check_name(&name).ok()?,
-            _caller: stream,
+            caller: stream,
         })
     }
 }

@@ -25,6 +25,20 @@ impl Buffer {
         }
     }
 
+    /// For the files that come a page at a time.
+    pub fn read_whole(&mut self, file: &File) -> io::Result<&[u8]> {
+        let mut length = 0;
+        loop {
+            if length == self.0.len() {
+                self.0.resize(length * 2, 0);
+            }
+            match file.read_at(&mut self.0[length..], length as u64)? {
+                0 => return Ok(&self.0[..length]),
+                more => length += more,
+            }
+        }
+    }
+
     pub fn read_path(&mut self, path: impl AsRef<Path>) -> io::Result<&[u8]> {
         self.read(&File::open(path)?)
     }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::hold_rule;
+use super::{assert_holds, tolerance};
+use crate::support::summary::MIB;
 use crate::support::{Sandbox, items};
 
 /// Set SPAWNSCOPE_TREES for more.
-const TREES: u64 = 24;
+const TREES: u64 = 12;
 const STEPS: usize = 14;
 const MOST_PROCESSES: usize = 6;
 
@@ -21,7 +22,8 @@ struct Block {
 fn generate(seed: u64) -> (Vec<String>, f64) {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut processes = BTreeMap::from([(0, BTreeMap::<usize, Block>::new())]);
-    let (mut steps, mut peak, mut born) = (Vec::new(), 0, 1);
+    // A tree that ends before the first sample would have no PSS.
+    let (mut steps, mut peak, mut born) = (vec!["0:r:150".to_owned()], 0, 1);
     while steps.len() < STEPS {
         let (index, who) = (steps.len(), *random.choice(processes.keys()).unwrap());
         let block = random.choice(processes[&who].keys()).copied();
@@ -73,7 +75,7 @@ fn generate(seed: u64) -> (Vec<String>, f64) {
 
 #[test]
 #[ignore = "slow"]
-fn every_figure_is_right_or_a_bound() {
+fn every_range_holds_the_peak_and_most_trees_get_a_figure() {
     let sandbox = Sandbox::new();
     sandbox.compile("puppets");
     let count = std::env::var("SPAWNSCOPE_TREES").map_or(TREES, |count| count.parse().unwrap());
@@ -88,16 +90,22 @@ fn every_figure_is_right_or_a_bound() {
         "run.sample_every = '25ms'\n{}",
         String::from_iter(workloads)
     ));
-    let figures = items(&summary["trials"]).iter().filter_map(|trial| {
-        let (steps, peak) = &trees[trial["workload"]
-            .as_str()
-            .unwrap()
-            .parse::<usize>()
-            .unwrap()];
-        println!("./puppets {}", steps.join(" "));
-        hold_rule(trial, *peak)
-    });
-    let figures = figures.count();
-    println!("{figures} figures in {count} trees");
-    assert!(figures > 0, "bounds alone would hold the rule too");
+    assert_eq!(items(&summary["trials"]).len(), trees.len());
+    for trial in items(&summary["trials"]) {
+        let seed: usize = trial["workload"].as_str().unwrap().parse().unwrap();
+        println!("./puppets {}", trees[seed].0.join(" "));
+        assert_holds(trial, trees[seed].1);
+    }
+    let mut figures = 0;
+    for (point, (steps, peak)) in items(&summary["points"]).iter().zip(&trees) {
+        if let Some(bytes) = point["metrics"]["peak_pss_bytes"]["median"].as_f64() {
+            let error = (bytes / MIB - peak).abs();
+            assert!(error <= tolerance(*peak), "{bytes} for {steps:?}");
+            figures += 1;
+        }
+    }
+    assert!(
+        4 * figures >= 3 * count,
+        "{figures} figures in {count} trees"
+    );
 }

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -102,6 +103,7 @@ static void ignore(int signal) {}
 /* Workers that copy the parent's block on their way out, once they are told to stop. */
 static void serve(void) {
     char *block = filled(MAP_PRIVATE);
+    atomic_int *copied = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     sigset_t term, none;
     sigemptyset(&none);
     sigemptyset(&term);
@@ -112,8 +114,8 @@ static void serve(void) {
     for (int worker = 0; worker < WORKERS; worker++) {
         if ((workers[worker] = fork()) != 0) continue;
         sigsuspend(&none);
-        size /= 8;
         touch(block);
+        for (++*copied; *copied < WORKERS;) usleep(100);
         _exit(0);
     }
     mkdir("serving", 0700);
@@ -122,11 +124,52 @@ static void serve(void) {
     while (wait(NULL) > 0) {}
 }
 
+/* After a rest, one child copies the block and is gone at once, with no zombie and no account. */
+static void discard(void) {
+    char *block = filled(MAP_PRIVATE);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_flags = SA_NOCLDWAIT}, NULL);
+    rest(atol(option));
+    if (fork() == 0) {
+        touch(block);
+        _exit(0);
+    }
+    wait(NULL);
+    rest(150);
+}
+
+static void hold(void) {
+    filled(MAP_PRIVATE);
+    rest(atol(option));
+}
+
+static void write_memfd(void) {
+    static char page[PAGE];
+    int file = memfd_create("data", 0);
+    for (size_t at = 0; at < size; at += PAGE)
+        if (write(file, page, PAGE) != PAGE) exit(1);
+    rest(atol(option));
+}
+
+static void free_lazily(void) {
+    madvise(filled(MAP_PRIVATE), size, MADV_FREE);
+    rest(atol(option));
+}
+
+/* Each page that is read needs a page table of its own. */
+static void read_sparsely(void) {
+    size_t span = size * (PAGE / 8);
+    volatile char *block = mmap(NULL, span, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise((void *)block, span, MADV_NOHUGEPAGE);
+    for (size_t at = 0; at < span; at += PAGE * (PAGE / 8)) (void)block[at];
+    rest(atol(option));
+}
+
 int main(int argc, char **argv) {
     const struct { const char *name; void (*run)(void); } kinds[] = {
         {"copy-late", copy_late}, {"map-shared", map_shared}, {"helpers", start_helpers},
         {"lose-main-thread", lose_main_thread}, {"spike", spike}, {"serve", serve},
-        {"copy-unseen", copy_unseen},
+        {"copy-unseen", copy_unseen}, {"discard", discard}, {"memfd", write_memfd},
+        {"lazy-free", free_lazily}, {"sparse", read_sparsely}, {"hold", hold},
     };
     if (argc < 3) return 2;
     size = (size_t)atol(argv[2]) << 20;

@@ -98,11 +98,11 @@ impl Layout {
     /// The rank of the point's series, and its trials. `None` if it has none here.
     pub fn place(&self, curve: &Curve, run: &Run, point: &PointResult) -> Option<(usize, Placed)> {
         let Slot { rank, x, second_x } = self.slots[point.host][point.point]?;
-        let trials = point.ok_trials(run).filter_map(|trial| {
+        let trials = point.counted_trials(run).filter_map(|(round, trial)| {
             let x = x
                 .or_else(|| trial.metric(&curve.x))
                 .filter(|x| is_in_range(curve, *x))?;
-            Some((([x, second_x], trial.metric(&curve.y)?), trial.slot.repeat?))
+            Some((([x, second_x], trial.metric(&curve.y)?), round))
         });
         let (group, rounds): (Group, _) = trials.unzip();
         let x = median(&Vec::from_iter(group.iter().map(|([x, _], _)| *x)))?;

@@ -8,9 +8,8 @@ use crate::testing::{self, FORK_RECORDING};
 fn in_one_trial(samples: impl Iterator<Item = Sample>) -> Run {
     let mut run = Run::new(testing::replay(FORK_RECORDING).header, Keep::Bounded);
     let events = [Event::TrialStart(Slot {
-        profile: None,
-        point: 0,
         repeat: Some(0),
+        ..Slot::default()
     })]
     .into_iter()
     .chain(samples.map(Event::Sample));

@@ -65,8 +65,8 @@ fn scan() -> HashMap<Pid, Vec<Pid>> {
 pub struct ForkWatch {
     loadavg: Option<File>,
     last_pid: [u64; 2],
-    /// How many pids were given out between the last two looks.
-    pub new_pids: u64,
+    /// How many pids the host has given out, up to the last look.
+    pub pids: u64,
 }
 
 impl ForkWatch {
@@ -75,7 +75,7 @@ impl ForkWatch {
         let (_, latest) = self.read(buffer);
         let [older, last] = self.last_pid;
         // When the pids wrap around, or cannot be read, any number may have been given out.
-        self.new_pids = (latest.checked_sub(last).filter(|_| last > 0)).unwrap_or(u32::MAX.into());
+        self.pids += (latest.checked_sub(last).filter(|_| last > 0)).unwrap_or(u32::MAX.into());
         self.last_pid = [self.last_pid[1], latest];
         latest == 0 || latest != older
     }

@@ -4,22 +4,23 @@ pub mod children;
 pub mod command_line;
 pub mod counters;
 mod mappings;
+mod memory;
 pub mod parse;
+pub mod rollup;
 mod shortcut;
 
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io;
+use std::time::Instant;
 
-use indexmap::IndexMap;
-
-use self::parse::{Rollup, Stat, Status};
+use self::parse::{Stat, Status};
 use self::shortcut::Shortcut;
-use crate::event::{Activity, Identity, MappingSize, Memory, Pid, Share, Thread, Usage};
+use crate::event::{Activity, Identity, Memory, Pid, Share, Thread, Usage};
 use crate::sys::procfs::{self, Buffer};
 use crate::sys::{self, CpuClock};
 use crate::units::{Micros, micros};
 
-/// In looks at a clock that stands still.
+/// A process is long asleep once its clock has stood still for this many looks.
 const LONG_SLEEP: u8 = 10;
 
 pub fn read_stat(pid: Pid, buffer: &mut Buffer) -> Option<(Identity, Stat)> {
@@ -41,6 +42,7 @@ pub struct Unsent {
     pub identity: bool,
     pub activity: bool,
     pub memory: bool,
+    pub share: bool,
 }
 
 impl Unsent {
@@ -48,6 +50,7 @@ impl Unsent {
         identity: true,
         activity: true,
         memory: true,
+        share: false,
     };
 }
 
@@ -66,7 +69,8 @@ pub enum Look {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Refresh {
     Gone,
-    Alive,
+    Changed,
+    Same,
 }
 
 pub struct Process {
@@ -75,6 +79,17 @@ pub struct Process {
     pub memory: Option<Memory>,
     /// In KiB: the highest that its RES has been since its exec or fork.
     pub high_water: u64,
+    pub hugetlb: u64,
+    /// In KiB: the anonymous and the other pages that the last pass found beyond `status`, whose
+    /// counters can lag by a batch of pages for each CPU.
+    pub lag: [i64; 2],
+    /// When `stat` last showed a fault, another size or a reaped child.
+    pub memory_changed: Instant,
+    pub last_ran: Instant,
+    /// One of its children has vanished unaccounted, as with SA_NOCLDWAIT, which /proc hides.
+    pub has_discarded_child: bool,
+    /// Its faults since the last snapshot looked like those of a fork.
+    pub may_have_forked: bool,
     /// Its memory is not its own: it runs in its parent's address space, as after vfork, or it is
     /// spawnscope's own `mark`.
     pub borrows_memory: bool,
@@ -114,6 +129,12 @@ impl Process {
             },
             memory: None,
             high_water: 0,
+            hugetlb: 0,
+            lag: [0; 2],
+            memory_changed: Instant::now(),
+            last_ran: Instant::now(),
+            has_discarded_child: false,
+            may_have_forked: false,
             borrows_memory: false,
             share: None,
             thread: pid,
@@ -145,13 +166,13 @@ impl Process {
         let has_run = reading != self.last_reading;
         // A clock can lag its running process by a kernel tick, and a state changes without it.
         if has_run || self.is_running() {
-            self.idle_looks = 0;
+            (self.idle_looks, self.last_ran) = (0, Instant::now());
         } else if look == Look::Quick || look == Look::Exact && !self.shortcut.was_taken() {
             self.idle_looks = self.idle_looks.saturating_add(1);
-            return Refresh::Alive;
+            return Refresh::Same;
         }
         (self.threads_are_stale, self.children_are_stale) = (true, true);
-        let before = self.activity;
+        let (before, had) = (self.activity, self.memory);
         let had_files = self.files.is_some();
         match self.files.take().map_or_else(|| self.open(), Ok) {
             Ok(files) if self.read(&files, look, spare_files, buffer).is_some() => {
@@ -170,8 +191,12 @@ impl Process {
         }
         self.activity.cpu = micros(reading).max(before.cpu);
         self.unsent.activity |= self.activity != before;
+        self.may_have_forked |= self.shows_fork(&before, had);
         self.last_reading = reading;
-        Refresh::Alive
+        match has_run || (before, had) != (self.activity, self.memory) || self.unsent.identity {
+            true => Refresh::Changed,
+            false => Refresh::Same,
+        }
     }
 
     pub fn open_files(&self) -> usize {
@@ -229,6 +254,12 @@ impl Process {
                 switches
             }
         };
+        if !stat.has_memory_of(&self.stat) || stat.children != self.stat.children {
+            self.memory_changed = Instant::now();
+        }
+        if stat.stack != self.stat.stack {
+            self.lag = [0; 2];
+        }
         self.stat = stat;
         // `status` counts the first thread's switches alone; `threads` adds the rest.
         self.activity = Activity {
@@ -255,7 +286,7 @@ impl Process {
         self.borrows_memory = shares.unwrap_or_else(|| looks_like(stat.parent, &status, buffer))
             || self.identity.name == super::mark::PROCESS_NAME;
         self.set_memory(status.memory.filter(|_| !self.borrows_memory));
-        self.high_water = status.high_water;
+        (self.high_water, self.hugetlb) = (status.high_water, status.hugetlb);
         Some(switches)
     }
 
@@ -293,6 +324,22 @@ impl Process {
     pub fn footprint(&self) -> impl PartialEq + use<> {
         let faults = (self.activity.minor_faults, self.activity.major_faults);
         (self.memory, self.high_water, faults, self.stat.children)
+    }
+
+    /// The kernel throws away the use of its children when they end.
+    pub fn discards_children(&self) -> bool {
+        self.stat.ignores_sigchld || self.has_discarded_child
+    }
+
+    /// An Erlang node ignores SIGCHLD but does not fork, so a process with threads counts only
+    /// once it has been seen to lose a child.
+    pub fn may_discard_unseen(&self) -> bool {
+        self.has_discarded_child || self.stat.ignores_sigchld && self.activity.threads == 1
+    }
+
+    /// Exit or exec is taking down its address space, which still has its share of every page.
+    pub fn is_in_transit(&self) -> bool {
+        self.memory.is_none() && !self.is_zombie() && !self.borrows_memory && !self.is_hidden()
     }
 
     pub fn is_zombie(&self) -> bool {
@@ -339,22 +386,6 @@ impl Process {
         self.unsent.activity |= switches > self.activity.switches;
         self.activity.switches = switches.max(self.activity.switches);
         threads
-    }
-
-    /// The file is opened each time, since a kept one dies at exec.
-    pub fn read_rollup(&self, buffer: &mut Buffer) -> Option<Rollup> {
-        parse::rollup(buffer.read_path(self.thread_file("smaps_rollup")).ok()?)
-    }
-
-    /// A read also fails for a process that is just ending.
-    pub fn refuses_rollup(&self) -> bool {
-        File::open(self.thread_file("smaps_rollup"))
-            .is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
-    }
-
-    pub fn read_mappings(&self) -> Option<IndexMap<String, MappingSize>> {
-        let file = File::open(self.thread_file("smaps")).ok()?;
-        (mappings::read(BufReader::new(file)).ok()).filter(|sizes| !sizes.is_empty())
     }
 
     pub fn read_command_line(&self) -> Option<String> {

@@ -12,13 +12,12 @@ use crate::units::{Micros, SECOND};
 pub struct Stat {
     pub parent: Pid,
     pub started: u64,
-    /// Without what only the clock and `status` have.
+    /// Lacks the CPU time and the switches, which the clock and `status` give.
     pub activity: Activity,
-    /// Of the children that it has reaped.
+    /// The use of the children that it has reaped.
     pub children: Usage,
     pub ignores_sigchld: bool,
     pub ignores_sigterm: bool,
-    pub handles_sigterm: bool,
     /// It has not called exec since it was forked.
     pub is_forked: bool,
     /// Where its stack starts; 0 where that is hidden, or it has no address space.
@@ -41,18 +40,8 @@ pub struct Status {
     pub memory: Option<Memory>,
     /// In KiB: the highest that its RES has been since its exec or fork.
     pub high_water: u64,
+    pub hugetlb: u64,
     pub switches: u64,
-}
-
-/// One process's `smaps_rollup`, in KiB.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Rollup {
-    pub rss: u64,
-    pub pss: u64,
-    pub uss: u64,
-    pub anon: u64,
-    /// The part of `pss` that is anonymous memory.
-    pub pss_anon: u64,
 }
 
 /// PF_FORKNOEXEC, among the kernel's flags of a task.
@@ -74,7 +63,7 @@ pub fn stat(text: &[u8]) -> Option<(&[u8], Stat)> {
     let mut words = text.get(close + 2..)?.split(|&byte| byte == b' ');
     let state = char::from(*words.next()?.first()?);
     // Indexed by the field numbers of the manual page.
-    let mut field = [0; 35];
+    let mut field = [0; 34];
     for slot in &mut field[4..] {
         *slot = number(words.next()?);
     }
@@ -99,7 +88,6 @@ pub fn stat(text: &[u8]) -> Option<(&[u8], Stat)> {
         },
         ignores_sigchld: field[33] >> (libc::SIGCHLD - 1) & 1 == 1,
         ignores_sigterm: field[33] >> (libc::SIGTERM - 1) & 1 == 1,
-        handles_sigterm: field[34] >> (libc::SIGTERM - 1) & 1 == 1,
         is_forked: field[9] & FORKED_WITHOUT_EXEC != 0,
         stack: field[28],
         sizes: [field[23], field[24]],
@@ -108,48 +96,29 @@ pub fn stat(text: &[u8]) -> Option<(&[u8], Stat)> {
 }
 
 pub fn status(text: &[u8]) -> Status {
-    let (mut memory, mut high_water, mut switches) = (Memory::default(), 0, 0);
+    let (mut memory, mut status) = (Memory::default(), Status::default());
     for (key, value) in fields(text) {
         let field = match key {
             b"RssAnon" => &mut memory.anon,
             b"RssFile" => &mut memory.file,
             b"RssShmem" => &mut memory.shmem,
             b"VmSize" => &mut memory.virt,
-            b"VmHWM" => &mut high_water,
+            b"VmHWM" => &mut status.high_water,
+            b"HugetlbPages" => &mut status.hugetlb,
             b"VmSwap" => &mut memory.swap,
             b"VmLck" => &mut memory.locked,
             b"VmExe" => &mut memory.code,
             b"VmData" | b"VmStk" => &mut memory.data,
             b"VmPTE" => &mut memory.page_tables,
-            b"voluntary_ctxt_switches" | b"nonvoluntary_ctxt_switches" => &mut switches,
+            b"voluntary_ctxt_switches" | b"nonvoluntary_ctxt_switches" => &mut status.switches,
             _ => continue,
         };
         *field += number(value);
     }
     Status {
         memory: (memory.virt > 0).then_some(memory),
-        high_water,
-        switches,
+        ..status
     }
-}
-
-pub fn rollup(text: &[u8]) -> Option<Rollup> {
-    let (mut rollup, mut pss_anon) = (Rollup::default(), None);
-    for (key, value) in fields(text) {
-        match key {
-            b"Rss" => rollup.rss = number(value),
-            b"Pss" => rollup.pss = number(value),
-            b"Pss_Anon" => pss_anon = Some(number(value)),
-            b"Anonymous" => rollup.anon = number(value),
-            b"Private_Clean" | b"Private_Dirty" => rollup.uss += number(value),
-            _ => {}
-        }
-    }
-    // Before Linux 5.3 the kernel does not split PSS by kind, and the split of RES stands in.
-    let in_proportion =
-        (u128::from(rollup.pss) * u128::from(rollup.anon)).checked_div(rollup.rss.into())?;
-    rollup.pss_anon = pss_anon.unwrap_or(in_proportion as u64);
-    Some(rollup)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod attach;
 mod cores;
 mod launcher;
+mod peak_trials;
 mod profiling;
 mod setup;
 mod shared_failure;
@@ -12,6 +13,7 @@ use std::time::Instant;
 pub use attach::{AttachTo, Attachment, process_name};
 
 use self::launcher::Launcher;
+use self::peak_trials::PeakTrials;
 use self::profiling::Profiling;
 use self::shared_failure::SharedFailure;
 use super::context::Context;
@@ -64,6 +66,7 @@ struct Running<'a, 'e> {
     launcher: Launcher,
     context: Context<'e>,
     profiling: Profiling,
+    peak_trials: PeakTrials,
     output_room: usize,
     /// False for a node on another machine, to which this host's load is nothing.
     is_on_this_host: bool,
@@ -132,6 +135,7 @@ impl Runner {
             context: Context::new(self.keepers, self.marks, events, commands, observer),
             output_room: RUN_OUTPUT,
             profiling: Profiling::default(),
+            peak_trials: PeakTrials::default(),
         };
         match only_profile {
             Some(point) => run.context.commands.profiles.push(point),
@@ -196,11 +200,16 @@ impl Running<'_, '_> {
             let was_suspended = finished.was_suspended;
             let metric = |name: &str| finished.result.metrics.of(name).exact();
             let value = Plan::value_of(&self.scenario.outline, finished.result.outcome, metric);
+            let misses_peak =
+                (self.peak_trials).is_due_after(&finished, start.elapsed(), self.scenario);
             self.record(finished);
             self.launcher
                 .conclude(&self.scenario.settings, &mut self.context);
             if !is_interrupted {
                 plan.finish(value, units::micros(start.elapsed()));
+                if misses_peak {
+                    plan.find_peak_next(slot.point);
+                }
                 retries = 0;
             } else if was_suspended && self.scenario.kind.may_add_trials() {
                 self.context.events.warn("a trial was stopped from outside for a while, so it was left out and run again".to_owned());
@@ -243,7 +252,10 @@ impl Running<'_, '_> {
         let output_room = self.output_room.clamp(LEAST_OUTPUT, TRIAL_OUTPUT);
         let roles =
             (self.launcher).prepare(self.scenario, slot.point, output_room, &mut self.context);
-        let roles = roles.and_then(|roles| {
+        let roles = roles.and_then(|mut roles| {
+            for role in roles.iter_mut().filter(|_| slot.finds_peak) {
+                role.timeout = Some(self.peak_trials.timeout(slot.point));
+            }
             self.profiling
                 .equip(roles, slot, self.scenario, &mut self.context)
         });

@@ -67,8 +67,8 @@ impl Guard {
 
     /// The tree must be freshly swept. The error says how the limit was passed.
     pub fn check(&mut self, tree: &mut Tree, meminfo: &mut Meminfo) -> Result<(), String> {
-        let (limit, bounds) = (self.limit.bytes / KIB, tree.true_use.now());
-        let sizes = tree.processes.values().filter_map(|process| process.memory);
+        let (limit, bounds) = (self.limit.bytes / KIB, tree.true_use.now);
+        let sizes = tree.awake().filter_map(|process| process.memory);
         let largest = sizes.map(|memory| memory.anon + memory.shmem).max();
         let mut sure = bounds.low.max(largest.unwrap_or_default());
         if sure <= limit && bounds.high > limit {
@@ -90,10 +90,11 @@ impl Guard {
         if self.used.is_some() && by_host <= self.limit.bytes / KIB {
             return 0;
         }
-        let (_, pass) = tree.read_pss();
+        let pass = tree.read_pss();
+        let sure = tree.true_use.now.low.max(pass.reading.unwrap_or_default());
         // Where a process hides its PSS, the host's own loss of memory has to stand in.
-        let used = by_host.clamp(pass.at_least, pass.at_least + pass.unreadable);
-        if pass.is_steady {
+        let used = by_host.clamp(sure, sure + pass.unreadable);
+        if pass.reading.is_some() || pass.unreadable > 0 {
             (self.used, self.available) = (Some(used), available);
         }
         used

@@ -4,6 +4,8 @@ mod budget;
 mod collectors;
 mod limit;
 mod observer;
+mod outside_pss;
+mod peak_search;
 mod tree;
 mod true_use;
 
@@ -12,10 +14,11 @@ use std::time::{Duration, Instant};
 pub use limit::Limit;
 pub use observer::Observer;
 pub use tree::{LOWER_BOUND, Tree};
-pub use true_use::PeakUse;
 
 use self::collectors::{Collector, Pause, Sources};
 use self::limit::Guard;
+use self::peak_search::PeakSearch;
+use self::true_use::PeakUse;
 use super::events::EventWriter;
 use crate::event::{Counters, Event, Pid, PssRate, SampleRate, Usage};
 use crate::units::micros;
@@ -49,6 +52,15 @@ impl Sampling {
     }
 }
 
+/// A tree's peaks of memory up to some moment, in KiB.
+pub struct Peaks {
+    /// The largest sum of RES. `None` if no sample has seen a process.
+    pub rss: Option<u64>,
+    pub true_use: PeakUse,
+    /// The kernel's high-water mark of the largest process that had been reaped.
+    pub reaped: u64,
+}
+
 pub struct Sampler {
     pub tree: Tree,
     pub sampling: Sampling,
@@ -58,7 +70,12 @@ pub struct Sampler {
     pub total: Usage,
     /// In KiB: the largest sum of RES. `None` until a sample has seen a process.
     pub peak_rss: Option<u64>,
+    /// The first sample after this has a PSS pass, whatever that costs.
+    pub pass_due: Option<Instant>,
     sample_due: Option<Instant>,
+    /// When a sample, or a sweep for the memory limit, is next due.
+    tick_due: Instant,
+    peak_search: Option<PeakSearch>,
     collectors: Vec<Box<dyn Collector>>,
     guard: Option<Guard>,
     /// What an attached tree had used before we came.
@@ -75,10 +92,15 @@ impl Sampler {
         observer: &mut Observer,
     ) -> Self {
         let (now, interval) = (Instant::now(), sampling.interval());
+        let tick_due = now + interval.unwrap_or(GUARD_INTERVAL).min(GUARD_INTERVAL);
+        let is_searched = sampling.reads_pss() && !sampling.is_peak_held;
         Self {
             tree: Tree::new(keeper),
             sampling,
-            due: now + interval.unwrap_or(GUARD_INTERVAL).min(GUARD_INTERVAL),
+            due: tick_due,
+            tick_due,
+            peak_search: interval.filter(|_| is_searched).map(PeakSearch::new),
+            pass_due: None,
             total: Usage::default(),
             peak_rss: None,
             sample_due: interval.map(|interval| now + interval),
@@ -95,8 +117,31 @@ impl Sampler {
         self.baseline = self.exact_usage(None);
         self.tree.read_counters();
         self.tree.counters.sum = Default::default();
-        self.due = Instant::now();
+        (self.due, self.tick_due) = (Instant::now(), Instant::now());
         self.sample_due = self.sample_due.map(|_| self.due);
+    }
+
+    /// For an untimed trial: the tree is stopped and read as often as its peak needs.
+    pub fn search_exhaustively(&mut self) {
+        if let Some(search) = &mut self.peak_search {
+            (search.exhaustive_from, search.due) = (Some(Instant::now()), Some(Instant::now()));
+            (self.due, self.tree.is_read_exhaustively) = (Instant::now(), true);
+        }
+    }
+
+    pub fn peaks(&self, reaped: u64) -> Peaks {
+        Peaks {
+            rss: self.peak_rss,
+            true_use: self.tree.true_use.peak.clone(),
+            reaped,
+        }
+    }
+
+    /// Until then, an exhaustive search leaves the tree most of the time.
+    pub fn spare_until(&mut self, then: Instant) {
+        if let Some(search) = &mut self.peak_search {
+            search.exhaustive_from = search.exhaustive_from.and(Some(then));
+        }
     }
 
     /// The tree's use at this moment, leaving out one process that counts itself. The clocks are
@@ -122,8 +167,25 @@ impl Sampler {
         self.tree.read_counters()
     }
 
-    /// Takes the sample that is due. The error says how the memory limit was passed.
+    /// Takes the sample or the look that is due. The error says how the memory limit was passed.
     pub fn tick(
+        &mut self,
+        observer: &mut Observer,
+        events: &mut EventWriter<'_>,
+    ) -> Result<(), String> {
+        let mut verdict = Ok(());
+        if Instant::now() >= self.tick_due {
+            verdict = self.sample_or_sweep(observer, events);
+        } else if let Some(search) = &mut self.peak_search {
+            search.look(&mut self.tree);
+            self.peak_rss.get_or_insert_default();
+        }
+        let look_due = self.peak_search.as_ref().and_then(|search| search.due);
+        self.due = look_due.map_or(self.tick_due, |due| due.min(self.tick_due));
+        verdict
+    }
+
+    fn sample_or_sweep(
         &mut self,
         observer: &mut Observer,
         events: &mut EventWriter<'_>,
@@ -134,6 +196,7 @@ impl Sampler {
             observer.counts.late_samples +=
                 u64::from(due.elapsed() > interval / 2 + Duration::from_millis(5));
             self.sample(None, observer, events);
+            self.follow_sample(observer, events);
         } else {
             self.tree.sweep();
         }
@@ -151,8 +214,24 @@ impl Sampler {
             self.sample_due = Some((due + interval).max(now + debt.max(interval / 4)));
         }
         let guard_due = now + GUARD_INTERVAL.max(debt);
-        self.due = self.sample_due.map_or(guard_due, |due| due.min(guard_due));
+        self.tick_due = self.sample_due.map_or(guard_due, |due| due.min(guard_due));
         verdict
+    }
+
+    /// Makes the passes that are for a result, and records any that has not been.
+    fn follow_sample(&mut self, observer: &mut Observer, events: &mut EventWriter<'_>) {
+        let last = self.tree.last_pass.as_ref().map(|pass| pass.ended);
+        let is_due = |due| Instant::now() >= due && last < Some(due);
+        if self.sampling.reads_pss() && self.pass_due.is_some_and(is_due) {
+            let budget = observer.budgets.of(collectors::PASSES);
+            budget.spend(|| self.tree.read_pss());
+        }
+        if let Some(search) = &mut self.peak_search {
+            search.follow_sweep(&mut self.tree);
+        }
+        if let Some(pass) = self.tree.take_pass() {
+            events.note(Event::Pss(pass));
+        }
     }
 
     /// Nothing is being timed: the totals are read now, whatever it costs.

@@ -17,8 +17,10 @@ pub struct Observer {
     pub counts: Overhead,
     /// What each keeper has used so far, by its pid.
     pub keeper_cpu: HashMap<Pid, Micros>,
-    /// Of every trial and untimed step so far.
+    /// The CPU time of every trial and untimed step so far.
     pub workload_cpu: Micros,
+    /// How long the latest load ran, which tells when to read the next one's server.
+    pub last_load: Option<Duration>,
     front: Option<Front>,
     started: Instant,
 }
@@ -28,7 +30,8 @@ pub(super) struct Budgets(HashMap<&'static str, Budget>);
 
 impl Budgets {
     pub fn of(&mut self, size: BudgetSize) -> &mut Budget {
-        (self.0.entry(size.name)).or_insert_with(|| Budget::new(size.share, size.most_saved))
+        (self.0.entry(size.name))
+            .or_insert_with(|| Budget::new(size.share_of_core, size.most_saved))
     }
 }
 
@@ -48,6 +51,7 @@ impl Observer {
             counts: Overhead::default(),
             keeper_cpu: HashMap::new(),
             workload_cpu: 0,
+            last_load: None,
             front: front.and_then(|(pid, before)| {
                 Some(Front {
                     clock: CpuClock::of(pid)?,

@@ -41,7 +41,7 @@ impl RunningRole<'_> {
             Message::End(span) => self.end_span(span, context),
             Message::Hold => {
                 self.read_everything(context)?;
-                self.reported.was_read_at_hold = self.sampler.tree.true_use.now().is_tight();
+                self.reported.was_read_at_hold = self.sampler.tree.true_use.now.is_tight();
                 self.release(context);
             }
             Message::Metrics(metrics) => reported.metrics.extend(metrics),

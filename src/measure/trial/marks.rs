@@ -9,8 +9,9 @@ use crate::catalogue::metrics::FIRST_PHASE;
 use crate::event::{Bounds, Event, Usage};
 use crate::sys;
 
-/// Further names are passed over, since each adds metrics to every trial.
+/// With the first phase, which has no mark. Each adds metrics to every trial.
 const MOST_PHASES: usize = 64;
+pub const TOO_MANY: &str = "a trial has at most 63 names for its marks, so a further one was refused, and the time after it is in no phase; use a name again to add to its times";
 
 #[derive(Default)]
 pub struct Marks {
@@ -22,6 +23,7 @@ pub struct Marks {
     first_began: Duration,
     /// How many the user has made with the key.
     pub by_key: u32,
+    pub has_refused: bool,
 }
 
 #[derive(Default)]
@@ -41,6 +43,10 @@ struct OpenPhase {
 }
 
 impl Marks {
+    pub fn has_room_for(&self, name: &str) -> bool {
+        self.phases.len() < MOST_PHASES || self.phases.contains_key(name)
+    }
+
     fn close(&mut self, now: Duration, usage: Usage, pss: Option<Bounds>) {
         if let Some(open) = self.open.take() {
             let figures = self.phases.entry(open.name).or_default();
@@ -60,7 +66,8 @@ impl RunningTrial<'_, '_> {
         else {
             return Ok(());
         };
-        if self.marks.phases.len() >= MOST_PHASES && !self.marks.phases.contains_key(&name) {
+        let has_room = self.marks.has_room_for(&name);
+        if !has_room && self.marks.open.is_none() {
             return Ok(());
         }
         let role = &mut self.roles[index];
@@ -73,8 +80,15 @@ impl RunningTrial<'_, '_> {
             });
         }
         let (now, usage) = (sys::now(), role.sampler.exact_usage_at_once(None));
-        let pss = self.read_true_use(index)?;
+        let pss = self.read_everything(index)?;
         self.marks.close(now, usage, pss);
+        if !has_room {
+            if !std::mem::replace(&mut self.marks.has_refused, true) {
+                self.context.events.warn(TOO_MANY.to_owned());
+            }
+            self.context.events.note(Event::Phase(None));
+            return Ok(());
+        }
         let figures = self.marks.phases.entry(name.clone()).or_default();
         figures.pss_at_start = figures.pss_at_start.or(pss);
         self.context.events.note(Event::Mark(name.clone()));
@@ -89,11 +103,11 @@ impl RunningTrial<'_, '_> {
 
     /// The last phase ends with the measured role, or just before that is stopped.
     pub(super) fn close_marks(&mut self) {
-        let Some(index) = self.measured().filter(|_| self.marks.open.is_some()) else {
+        let Some(index) = self.measured().filter(|_| !self.marks.phases.is_empty()) else {
             return;
         };
         let role = &mut self.roles[index];
-        let true_use = Some(role.sampler.tree.true_use.now())
+        let true_use = Some(role.sampler.tree.true_use.now)
             .filter(|bounds| bounds.low > 0 && role.sampler.sampling.reads_pss());
         match &role.summary {
             Some(summary) => {

@@ -3,6 +3,7 @@
 
 mod channel;
 mod launched;
+mod loaded;
 mod marks;
 mod output;
 mod ready;
@@ -78,6 +79,8 @@ pub struct RunningTrial<'a, 'e> {
     was_suspended: bool,
     /// The user has sent one of its processes a signal, and so knows of any stop.
     was_signalled: bool,
+    /// The trial is untimed, and the measured tree is stopped and read as often as its peak needs.
+    finds_peak: bool,
 }
 
 /// What the runner needs to know of a trial that is over.
@@ -87,6 +90,8 @@ pub struct Finished {
     pub was_suspended: bool,
     /// Its program could not be found or started.
     pub did_not_start: bool,
+    /// Its peak PSS is a range that an untimed trial could narrow.
+    pub missed_peak: bool,
     /// How much of its output was recorded.
     pub output_used: usize,
 }
@@ -104,6 +109,7 @@ impl Finished {
             },
             was_suspended: false,
             did_not_start: true,
+            missed_peak: false,
             output_used: 0,
         }
     }
@@ -117,6 +123,7 @@ pub fn run<'a>(
     roles: Vec<RoleSpec<'a>>,
 ) -> Finished {
     let mut trial = RunningTrial::new(context);
+    trial.finds_peak = slot.finds_peak;
     trial.run_roles(roles);
     trial.finish(slot, recipe)
 }
@@ -132,13 +139,18 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
             outlasts_stop: context.commands.is_stopping,
             was_suspended: false,
             was_signalled: false,
+            finds_peak: false,
             context,
         }
     }
 
     /// Returns the role's index.
     fn start(&mut self, spec: RoleSpec<'a>) -> Result<usize, StartFailure> {
-        self.roles.push(RunningRole::start(spec, self.context)?);
+        let mut role = RunningRole::start(spec, self.context)?;
+        if self.finds_peak && role.spec.kind() == RoleKind::Measured {
+            role.sampler.search_exhaustively();
+        }
+        self.roles.push(role);
         Ok(self.roles.len() - 1)
     }
 
@@ -205,7 +217,10 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
         if let Some(request) =
             (self.context.marks.as_ref()).and_then(|marks| marks.accept(is_in_trial))
         {
-            let marked = self.mark(request.name);
+            if !self.marks.has_room_for(&request.name) {
+                request.refuse(marks::TOO_MANY);
+            }
+            let marked = self.mark(request.name.clone());
             marked.unwrap_or_else(|problem| self.cut_short(problem));
             self.context.events.flush();
         }

@@ -19,7 +19,7 @@ use crate::measure::keeper::{Keeper, Report, Stop, Summary};
 use crate::measure::node::AttachedNode;
 use crate::measure::proc::Process;
 use crate::measure::profile::{Profiler, Target};
-use crate::measure::sampling::{PeakUse, Sampler};
+use crate::measure::sampling::{Peaks, Sampler};
 use crate::sys;
 use crate::workload::StartFailure;
 use crate::workload::protocol::SCAN;
@@ -33,8 +33,7 @@ pub struct RunningRole<'a> {
     pub profiler: Option<Profiler>,
     /// Set where the timed window closed before the tree was gone.
     pub at_window_end: Option<WindowEnd>,
-    /// In KiB, the largest sum of RES up to then; and the peak of the true use.
-    pub peaks: Option<(Option<u64>, PeakUse)>,
+    pub peaks: Option<Peaks>,
     /// Set once nothing is left of the tree.
     pub summary: Option<Summary>,
     /// The names of its processes that were seen stopped by a signal.
@@ -189,7 +188,7 @@ impl<'a> RunningRole<'a> {
                 .sampler
                 .tick(&mut context.observer, &mut context.events);
             verdict = verdict.and(self.enforce(tick));
-            let processes = self.sampler.tree.processes.values();
+            let processes = self.sampler.tree.awake();
             let stopped = processes.filter(|process| process.activity.state == 'T');
             (self.stopped).extend(stopped.map(|process| process.identity.name.clone()));
         }
@@ -243,10 +242,7 @@ impl<'a> RunningRole<'a> {
             counters,
             wall,
         });
-        self.peaks = Some((
-            self.sampler.peak_rss,
-            self.sampler.tree.true_use.peak(reaped),
-        ));
+        self.peaks = Some(self.sampler.peaks(reaped));
     }
 
     fn end(&mut self, summary: Summary, context: &mut Context<'_>) {
@@ -263,7 +259,7 @@ impl<'a> RunningRole<'a> {
                     summary.root_was_alone.then_some(summary.root),
                 );
             }
-            self.peaks = Some((*peak_rss, tree.true_use.peak(summary.max_rss)));
+            self.peaks = Some(self.sampler.peaks(summary.max_rss));
         }
         if summary.root != 0 {
             self.announce_root(summary.root, context);

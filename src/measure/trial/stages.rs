@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::loaded::LoadedMemory;
 use super::ready::Readiness;
 use super::spec::RoleSpec;
 use super::window::{OpenSpan, Window};
@@ -33,12 +34,13 @@ pub struct ServerFigures {
     pub startup: Option<Duration>,
     pub ready_pss: Option<Bounds>,
     pub loaded_pss: Option<Bounds>,
+    pub idle_pss: Option<Bounds>,
 }
 
 impl<'a> RunningTrial<'a, '_> {
     /// Returns once nothing is left of any role.
     pub(super) fn run_roles(&mut self, roles: Vec<RoleSpec<'a>>) {
-        if let Err(problem) = roles.into_iter().try_for_each(|role| self.play(role)) {
+        if let Err(problem) = roles.into_iter().try_for_each(|role| self.run_role(role)) {
             self.problem.get_or_insert(problem);
         }
         self.close_marks();
@@ -51,7 +53,7 @@ impl<'a> RunningTrial<'a, '_> {
         }
     }
 
-    fn play(&mut self, spec: RoleSpec<'a>) -> Result<(), Problem> {
+    fn run_role(&mut self, spec: RoleSpec<'a>) -> Result<(), Problem> {
         match spec.kind() {
             _ if spec.server().is_some() => self.start_server(spec),
             RoleKind::Load => self.run_load(spec),
@@ -92,7 +94,7 @@ impl<'a> RunningTrial<'a, '_> {
         self.note_phase("settling", index);
         self.settle(index, QUIET_AFTER_START)?;
         if self.roles[index].spec.kind() == RoleKind::Measured {
-            self.server.ready_pss = self.read_true_use(index)?;
+            self.server.ready_pss = self.read_everything(index)?;
             self.context.events.note(Event::Mark("ready".to_owned()));
         }
         Ok(())
@@ -113,7 +115,10 @@ impl<'a> RunningTrial<'a, '_> {
             self.open_window(server);
         }
         let load = self.start(spec)?;
+        let mut loaded =
+            LoadedMemory::begin(&mut self.roles[server].sampler, &self.context.observer);
         let ended = self.await_end(load, |trial| {
+            loaded.follow(&mut trial.roles[server].sampler);
             match (
                 trial.roles[load].window.open.is_some(),
                 trial.server.window.open.is_some(),
@@ -134,8 +139,10 @@ impl<'a> RunningTrial<'a, '_> {
         });
         self.context.events.note(Event::Phase(None));
         ended?;
+        let under_load = loaded.end(&mut self.roles[server].sampler, &mut self.context.observer);
+        self.server.loaded_pss = self.read_true_use(server)?.map(under_load);
         self.settle(server, QUIET_AFTER_LOAD)?;
-        self.server.loaded_pss = self.read_true_use(server)?;
+        self.server.idle_pss = self.read_everything(server)?;
         Ok(())
     }
 
@@ -239,18 +246,30 @@ impl<'a> RunningTrial<'a, '_> {
         }
     }
 
-    /// Reads everything, untimed, and tries again if the tree moved meanwhile. `None` if PSS is off.
-    pub(super) fn read_true_use(&mut self, index: usize) -> Result<Option<Bounds>, Problem> {
+    /// Reads the true use, untimed, and again if the tree moved too much. `None` if PSS is off.
+    fn read_true_use(&mut self, index: usize) -> Result<Option<Bounds>, Problem> {
         const ATTEMPTS: usize = 3;
         let role = &mut self.roles[index];
         for _ in 0..ATTEMPTS {
             role.read_everything(self.context)?;
-            if role.sampler.tree.true_use.now().is_tight() {
-                break;
+            let pass = role.sampler.tree.last_pass.as_ref();
+            match pass.filter(|_| role.sampler.sampling.reads_pss()) {
+                None => return Ok(None),
+                Some(pass) if pass.reading.is_some() => {
+                    return Ok(pass.reading.map(Bounds::exactly));
+                }
+                Some(_) => {}
             }
         }
-        (role.sampler).read_details(&mut self.context.observer, &mut self.context.events);
-        Ok((role.sampler.sampling.reads_pss()).then(|| role.sampler.tree.true_use.now()))
+        Ok(Some(role.sampler.tree.true_use.now))
+    }
+
+    /// The same with the mappings, for a moment that later ones will be compared with.
+    pub(super) fn read_everything(&mut self, index: usize) -> Result<Option<Bounds>, Problem> {
+        let true_use = self.read_true_use(index)?;
+        (self.roles[index].sampler)
+            .read_details(&mut self.context.observer, &mut self.context.events);
+        Ok(true_use)
     }
 
     fn note_phase(&mut self, doing: &str, index: usize) {

@@ -11,7 +11,7 @@ use crate::measure::proc::Look;
 
 pub const BUDGET: BudgetSize = BudgetSize {
     name: "clocks",
-    share: 0.08,
+    share_of_core: 0.08,
     most_saved: Duration::from_millis(300),
 };
 /// Up to this many processes, every sample reads every clock.

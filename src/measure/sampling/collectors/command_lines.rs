@@ -34,12 +34,9 @@ struct Known {
     text: Option<String>,
 }
 
-/// It stands still while no process runs, and is far cheaper than looking each one up.
+/// Stands still while no process runs, and is far cheaper than looking each one up.
 fn progress(tree: &Tree) -> (usize, Micros) {
-    let sent = tree.processes.values().filter(|process| process.was_sent);
-    sent.fold((0, 0), |(count, cpu), process| {
-        (count + 1, cpu + process.activity.cpu)
-    })
+    (tree.processes.len(), tree.last_sample.usage.cpu())
 }
 
 impl Known {
@@ -59,7 +56,7 @@ impl Collector for CommandLines {
     fn budget(&self) -> BudgetSize {
         BudgetSize {
             name: "command lines",
-            share: 0.001,
+            share_of_core: 0.001,
             most_saved: Duration::from_millis(30),
         }
     }

@@ -17,7 +17,7 @@ impl Collector for TreeCounters {
     fn budget(&self) -> BudgetSize {
         BudgetSize {
             name: "counters",
-            share: 0.002,
+            share_of_core: 0.002,
             most_saved: Duration::from_millis(3),
         }
     }

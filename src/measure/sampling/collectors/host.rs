@@ -11,7 +11,7 @@ impl Collector for Host {
     fn budget(&self) -> BudgetSize {
         BudgetSize {
             name: "host",
-            share: 0.003,
+            share_of_core: 0.003,
             most_saved: Duration::from_millis(5),
         }
     }

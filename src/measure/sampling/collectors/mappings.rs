@@ -24,6 +24,8 @@ const TOLERATED_DEBT: Duration = Duration::from_millis(500);
 /// takes it past that.
 const LONGEST_TURN: Duration = Duration::from_millis(20);
 const TURN_AT_MARK: Duration = Duration::from_millis(100);
+/// A tree that goes on working through a mark is not kept from its cores for long.
+const TURN_AT_BUSY_MARK: Duration = Duration::from_millis(5);
 /// In KiB. Processes outside the tree move the PSS of libraries by less.
 const LEAST_CHANGE: u64 = 32;
 /// One reading in this many lists everything, so that a lost line does not spoil what follows.
@@ -153,8 +155,10 @@ impl Collector for Mappings {
             (read, std::cmp::Reverse(totals(process)))
         });
         let is_at_mark = std::mem::take(&mut self.is_at_mark);
-        let share = SHARE_OF_BUDGET * pss::BUDGET.share;
+        let share = SHARE_OF_BUDGET * pss::BUDGET.share_of_core;
+        let is_busy = |it: &Process| it.is_running() && !it.borrows_memory;
         let turn = match is_at_mark {
+            true if tree.processes.values().any(is_busy) => TURN_AT_BUSY_MARK,
             true => TURN_AT_MARK,
             false => (now.saturating_duration_since(self.due) + BETWEEN_TURNS)
                 .mul_f64(share)

@@ -6,6 +6,7 @@ mod command_lines;
 mod counters;
 mod host;
 mod mappings;
+mod memfds;
 mod pss;
 mod threads;
 
@@ -52,13 +53,13 @@ pub struct Sources<'a> {
 #[derive(Clone, Copy)]
 pub struct BudgetSize {
     pub name: &'static str,
-    /// Of one core.
-    pub share: f64,
+    pub share_of_core: f64,
     pub most_saved: Duration,
 }
 
 /// The budget of the samples themselves, which slow down when it is spent.
 pub const SAMPLES: BudgetSize = clocks::BUDGET;
+pub const PASSES: BudgetSize = pss::BUDGET;
 
 /// In the order in which they read. Together they have less than a tenth of a core.
 pub fn all(sampling: &Sampling) -> Vec<Box<dyn Collector>> {
@@ -73,6 +74,7 @@ pub fn all(sampling: &Sampling) -> Vec<Box<dyn Collector>> {
     }
     if sampling.reads_pss() {
         all.push(Box::new(pss::Pss::new(sampling)));
+        all.push(Box::<memfds::Memfds>::default());
         all.push(Box::new(mappings::Mappings::new(sampling)));
     }
     all

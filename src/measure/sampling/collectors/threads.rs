@@ -23,7 +23,7 @@ impl Collector for Threads {
     fn budget(&self) -> BudgetSize {
         BudgetSize {
             name: "threads",
-            share: 0.005,
+            share_of_core: 0.005,
             most_saved: Duration::from_millis(5),
         }
     }

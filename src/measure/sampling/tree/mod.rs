@@ -1,20 +1,25 @@
 //! The live processes of one trial, and their totals.
 
+mod pss;
+mod pss_sum;
 mod snapshot;
+mod stopping;
 
-use std::collections::{HashMap, HashSet};
-use std::io;
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
-use super::true_use::{PassResult, TrueUse};
+use self::pss::Pass;
+use self::snapshot::HostFiles;
+use super::outside_pss::OutsidePss;
+use super::true_use::TrueUse;
 use crate::event::{Bounds, Counters, Memory, Pid, Sample, Usage};
 use crate::measure::proc::children::{ChildFinder, ForkWatch};
 use crate::measure::proc::counters::CounterReader;
-use crate::measure::proc::parse::Rollup;
 use crate::measure::proc::{self, Look, Process, Refresh, Unsent};
+use crate::sys::descriptors;
 use crate::sys::procfs::Buffer;
-use crate::sys::{descriptors, signals};
 use crate::units::Micros;
 
 /// A sleeper is read again once in this many sweeps, since reclaim can change its figures
@@ -25,16 +30,19 @@ const FULL_SAMPLE_EVERY: u64 = 300;
 const RESERVED_FILES: usize = 64;
 /// In a larger tree most processes sleep, so files are kept open only for those seen to run again.
 const SMALL_TREE: usize = 64;
+/// The readings of a sweep that takes no longer count as those of one moment.
+const MOMENT: Duration = Duration::from_millis(1);
 
 pub const LOWER_BOUND: &str = "CPU times are a lower bound, from samples: a parent ignores SIGCHLD, so the kernel dropped its children's times; a shorter sample_every misses less";
 
 /// What the processes of one sample add up to. In a large tree each walk over them is dear.
-#[derive(Default)]
+#[derive(Default, Clone, Copy)]
 pub struct Sums {
     /// `None` if no process has figures.
     pub memory: Option<Memory>,
     /// By their own clocks, with those that have ended.
     pub usage: Usage,
+    with_children: Usage,
     running: usize,
 }
 
@@ -45,6 +53,7 @@ impl Sums {
             .flatten()
             .reduce(|sum, memory| sum.combine(memory, u64::saturating_add));
         self.usage = self.usage + process.activity.usage();
+        self.with_children = self.with_children + process.usage_with_children();
         self.running += usize::from(process.is_running());
     }
 }
@@ -55,6 +64,15 @@ pub struct Tree {
     pub processes: IndexMap<Pid, Process>,
     pub buffer: Buffer,
     pub true_use: TrueUse,
+    pub last_pass: Option<Pass>,
+    /// In KiB: the highest lower end of any pass's estimate.
+    pub largest_reading: u64,
+    pub is_read_exhaustively: bool,
+    pub outside_pss: OutsidePss,
+    /// Some process's PSS was not ours to read.
+    pub has_unreadable: bool,
+    /// A parent turned out to discard its children, of which any number may have gone unseen before.
+    pub has_found_discarding: bool,
     pub last_sample: Sums,
     /// The most CPU time that a sample has seen one thread use.
     pub busiest_thread: Micros,
@@ -65,6 +83,11 @@ pub struct Tree {
     sweeps: u64,
     samples: u64,
     gone: Vec<Pid>,
+    /// The indices of the processes that a sample must look at, and the sums of all the others.
+    awake: Vec<usize>,
+    asleep: Sums,
+    /// How many sweeps in a row have found nothing changed.
+    still_sweeps: u64,
     /// The last sampled use of those that have ended, their children's left out.
     departed: Usage,
     /// The use of ended processes that no live one accounts for.
@@ -73,8 +96,15 @@ pub struct Tree {
     pub dropped: Usage,
     total: Usage,
     sent_true_use: Option<Bounds>,
-    /// Pids that the host has given out since `true_use` was last told.
-    new_pids: u64,
+    host: HostFiles,
+    /// Since the last snapshot, a process has ended whose last faults nobody will report.
+    has_lost_faults: bool,
+    /// Memory moved during the last sweep, which took more than a moment.
+    is_late: bool,
+    /// The processes that we have stopped, and must continue.
+    stopped: HashSet<Pid>,
+    /// Any other process that is seen stopped was stopped by the workload, and must stay so.
+    ever_stopped: HashSet<Pid>,
     /// The keeper has reaped a process since the last sweep, which is counted twice until the next.
     has_reaped: bool,
 }
@@ -83,11 +113,17 @@ impl Tree {
     pub fn new(keeper: Option<Pid>) -> Self {
         let (mut forks, mut buffer) = (ForkWatch::default(), Buffer::default());
         forks.has_forked(&mut buffer);
-        Self {
+        let mut tree = Self {
             counters: CounterReader::default(),
             processes: IndexMap::new(),
             buffer,
             true_use: TrueUse::default(),
+            last_pass: None,
+            largest_reading: 0,
+            is_read_exhaustively: false,
+            outside_pss: OutsidePss::default(),
+            has_unreadable: false,
+            has_found_discarding: false,
             last_sample: Sums::default(),
             busiest_thread: 0,
             keeper,
@@ -96,14 +132,24 @@ impl Tree {
             sweeps: 0,
             samples: 0,
             gone: Vec::new(),
+            awake: Vec::new(),
+            asleep: Sums::default(),
+            still_sweeps: 0,
             departed: Usage::default(),
             settled: Usage::default(),
             dropped: Usage::default(),
             total: Usage::default(),
             sent_true_use: None,
-            new_pids: 0,
+            host: HostFiles::open(),
+            has_lost_faults: false,
+            is_late: false,
+            stopped: HashSet::new(),
+            ever_stopped: HashSet::new(),
             has_reaped: false,
-        }
+        };
+        tree.host.read_counts(&mut tree.buffer);
+        tree.true_use = TrueUse::start_from(&tree.snapshot());
+        tree
     }
 
     /// Brings every process up to date, and finds the new ones.
@@ -113,16 +159,30 @@ impl Tree {
 
     pub fn sweep_with(&mut self, look: Look) {
         self.refresh(look);
-        let snapshot = self.snapshot();
-        self.true_use.update(&snapshot);
+        if self.still_sweeps < 2 || self.processes.len() <= SMALL_TREE {
+            let snapshot = self.snapshot();
+            self.true_use.update(&snapshot);
+        }
+    }
+
+    /// The processes that have run or changed lately.
+    pub fn awake(&self) -> impl Iterator<Item = &Process> {
+        self.awake.iter().map(|&index| &self.processes[index])
+    }
+
+    fn wake_all(&mut self) {
+        (self.awake, self.asleep) = (Vec::from_iter(0..self.processes.len()), Sums::default());
     }
 
     /// Reads only the processes that have run lately. False if that is not enough, because one has
     /// ended or changed its memory: the totals and the bounds need all processes at the same moment.
     pub fn refresh_awake(&mut self) -> bool {
-        let mut awake = (self.processes.values_mut()).filter(|it| !it.is_long_asleep());
+        if !self.awake.is_empty() {
+            self.still_sweeps = 0;
+        }
         !self.has_reaped
-            && awake.all(|process| {
+            && self.awake.iter().all(|&index| {
+                let process = &mut self.processes[index];
                 let before = process.footprint();
                 process.refresh(Look::Quick, &mut self.spare_files, &mut self.buffer)
                     != Refresh::Gone
@@ -135,50 +195,26 @@ impl Tree {
         (self.forks).is_host_busy(self.last_sample.running, &mut self.buffer)
     }
 
-    /// Makes a PSS pass, and then sweeps to see whether the tree held still meanwhile.
-    pub fn read_pss(&mut self) -> (HashMap<Pid, Rollup>, PassResult) {
-        let (mut rollups, mut is_in_transit) = (HashMap::new(), false);
-        for (&pid, process) in &mut self.processes {
-            let rollup = (process.memory).and_then(|_| process.read_rollup(&mut self.buffer));
-            self.true_use.has_unreadable |=
-                process.memory.is_some() && rollup.is_none() && process.refuses_rollup();
-            // An address space that exit or exec is taking down still has its share of every page.
-            is_in_transit |= match process.memory {
-                Some(_) => rollup.is_some() && process.stat.stack == 0,
-                None => !process.is_zombie() && !process.borrows_memory && !process.is_hidden(),
-            };
-            // The sweep would skip a process that woke less than a kernel tick ago.
-            let has_moved = (rollup.zip(process.memory)).is_some_and(|(now, before)| {
-                now.rss.abs_diff(before.resident()) > Bounds::SLACK / 4
-            });
-            if has_moved {
-                process.refresh(Look::Forced, &mut self.spare_files, &mut self.buffer);
-            }
-            rollups.extend(rollup.map(|rollup| (pid, rollup)));
-        }
-        self.refresh(Look::Exact);
-        let after = self.snapshot();
-        let result = (self.true_use).add_pass(&mut rollups, &after, is_in_transit);
-        (rollups, result)
-    }
-
     /// Takes in a tree that is already running, and counts its peak from now on.
     pub fn attach(&mut self, pid: Pid) {
         self.adopt(pid);
         self.adopt_children_of(vec![pid]);
+        self.wake_all();
         self.true_use = TrueUse::start_from(&self.snapshot());
     }
 
     fn refresh(&mut self, look: Look) {
+        let (began, count_before) = (Instant::now(), self.processes.len());
         self.sweeps += 1;
-        self.has_reaped = false;
+        let mut has_changed = std::mem::take(&mut self.has_reaped);
         let has_forked = self.forks.has_forked(&mut self.buffer);
-        self.new_pids += self.forks.new_pids;
         let (mut parents, mut gone) = (Vec::new(), HashSet::new());
         for (&pid, process) in &mut self.processes {
             let is_due = (pid as u64 + self.sweeps).is_multiple_of(REFRESH_SLEEPERS);
             let look = if is_due { Look::Forced } else { look };
-            if process.refresh(look, &mut self.spare_files, &mut self.buffer) == Refresh::Gone {
+            let found = process.refresh(look, &mut self.spare_files, &mut self.buffer);
+            has_changed |= found != Refresh::Same;
+            if found == Refresh::Gone {
                 gone.insert(pid);
             } else if std::mem::take(&mut process.children_are_stale) && (has_forked || is_due) {
                 parents.push(pid);
@@ -189,6 +225,16 @@ impl Tree {
         }
         self.remove(&gone);
         self.adopt_children_of(parents);
+        (self.still_sweeps, self.is_late) = (self.still_sweeps + 1, false);
+        if has_changed || self.processes.len() != count_before {
+            self.still_sweeps = 0;
+            self.wake_all();
+            let has_moved =
+                |it: &Process| it.memory_changed >= began && !self.stopped.contains(&it.pid());
+            self.is_late = began.elapsed() > MOMENT
+                && self.processes.len() + gone.len() > 1
+                && (!gone.is_empty() || self.processes.values().any(has_moved));
+        }
     }
 
     fn adopt_children_of(&mut self, mut parents: Vec<Pid>) {
@@ -221,19 +267,42 @@ impl Tree {
             .is_some_and(|process| self.processes.insert(pid, process).is_none())
     }
 
+    /// Notes if a process that has gone was not added to its parent's totals.
+    fn check_reaping(&mut self, child: Pid) -> Option<()> {
+        let child = self.processes.get(&child)?;
+        let (faults, parent) = (
+            child.usage_with_children().minor_faults,
+            child.identity.parent,
+        );
+        let parent = self.processes.get_mut(&parent)?;
+        if !parent.discards_children() && parent.stat.children.minor_faults < faults {
+            // Its last reading may be from just before it reaped the child.
+            let (_, now) = proc::read_stat(parent.pid(), &mut self.buffer)?;
+            parent.has_discarded_child =
+                now.children.minor_faults < faults && now.stack != 0 && !now.ignores_sigchld;
+            self.has_found_discarding |= parent.has_discarded_child;
+        }
+        parent.has_discarded_child |= parent.stat.ignores_sigchld;
+        Some(())
+    }
+
     fn remove(&mut self, gone: &HashSet<Pid>) {
+        for &pid in gone {
+            self.check_reaping(pid);
+        }
         for process in gone.iter().filter_map(|pid| self.processes.get(pid)) {
             self.spare_files += process.open_files();
             self.departed = self.departed + process.activity.usage();
             self.gone.extend(process.was_sent.then_some(process.pid()));
             let parent = self.processes.get(&process.identity.parent);
-            if parent
-                .is_some_and(|parent| parent.stat.ignores_sigchld && !gone.contains(&parent.pid()))
-            {
+            let is_dropped =
+                parent.is_some_and(|it| it.discards_children() && !gone.contains(&it.pid()));
+            if is_dropped {
                 self.dropped = self.dropped + process.usage_with_children();
+            }
+            if is_dropped || parent.is_none() && self.keeper.is_none() {
                 self.settled = self.settled + process.usage_with_children();
-            } else if parent.is_none() && self.keeper.is_none() {
-                self.settled = self.settled + process.usage_with_children();
+                self.has_lost_faults = true;
             }
         }
         if !gone.is_empty() {
@@ -264,7 +333,7 @@ impl Tree {
         })
     }
 
-    /// Of the processes that the last sweep found.
+    /// Reads the processes that the last sweep found.
     pub fn read_counters(&mut self) -> Counters {
         self.counters
             .read(self.processes.values(), &mut self.buffer)
@@ -281,7 +350,7 @@ impl Tree {
     pub fn take_sample(&mut self, with_true_use: bool) -> Sample {
         self.samples += 1;
         let full = self.samples.is_multiple_of(FULL_SAMPLE_EVERY);
-        let true_use = with_true_use.then(|| self.true_use.now());
+        let true_use = with_true_use.then_some(self.true_use.now);
         let has_changed = std::mem::replace(&mut self.sent_true_use, true_use) != true_use || full;
         let mut sample = Sample {
             true_use: true_use.filter(|_| has_changed),
@@ -289,73 +358,40 @@ impl Tree {
             gone: std::mem::take(&mut self.gone),
             ..Sample::default()
         };
-        let mut sums = Sums {
-            usage: self.departed,
-            ..Sums::default()
-        };
-        let mut with_children = self.settled;
-        for (&pid, process) in &mut self.processes {
-            sums.add(process);
-            with_children = with_children + process.usage_with_children();
-            let unsent = std::mem::take(&mut process.unsent);
+        if full {
+            self.wake_all();
+        }
+        let mut sums = self.asleep;
+        self.awake.retain(|&index| {
+            let process = &mut self.processes[index];
+            let (pid, share) = (process.pid(), process.unsent.share);
+            let sent = Unsent {
+                share,
+                ..Unsent::default()
+            };
+            let unsent = std::mem::replace(&mut process.unsent, sent);
             let unsent = if full { Unsent::ALL } else { unsent };
             process.was_sent = true;
+            sums.add(process);
+            self.outside_pss.note_process(process);
             self.busiest_thread = self.busiest_thread.max(process.busiest_thread());
-            sample
-                .seen
-                .extend(unsent.identity.then(|| process.identity.clone()));
-            sample
-                .cpu
-                .extend(unsent.activity.then_some((pid, process.activity)));
-            sample
-                .memory
-                .extend(unsent.memory.then_some((pid, process.memory)));
-        }
+            (sample.seen).extend(unsent.identity.then(|| process.identity.clone()));
+            (sample.cpu).extend(unsent.activity.then_some((pid, process.activity)));
+            (sample.memory).extend(unsent.memory.then_some((pid, process.memory)));
+            if process.is_long_asleep() {
+                self.asleep.add(process);
+            }
+            !process.is_long_asleep()
+        });
+        sums.usage = sums.usage + self.departed;
+        let page_tables = sums.memory.map_or(0, |sum| sum.page_tables);
+        self.outside_pss.page_tables = self.outside_pss.page_tables.max(page_tables);
         // A child's time is out of sight between its end and its parent's next reading.
-        self.total = [self.total, sums.usage, with_children]
+        self.total = [self.total, sums.usage, sums.with_children + self.settled]
             .into_iter()
             .max_by_key(Usage::cpu)
             .unwrap_or_default();
         (sample.total, self.last_sample) = (self.total, sums);
         sample
-    }
-
-    /// Only ever to a process of this tree, and not to a later one with its pid.
-    pub fn signal(&mut self, pid: Pid, started: u64, signal: i32) -> io::Result<()> {
-        let is_ours = self
-            .processes
-            .get(&pid)
-            .is_some_and(|process| process.identity.started == started);
-        signals::send_checked(pid, signal, || {
-            is_ours
-                && proc::read_stat(pid, &mut self.buffer)
-                    .is_some_and(|(now, _)| now.started == started)
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_signal_needs_the_pid_and_the_start_time() {
-        let mut child = std::process::Command::new("sleep")
-            .arg("60")
-            .spawn()
-            .unwrap();
-        let (pid, mut tree) = (child.id() as Pid, Tree::new(None));
-        let started = proc::read_stat(pid, &mut tree.buffer).unwrap().0.started;
-        assert!(
-            tree.signal(pid, started, libc::SIGKILL).is_err(),
-            "it is not in the tree"
-        );
-        tree.adopt(pid);
-        assert!(
-            tree.signal(pid, started + 1, libc::SIGKILL).is_err(),
-            "that is another process"
-        );
-        tree.signal(pid, started, libc::SIGKILL).unwrap();
-        assert!(!child.wait().unwrap().success());
     }
 }

@@ -1,213 +1,210 @@
-//! The tree's true use of memory (the sum of its PSS), as bounds that hold between PSS passes.
+//! The tree's true use of memory (the sum of its PSS), as a range that holds between PSS passes.
 //!
-//! Copy-on-write moves no process's RES, but every new page costs a fault. So `stat` and `status`
-//! bound the true use at each sample, and a PSS pass makes it exact again. Nothing here does I/O.
-//! Sizes are in KiB.
+//! Each kind of page (anonymous, file, shared) has a range, kept by these rules and no others:
+//!
+//! 1. A kind's use is at most the sum of the processes' resident pages of that kind. Processes that
+//!    have called exec share no anonymous page, so anonymous use is at least the sum of theirs.
+//! 2. Anonymous use rises by at least the growth of RSan, and by at most what the faults brought:
+//!    a page each, or a huge page as often as the host has given one out.
+//! 3. The use of files and shared memory rises by at most the net growth of their resident pages,
+//!    and never above what the whole host holds of that kind.
+//! 4. Any use falls by at most what the processes have let go. So an earlier moment held at most a
+//!    later one's use plus what was let go since.
+//! 5. Faults that no live process explains were made by processes that have ended. None of those
+//!    was larger than the largest that the kernel reports at the end.
+//! 6. A pass is off by at most what moved during it. If a process began or ended meanwhile, it
+//!    gives no upper end.
+//! 7. An untimed trial is read about every millisecond. There, the few MiB of libraries that each
+//!    new process maps enter the peak only as passes find them.
+//!
+//! `simulator.rs` checks them against a model of every page. Sizes are in KiB.
 
-mod family;
+mod movement;
 mod peak;
-mod shutdown;
 #[cfg(test)]
-mod tests;
-mod tracker;
+mod simulator;
 
 use std::collections::HashMap;
 
-use self::peak::Peak;
-use self::shutdown::Shutdown;
-use self::tracker::Tracker;
-use crate::event::{Bounds, Pid};
-use crate::measure::proc::parse::Rollup;
-use crate::units::Micros;
+pub use self::peak::PeakUse;
 
-/// One process that has an address space of its own, at one sample.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+use self::movement::Movement;
+use crate::event::{Bounds, Pid};
+use crate::measure::proc::rollup::{ANON, ByKind, Rollup};
+
+/// One process at one sweep.
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Reading {
     pub pid: Pid,
-    pub parent: Pid,
+    pub started: u64,
     /// The start of its stack, which fork keeps and exec changes; 0 where /proc hides it.
     pub stack: u64,
     /// It has not called exec since it was forked.
     pub is_forked: bool,
-    pub anon: u64,
-    /// Resident pages of files and of shared memory.
-    pub mapped: u64,
-    /// The part of `mapped` that is shared memory.
-    pub shmem: u64,
-    /// The kernel's high-water mark of its RES.
+    /// It has a child, or may have had one since the last sweep.
+    pub is_parent: bool,
+    /// `None` without an address space of its own, as for a zombie.
+    pub resident: Option<ByKind<u64>>,
     pub high_water: u64,
     /// Its own page faults, at one page each.
     pub faulted: u64,
-    /// The same for the children that it has reaped.
-    pub children_faulted: u64,
-    pub cpu: Micros,
-    pub is_running: bool,
-    pub handles_term: bool,
-    /// No parent in the tree will add its last faults to the totals when it ends.
-    pub is_unaccounted: bool,
 }
 
-impl Reading {
-    fn resident(&self) -> u64 {
-        self.anon + self.mapped
-    }
+/// What the whole host has done so far.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct HostCounts {
+    pub faulted: u64,
+    pub huge_faulted: u64,
+    pub pids: u64,
 }
 
-/// The whole tree at one sample.
+/// The whole tree at one sweep.
 #[derive(Debug, Clone, Default)]
 pub struct Snapshot {
-    /// Parents come before their children.
     pub readings: Vec<Reading>,
     /// Every fault so far, at one page each, with those of ended processes.
     pub faulted: u64,
-    /// Context switches so far.
-    pub switches: u64,
-    /// How many pids the host has given out since the last snapshot.
-    pub new_pids: u64,
+    /// A process may have ended with nobody to report its faults, so the host's must stand in.
+    pub may_lack_faults: bool,
+    pub host: HostCounts,
+    pub pages_in_huge_page: u64,
+    pub host_holds: ByKind<Option<u64>>,
+    /// The file pages that rule 7 leaves to the passes.
+    pub libraries: u64,
     /// Some process's memory cannot be seen at all.
     pub has_hidden: bool,
-}
-
-/// What a PSS pass has shown.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct PassResult {
-    /// No process forked, ended, mapped or unmapped enough during the pass to spoil its sum.
-    pub is_steady: bool,
-    /// The readable processes surely use this much.
-    pub at_least: u64,
-    /// The RES of the processes whose PSS could not be read.
-    pub unreadable: u64,
-}
-
-impl PassResult {
-    pub fn is_exact(&self) -> bool {
-        self.is_steady && self.unreadable == 0
-    }
+    /// The sweep took so long that its readings are not of one moment.
+    pub is_late: bool,
 }
 
 #[derive(Default)]
 pub struct TrueUse {
-    tracker: Tracker,
-    peak: Peak,
-    shutdown: Shutdown,
-    /// How much the faults so far could have added. It stands still while the tree has settled.
+    /// As of the last snapshot.
+    pub now: Bounds,
+    pub peak: PeakUse,
+    /// How much can have been added so far. It stands still while the tree has settled.
     pub growth: u64,
-    growth_at_pass: u64,
-    /// Some process was not ours to read.
-    pub has_unreadable: bool,
+    pub readings: HashMap<Pid, Reading>,
+    kinds: ByKind<Bounds>,
+    /// The part of the tree's faults that earlier intervals have dealt with.
+    pub explained: u64,
+    /// The host's counts at the last sweep, and at the last before any fault still to be reported.
+    host: HostCounts,
+    settled_host: HostCounts,
 }
 
 impl TrueUse {
     /// For a tree that was running before we came, whose earlier peaks are not ours to report.
     pub fn start_from(snapshot: &Snapshot) -> Self {
-        Self {
-            tracker: Tracker::start_from(snapshot),
-            ..Self::default()
-        }
+        let mut true_use = Self::default();
+        true_use.update(snapshot);
+        // Its forked processes may have pages from a parent outside the tree.
+        true_use.kinds[ANON].high = Bounds::UNKNOWN;
+        true_use.peak = PeakUse::default();
+        true_use.update(snapshot);
+        true_use
     }
 
-    /// As of the last snapshot.
-    pub fn now(&self) -> Bounds {
-        self.tracker.now
+    /// How much can have been added or let go so far.
+    pub fn changes(&self) -> u64 {
+        self.growth.saturating_add(self.peak.released)
     }
 
     pub fn update(&mut self, snapshot: &Snapshot) {
-        let interval = self.tracker.advance(snapshot);
-        self.growth += interval.growth;
-        self.has_unreadable |= snapshot.has_hidden;
-        self.peak.add(&interval);
-        self.shutdown.observe(&interval.families, &mut self.peak);
+        self.advance(&Movement::since(self, snapshot), snapshot);
     }
 
-    /// Takes the readings of one pass, made between the last snapshot and `after`. `is_in_transit`
-    /// says that some address space was being taken down, unseen by the pass.
+    /// Applies rule 6 to a pass made between the last snapshot and `after`, and returns whether a
+    /// process began or ended. `is_in_transit` says that one was ending all the while.
     pub fn add_pass(
         &mut self,
-        rollups: &mut HashMap<Pid, Rollup>,
+        rollups: &HashMap<Pid, Rollup>,
         after: &Snapshot,
         is_in_transit: bool,
-    ) -> PassResult {
-        let mut result = self.tracker.check_pass(rollups, after);
-        result.is_steady &= !is_in_transit;
-        self.peak.raise(result.at_least);
-        let is_exact = result.is_exact();
-        if is_exact {
-            self.tracker.anchor(rollups, after);
+    ) -> bool {
+        let moved = Movement::since(self, after);
+        let has_turnover = moved.has_turnover || is_in_transit;
+        let mut found = [Bounds::default(); 3];
+        for now in &after.readings {
+            let before = self.readings.get(&now.pid);
+            let rollup = before.filter(|it| it.has_address_space_of(now));
+            let shares = match rollup.and(rollups.get(&now.pid)) {
+                Some(rollup) => rollup.shares(moved.has_relatives(now) || now.is_parent),
+                None => now.sizes().map(|high| Bounds { low: 0, high }),
+            };
+            found = [0, 1, 2].map(|kind| found[kind].plus(shares[kind]));
         }
-        self.update(after);
-        if is_exact {
-            self.growth_at_pass = self.growth;
-            self.peak.anchor(self.now());
-            self.shutdown.anchor(self.now());
+        self.advance(&moved, after);
+        for (kind, (bounds, change)) in self.kinds.iter_mut().zip(moved.kinds).enumerate() {
+            // A page that gains a mapper during the pass is counted again; a copy never is.
+            let counted_again = only_if(kind != ANON, change.added);
+            let excess = change.dropped + change.transient + counted_again;
+            let low = found[kind].low.saturating_sub(excess);
+            let high = match has_turnover {
+                true => Bounds::UNKNOWN,
+                false => found[kind].high + change.dip + change.added,
+            };
+            // Where the two disagree, a process outside the tree has moved the shares.
+            (bounds.low, bounds.high) = (bounds.low.clamp(low, high), bounds.high.clamp(low, high));
         }
-        result
+        self.settle(after);
+        has_turnover
     }
 
-    /// Whether only a PSS pass can tell if the tree is at its peak now.
-    pub fn may_be_at_peak(&self) -> bool {
-        let now = self.now();
-        // A pass can also clear up pages that have stopped being shared since the last one.
-        let at_exit = self
-            .tracker
-            .doubt_at_exit()
-            .min(now.high.saturating_sub(now.low));
-        let above_peak = Bounds {
-            low: self.peak.low,
-            high: now.high.saturating_add(at_exit),
+    fn advance(&mut self, moved: &Movement, snapshot: &Snapshot) {
+        // An ended process's faults reach its parent's count a moment after it has gone.
+        let is_owed_faults = snapshot.faulted < moved.explained;
+        self.peak.add(self.kinds, moved, snapshot, is_owed_faults);
+        self.growth = self.growth.saturating_add(moved.unseen.size);
+        for (bounds, change) in self.kinds.iter_mut().zip(moved.kinds) {
+            bounds.low = (bounds.low + change.grown).saturating_sub(change.dropped);
+            bounds.high = bounds.high.saturating_add(change.added);
+            self.growth = self.growth.saturating_add(change.added);
+        }
+        // A new child may have inherited what an ended process brought.
+        self.kinds[ANON].high += only_if(moved.has_forked, moved.unseen.size);
+        self.settled_host = match () {
+            () if is_owed_faults => self.settled_host,
+            () if snapshot.is_late => self.host,
+            () => snapshot.host,
         };
-        !above_peak.is_within(Bounds::PASS_WANTED)
-            || self.peak.awaits_pass()
-            || self.may_have_grown_unseen()
+        (self.explained, self.host) = (moved.explained, snapshot.host);
+        self.readings = snapshot.readings.iter().map(|it| (it.pid, *it)).collect();
+        self.settle(snapshot);
     }
 
-    /// A pass now would put a part of a server's shutdown into the peak.
-    pub fn may_be_shutting_down(&self) -> bool {
-        self.shutdown.may_have_begun()
-    }
-
-    /// Where `status` lags, new pages can hide in the lag, and only the faults tell of them.
-    pub fn may_have_grown_unseen(&self) -> bool {
-        let (low, growth) = (self.now().low, self.growth - self.growth_at_pass);
-        self.tracker.is_lagging
-            && growth > (low * Bounds::PASS_WANTED / 1000).max(Bounds::SLACK / 4)
-    }
-
-    /// The peak so far, to be judged once the tree has ended. `reaped` is the kernel's high-water
-    /// mark of the largest process that has been reaped by now.
-    pub fn peak(&self, reaped: u64) -> PeakUse {
-        PeakUse {
-            peak: self.peak.clone(),
-            max_rss: reaped.max(self.tracker.largest_process),
-            missed: reaped.saturating_sub(self.tracker.largest_process),
-            has_unreadable: self.has_unreadable,
-            omits_shutdown: self.shutdown.has_mattered,
+    /// Applies the limits of rules 1 and 3, and adds up the kinds.
+    fn settle(&mut self, snapshot: &Snapshot) {
+        let readings = || snapshot.readings.iter();
+        let unshared = readings().filter(|it| !it.is_forked);
+        let unshared = unshared.map(|it| it.sizes()[ANON]).sum();
+        self.kinds[ANON].low = self.kinds[ANON].low.max(unshared);
+        for (kind, bounds) in self.kinds.iter_mut().enumerate() {
+            let sum = readings().map(|it| it.sizes()[kind]).sum();
+            let most = snapshot.host_holds[kind].unwrap_or(sum).min(sum);
+            bounds.low = bounds.low.min(sum);
+            bounds.high = bounds.high.min(most).max(bounds.low);
         }
+        self.now = self.kinds.into_iter().fold(Bounds::default(), Bounds::plus);
+        if snapshot.has_hidden {
+            self.now.high = Bounds::UNKNOWN;
+        }
+        self.peak.narrow(self.now, snapshot.is_late);
     }
 }
 
-/// The peak of a trial's true use.
-#[derive(Debug, Clone)]
-pub struct PeakUse {
-    /// The most that one process is known to have held.
-    pub max_rss: u64,
-    /// Some process's PSS could not be read.
-    pub has_unreadable: bool,
-    /// A server's shutdown may have used more, and is left out.
-    pub omits_shutdown: bool,
-    peak: Peak,
-    /// How far `max_rss` is above every process that a sample saw.
-    missed: u64,
+fn only_if(condition: bool, size: u64) -> u64 {
+    if condition { size } else { 0 }
 }
 
-impl PeakUse {
-    /// No process was ever larger than `ceiling`.
-    pub fn bounds(&self, ceiling: u64) -> Bounds {
-        let mut bounds = self.peak.bounds(ceiling.max(self.max_rss));
-        // Huge pages and mapped files can grow a process with hardly a fault.
-        if self.missed > Bounds::SLACK {
-            let at_exit = self.peak.high_at_exit.saturating_add(self.missed);
-            bounds.high = bounds.high.max(at_exit).max(self.max_rss);
-        }
-        bounds
+impl Reading {
+    pub fn sizes(&self) -> ByKind<u64> {
+        self.resident.unwrap_or_default()
+    }
+
+    pub fn has_address_space_of(&self, later: &Self) -> bool {
+        (self.stack == later.stack || self.stack == 0 || later.stack == 0)
+            && (self.started, self.is_forked) == (later.started, later.is_forked)
+            && self.resident.and(later.resident).is_some()
     }
 }

@@ -1,193 +1,131 @@
 //! The peak of the true use: the most that is sure, and the intervals that may have had more.
 
-use std::collections::HashMap;
-
-use super::family::{Activity, FamilyId};
+use super::movement::{Change, Movement, Unseen};
+use super::{Snapshot, only_if};
 use crate::event::Bounds;
+use crate::measure::proc::rollup::{ByKind, FILE};
 
-/// Beyond this many, the oldest doubts are merged, which can only widen the bounds.
-const MOST_DOUBTS: usize = 64;
+/// Beyond this many, the latest open intervals are merged, which can only widen the range.
+const MOST_OPEN: usize = 256;
 
-/// What may have happened between two samples.
-#[derive(Debug, Default)]
-pub struct Interval {
-    pub number: u64,
-    /// The true use surely reached this.
-    pub low: u64,
-    /// The processes that a sample saw never used more than this.
-    pub high: u64,
-    /// The most that was given back before the interval ended.
-    pub transient: u64,
-    pub growth: u64,
-    pub unseen: Unseen,
-    pub releases: Vec<Release>,
-    pub families: HashMap<FamilyId, Activity>,
-    /// The highest that one process went above its last reading, plus that process's growth.
-    pub(super) spike: u64,
+/// The time between two sweeps.
+#[derive(Debug, Clone, Copy)]
+struct Interval {
+    /// Without what was unseen, the use never passed this.
+    high: u64,
+    unseen: Unseen,
+    /// How far it can have been above that of the latest sweep.
+    released: u64,
 }
 
 impl Interval {
-    /// A process went `height` above its last reading, and `growth` is its part of the interval's.
-    pub fn note_spike(&mut self, height: u64, growth: u64) {
-        self.spike = self.spike.max(height + growth);
-    }
-
-    pub fn finish(&mut self, now: Bounds) {
-        // What the others added in the interval may have come only after the spike.
-        self.low = now.low + self.spike.saturating_sub(self.growth);
-        self.high = self.high.max(now.high);
-    }
-}
-
-/// Processes that have ended, and whose last faults are not yet in their parent's totals.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Unreported {
-    /// The upper bound of the interval in which they ended.
-    high: u64,
-    processes: u64,
-    counted: u64,
-    pub was_growing: bool,
-}
-
-impl Unreported {
-    pub fn add(&mut self, interval: &Interval) {
-        self.high = self.high.max(interval.high);
-        self.processes += interval.unseen.processes;
-        self.counted += interval.unseen.counted;
-    }
-
-    /// Their faults have come in with `interval`, but were made on top of what the tree held then.
-    pub fn settle(self, interval: &mut Interval) {
-        if interval.unseen.size > 0 {
-            interval.high = interval.high.max(self.high);
-            interval.transient = interval.transient.saturating_add(self.high);
-            interval.unseen.processes += self.processes;
-            interval.unseen.counted += self.counted;
-        }
-    }
-}
-
-/// Memory that one process gave back.
-#[derive(Debug, Clone, Copy)]
-pub struct Release {
-    /// The interval in which the process appeared.
-    pub born: u64,
-    pub size: u64,
-}
-
-/// What processes did after their last sample, or without any.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Unseen {
-    /// The most that their faults can have added.
-    pub size: u64,
-    /// How many processes that can have been.
-    pub processes: u64,
-    /// What those held at their last sample.
-    pub counted: u64,
-}
-
-impl Unseen {
-    /// No process was ever larger than `max_rss`.
-    fn at_most(&self, max_rss: u64) -> u64 {
-        let room = self.processes.max(1).saturating_mul(max_rss);
-        self.size.min(room.saturating_sub(self.counted))
-    }
-}
-
-/// An interval in which the true use may have been above the known peak.
-#[derive(Debug, Clone, Copy)]
-struct Doubt {
-    interval: u64,
-    high: u64,
-    /// What its processes have given back since. A later pass plus this is a bound too.
-    released: u64,
-    unseen: Unseen,
-    has_seen_pass: bool,
-}
-
-impl Doubt {
-    fn merge(self, later: Self) -> Self {
-        Self {
-            high: self.high.max(later.high),
-            released: self.released.max(later.released),
-            unseen: Unseen {
-                size: self.unseen.size.max(later.unseen.size),
-                processes: self.unseen.processes.max(later.unseen.processes),
-                counted: self.unseen.counted.min(later.unseen.counted),
-            },
-            ..later
-        }
+    /// One interval for two. `both` adds their amounts where one moment may lie in each, and
+    /// otherwise takes the larger.
+    fn joined(mut self, other: Self, high: u64, both: fn(u64, u64) -> u64) -> Self {
+        self.unseen.size = both(self.unseen.size, other.unseen.size);
+        self.unseen.processes = both(self.unseen.processes, other.unseen.processes);
+        self.unseen.counted = self.unseen.counted.min(other.unseen.counted);
+        (self.high, self.released) = (high, both(self.released, other.released));
+        self
     }
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Peak {
+pub struct PeakUse {
     pub low: u64,
-    doubts: Vec<Doubt>,
-    /// The upper bound of the latest interval in which processes ended.
-    pub high_at_exit: u64,
+    /// The most that one process was seen to have held.
+    pub largest_process: u64,
+    /// Everything that can have been let go so far.
+    pub released: u64,
+    /// The intervals that may have been well above `low`, and the highest of all the others.
+    open: Vec<Interval>,
+    closed: u64,
+    /// The highest of the intervals in which a process began or ended.
+    at_turnover: u64,
+    /// The last interval, if it may reach into the next.
+    unfinished: Option<Interval>,
+    is_owed_faults: bool,
 }
 
-impl Peak {
-    pub fn add(&mut self, interval: &Interval) {
-        for doubt in &mut self.doubts {
-            let theirs =
-                (interval.releases.iter()).filter(|release| release.born <= doubt.interval);
-            doubt.released = theirs.fold(doubt.released, |sum, it| sum.saturating_add(it.size));
-        }
-        self.doubts.push(Doubt {
-            interval: interval.number,
-            high: interval.high,
-            released: interval.transient,
-            unseen: interval.unseen,
-            has_seen_pass: false,
+impl PeakUse {
+    pub(super) fn add(
+        &mut self,
+        start: ByKind<Bounds>,
+        moved: &Movement,
+        snapshot: &Snapshot,
+        is_owed_faults: bool,
+    ) {
+        let sum = |part: fn(&Change) -> u64| moved.kinds.iter().map(part).sum::<u64>();
+        let highs = moved.kinds.iter().enumerate().map(|(kind, change)| {
+            let of_host = snapshot.host_holds[kind].unwrap_or(Bounds::UNKNOWN);
+            let by_host = of_host + change.dropped + change.transient;
+            let high = (start[kind].high + change.rise).min(change.top.min(by_host));
+            let libraries = only_if(kind == FILE, snapshot.libraries);
+            high - libraries.min(high.saturating_sub(start[kind].low))
         });
-        if interval.unseen.processes > 0 {
-            self.high_at_exit = interval.high;
+        let own = Interval {
+            high: (highs.sum::<u64>()).max(only_if(snapshot.has_hidden, Bounds::UNKNOWN)),
+            unseen: moved.unseen,
+            released: sum(|it| it.dropped + it.transient),
+        };
+        // No one moment divides an unfinished interval from this one: processes may be in either.
+        let interval = self.unfinished.map_or(own, |last| {
+            let mixed = (last.high + sum(|it| it.rise)).min(own.high + last.released);
+            last.joined(own, mixed.max(own.high), u64::saturating_add)
+        });
+        self.unfinished = (is_owed_faults.then_some(interval)).or(snapshot.is_late.then_some(own));
+        self.is_owed_faults = is_owed_faults;
+        if !snapshot.is_late {
+            let with_spike = start.iter().map(|it| it.low).sum::<u64>() + moved.spike;
+            self.low = self.low.max(with_spike.saturating_sub(sum(|it| it.dip)));
         }
-        self.raise(interval.low);
-        if self.doubts.len() > MOST_DOUBTS {
-            let oldest = self.doubts.remove(0);
-            self.doubts[0] = oldest.merge(self.doubts[0]);
+        self.largest_process = self.largest_process.max(moved.largest_process);
+        self.at_turnover = (self.at_turnover).max(only_if(moved.has_turnover, interval.high));
+        self.released = (self.released + own.released + own.unseen.size).min(Bounds::UNKNOWN);
+        (self.open.iter_mut()).for_each(|open| open.released += sum(|it| it.dropped));
+        match self.open.get_mut(MOST_OPEN) {
+            Some(last) => *last = last.joined(interval, last.high.max(interval.high), u64::max),
+            None => self.open.push(interval),
         }
     }
 
-    pub fn raise(&mut self, sure: u64) {
-        self.low = self.low.max(sure);
-        let low = self.low;
-        self.doubts.retain(|doubt| {
-            let high = doubt.high.saturating_add(doubt.unseen.size);
-            !Bounds { low, high }.is_within(Bounds::PASS_WANTED)
+    /// Applies rule 4 to what the tree holds `now`.
+    pub(super) fn narrow(&mut self, now: Bounds, is_late: bool) {
+        self.low = self.low.max(only_if(!is_late, now.low));
+        self.open.retain_mut(|open| {
+            open.high = open.high.min(now.high + open.released);
+            let high = open.high + open.unseen.size;
+            let is_open = is_far(self.low, high);
+            self.closed = (self.closed).max(only_if(!is_open, high));
+            is_open
         });
     }
 
-    /// A pass has found `now`. Earlier, the tree held at most that and what it has released since.
-    pub fn anchor(&mut self, now: Bounds) {
-        for doubt in &mut self.doubts {
-            doubt.high = doubt.high.min(now.high.saturating_add(doubt.released));
-            doubt.has_seen_pass = true;
-        }
-        self.raise(now.low);
+    /// Whether a pass could show a new peak, or rule out an earlier one.
+    pub fn is_worth_a_pass(&self, now: Bounds) -> bool {
+        let may_narrow = |it: &Interval| is_far(self.low.max(now.low + it.released), it.high);
+        is_far(self.low, now.high) || self.open.iter().any(may_narrow)
     }
 
-    /// Whether a pass may yet clear up an interval.
-    pub fn awaits_pass(&self) -> bool {
-        let low = self.low;
-        self.doubts.iter().any(|doubt| {
-            let high = doubt.high;
-            !doubt.has_seen_pass
-                && doubt.released < low
-                && !Bounds { low, high }.is_within(Bounds::PASS_WANTED)
-        })
-    }
-
-    /// No process was ever larger than `max_rss`.
-    pub fn bounds(&self, max_rss: u64) -> Bounds {
-        let highs = (self.doubts.iter())
-            .map(|doubt| doubt.high.saturating_add(doubt.unseen.at_most(max_rss)));
+    /// Applies rule 5. `reaped` is the kernel's high-water mark of the processes that it has
+    /// reported by now, and `ceiling` that of all processes.
+    pub fn bounds(&self, reaped: u64, ceiling: u64) -> Bounds {
+        let ceiling = ceiling.max(self.largest_process);
+        let highs = self.open.iter().map(|Interval { high, unseen, .. }| {
+            let room = unseen.processes.saturating_mul(ceiling);
+            high + unseen.size.min(room.saturating_sub(unseen.counted))
+        });
+        let high = highs.fold(self.low.max(self.closed), u64::max);
+        // A mapped file can grow a process with hardly a fault, just before its end.
+        let missed = self.at_turnover.min(high) + reaped.saturating_sub(self.largest_process);
+        let unreported = only_if(self.is_owed_faults, Bounds::UNKNOWN);
         Bounds {
             low: self.low,
-            high: highs.fold(self.low, u64::max),
+            high: high.max(missed).max(unreported),
         }
     }
+}
+
+fn is_far(low: u64, high: u64) -> bool {
+    !Bounds { low, high }.is_within(Bounds::PASS_WANTED)
 }

@@ -1,49 +1,95 @@
-//! A trial's memory figures: each is right, or a bound with a warning.
+//! A trial's memory figures: each is right, or a range.
 
-use crate::catalogue::metrics::{MAX_RSS, PEAK_PSS, PEAK_RSS};
-use crate::event::{Bounds, TrialResult};
+use crate::catalogue::metrics::{
+    HUGETLB, LAZY_FREE, MAX_RSS, MEMFDS, PAGE_TABLES, PEAK_PSS, PEAK_RSS, SWAPPED,
+};
+use crate::event::{Bounds, Measurements, TrialResult};
+use crate::measure::trial::RunningTrial;
 use crate::measure::trial::role::RunningRole;
 
-const TOO_FAST: &str = "peak PSS is only a lower bound, since memory changed faster than it could be read; let the workload rest at its peak for three samples (300 ms by default), or use max_rss_bytes";
-const UNREADABLE: &str = "peak PSS is only a lower bound, since a process hides its memory, as a setuid or another user's one does; measure as that user or as root, or use max_rss_bytes";
-const SHUTDOWN: &str = "peak PSS leaves out the server's shutdown, in which its workers may have copied more pages; give it `ready` and a `load` to measure it apart from its start and its end";
+const UNREADABLE: &str = "peak PSS is only a range, since a process hides its memory, as a setuid or another user's one does; measure as that user or as root, or use max_rss_bytes";
+const HAS_HUGETLB: &str =
+    "the workload has hugetlb pages, which are in no PSS or RES; add hugetlb_bytes to those";
+const HAS_SWAPPED: &str = "some of the workload was swapped out, and is in no PSS or RES; add swapped_bytes to those, or measure with more free memory";
+const HAS_MEMFDS: &str = "the workload keeps data in memfds, of which PSS has only the mapped part; memfd_bytes is the whole";
+const HAS_LAZY_FREE: &str = "PSS includes pages that the workload gave up with MADV_FREE, which the kernel takes only when it needs them; lazy_free_bytes is how much";
+
+/// The other figures of a trial that was stopped all the time say nothing of the workload.
+pub fn keep_only_peak(metrics: &mut Measurements) {
+    metrics.retain(|name, _| **name == *PEAK_PSS.name);
+}
+
+impl RunningTrial<'_, '_> {
+    pub(super) fn has_missed_peak(&self, result: &TrialResult) -> bool {
+        let is_searched = |role: &RunningRole<'_>| {
+            !role.spec.sampling.is_peak_held && !role.sampler.tree.has_unreadable
+        };
+        // A trial that the user has had a hand in cannot be run again.
+        result.metrics.of(PEAK_PSS.name).is_range()
+            && !self.was_signalled
+            && self
+                .measured()
+                .is_some_and(|index| is_searched(&self.roles[index]))
+    }
+}
 
 impl RunningRole<'_> {
-    pub(super) fn write_memory(&self, result: &mut TrialResult) {
-        let (Some((sampled_rss, peak)), Some(summary)) = (&self.peaks, &self.summary) else {
+    pub(super) fn write_memory(&self, was_exhaustive: bool, result: &mut TrialResult) {
+        let (Some(peaks), Some(summary)) = (&self.peaks, &self.summary) else {
             return;
         };
+        let (tree, sampling) = (&self.sampler.tree, &self.sampler.sampling);
         // Nothing reaps an attached tree for us, so nothing says how large an unseen process was.
-        let ceiling = if self.is_launched() {
-            summary.max_rss
-        } else {
-            Bounds::UNKNOWN
+        let ceiling = match self.is_launched() {
+            true => summary.max_rss,
+            false => Bounds::UNKNOWN,
         };
-        let is_read = sampled_rss.is_some() && self.sampler.sampling.reads_pss();
-        // A built-in workload knows where its peak is, and holds there.
-        let is_peak_known = self.sampler.sampling.is_peak_held && self.reported.was_read_at_hold;
-        let bounds = is_read.then(|| match peak.bounds(ceiling) {
-            bounds if is_peak_known => Bounds::exactly(bounds.low),
-            bounds => bounds,
-        });
-        // A server's short-lived children are known only from its own wait status.
-        let max_rss = peak
-            .max_rss
-            .max(self.spec.server().map_or(0, |_| summary.max_rss));
-        let peak_rss = (sampled_rss.unwrap_or_default().max(max_rss))
-            .max(bounds.map_or(0, |bounds| bounds.low));
-        for (metric, size) in [(PEAK_RSS, peak_rss), (MAX_RSS, max_rss)] {
-            result.metrics.set(metric.name, Bounds::exactly(size));
+        let mut bounds = peaks.true_use.bounds(peaks.reaped, ceiling);
+        // Such a parent may have had other children before, between two samples.
+        if tree.has_found_discarding && !was_exhaustive {
+            bounds.high = Bounds::UNKNOWN;
         }
-        let Some(bounds) = bounds else { return };
-        result.metrics.set(PEAK_PSS.name, bounds);
-        let warning = match bounds.is_tight() {
-            true => peak.omits_shutdown.then_some(SHUTDOWN),
-            false if peak.has_unreadable => Some(UNREADABLE),
-            false => Some(TOO_FAST),
+        // A built-in workload knows where its peak is, and holds there.
+        if sampling.is_peak_held && self.reported.was_read_at_hold {
+            bounds.high = bounds.low;
+        }
+        // A plain reading is good enough to narrow a range, but never makes it a figure.
+        let read = Bounds {
+            low: tree.largest_reading.max(bounds.low),
+            ..bounds
         };
-        result
-            .warnings
-            .extend(warning.map(|text| text.to_owned().into()));
+        bounds = if read.is_tight() { bounds } else { read };
+        // A server's short-lived children are known only from its own wait status.
+        let reaped = self.spec.server().map_or(peaks.reaped, |_| summary.max_rss);
+        let max_rss = peaks.true_use.largest_process.max(reaped);
+        let peak_rss = peaks.rss.unwrap_or_default().max(max_rss).max(bounds.low);
+        result.metrics.set(PEAK_RSS.name, Bounds::exactly(peak_rss));
+        result.metrics.set(MAX_RSS.name, Bounds::exactly(max_rss));
+        if peaks.rss.is_some() && sampling.reads_pss() {
+            result.metrics.set(PEAK_PSS.name, bounds);
+            let is_hidden = tree.has_unreadable && !bounds.is_tight();
+            (result.warnings).extend(is_hidden.then(|| UNREADABLE.to_owned().into()));
+            self.write_outside_pss(bounds.low, result);
+        }
+    }
+
+    /// Each is named only where it would move a figure of `peak` KiB.
+    fn write_outside_pss(&self, peak: u64, result: &mut TrialResult) {
+        let outside = self.sampler.tree.outside_pss;
+        for (metric, size, warning) in [
+            (PAGE_TABLES, outside.page_tables, None),
+            (HUGETLB, outside.hugetlb, Some(HAS_HUGETLB)),
+            (SWAPPED, outside.swapped, Some(HAS_SWAPPED)),
+            (MEMFDS, outside.memfds, Some(HAS_MEMFDS)),
+            (LAZY_FREE, outside.lazy_free, Some(HAS_LAZY_FREE)),
+        ] {
+            let (low, high) = (peak, peak + size);
+            if !(Bounds { low, high }).is_tight() {
+                result.metrics.set(metric.name, Bounds::exactly(size));
+                result
+                    .warnings
+                    .extend(warning.map(|text| text.to_owned().into()));
+            }
+        }
     }
 }

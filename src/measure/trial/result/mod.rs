@@ -68,7 +68,8 @@ impl RunningTrial<'_, '_> {
                 })
             && (self.was_suspended
                 || summaries().any(|summary| {
-                    summary.was_suspended || summary.was_stopped && !self.was_signalled
+                    summary.was_suspended
+                        || summary.was_stopped && !self.was_signalled && !self.finds_peak
                 }));
         if was_suspended {
             self.problem = Some(Problem::new(Outcome::Interrupted, SUSPENDED));
@@ -89,6 +90,9 @@ impl RunningTrial<'_, '_> {
                 self.problem = Some(interruption);
             }
         }
+        if self.finds_peak {
+            memory::keep_only_peak(&mut result.metrics);
+        }
         for (alias, metric) in recipe.iter().flat_map(|recipe| &recipe.aliases) {
             result.metrics.set(alias, result.metrics.of(metric));
         }
@@ -105,6 +109,7 @@ impl RunningTrial<'_, '_> {
         let used =
             |role: &RunningRole<'_>| role.spec.output_room.unwrap_or_default() - role.output.room;
         Finished {
+            missed_peak: self.has_missed_peak(&result),
             result,
             was_suspended,
             did_not_start,
@@ -142,7 +147,7 @@ impl RunningTrial<'_, '_> {
         }
         self.write_server(measured, result);
         self.write_marks(result);
-        self.roles[measured].write_memory(result);
+        self.roles[measured].write_memory(self.finds_peak, result);
         (self.roles[measured..].iter_mut()).for_each(|role| role.write_reports(result));
     }
 

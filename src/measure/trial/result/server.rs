@@ -1,6 +1,6 @@
 //! The metrics of a server under load, and of marked phases.
 
-use crate::catalogue::metrics::{LOAD_CPU, LOADED_PSS, PhaseMetrics, READY_PSS, STARTUP};
+use crate::catalogue::metrics::{IDLE_PSS, LOAD_CPU, LOADED_PSS, PhaseMetrics, READY_PSS, STARTUP};
 use crate::event::{Outcome, TrialResult, Usage};
 use crate::measure::trial::output::load_report::LoadReport;
 use crate::measure::trial::role::RunningRole;
@@ -13,7 +13,7 @@ const SATURATED: f64 = 0.85;
 
 const LOAD_WAS_LIMIT: &str = "the load generator, and not the server, was the limit, so the rate says little of the server; give the load more threads or `cores` of its own, or make each request heavier";
 const SEVERAL_REPORTS: &str = "the load printed several reports, and its rate and latencies are those of the last; to take another, give the load `metrics` of its own";
-const STILL_CHANGING: &str = "PSS is only a lower bound at some moments, since the tree was changing or a process hides its memory; let it come to rest first, or measure as that process's user";
+const STILL_CHANGING: &str = "PSS is only a range at some moments, since the tree was changing or a process hides its memory; let it come to rest first, or measure as that process's user";
 
 impl RunningTrial<'_, '_> {
     pub(super) fn write_server(&self, measured: usize, result: &mut TrialResult) {
@@ -28,6 +28,7 @@ impl RunningTrial<'_, '_> {
             (self.server.ready_pss.iter()).for_each(|pss| result.metrics.set(READY_PSS.name, *pss));
         }
         (self.server.loaded_pss.iter()).for_each(|pss| result.metrics.set(LOADED_PSS.name, *pss));
+        (self.server.idle_pss.iter()).for_each(|pss| result.metrics.set(IDLE_PSS.name, *pss));
         let load = self
             .roles
             .last()
@@ -113,7 +114,6 @@ impl RunningTrial<'_, '_> {
             }
             result.phases.push(name.clone());
         }
-        // The counters have lower bounds too, which say nothing of memory.
         if (result.metrics.iter()).any(|(name, it)| it.is_range() && name.ends_with("_pss_bytes")) {
             result.warnings.push(STILL_CHANGING.to_owned().into());
         }

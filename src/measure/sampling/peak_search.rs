@@ -1,0 +1,121 @@
+//! Finding the peak of the true use: when to look at the tree between samples, and when a PSS pass
+//! is worth its cost.
+
+use std::time::{Duration, Instant};
+
+use super::budget::Budget;
+use super::tree::Tree;
+use crate::event::Bounds;
+use crate::measure::proc::{Look, Process};
+
+/// A tree near its peak is swept this often, until its memory has stood still for `WATCH_FOR`.
+const LOOKS_IN_A_SAMPLE: u32 = 10;
+const WATCH_FOR: Duration = Duration::from_secs(1);
+/// A larger tree's samples already cost more than its looks may.
+const MOST_PROCESSES: usize = 16;
+/// What one timed trial may spend: a share of a core, and so much at once.
+const FOR_LOOKS: (f64, Duration) = (0.005, Duration::from_millis(20));
+const FOR_PASSES: (f64, Duration) = (0.015, Duration::from_millis(60));
+/// A costlier pass waits until the tree has settled, since it would be out of date at once.
+const CHEAP_PASS: Duration = Duration::from_millis(1);
+const SETTLED_AFTER: Duration = Duration::from_millis(25);
+/// Where a pass is not paid from the budget, the tree gets this many times its cost to itself.
+const REST_AFTER_PASS: u32 = 10;
+/// How long the tree of an untimed trial runs between two stops.
+const SLICE: Duration = Duration::from_micros(500);
+/// The same for each of many processes, which need some of it just to wake up.
+const SLICE_FOR_EACH: Duration = Duration::from_micros(20);
+const LONGEST_WAIT: Duration = Duration::from_millis(250);
+
+pub struct PeakSearch {
+    /// When `look` should next be called.
+    pub due: Option<Instant>,
+    /// The trial is untimed, and from this moment on reading may cost what it must.
+    pub exhaustive_from: Option<Instant>,
+    look_every: Duration,
+    for_looks: Budget,
+    for_passes: Budget,
+    /// The tracker's growth when the tree last grew to speak of, and when that was.
+    last_growth: (u64, Instant),
+    /// The same for any change at all.
+    last_change: (u64, Instant),
+}
+
+impl PeakSearch {
+    /// The looks begin after the first sample, so that a short command is left alone.
+    pub fn new(sample_every: Duration) -> Self {
+        let now = Instant::now();
+        Self {
+            due: None,
+            look_every: sample_every / LOOKS_IN_A_SAMPLE,
+            exhaustive_from: None,
+            for_looks: Budget::new(FOR_LOOKS.0, FOR_LOOKS.1),
+            for_passes: Budget::new(FOR_PASSES.0, FOR_PASSES.1),
+            last_growth: (0, now),
+            last_change: (0, now),
+        }
+    }
+
+    /// Sweeps the tree between two samples.
+    pub fn look(&mut self, tree: &mut Tree) {
+        match self.exhaustive_from {
+            Some(from) => self.look_while_stopped(tree, from),
+            None => {
+                self.for_looks.spend(|| tree.sweep_with(Look::Quick));
+                self.follow_sweep(tree);
+            }
+        }
+    }
+
+    /// Makes a pass if that is worth it, and sets the next look.
+    pub fn follow_sweep(&mut self, tree: &mut Tree) {
+        if self.exhaustive_from.is_some() {
+            return;
+        }
+        let (now, size, changes) = (Instant::now(), tree.true_use.now, tree.true_use.changes());
+        if tree.true_use.growth - self.last_growth.0 > (size.low / 200).max(Bounds::SLACK / 4) {
+            self.last_growth = (tree.true_use.growth, now);
+        }
+        if changes != self.last_change.0 {
+            self.last_change = (changes, now);
+        }
+        let has_settled = now - self.last_growth.1 >= SETTLED_AFTER;
+        let is_cheap = (tree.last_pass.as_ref()).is_some_and(|it| it.cost < CHEAP_PASS);
+        let is_affordable = match self.for_passes.is_available() {
+            true => has_settled || is_cheap || size.high < 32 * Bounds::SLACK,
+            // A tree that is asleep cannot be disturbed.
+            false => has_settled && has_rested(tree) && !tree.awake().any(Process::is_running),
+        };
+        if is_affordable && tree.needs_pass() {
+            self.for_passes.spend(|| tree.read_pss());
+        }
+        let is_watched = now - self.last_change.1 < WATCH_FOR
+            && size.high >= tree.true_use.peak.low / 2
+            && tree.processes.len() <= MOST_PROCESSES;
+        self.due = is_watched.then(|| Instant::now() + self.look_every.max(self.for_looks.wait()));
+    }
+
+    /// Stops the processes that are at work, so that all readings are of one moment.
+    fn look_while_stopped(&mut self, tree: &mut Tree, exhaustive_from: Instant) {
+        let (began, is_exhaustive) = (Instant::now(), Instant::now() >= exhaustive_from);
+        tree.stop_active(false);
+        tree.sweep_with(Look::Quick);
+        let sweep_took = began.elapsed();
+        if (is_exhaustive || has_rested(tree)) && tree.needs_pass() {
+            // No signal holds up an exit, and a pass during one would tell little.
+            let is_ending = |tree: &Tree| tree.awake().any(Process::is_in_transit);
+            while (tree.stop_active(true) || is_ending(tree)) && began.elapsed() < LONGEST_WAIT {
+                std::thread::sleep(SLICE_FOR_EACH);
+                tree.sweep_with(Look::Quick);
+            }
+            tree.read_pss();
+        }
+        let slice = SLICE.max(SLICE_FOR_EACH * tree.continue_stopped() as u32);
+        let rest = if is_exhaustive { slice } else { sweep_took * 4 };
+        self.due = Some(Instant::now() + slice.max(rest));
+    }
+}
+
+fn has_rested(tree: &Tree) -> bool {
+    (tree.last_pass.as_ref()).is_none_or(|it| it.ended.elapsed() >= it.cost * REST_AFTER_PASS)
+}
