@@ -53,6 +53,19 @@ fn peers_are_connected_have_the_code_and_are_roles_with_their_own_samples() {
 
 #[test]
 #[ignore = "needs erl"]
+fn what_a_peer_allocates_for_the_call_is_counted() {
+    let summary = with_module(
+        "start() -> spawn(hd(nodes()), fun Serve() -> receive From -> From ! length(lists:seq(1, 100000)), Serve() end end).
+         run(Server) -> Server ! self(), receive _ -> ok end.",
+    )
+    .once("params.n = [1, 2]\nworkload = { erlang = 'subject.erl', init = 'start', peers = 1, clients = '{n}', budget = '100ms' }");
+    let bytes = metric(&summary["trials"][0], "allocated_bytes");
+    assert!((1.5e6..1.8e6).contains(&bytes), "{bytes}");
+    assert_eq!(summary["unfitted"][0]["y"], "calls_per_s");
+}
+
+#[test]
+#[ignore = "needs erl"]
 fn the_nodes_are_private_to_their_trial() {
     let sandbox = with_module(
         r#"listening() -> [Address || Port <- erlang:ports(), {name, "tcp_inet"} <- [erlang:port_info(Port, name)],

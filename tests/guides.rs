@@ -96,9 +96,9 @@ fn size_a_server() {
 
 #[test]
 #[ignore = "needs erl"]
-fn look_into_a_node() {
+fn what_is_wrong_with_a_node() {
     let sandbox = Sandbox::new();
-    let mut reader = Reader::of_guide("look-into-a-node", &sandbox)
+    let mut reader = Reader::of_guide("what-is-wrong-with-a-node", &sandbox)
         .with("ERL_EPMD_ADDRESS", "127.0.0.1")
         .with("ERL_EPMD_PORT", free_port().to_string())
         .with("RELEASE_COOKIE", "");
@@ -107,7 +107,7 @@ fn look_into_a_node() {
     let mut terminal = reader.open("attach");
     terminal.wait_for("orders");
     quit(terminal);
-    reader.run_through("--headless").says("orders");
+    reader.run_through("--headless").says("cannot keep up");
     let summary = sandbox.summary("last");
     let processes = items(&summary["node"]["processes"]);
     let orders = processes.iter().find(|process| process["name"] == "orders");

@@ -1,6 +1,8 @@
 //! `attach` on an Erlang node, and the list of a node's processes.
 
 mod bad_input;
+mod findings;
+mod getting_in;
 mod node;
 
 use std::io::{self, Read, Write};
@@ -10,7 +12,7 @@ use std::process::Command;
 use nix::sys::signal::Signal;
 use serde_json::Value;
 
-use self::node::{COOKIE, NAME, Node};
+use self::node::{COOKIE, NAME, Node, SHOP};
 use crate::support::{Finished, Sandbox, Terminal, items, number, process, wait_until};
 
 const MIB: f64 = 1_048_576.0;
@@ -70,10 +72,7 @@ fn among_many_idle_processes_the_two_in_trouble_are_named_and_nothing_is_left() 
     let mut node = Node::start(100_000);
     let mut terminal = node.attach_in_terminal(&[NAME]);
     let finished = watch_until_found(&node, &mut node.attach(&[NAME, "--headless"]));
-    finished
-        .says(" leaker ")
-        .says("The mailbox of clogged")
-        .says(" stock ");
+    finished.says(" leaker ").says(" clogged ").says(" stock ");
     terminal.wait_until("both names", |screen| {
         screen.contains("leaker") && screen.contains("clogged")
     });
@@ -82,7 +81,7 @@ fn among_many_idle_processes_the_two_in_trouble_are_named_and_nothing_is_left() 
     terminal.send("a");
     terminal.wait_until("a whole scan", |screen| !screen.contains("scanned"));
     terminal.send("ss");
-    terminal.wait_for("by binaries held");
+    terminal.wait_for("↓binaries");
     terminal.send("\r");
     terminal.wait_for("shop:leak/1 (shop.erl:");
     terminal.send("\rv");
@@ -93,19 +92,14 @@ fn among_many_idle_processes_the_two_in_trouble_are_named_and_nothing_is_left() 
         report.contains("visible []") && report.contains("wall times true"),
         "{report}"
     );
-    for pid in node.sandbox.processes() {
-        process::signal(pid, Signal::SIGSTOP);
-    }
-    for pid in node.sandbox.processes() {
-        process::signal(pid, Signal::SIGKILL);
-    }
+    node.kill_observers();
     node.wait_until_untouched();
 }
 
 #[test]
 #[ignore = "needs erl"]
 fn a_pid_leads_to_its_node_and_the_cookie_is_written_nowhere() {
-    let mut node = Node::start_with("erl", 10, ["-sname", "shop@localhost"]);
+    let mut node = Node::start_with("erl", SHOP, &["-sname", "shop@localhost"]);
     let finished = watch_until_found(
         &node,
         &mut node.attach(&[&node.pid().to_string(), "--json"]),
@@ -139,7 +133,7 @@ fn nodes_of_debians_and_the_newest_otp_are_watched_alike() {
     let newest = std::env::var("NEWEST_ERL").expect("tests/run sets NEWEST_ERL");
     let beside_newest = std::path::Path::new(&newest).parent().unwrap();
     let releases = [("erl", beside_newest), (&*newest, "/usr/bin".as_ref())].map(|(erl, path)| {
-        let mut node = Node::start_with(erl, 10, ["-name", NAME]);
+        let mut node = Node::start_with(erl, SHOP, &["-name", NAME]);
         node.sandbox.write(".erlang.cookie", "another");
         let mut command = node.attach(&[NAME, "--json"]);
         command.env("PATH", path).env("RELEASE_COOKIE", COOKIE);

@@ -1,17 +1,15 @@
 %% The one process that spawnscope starts in a node that is already running.
 %%
-%% No module is loaded there. The node's erl_eval interprets the functions of this module, scope_watch,
-%% scope_scan and scope_listing as if they were one module. In these four, therefore:
-%% - no two functions have the same name and arity;
+%% No module is loaded there. The node's erl_eval interprets the functions of this module, and of the others that
+%% say so at their top, as if they were one module. In all of them, therefore:
+%% - no two functions have the same name;
 %% - there are no records, no `fun name/1` and no calls to our other modules;
 %% - a macro is a constant on one line, and a form ends at the first line that ends in a full stop.
 -module(scope_attach).
 -export([attach/1]).
 
-%% In ticks: enough for a first pass over 120,000 processes.
--define(ADVANCE, 6).
-%% In processes: two or three milliseconds of work.
--define(SLICE, 1000).
+%% In processes: a millisecond or two of work.
+-define(SLICE, 500).
 %% A scheduler that is woken spins for up to a millisecond before it sleeps again.
 -define(WAKES_PER_TICK, 3).
 
@@ -24,14 +22,19 @@ attach(Observer) ->
     _ = erlang:system_flag(scheduler_wall_time, true),
     %% An observer that does not read loses samples; it never holds up the node.
     Tell = fun(Message) -> erlang:send(Observer, Message, [noconnect, nosuspend]) end,
-    _ = Tell(#{os_pid => list_to_integer(os:getpid()), node => node_settings()}),
-    scope_watch:watch(#{tell => Tell, origin => scope_watch:wall_times(), has_microstates => false,
-                        observer => node(Observer), advance => ?ADVANCE, slice => ?SLICE,
-                        wake_every => ceil(erlang:system_info(schedulers) / ?WAKES_PER_TICK)}).
+    _ = Tell(#{node => node_settings()}),
+    try
+        scope_watch:watch(#{tell => Tell, origin => scope_counters:wall_times(scheduler_wall_time),
+                            has_microstates => false, observer => node(Observer), slice => ?SLICE,
+                            wake_every => ceil(erlang:system_info(schedulers) / ?WAKES_PER_TICK)})
+    after
+        scope_sampler:release_microstates()
+    end.
 
 -spec node_settings() -> map().
 node_settings() ->
     #{name => node(),
+      os_pid => list_to_integer(os:getpid()),
       otp => list_to_binary(erlang:system_info(otp_release)),
       erts => list_to_binary(erlang:system_info(version)),
       flavor => try erlang:system_info(emu_flavor) catch error:badarg -> emu end,

@@ -39,8 +39,8 @@ serve(Port) ->
             _ = next_frame(Port),
             From ! Tag,
             serve(Port);
-        {Port, {data, <<"scan">>}} ->
-            scope_probe:scan(),
+        {Port, {data, <<"probe", Request/binary>>}} ->
+            scope_probe:request(binary_to_term(Request)),
             serve(Port);
         {Port, eof} ->
             halt(1)
@@ -49,6 +49,11 @@ serve(Port) ->
 -spec next_frame(port()) -> binary().
 next_frame(Port) ->
     receive
-        {Port, {data, Frame}} when Frame =/= <<"scan">> -> Frame;
-        {Port, eof} -> halt(1)
+        {Port, {data, <<"probe", Request/binary>>}} ->
+            scope_probe:request(binary_to_term(Request)),
+            next_frame(Port);
+        {Port, {data, Frame}} ->
+            Frame;
+        {Port, eof} ->
+            halt(1)
     end.

@@ -1,6 +1,6 @@
 %% The nodes of one trial: joining them, and the life of a peer.
 -module(scope_cluster).
--export([join/1, serve/0, hold_peers/0, first_peer/0]).
+-export([join/1, serve/0, peers/0, hold_peers/0, first_peer/0]).
 -export_type([member/0]).
 
 %% A peer that takes longer is too busy for its last sample, which the trial can do without.
@@ -35,16 +35,20 @@ serve() ->
     scope_channel:ask(#{'begin' => #{phase => null}}),
     receive after infinity -> serve() end.
 
+-spec peers() -> [node()].
+peers() ->
+    persistent_term:get(?MODULE).
+
 %% Has each peer sampled, as the measured node is after its call.
 -spec hold_peers() -> ok.
 hold_peers() ->
-    _ = [erpc:multicall(Peers, scope_trial, hold, [], ?HOLD_MS) || [_ | _] = Peers <- [persistent_term:get(?MODULE)]],
+    _ = [erpc:multicall(Peers, scope_trial, hold, [], ?HOLD_MS) || [_ | _] = Peers <- [peers()]],
     ok.
 
 %% For a built-in workload that needs another node.
 -spec first_peer() -> node().
 first_peer() ->
-    case persistent_term:get(?MODULE) of
+    case peers() of
         [Peer | _] -> Peer;
         [] -> scope_node:fail("this workload needs another node; add peers = 1 to it", [])
     end.

@@ -1,10 +1,10 @@
-%% The reductions and the heap that the whole node uses in a timed span, less those of spawnscope's own processes.
+%% The reductions and the heap that the whole node and its peers use in a timed span, less those of spawnscope's own processes.
 %%
 %% The VM counts the words that garbage collection reclaims, and not those that are allocated. So the allocation is what
 %% was reclaimed, plus the growth of every heap. A process cannot read its own figures exactly, so another one, the
 %% reader, does. It reads the caller's heap just around the call, and all others, which takes long, outside the span.
 -module(scope_cost).
--export([start/0, span/2]).
+-export([start/0, span/2, count_on_peer/1]).
 
 %% With more processes than this, reading all heaps would itself add to the node's peak memory.
 -define(MOST_PROCESSES, 20000).
@@ -12,6 +12,7 @@
 -define(READER_HEAP_WORDS, 4000).
 
 -record(reading, {reductions :: integer(), words :: integer()}).
+-type cost() :: {Reductions :: integer(), Words :: integer() | too_many}.
 %% In words; too_many above MOST_PROCESSES.
 -type heaps() :: #{pid() => non_neg_integer()} | too_many.
 
@@ -25,33 +26,59 @@ start() ->
 %% Times Measure as a span, and reports its cost for each call.
 -spec span(pid(), fun(() -> scope_trial:measured(Result))) -> Result.
 span(Reader, Measure) ->
-    advance(Reader, none),
+    Peers = [spawn_monitor(Peer, ?MODULE, count_on_peer, [self()]) || Peer <- scope_cluster:peers()],
+    Counting = [Peer || Peer <- Peers, hear_from(Peer) =/= []],
+    _ = advance(Reader),
     Counted = fun() ->
                   %% The first two readings differ by the cost of a reading, which is taken off.
-                  advance(Reader, none),
-                  advance(Reader, none),
+                  _ = advance(Reader),
+                  _ = advance(Reader),
                   {Result, Calls, Elapsed} = Measure(),
-                  advance(Reader, none),
+                  _ = advance(Reader),
                   {{Result, Calls}, Calls, Elapsed}
               end,
     {{Result, Calls}, _} = scope_trial:span(null, Counted),
-    advance(Reader, Calls),
+    Own = advance(Reader),
+    _ = [Pid ! finish || {Pid, _} <- Counting],
+    OfPeers = lists:flatmap(fun hear_from/1, Counting),
+    _ = [demonitor(Monitor, [flush]) || {_, Monitor} <- Counting],
+    %% The sums would be too low without a peer that was lost.
+    _ = length(OfPeers) =:= length(Peers) andalso report([Own | OfPeers], Calls),
     Result.
 
-%% Has the reader take its next step, and waits for that.
--spec advance(pid(), pos_integer() | none) -> ok.
-advance(Reader, Calls) ->
-    Tag = make_ref(),
-    Reader ! {advance, Tag, Calls},
-    receive Tag -> ok end.
+%% Counts a peer's cost from now until it is told to finish.
+-spec count_on_peer(pid()) -> term().
+count_on_peer(Caller) ->
+    Reader = start(),
+    _ = [advance(Reader) || _ <- [heaps, first, before]],
+    Caller ! {self(), ready},
+    receive finish -> ok end,
+    _ = advance(Reader),
+    Caller ! {self(), advance(Reader)}.
 
--spec step(pid(), fun((pos_integer() | none) -> Result)) -> Result.
+%% Empty if the peer is lost.
+-spec hear_from({pid(), reference()}) -> [term()].
+hear_from({Pid, Monitor}) ->
+    receive
+        {Pid, Answer} -> [Answer];
+        {'DOWN', Monitor, process, _, _} -> []
+    end.
+
+%% Has the reader take its next step, and waits for that. The last step gives the cost.
+-spec advance(pid()) -> cost() | ok.
+advance(Reader) ->
+    Tag = make_ref(),
+    Reader ! {advance, Tag},
+    receive {Tag, Answer} -> Answer end.
+
+%% Work gives what the reader keeps, and its answer.
+-spec step(pid(), fun(() -> {Kept, cost() | ok})) -> Kept.
 step(Caller, Work) ->
     receive
-        {advance, Tag, Calls} ->
-            Result = Work(Calls),
-            Caller ! Tag,
-            Result
+        {advance, Tag} ->
+            {Kept, Answer} = Work(),
+            Caller ! {Tag, Answer},
+            Kept
     end.
 
 -spec reader(pid()) -> no_return().
@@ -59,18 +86,18 @@ reader(Caller) ->
     Probe = [Pid || Pid <- [whereis(scope_probe)], is_pid(Pid)],
     Ours = [self(), Caller, whereis(scope_channel) | Probe],
     Trace = fun(IsOn) -> [erlang:trace(Pid, IsOn, [garbage_collection]) || Pid <- Probe] end,
-    Begin = fun(_) ->
+    Begin = fun() ->
                 %% As a binary, the list takes none of the heap that the readings need.
                 Heaps = term_to_binary(heaps(Ours)),
                 _ = Trace(true),
                 true = garbage_collect(),
-                Heaps
+                {Heaps, ok}
             end,
     Earlier = step(Caller, Begin),
-    Readings = [step(Caller, fun(_) -> read(Caller, Probe) end) || _ <- [first, before, 'after']],
-    Finish = fun(Calls) ->
+    Readings = [step(Caller, fun() -> {read(Caller, Probe), ok} end) || _ <- [first, before, 'after']],
+    Finish = fun() ->
                  _ = Trace(false),
-                 report(Readings, growth(binary_to_term(Earlier), heaps(Ours), reclaimed_from_probe(0)), Calls)
+                 {ok, cost(Readings, growth(binary_to_term(Earlier), heaps(Ours), reclaimed_from_probe(0)))}
              end,
     step(Caller, Finish),
     %% scope_tree has counted this process, so it stays.
@@ -84,14 +111,19 @@ read(Caller, Probe) ->
     Ours = lists:sum([Count || Pid <- Probe, {_, Count} <- [process_info(Pid, reductions)]]),
     #reading{reductions = Reductions - Ours, words = Reclaimed + Heap}.
 
--spec report([#reading{}], too_many | integer(), pos_integer()) -> ok.
-report([First, Before, After], Others, Calls) ->
+-spec cost([#reading{}], too_many | integer()) -> cost().
+cost([First, Before, After], Others) ->
     Net = fun(Field) -> element(Field, After) - 2 * element(Field, Before) + element(Field, First) end,
-    Bytes = case Others of
-                too_many -> null;
-                _ -> max(0, Net(#reading.words) + Others) * erlang:system_info(wordsize) / Calls
+    {max(0, Net(#reading.reductions)), if Others =:= too_many -> too_many; true -> max(0, Net(#reading.words) + Others) end}.
+
+-spec report([cost()], pos_integer()) -> ok.
+report(Costs, Calls) ->
+    {Reductions, Words} = lists:unzip(Costs),
+    Bytes = case lists:member(too_many, Words) of
+                true -> null;
+                false -> lists:sum(Words) * erlang:system_info(wordsize) / Calls
             end,
-    scope_trial:report(#{reductions => max(0, Net(#reading.reductions)) / Calls, allocated_bytes => Bytes}).
+    scope_trial:report(#{reductions => lists:sum(Reductions) / Calls, allocated_bytes => Bytes}).
 
 %% The words in use, or nothing if the process has ended.
 -spec heap(pid()) -> [non_neg_integer()].

@@ -108,7 +108,8 @@ too_many_processes() ->
 -spec settings(on | off | msacc) -> map().
 settings(Probe) ->
     Text = fun(Item) -> scope_json:text("~ts", [erlang:system_info(Item)]) end,
-    #{otp => Text(otp_release),
+    #{os_pid => list_to_integer(os:getpid()),
+      otp => Text(otp_release),
       erts => Text(version),
       flavor => Text(emu_flavor),
       schedulers => erlang:system_info(schedulers),

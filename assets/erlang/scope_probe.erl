@@ -1,6 +1,6 @@
 %% The probe of a node that spawnscope has launched: a process that runs scope_watch.
 -module(scope_probe).
--export([start/1, spawn_watch/1, look/0, scan/0, active/0]).
+-export([start/1, spawn_watch/1, look/0, request/1, active/0]).
 
 %% In processes. Slices are short, so that a scan adds little to the peak of memory that is measured.
 -define(SLICE, 100).
@@ -12,17 +12,20 @@ start(Mode) ->
     persistent_term:put(?MODULE, spawn_watch(Mode)).
 
 %% Returns the schedulers' times at the start.
--spec spawn_watch(on | msacc) -> scope_watch:wall_times().
+-spec spawn_watch(on | msacc) -> scope_counters:wall_times().
 spawn_watch(Mode) ->
+    %% Otherwise the first tick would load them, inside the timed window.
+    ok = code:ensure_modules_loaded([scope_watch, scope_bulk, scope_scan, scope_census, scope_names, scope_listing,
+                                     scope_resources, scope_restarts, scope_stalls]),
     %% scheduler_wall_time stays on only while the process that set it lives; this is the node's main process.
     _ = erlang:system_flag(scheduler_wall_time, true),
-    Origin = scope_watch:wall_times(),
+    Origin = scope_counters:wall_times(scheduler_wall_time),
     _ = Mode =:= msacc andalso erlang:system_flag(microstate_accounting, true),
     Settings = #{tell => fun scope_channel:tell/1, origin => Origin, has_microstates => Mode =:= msacc,
-                 observer => none, wake_every => 1, advance => 0, slice => ?SLICE},
+                 observer => none, wake_every => 1, slice => ?SLICE},
     Probe = spawn_opt(scope_watch, watch, [Settings], [{priority, high}]),
     true = register(?MODULE, Probe),
-    scope_channel:tell(#{beam => scope_watch:counters(Settings)}),
+    scope_channel:tell(#{beam => scope_counters:counters(Settings)}),
     Origin.
 
 %% Takes a sample now, with a scan of the processes if there are few enough.
@@ -37,12 +40,12 @@ look() ->
             receive Tag -> ok end
     end.
 
-%% Has every process scanned at once, whatever that costs. It does not wait.
--spec scan() -> ok.
-scan() ->
+%% Passes on what the user has asked of the probe. It does not wait.
+-spec request(term()) -> ok.
+request(Request) ->
     case whereis(?MODULE) of
         undefined -> ok;
-        Probe -> Probe ! scan, ok
+        Probe -> Probe ! Request, ok
     end.
 
 %% The seconds that the schedulers have had work, added up; null with the probe off.
@@ -50,5 +53,5 @@ scan() ->
 active() ->
     case persistent_term:get(?MODULE, off) of
         off -> null;
-        Origin -> scope_watch:active_since(Origin)
+        Origin -> scope_counters:active_since(Origin)
     end.

@@ -1,164 +1,146 @@
-%% The probe's loop: the VM's counters at every tick, and as much of a scan as the budget allows.
+%% The probe's loop: the VM's counters at every tick, and a bounded amount of work on the node's processes.
 %%
 %% A running node interprets this module: see scope_attach for what that rules out.
 -module(scope_watch).
--export([watch/1, counters/1, wall_times/0, active_since/1]).
--export_type([wall_times/0]).
+-export([watch/1]).
+-export_type([state/0]).
 
-%% Every tick wakes the schedulers, which then spin, so ticks are rare. Times are in microseconds.
--define(INTERVAL, 1000000).
-%% The probe's share of the time. The rest of 1% is left for that spin and for sending.
--define(SHARE, 0.005).
-%% The most that a tick spends on scanning, since the probe outranks the node's own work.
--define(LONGEST_TURN, 10000).
--define(SLICES_IN_ADVANCE, 4).
-%% Ticks are timed by the clock, so a larger debt comes from waiting for a core, not from work.
--define(LARGEST_DEBT, 80000).
-%% Listing the leaders gets about a sixth of the share, so that the scan goes on.
--define(REST_PER_LISTING_TIME, 1000).
--define(LONGEST_REST, 4500000).
+%% Every tick wakes the schedulers, which then spin, so ticks are rare.
+-define(TICK_US, 1000000).
+%% The scan's work in a tick, in full readings of a process. With it, the whole probe takes under 1% of a core.
+-define(WORK, 1100).
+%% For the first ticks a small node is read faster, so that its trends are soon known. A launched node begins with that
+%% a little later, since most trials are over by then.
+-define(UNHURRIED_TICKS, 3).
+-define(EARLY_TICKS, 20).
+-define(EARLY_WORK, 7000).
+-define(SMALL_NODE, 10000).
+%% The first, quick pass over a large node that is attached to covers 120,000 processes in six ticks. The other
+%% early ticks pay that back.
+-define(FIRST_PASS_WORK, 5500).
+%% In ticks: from the start of one pass to the next, at least, and between listings.
+-define(EARLY_PASS_EVERY, 3).
+-define(PASS_EVERY, 6).
+-define(LIST_EVERY, 3).
 %% A hold is untimed, but a scan's own memory would show in the peak of a larger node.
+-define(LARGEST_CENSUS_IN_HOLD, 1000).
 -define(LARGEST_SCAN_IN_HOLD, 100000).
 
--type wall_times() :: #{active := integer(), total := integer(), nanoseconds := integer()}.
-%% The observer is the node whose connection is not counted as traffic, or `none`. For `advance` ticks, the
-%% first pass of the scan goes ahead of its share, and later ticks pay that back.
--type state() :: #{tell := fun((map()) -> term()), origin := wall_times(), has_microstates := boolean(),
-                   observer := node(), advance := non_neg_integer(), slice := pos_integer(),
-                   wake_every := pos_integer(), atom() => term()}.
+%% The observer is the node whose connection is not counted as traffic, or `none` in a launched node.
+-type state() :: #{tell := fun((map()) -> term()), origin := scope_counters:wall_times(), has_microstates := boolean(),
+                   observer := node(), slice := pos_integer(), wake_every := pos_integer(), atom() => term()}.
 
 -spec watch(state()) -> no_return().
-watch(#{advance := Advance, slice := Slice} = Settings) ->
-    Now = microseconds(),
-    Due = if Advance > 0 -> Now; true -> Now + ?INTERVAL end,
-    loop(Settings#{due => Due, listing_due => Now, credit => 0, ticks => 0,
-                   scan => scope_scan:new_scan(Slice), listed => scope_listing:new_listed()}).
+watch(#{observer := Observer, slice := Slice} = Settings) ->
+    Due = scope_counters:microseconds() + if Observer =:= none -> ?TICK_US; true -> 0 end,
+    loop(Settings#{due => Due, ticks => 0, pass_due => 0, resources_due => 0, sampler => none,
+                   scan => scope_scan:new_scan(Slice), listed => scope_listing:new_listed(),
+                   resources => scope_resources:new_resources(), restarts => scope_restarts:new_restarts(),
+                   stalls => scope_stalls:new_stalls()}).
 
+%% Work that is due goes before any message, so that a stream of them cannot hold it up.
 -spec loop(state()) -> no_return().
-loop(#{due := Due} = State) ->
-    receive
-        {look, From, Tag} ->
-            Next = look(State, erlang:system_info(process_count) =< ?LARGEST_SCAN_IN_HOLD),
-            From ! Tag,
-            loop(Next);
-        scan ->
-            %% It may take seconds, so it takes turns with the node's own work.
-            Priority = process_flag(priority, normal),
-            Next = look(State, true),
-            process_flag(priority, Priority),
-            loop(Next);
-        _ ->
-            loop(State)
-    after max(0, (Due - microseconds()) div 1000) ->
-        loop(tick(State))
+loop(#{due := TickDue, sampler := Sampler} = State) ->
+    Due = case Sampler of #{due := SampleDue} -> min(TickDue, SampleDue); none -> TickDue end,
+    case (Due - scope_counters:microseconds()) div 1000 of
+        Wait when Wait > 0 -> loop(receive Message -> handle(Message, State) after Wait -> State end);
+        _ when Due =:= TickDue -> loop(tick(State));
+        _ -> loop(State#{sampler := scope_sampler:sample(Sampler)})
     end.
 
-%% A sample outside the budget.
--spec look(state(), boolean()) -> state().
-look(#{tell := Tell} = State, false) ->
-    Tell(#{beam => counters(State)}),
+-spec handle(term(), state()) -> state().
+handle({'DOWN', Monitor, process, _, Reason}, #{restarts := Restarts} = State) ->
+    State#{restarts := scope_restarts:note_down(Monitor, Reason, Restarts)};
+handle({follow, Name, Tries}, #{restarts := Restarts} = State) ->
+    State#{restarts := scope_restarts:follow(Name, Tries, Restarts)};
+handle({monitor, Who, Kind, Info}, #{stalls := Stalls} = State) ->
+    State#{stalls := scope_stalls:note_stall(Who, Kind, Info, Stalls)};
+handle({look, From, Tag}, #{tell := Tell, scan := Scan} = State) ->
+    Next = case erlang:system_info(process_count) of
+               Count when Count =< ?LARGEST_CENSUS_IN_HOLD -> handle(scan, State);
+               Count when Count =< ?LARGEST_SCAN_IN_HOLD ->
+                   tell_all(scope_counters:counters(State), State#{scan := scope_scan:find_leaders(Scan)});
+               _ -> Tell(#{beam => scope_counters:counters(State)}), State
+           end,
+    From ! Tag,
+    Next;
+handle(scan, #{scan := Scan} = State) ->
+    %% It may take seconds, so it takes turns with the node's own work.
+    Priority = process_flag(priority, normal),
+    Counters = scope_counters:counters(State),
+    {Census, Scanned} = scope_scan:scan_all(Scan),
+    Next = tell_all(maps:merge(Counters, Census), State#{scan := Scanned}),
+    process_flag(priority, Priority),
+    Next;
+handle({inspect, OsPid, Pid, WithData}, #{tell := Tell} = State) ->
+    %% Every node of a trial gets the request, and the same pid is another process in each.
+    _ = OsPid =:= list_to_integer(os:getpid())
+        andalso Tell(#{inspection => scope_inspect:inspection(binary_to_list(Pid), WithData)}),
+    true = garbage_collect(),
     State;
-look(#{scan := Scan} = State, true) ->
-    Counters = counters(State),
-    Next = tell_listing(State#{scan := scope_scan:scan_all(Scan)}, Counters, exact),
+handle(start_profile, #{tell := Tell, sampler := none} = State) ->
+    %% The sampler sets a flag, which scope_attach must clear when the observer is lost.
+    process_flag(trap_exit, true),
+    State#{sampler := scope_sampler:start_sampler(Tell)};
+handle(stop_profile, #{sampler := #{} = Sampler} = State) ->
+    scope_sampler:stop_sampler(Sampler),
+    State#{sampler := none};
+handle({'EXIT', _, Reason}, _) ->
+    exit(Reason);
+handle(_, State) ->
+    State.
+
+%% A sample with exact lists, outside the budget.
+-spec tell_all(map(), state()) -> state().
+tell_all(Sample, #{tell := Tell} = State) ->
+    {Whole, Next} = add_resources(add_listing(exact, {Sample, State})),
+    Tell(#{beam => Whole}),
     true = garbage_collect(),
     Next.
 
 -spec tick(state()) -> state().
-tick(#{tell := Tell, due := Due, credit := Saved, advance := Advance, scan := Scan, listing_due := ListingDue,
-       ticks := Ticks, wake_every := WakeEvery} = State) ->
-    Start = microseconds(),
-    Credit = min(Saved + ?SHARE * ?INTERVAL, ?LONGEST_TURN),
-    Counters = case Ticks rem WakeEvery of
-                   0 -> counters(State);
-                   _ -> cheap_counters(State)
-               end,
-    IsFirst = scope_scan:is_in_first_pass(Scan),
-    WithTables = if Ticks rem WakeEvery =:= 0, Credit > 0 -> scope_scan:scan_tables(Scan); true -> Scan end,
-    Scanned = if IsFirst, Ticks < Advance -> scope_scan:scan_slices(?SLICES_IN_ADVANCE, WithTables);
-                 true -> scope_scan:scan_until(Start + Credit, WithTables)
-              end,
-    Next = case Start >= ListingDue orelse IsFirst andalso not scope_scan:is_in_first_pass(Scanned) of
-               true -> tell_listing(State#{scan := Scanned}, Counters, cheap);
-               false -> Tell(#{beam => Counters}), State#{scan := Scanned}
-           end,
-    Next#{credit := max(Credit - (microseconds() - Start), -?LARGEST_DEBT), ticks := Ticks + 1,
-          due := max(Due, Start - ?INTERVAL div 2) + ?INTERVAL}.
+tick(#{tell := Tell, due := Due, ticks := Ticks, wake_every := WakeEvery, resources_due := ResourcesDue,
+       sampler := Sampler} = State) ->
+    Start = scope_counters:microseconds(),
+    MayWake = Ticks rem WakeEvery =:= 0,
+    Counters = if MayWake -> scope_counters:counters(State); true -> scope_counters:cheap_counters(State) end,
+    Scanned = add_events(add_census({Counters, State})),
+    Listed = if Ticks =:= 1; Ticks rem ?LIST_EVERY =:= 0 -> add_listing(cheap, Scanned); true -> Scanned end,
+    {Sample, Next} = if MayWake, Ticks >= ResourcesDue -> add_resources(Listed); true -> Listed end,
+    Tell(#{beam => Sample}),
+    Took = scope_counters:microseconds() - Start,
+    Next#{ticks := Ticks + 1, due := max(Due, Start - ?TICK_US div 2) + ?TICK_US,
+          sampler := if Sampler =:= none -> none; true -> scope_sampler:discount(Took, Sampler) end}.
 
--spec tell_listing(state(), map(), exact | cheap) -> state().
-tell_listing(#{tell := Tell, scan := Scan, listed := Listed} = State, Counters, Effort) ->
-    Start = microseconds(),
-    Fresh = scope_scan:reread_leaders(Scan),
-    {Listing, NowListed} = scope_listing:listing(Fresh, Listed, Effort),
-    Tell(#{beam => maps:merge(Counters, Listing)}),
-    State#{scan := Fresh, listed := NowListed,
-           listing_due := Start + min(?REST_PER_LISTING_TIME * (microseconds() - Start), ?LONGEST_REST)}.
+-spec add_census({map(), state()}) -> {map(), state()}.
+add_census({Sample, #{scan := #{passes := Passes} = Scan, ticks := Ticks, pass_due := PassDue, observer := Observer} = State}) ->
+    IsSmall = maps:get(processes, Sample) =< ?SMALL_NODE,
+    {Work, Every} = if Ticks >= ?EARLY_TICKS; Observer =:= none, not IsSmall -> {?WORK, ?PASS_EVERY};
+                       Observer =:= none, Ticks < ?UNHURRIED_TICKS -> {?WORK, ?EARLY_PASS_EVERY};
+                       IsSmall -> {?EARLY_WORK, ?EARLY_PASS_EVERY};
+                       true -> {?FIRST_PASS_WORK, ?EARLY_TICKS}
+                    end,
+    {Census, #{passes := NowPasses} = Scanned} = scope_scan:scan_on(Work, Ticks >= PassDue, Scan),
+    {maps:merge(Sample, Census), State#{scan := Scanned, pass_due := if NowPasses > Passes -> Ticks + Every; true -> PassDue end}}.
 
--spec microseconds() -> integer().
-microseconds() ->
-    erlang:monotonic_time(microsecond).
+-spec add_events({map(), state()}) -> {map(), state()}.
+add_events({Sample, #{scan := #{census := Census}, restarts := Restarts, stalls := Stalls} = State}) ->
+    {Restarted, NowRestarts} = scope_restarts:take_restarts(scope_census:supervisors(Census), Restarts),
+    {Stalled, NowStalls} = scope_stalls:take_stalls(Stalls),
+    {maps:merge(Sample#{restarts => Restarted}, Stalled), State#{restarts := NowRestarts, stalls := NowStalls}}.
 
-%% These wake every scheduler, so they are read only once in `wake_every` ticks.
--spec counters(state()) -> map().
-counters(#{origin := Origin, has_microstates := HasMicrostates} = State) ->
-    (cheap_counters(State))#{active => round(1.0e6 * active_since(Origin)),
-                             memory => vm_memory(),
-                             microstates => microstates(HasMicrostates)}.
+-spec add_listing(exact | cheap, {map(), state()}) -> {map(), state()}.
+add_listing(Effort, {Sample, #{scan := Scan, listed := Listed} = State}) ->
+    {Listing, NowScan, NowListed} = scope_listing:listing(Scan, Listed, Effort),
+    {maps:merge(Sample, Listing), State#{scan := NowScan, listed := NowListed}}.
 
--spec cheap_counters(state()) -> map().
-cheap_counters(#{observer := Observer}) ->
-    (traffic(Observer))#{run_queue => erlang:statistics(total_run_queue_lengths),
-                         processes => erlang:system_info(process_count),
-                         reductions => total_reductions(Observer)}.
-
-%% Reading them resets the count "since the last call", which a running node's own monitoring may use.
--spec total_reductions(node()) -> non_neg_integer() | null.
-total_reductions(none) -> element(1, erlang:statistics(reductions));
-total_reductions(_) -> null.
-
-%% The seconds that the schedulers have had work, added up.
--spec active_since(wall_times()) -> float().
-active_since(#{active := Active0, total := Total0, nanoseconds := Start}) ->
-    #{active := Active, total := Total, nanoseconds := Now} = wall_times(),
-    %% The unit of scheduler_wall_time is not defined, so it is measured against the clock.
-    (Active - Active0) / max(1, Total - Total0) * (Now - Start) / 1.0e9.
-
-%% The total is that of a normal scheduler, since the dirty ones count theirs from boot.
--spec wall_times() -> wall_times().
-wall_times() ->
-    {_, Active, Total} = lists:unzip3(lists:sort(erlang:statistics(scheduler_wall_time))),
-    #{nanoseconds => erlang:monotonic_time(nanosecond),
-      active => lists:sum(Active),
-      total => lists:max(lists:sublist(Total, erlang:system_info(schedulers)))}.
-
-%% The bytes that have passed over the node's present connections to other nodes.
--spec traffic(node()) -> #{sent_bytes => non_neg_integer(), received_bytes => non_neg_integer()}.
-traffic(Observer) ->
-    Counts = [{Sent, Received}
-              || {Node, Port} <- erlang:system_info(dist_ctrl), Node =/= Observer, is_port(Port),
-                 {ok, [{_, Sent}, {_, Received}]} <- [inet:getstat(Port, [send_oct, recv_oct])]],
-    case lists:unzip(Counts) of
-        {[], []} -> #{};
-        {Sent, Received} -> #{sent_bytes => lists:sum(Sent), received_bytes => lists:sum(Received)}
-    end.
-
--spec vm_memory() -> #{atom() => non_neg_integer()}.
-vm_memory() ->
-    try
-        maps:from_list(erlang:memory([total, processes, binary, ets, code, atom]))
-    catch
-        %% With +Mea min the allocators keep no accounts.
-        error:notsup -> #{}
-    end.
-
-%% Microseconds in each state, over the normal schedulers.
--spec microstates(boolean()) -> #{atom() => integer()}.
-microstates(false) ->
-    #{};
-microstates(true) ->
-    Add = fun(State, Time, Sums) ->
-              Micros = erlang:convert_time_unit(Time, perf_counter, microsecond),
-              Sums#{State => Micros + maps:get(State, Sums, 0)}
-          end,
-    Threads = [Counters || #{type := scheduler, counters := Counters} <- erlang:statistics(microstate_accounting)],
-    lists:foldl(fun(Counters, Sums) -> maps:fold(Add, Sums, Counters) end, #{}, Threads).
+-spec add_resources({map(), state()}) -> {map(), state()}.
+add_resources({Sample, #{observer := Observer, resources := Resources, ticks := Ticks} = State}) ->
+    {Lists, NowResources} = scope_resources:resources(Observer, Resources),
+    #{count := Terms, memory := Bytes} = persistent_term:info(),
+    %% That call walks every term.
+    Every = if Ticks < ?EARLY_TICKS, map_get(processes, Sample) =< ?SMALL_NODE -> ?LIST_EVERY;
+               true -> 2 * ?LIST_EVERY
+            end + Terms div 10000,
+    {maps:merge(Sample#{persistent_terms => #{count => Terms, memory => Bytes}}, Lists),
+     State#{resources := NowResources, resources_due := Ticks + Every}}.

@@ -5,7 +5,7 @@ mod processes;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::beam::Listing;
+use super::beam::lists;
 use super::curve::CurveResult;
 use super::point::PointResult;
 use super::results::Results;
@@ -116,11 +116,9 @@ pub fn all(run: &Run, results: &Results) -> Vec<Table> {
             fits(run, curve),
         ]
     }));
-    tables.extend(
-        run.attached_listing()
-            .into_iter()
-            .flat_map(Listing::summary),
-    );
+    let (findings, of_node) = lists::brief(run);
+    tables.insert(0, findings);
+    tables.extend(of_node);
     tables.extend([
         published(run),
         failures(run, results),

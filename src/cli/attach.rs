@@ -11,7 +11,7 @@ use super::sampling::SamplingOptions;
 use super::show::Display;
 use crate::event::Overrides;
 use crate::failure::Result;
-use crate::measure::{AttachTo, Attachment, NodeName};
+use crate::measure::{Access, AttachTo, Attachment, NodeName};
 use crate::session;
 use crate::units::micros;
 use crate::watch::WatchedRun;
@@ -19,11 +19,14 @@ use crate::watch::WatchedRun;
 #[derive(Args)]
 pub struct Arguments {
     /// The first process of the tree, or the name of an Erlang node
-    #[arg(value_name = "PID|NAME@HOST", value_parser = subject)]
+    #[arg(value_name = "PID|NAME|NAME@HOST", value_parser = subject)]
     to: AttachTo,
-    /// The file that holds the node's cookie; otherwise RELEASE_COOKIE or ~/.erlang.cookie does
+    /// The file that holds the node's cookie; otherwise the node's own is tried, then RELEASE_COOKIE or ~/.erlang.cookie
     #[arg(long, value_name = "FILE")]
     cookie_file: Option<PathBuf>,
+    /// The distribution port of a node that has no epmd
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    port: Option<u16>,
     /// Stop watching after this long, such as 10s
     #[arg(long, value_name = "D", value_parser = duration)]
     timeout: Option<Duration>,
@@ -39,7 +42,7 @@ fn subject(text: &str) -> std::result::Result<AttachTo, &'static str> {
     let pid = text.trim().parse().ok().filter(|pid| *pid > 0);
     let node = NodeName::parse(text.trim()).map(AttachTo::Node);
     pid.map(AttachTo::Process).or(node).ok_or(
-        "give the id of one running process, as `pgrep -o NAME` prints it, or an Erlang node's NAME@HOST",
+        "give the id of one running process, as `pgrep -o NAME` prints it, or an Erlang node's NAME or NAME@HOST",
     )
 }
 
@@ -50,7 +53,10 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
     });
     let attachment = Attachment {
         to: arguments.to,
-        cookie_file: arguments.cookie_file,
+        access: Access {
+            cookie_file: arguments.cookie_file,
+            port: arguments.port,
+        },
     };
     let session = session::attach(attachment, overrides, arguments.record.destination())?;
     (arguments.display).show(WatchedRun::new(session, arguments.display.keep()))

@@ -4,6 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{Pid, Slot};
 
+/// Has an Erlang node describe one of its processes.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Inspect {
+    /// The node, by its own account of its pid.
+    pub os_pid: Pid,
+    /// The last two numbers of the Erlang pid.
+    pub process: [u32; 2],
+    /// Also its state and first messages.
+    pub with_data: bool,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
@@ -16,6 +27,7 @@ pub enum Command {
     Profile(usize),
     /// Have each Erlang node scan all its processes now.
     Scan,
+    Inspect(Inspect),
     Stop,
     /// Go on without the link.
     Detach,

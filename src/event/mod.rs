@@ -26,9 +26,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use beam::{BeamProcess, BeamSample, EtsTable, NO_VIEW_INSIDE};
+pub use beam::{
+    BeamPort, BeamProcess, BeamSample, Callee, Census, ClassSum, EtsTable, Inspection,
+    NO_VIEW_INSIDE, ProcessClass, Restarts, Stall,
+};
 pub use bounds::Bounds;
-pub use command::Command;
+pub use command::{Command, Inspect};
 pub use counters::Counters;
 pub use header::{
     FORMAT, FarSide, Header, Overrides, PssRate, RunKind, SampleRate, Source, SourceFile, Stdin,
@@ -106,6 +109,8 @@ pub enum Event {
     Host(HostSample),
     Node(Box<NodeInfo>),
     Beam(Box<BeamSample>),
+    /// Shown, and never recorded.
+    Inspection(Inspection),
     /// A timed phase begins, or with `None` ends.
     Phase(Option<String>),
     /// The measured tree has just been read in full, and growth counts from here.
@@ -126,7 +131,7 @@ pub enum Event {
 
 impl Event {
     /// Every kind above, to tell a damaged line from one written by a later release.
-    const KINDS: [&str; 25] = [
+    const KINDS: [&str; 26] = [
         "leg",
         "busy",
         "paused",
@@ -141,6 +146,7 @@ impl Event {
         "host",
         "node",
         "beam",
+        "inspection",
         "phase",
         "mark",
         "life",
@@ -225,9 +231,12 @@ impl Slot {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NodeInfo {
-    /// Of a node that was attached to.
+    /// Only an attached node has its name recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// The node's own account of its pid, which in a container is not ours.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub os_pid: Option<Pid>,
     pub otp: String,
     pub erts: String,
     pub flavor: String,

@@ -49,6 +49,8 @@ pub enum SampleSource {
     Ptrace,
     /// No stacks: only what `/proc` shows.
     Proc,
+    /// The probe inside an Erlang node.
+    Node,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -68,6 +70,12 @@ pub struct Profile {
     /// In microseconds, added up over the threads that were not idle.
     pub waits: Vec<Site>,
     pub programs: Vec<Program>,
+    /// Microseconds of work, by the name of an Erlang process and its innermost function.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub erlang_processes: Vec<Site>,
+    /// The part of that work which was garbage collection.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collection: Option<Micros>,
     pub idle_threads: u64,
     /// Perf records that did not fit in their ring.
     pub lost_records: u64,
@@ -78,7 +86,12 @@ pub struct Profile {
 impl Profile {
     /// Makes its text safe to show. False if its tree is not one, as after damage.
     pub fn check(&mut self) -> bool {
-        let sites = [&mut self.syscalls, &mut self.faults, &mut self.waits];
+        let sites = [
+            &mut self.syscalls,
+            &mut self.faults,
+            &mut self.waits,
+            &mut self.erlang_processes,
+        ];
         let of_programs = self.programs.iter_mut().flat_map(|program| {
             let commands = program.processes.iter_mut().map(|it| &mut it.command);
             commands.chain([&mut program.name])

@@ -34,8 +34,7 @@ pub fn report(run: &Run, results: &Results) -> String {
         [only] => profile::conclusion::sentence(only),
         _ => None,
     };
-    let of_node = run.attached_listing().and_then(|it| it.backlog());
-    let answer = paragraph(leads.chain(of_profile).chain(of_node).collect());
+    let answer = paragraph(leads.chain(of_profile).collect());
     let mut tables = tables::all(run, results);
     tables.extend(profile::tables::brief(run));
     let parts = [head]

@@ -65,6 +65,9 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
         );
         json!({ "name": call.key, "seconds": seconds(call.amount), "callers": callers })
     });
+    let erlang_processes = by_name(&timed.erlang_processes)
+        .into_iter()
+        .map(|process| json!({ "name": process.key, "seconds": seconds(process.amount) }));
     let programs = timed.programs.iter().map(|program| {
         let processes = program.processes.iter().map(|it| {
             let (peak, least) = bytes((it.max_rss, it.is_rss_bound));
@@ -99,6 +102,8 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
         "faults": Value::from_iter(faults),
         "waits": Value::from_iter(waits),
         "programs": Value::from_iter(programs),
+        "erlang_processes": Value::from_iter(erlang_processes),
+        "collection_s": timed.collection.map(seconds),
         "source": timed.source,
         "idle_threads": timed.idle_threads,
         "lost_records": profile.lost_records(),

@@ -15,6 +15,6 @@ mod trial;
 
 pub use commands::{CommandQueue, CommandSender};
 pub use events::{EventWriter, Sink};
-pub use node::NodeName;
+pub use node::{Access, NodeName};
 pub use run::{Assignment, AttachTo, Attachment, Runner, process_name};
 pub use sampling::Observer;

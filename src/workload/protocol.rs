@@ -7,11 +7,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{BeamSample, Life, Metrics, NodeInfo, Pid, Usage};
+use crate::event::{BeamSample, Inspection, Life, Metrics, NodeInfo, Pid, Usage};
 use crate::units::Micros;
 
-/// The frame that has an Erlang node scan all its processes.
-pub const SCAN: &[u8] = b"scan";
 const LONGEST_FRAME: usize = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,7 +29,9 @@ pub enum Message {
     /// With the time on the monotonic clock.
     Life(Micros, Life),
     Node(NodeInfo),
-    Beam(BeamSample),
+    Beam(Box<BeamSample>),
+    Inspection(Inspection),
+    Stacks(StackReport),
     Warning(String),
     /// The whole report of a crash, which a `Fail` then sums up.
     Details(String),
@@ -49,6 +49,22 @@ pub struct Span {
     /// The time that Erlang's schedulers had work, added up.
     pub active_s: Option<f64>,
 }
+
+/// What the probe's sampler has seen since its last report. Times are in microseconds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct StackReport {
+    /// The time that the schedulers had work.
+    pub active: f64,
+    /// The time in garbage collections, if those were timed.
+    pub collecting: Option<f64>,
+    pub looks: Vec<Look>,
+}
+
+/// A process's name, whether it waited, the time that this stands for, and its stack from the inside out.
+type Look = (String, bool, f64, Vec<(Atom, Atom, u8)>);
+
+/// Some atoms, such as `null`, arrive as other values than text.
+type Atom = serde_json::Value;
 
 pub fn frame(payload: &[u8]) -> Vec<u8> {
     [&(payload.len() as u32).to_be_bytes(), payload].concat()

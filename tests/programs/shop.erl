@@ -1,10 +1,13 @@
 %% A node in trouble: many idle processes, one whose mailbox grows, and one that leaks binaries.
 -module(shop).
--export([main/1, open/1, start/1, init/1]).
+-export([main/1, open/1, start/1, init/1, serve_reports/0]).
 
-%% Writes `ready`, and then answers each line on stdin with a report.
 main([Idle]) ->
     start(list_to_integer(Idle)),
+    serve_reports().
+
+%% Writes `ready`, and then answers each line on stdin with a report.
+serve_reports() ->
     spawn(fun serve/0).
 
 open(Idle) ->
@@ -38,6 +41,7 @@ leak(Held) ->
     receive after 500 -> leak([binary:copy(<<1>>, 1000) | Held]) end.
 
 serve() ->
+    ok = file:write_file("atoms", integer_to_list(erlang:system_info(atom_count))),
     ok = file:write_file("ready", report()),
     case io:get_line("") of
         eof -> halt();
@@ -47,7 +51,26 @@ serve() ->
 %% What an observer could have left behind. The last line shows that the report is whole.
 report() ->
     Ours = [Module || Module <- erlang:loaded(), lists:prefix("scope", atom_to_list(Module))],
-    io_lib:format("boot ~w~nprocesses ~b~nmodules ~w~nvisible ~w~nhidden ~b~nwall times ~w~nterms ~b~ntables ~b~nend~n",
+    io_lib:format("boot ~w~nprocesses ~b~nmodules ~w~nvisible ~w~nhidden ~b~nwall times ~w~nterms ~b~ntables ~b~n"
+                  "monitor ~s~nmicrostates ~s~nend~n",
                   [element(1, init:get_status()), length(processes()), Ours, nodes(), length(nodes(hidden)),
                    erlang:statistics(scheduler_wall_time) =/= undefined,
-                   maps:get(count, persistent_term:info()), erlang:system_info(ets_count)]).
+                   maps:get(count, persistent_term:info()), erlang:system_info(ets_count),
+                   monitor_state(), microstates()]).
+
+%% From OTP 28 on, a monitor can also be in a trace session.
+monitor_state() ->
+    Sessions = [Name || erlang:system_info(otp_release) >= "28", {Name, _} <- trace:session_info(all), Name =/= legacy],
+    case {erlang:system_monitor(), Sessions} of
+        {undefined, []} -> "free";
+        Holders -> io_lib:format("taken ~w", [Holders])
+    end.
+
+%% Its counters move only while the accounting is on.
+microstates() ->
+    Before = lists:sort(erlang:statistics(microstate_accounting)),
+    timer:sleep(2),
+    case lists:sort(erlang:statistics(microstate_accounting)) of
+        Before -> "off";
+        _ -> "on"
+    end.

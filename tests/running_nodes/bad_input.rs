@@ -40,7 +40,8 @@ fn a_refusal_gives_its_cause_and_cure() {
         .says("--cookie-file");
     assert!(!refused.stderr.contains("WRONGSECRET"));
     // By pid, the view from the OS needs no cookie.
-    let mut terminal = node.attach_in_terminal(&[&node.pid().to_string()]);
+    let pid = node.pid().to_string();
+    let mut terminal = node.attach_in_terminal(&[&pid, "--cookie-file=.erlang.cookie"]);
     terminal.wait_for("beam.smp");
     terminal.show("BEAM");
     terminal.wait_for("no view inside the node");

@@ -4,10 +4,13 @@ use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 
-use crate::support::{BINARY, Running, Sandbox, Terminal, wait_for, wait_until};
+use nix::sys::signal::Signal;
+
+use crate::support::{BINARY, Running, Sandbox, Terminal, process, wait_for, wait_until};
 
 pub const NAME: &str = "shop@127.0.0.1";
 pub const COOKIE: &str = "SECRETOFTHESHOP";
+pub const SHOP: [&str; 3] = ["shop", "main", "10"];
 
 pub struct Node {
     /// Where spawnscope runs. The node has a sandbox of its own, and so another home.
@@ -15,7 +18,7 @@ pub struct Node {
     pub epmd_port: String,
     home: Sandbox,
     beam: Running,
-    /// Its report from before anyone attached.
+    /// The node's report from before anyone attached.
     untouched: String,
 }
 
@@ -27,10 +30,11 @@ pub fn free_port() -> String {
 
 impl Node {
     pub fn start(idle_processes: u32) -> Self {
-        Self::start_with("erl", idle_processes, ["-name", NAME])
+        let call = ["shop", "main", &idle_processes.to_string()];
+        Self::start_with("erl", call, &["-name", NAME])
     }
 
-    pub fn start_with(erl: &str, idle_processes: u32, naming: [&str; 2]) -> Self {
+    pub fn start_with(erl: &str, call: [&str; 3], naming: &[&str]) -> Self {
         let (home, epmd_port) = (Sandbox::new(), free_port());
         home.spawn(
             home.program("epmd")
@@ -39,8 +43,9 @@ impl Node {
         wait_until("epmd", || {
             TcpStream::connect(format!("127.0.0.1:{epmd_port}")).is_ok()
         });
-        home.add_program("shop.erl");
-        home.finish(home.program("erlc").arg("shop.erl")).exits(0);
+        let files = ["shop.erl", "troubles.erl"];
+        files.iter().for_each(|file| home.add_program(file));
+        home.finish(home.program("erlc").args(files)).exits(0);
         let beam = home.spawn(
             home.program(erl)
                 .env("ERL_EPMD_PORT", &epmd_port)
@@ -50,7 +55,8 @@ impl Node {
                 .args(naming)
                 .args(["-noshell", "-start_epmd", "false"])
                 .args(["-kernel", "inet_dist_use_interface", "{127,0,0,1}"])
-                .args(["-run", "shop", "main", &idle_processes.to_string()]),
+                .arg("-run")
+                .args(call),
         );
         let mut node = Self {
             sandbox: Sandbox::new(),
@@ -82,6 +88,18 @@ impl Node {
         self.home.write("ready", "");
         writeln!(self.beam.child.stdin.as_ref().unwrap()).unwrap();
         self.await_report()
+    }
+
+    /// How many atoms the node had at its last report.
+    pub fn atoms(&self) -> u32 {
+        self.home.read("atoms").parse().unwrap()
+    }
+
+    /// Ends every spawnscope at once, so that none can tidy up.
+    pub fn kill_observers(&self) {
+        for signal in [Signal::SIGSTOP, Signal::SIGKILL] {
+            (self.sandbox.processes().into_iter()).for_each(|pid| process::signal(pid, signal));
+        }
     }
 
     #[track_caller]

@@ -1,7 +1,7 @@
 //! One profile in a sentence.
 
 use super::{PointProfile, by_name};
-use crate::event::{FunctionKind, Program};
+use crate::event::{FunctionKind, Program, SampleSource};
 use crate::units::{Micros, SECOND, Unit, seconds};
 
 /// Fewer calls or starts than these are no cause of slowness.
@@ -43,6 +43,10 @@ pub fn sentence(profile: &PointProfile<'_>) -> Option<String> {
                 time(it.own)
             ),
         });
+    let process = (by_name(&timed.erlang_processes).iter())
+        .find(|it| !it.key.starts_with('('))
+        .map(|it| format!("the busiest process is {} ({})", it.key, time(it.amount)));
+    let collection = (timed.collection).map(|it| format!("garbage collection took {}", time(it)));
     let call = (by_name(&profile.counted().syscalls).first())
         .filter(|it| it.amount >= MANY_CALLS)
         .map(|it| format!("{} was called {} times", it.key, it.amount));
@@ -54,15 +58,21 @@ pub fn sentence(profile: &PointProfile<'_>) -> Option<String> {
                 && it.amount > (cpu / 10).max(SECOND / 100)
         })
         .map(|it| format!("{} in {}", time(it.amount), it.key));
+    let sleepers = match timed.source {
+        Some(SampleSource::Node) => "the busy processes",
+        _ => "threads",
+    };
     let wait = Some(Vec::from_iter(long_waits.take(2)).join(" and "))
         .filter(|waits| !waits.is_empty())
-        .map(|waits| format!("threads slept {waits}"));
+        .map(|waits| format!("{sleepers} slept {waits}"));
     let findings = Vec::from_iter(
         [
             heaviest.map(program),
             most_started.map(program),
             in_kernel,
             function,
+            process,
+            collection,
             call,
             wait,
         ]

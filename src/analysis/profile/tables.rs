@@ -95,6 +95,10 @@ impl Topic {
                     ]
                 })),
             ),
+            Self::Processes if !timed.erlang_processes.is_empty() => (
+                &[">work", "Erlang process", "in"],
+                rows(by_name(&timed.erlang_processes), time, |it| &it.function),
+            ),
             Self::Processes => (
                 &[">CPU", ">max rss", ">pid", "program", "command"],
                 Vec::from_iter(timed.programs.iter().flat_map(|program| {
@@ -165,7 +169,8 @@ pub fn brief(run: &Run) -> Vec<Table> {
     let mut tables = Vec::new();
     for profile in &profiles {
         let is_worth_showing = |topic: &Topic| match topic {
-            Topic::Mappings | Topic::Processes => false,
+            Topic::Mappings => false,
+            Topic::Processes => !profile.timed().erlang_processes.is_empty(),
             Topic::Programs => {
                 profile
                     .timed()

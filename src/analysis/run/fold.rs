@@ -194,7 +194,6 @@ impl Run {
             Event::Host(sample) if self.keep != Keep::Results => {
                 self.hosts[host].samples.push(time, sample)
             }
-            Event::Beam(_) if self.keep == Keep::Results && !self.header.is_attached() => {}
             Event::TrialStart(slot) => drop(self.start_trial(leg_number, number, time, slot)),
             Event::TrialEnd(result) if result.slot.point < self.header.outline.points.len() => {
                 if let Some(index) =
@@ -242,6 +241,10 @@ impl Run {
         self.outline().points.get(slot.point)?;
         let (host, index) = (self.legs.get(&leg)?.host, self.trials.len());
         self.abandon_trial(host);
+        // Only the last trial's lists are in the results.
+        if let (Keep::Results, Some(&last)) = (self.keep, self.hosts[host].trials.last()) {
+            (self.trials[last].roles.iter_mut()).for_each(|role| role.beam = Default::default());
+        }
         let previous = self.hosts[host]
             .trials
             .last()

@@ -32,7 +32,6 @@ pub use surplus::Surplus;
 pub use trial::Trial;
 
 use self::by_metric::MetricNames;
-use super::beam::Listing;
 use crate::event::{
     HOST, Header, HostInfo, HostSample, Outline, Overhead, Point, Slot, TaskState, Usage, Value,
 };
@@ -190,10 +189,9 @@ impl Run {
         self.trials.iter().filter(|trial| trial.is_listed())
     }
 
-    /// The last list of an attached Erlang node's processes.
-    pub fn attached_listing(&self) -> Option<Listing<'_>> {
-        let trial = self.trials.last().filter(|_| self.header.is_attached())?;
-        Listing::latest(trial.measured().beam.all())
+    /// The Erlang node of the last trial, if its probe has reported.
+    pub fn last_node(&self) -> Option<&Role> {
+        Some(self.trials.last()?.node_role()).filter(|role| role.beam.len() > 0)
     }
 
     /// The host's trials that have started by `time`.

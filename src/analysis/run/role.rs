@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::Series;
 use super::process::Reading;
-use crate::event::{BeamSample, Bounds, Counters, NodeInfo, Usage};
+use crate::analysis::beam::findings::Episodes;
+use crate::analysis::beam::{HISTORY, History};
+use crate::event::{BeamSample, Bounds, Counters, Inspection, NodeInfo, Usage};
 use crate::units::Micros;
 
 #[derive(Debug, Clone, Default)]
@@ -16,6 +18,9 @@ pub struct Role {
     pub counters: Series<Counters>,
     pub node: Option<Box<NodeInfo>>,
     pub beam: Series<BeamSample>,
+    pub episodes: Episodes,
+    /// The node's latest answer about one of its processes.
+    pub inspection: Option<Inspection>,
     pub samples: u64,
     /// Those in which more processes were ready to run than the role has cores.
     pub crowded_samples: u64,
@@ -58,14 +63,16 @@ impl Frame {
 }
 
 impl Role {
-    /// Without history, only the last list of processes is kept.
+    /// Without history, only the samples that the rules can look back on are kept.
     pub(super) fn add_beam(&mut self, time: Micros, sample: BeamSample, has_history: bool) {
-        match (has_history, &sample.top) {
-            (true, _) => {}
-            (false, Some(_)) => self.beam.pop(),
-            (false, None) => return,
-        }
+        let has_news = sample.top.is_some() || sample.census.is_some() || !sample.stalls.is_empty();
         self.beam.push(time, sample);
+        if let Some(node) = self.node.as_ref().filter(|_| has_news) {
+            self.episodes.update(History::new(self.beam.all()), node);
+        }
+        if !has_history {
+            self.beam.forget_before(time.saturating_sub(HISTORY));
+        }
     }
 
     /// Such as "load: wrk". What belongs to the measured role keeps its plain name.

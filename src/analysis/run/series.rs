@@ -26,6 +26,10 @@ impl<T> Series<T> {
         self.0.pop();
     }
 
+    pub fn forget_before(&mut self, time: Micros) {
+        self.0.drain(..self.0.partition_point(|(at, _)| *at < time));
+    }
+
     pub fn last(&self) -> Option<&T> {
         self.0.last().map(|(_, value)| value)
     }

@@ -168,6 +168,7 @@ impl Trial {
             Event::Commands(commands) => self.take_commands(sampled, commands, has_history),
             Event::Profile(mut profile) => self.profile = profile.check().then_some(profile),
             Event::Beam(sample) => self.roles[role].add_beam(time, *sample, has_history),
+            Event::Inspection(answer) => self.roles[role].inspection = Some(answer),
             _ if !has_history => {}
             Event::Counters(counters) => self.roles[role].counters.push(time, counters),
             Event::Mappings(reading) => self.take_mappings(sampled, role, reading),

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 
 use eetf::{Pid, Reference, Term};
 
-use super::handshake::{CREATION, Introduced};
+use super::handshake::Introduced;
 use super::terms::{Call, atom, integer, list, to_json, tuple};
 use crate::sys::descriptors;
 use crate::text::clip;
@@ -42,7 +42,7 @@ impl Connection {
     pub fn new(introduced: Introduced) -> Self {
         Self {
             stream: introduced.stream,
-            own: Pid::new(introduced.own_name, 1, 0, CREATION),
+            own: Pid::new(introduced.own_name, 1, 0, introduced.creation),
             probe: None,
             pending: Vec::new(),
         }
@@ -68,14 +68,14 @@ impl Connection {
         let request = Reference {
             node: self.own.node.clone(),
             id: vec![1, 0, 0],
-            creation: CREATION,
+            creation: self.own.creation,
         };
         let arity = integer(call.arguments.len() as i32);
         let control = tuple([
             integer(SPAWN_REQUEST),
             request.into(),
             own(),
-            // Its group leader, which it never writes to.
+            // The probe's group leader, which it never writes to.
             own(),
             tuple([atom(call.module), atom(call.function), arity]),
             list([atom("link")]),
@@ -85,9 +85,9 @@ impl Connection {
         let _ = descriptors::set_nonblocking(&self.stream);
     }
 
-    pub fn tell_probe(&mut self, word: &str) {
+    pub fn tell_probe(&mut self, message: &Term) {
         if let Some(probe) = self.probe.clone() {
-            self.send(&tuple([integer(SEND), atom(""), probe]), &atom(word));
+            self.send(&tuple([integer(SEND), atom(""), probe]), message);
         }
     }
 

@@ -3,10 +3,13 @@
 
 use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use md5::{Digest, Md5};
 
+use super::local;
+use crate::event::Pid;
 use crate::failure::{Failure, Result, cause};
 
 pub const CURE: &str =
@@ -21,26 +24,47 @@ pub struct Cookie {
 }
 
 impl Cookie {
-    pub fn find(file: Option<&Path>) -> Result<Self> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    /// The cookies to try, in order: that of `file` alone, or else the node's own and then the user's.
+    pub fn candidates(file: Option<&Path>, node: Option<Pid>) -> Result<Vec<Self>> {
         if let Some(file) = file {
             // The path is not repeated, in case the cookie itself was typed in its place.
-            return Self::read(file, "the file of --cookie-file".to_owned());
+            return Ok(vec![Self::read(
+                file,
+                "the file of --cookie-file".to_owned(),
+            )?]);
         }
+        Ok(match (node.and_then(Self::of_node), Self::of_user()) {
+            (Some(own), Ok(users)) if own.secret != users.secret => vec![own, users],
+            (Some(own), _) => vec![own],
+            (None, users) => vec![users?],
+        })
+    }
+
+    fn of_user() -> Result<Self> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         if let Some(secret) = variable("RELEASE_COOKIE") {
             return Self::new(&secret.into_vec(), "RELEASE_COOKIE".to_owned());
         }
-        let home = variable("HOME").map(PathBuf::from);
-        let config = (variable("XDG_CONFIG_HOME").map(PathBuf::from))
-            .or_else(|| Some(home.as_ref()?.join(".config")));
-        let folders = [home, config.map(|config| config.join("erlang"))];
-        let mut files = folders.iter().flatten().map(|it| it.join(".erlang.cookie"));
-        match files.find(|file| file.exists()) {
-            Some(file) => Self::read(&file, file.display().to_string()),
-            None => Err(Failure::Input(format!(
-                "there is no cookie in ~/.erlang.cookie; {CURE}"
-            ))),
+        let [home, config] = ["HOME", "XDG_CONFIG_HOME"].map(|it| variable(it).map(PathBuf::from));
+        let file = file_in(home, config).ok_or_else(|| {
+            Failure::Input(format!("there is no cookie in ~/.erlang.cookie; {CURE}"))
+        })?;
+        Self::read(&file, file.display().to_string())
+    }
+
+    /// Only the node's own user and root get this. The node names its home itself, so a file there
+    /// that is another user's is not read.
+    fn of_node(pid: Pid) -> Option<Self> {
+        let root = PathBuf::from(format!("/proc/{pid}/root"));
+        root.read_link().ok()?;
+        if let Some(secret) = local::flag(pid, "-setcookie") {
+            return Self::new(secret.as_bytes(), "the node's -setcookie".to_owned()).ok();
         }
+        let home = root.join(local::flag(pid, "-home")?.trim_start_matches('/'));
+        let file = file_in(Some(home), None)?;
+        let owner = |path: &Path| Some(path.metadata().ok()?.uid());
+        let is_own = owner(&file)? == owner(root.parent()?)?;
+        is_own.then(|| Self::read(&file, "the node's own .erlang.cookie".to_owned()).ok())?
     }
 
     fn read(file: &Path, source: String) -> Result<Self> {
@@ -71,4 +95,12 @@ impl Cookie {
         let digest = Md5::new_with_prefix(&self.secret).chain_update(challenge.to_string());
         digest.finalize().into()
     }
+}
+
+/// The places where erl looks.
+fn file_in(home: Option<PathBuf>, config: Option<PathBuf>) -> Option<PathBuf> {
+    let config = config.or_else(|| Some(home.as_ref()?.join(".config")));
+    let folders = [home, config.map(|config| config.join("erlang"))];
+    let mut files = folders.iter().flatten().map(|it| it.join(".erlang.cookie"));
+    files.find(|file| file.exists())
 }

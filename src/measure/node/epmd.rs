@@ -36,10 +36,11 @@ pub fn connect(address: SocketAddr) -> io::Result<TcpStream> {
     Ok(stream)
 }
 
-/// The distribution port of a node.
-pub fn find(name: &NodeName) -> Result<SocketAddr> {
-    let (host, epmd_port) = (&name.host, port()?);
-    let addresses = (host.as_str(), epmd_port).to_socket_addrs().map_err(|_| {
+/// Where a node listens. With `given_port`, no epmd is asked.
+pub fn find(name: &NodeName, given_port: Option<u16>) -> Result<SocketAddr> {
+    let host = name.host.as_deref().unwrap_or("localhost");
+    let epmd_port = given_port.map_or_else(port, Ok)?;
+    let addresses = (host, epmd_port).to_socket_addrs().map_err(|_| {
         Failure::Input(format!(
             "there is no host {host} to be found; give the name as `node()` prints it on the node"
         ))
@@ -47,11 +48,19 @@ pub fn find(name: &NodeName) -> Result<SocketAddr> {
     // A node listens on IPv4 unless it was told otherwise.
     let mut addresses = Vec::from_iter(addresses);
     addresses.sort_by_key(SocketAddr::is_ipv6);
+    if let Some(&address) = addresses.first().filter(|_| given_port.is_some()) {
+        return Ok(address);
+    }
     let mut answer = Err(io::ErrorKind::AddrNotAvailable.into());
     for address in addresses {
         answer = answer.or_else(|_| Ok((address.ip(), registrations(address)?)));
     }
-    let (ip, nodes) = answer.map_err(|error| unreachable(host, epmd_port, &error))?;
+    let (ip, nodes) = answer.map_err(|error| match name.host {
+        Some(_) => unreachable(host, epmd_port, &error),
+        None => Failure::Input(format!(
+            "no Erlang node is called {name}, since no epmd runs here; for any other program give its pid, as `pgrep -o {name}` prints it"
+        )),
+    })?;
     if let Some(node) = nodes.iter().find(|node| node.alive == name.alive) {
         return Ok(SocketAddr::new(ip, node.port));
     }
@@ -72,7 +81,7 @@ pub fn unreachable(host: &str, port: u16, error: &io::Error) -> Failure {
         _ => cause(error),
     };
     Failure::Missing(format!(
-        "no epmd answers on port {port} of {host} ({cause}); check that the node is running with a name, and set ERL_EPMD_PORT if it uses another port"
+        "no epmd answers on port {port} of {host} ({cause}); check that the node is running with a name; set ERL_EPMD_PORT if its epmd has another port, or give --port if it has none"
     ))
 }
 

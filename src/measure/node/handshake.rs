@@ -12,12 +12,14 @@ use crate::failure::{Failure, Result, cause};
 /// What OTP 26 and later demand, with small atoms and spawn requests. The lowest bit, PUBLISHED, is
 /// clear, which makes us a hidden node.
 const CAPABILITIES: u64 = 0x5_0307_4f94;
-/// Tells incarnations of a node apart, which the names of our pids already do.
-pub const CREATION: u32 = 4;
+/// Has the node choose our name. A name is an atom, and the node reuses those that it has made.
+const NAME_ME: u64 = 1 << 33;
 
 pub struct Introduced {
     pub stream: TcpStream,
     pub own_name: String,
+    /// Tells apart the connections that have had this name.
+    pub creation: u32,
     pub name: NodeName,
 }
 
@@ -46,33 +48,32 @@ pub fn introduce(
             "{label} broke off the handshake; attaching needs OTP 23 or later, and distribution without TLS"
         ))
     };
-    let [challenge, unique] = random().map_err(|error| {
+    let challenge = random().map_err(|error| {
         Failure::Missing(format!("cannot read /dev/urandom: {}", cause(&error)))
     })?;
     // The node never connects back, so the host in our name is only for its log.
-    let own_name = format!("spawnscope-{unique:08x}@{}", own_host());
+    let host = format!("spawnscope-{}", own_host());
     let hello = [
         &b"N"[..],
-        &CAPABILITIES.to_be_bytes(),
-        &CREATION.to_be_bytes(),
-        &(own_name.len() as u16).to_be_bytes(),
-        own_name.as_bytes(),
+        &(CAPABILITIES | NAME_ME).to_be_bytes(),
+        &[0; 4],
+        &(host.len() as u16).to_be_bytes(),
+        host.as_bytes(),
     ];
     let status = send(&mut stream, &hello).and_then(|()| receive(&mut stream));
-    match &status.map_err(|error| explain(error, unknown()))?[..] {
-        b"sok" => {}
+    let (own_name, creation) = match &status.map_err(|error| explain(error, unknown()))?[..] {
         b"snot_allowed" => {
             return Err(Failure::Missing(format!(
                 "{label} does not let us in: it admits only certain nodes (net_kernel:allow/1), or its OTP is older than 23; attach to its pid for the view from the OS"
             )));
         }
-        _ => return Err(unknown()),
-    }
+        status => read_naming(status).ok_or_else(unknown)?,
+    };
     let offer = receive(&mut stream).map_err(|error| explain(error, unknown()))?;
     let (their_challenge, name) = read_offer(&offer).ok_or_else(unknown)?;
-    if let Some(wanted) = wanted.filter(|wanted| wanted.to_string() != name.to_string()) {
+    if let Some(wanted) = wanted.filter(|wanted| !wanted.matches(&name)) {
         let kinds = match (name.kind(), wanted.kind()) {
-            (has, given) if has != given => {
+            (Some(has), Some(given)) if has != given => {
                 format!(", a {has} name, and {wanted} is a {given} one")
             }
             _ => format!(", not {wanted}"),
@@ -101,8 +102,17 @@ pub fn introduce(
     Ok(Introduced {
         stream,
         own_name,
+        creation,
         name,
     })
+}
+
+/// The name and the creation that the node gives us.
+fn read_naming(status: &[u8]) -> Option<(String, u32)> {
+    let (length, rest) = status.strip_prefix(b"snamed:")?.split_first_chunk()?;
+    let (name, rest) = rest.split_at_checked(u16::from_be_bytes(*length).into())?;
+    let creation = u32::from_be_bytes(*rest.first_chunk()?);
+    Some((String::from_utf8_lossy(name).into_owned(), creation))
 }
 
 /// The node's challenge and name.
@@ -118,18 +128,13 @@ fn read_offer(offer: &[u8]) -> Option<(u32, NodeName)> {
 fn own_host() -> String {
     let name = nix::unistd::gethostname().unwrap_or_default();
     let plain = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '-' | '.');
-    let name: String = name.to_string_lossy().chars().filter(plain).collect();
-    if name.is_empty() {
-        "nohost".to_owned()
-    } else {
-        name
-    }
+    name.to_string_lossy().chars().filter(plain).collect()
 }
 
-fn random() -> io::Result<[u32; 2]> {
-    let mut words = [[0; 4]; 2];
-    File::open("/dev/urandom")?.read_exact(words.as_flattened_mut())?;
-    Ok(words.map(u32::from_ne_bytes))
+fn random() -> io::Result<u32> {
+    let mut bytes = [0; 4];
+    File::open("/dev/urandom")?.read_exact(&mut bytes)?;
+    Ok(u32::from_ne_bytes(bytes))
 }
 
 fn send(stream: &mut TcpStream, parts: &[&[u8]]) -> io::Result<()> {

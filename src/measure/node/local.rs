@@ -9,10 +9,16 @@ use crate::failure::{Failure, Result};
 
 /// The state of a listening socket in /proc/net/tcp.
 const LISTENING: &str = "0A";
+/// The settings that fix a node's port, as a release without epmd has one.
+const PORT_FLAGS: [&str; 3] = [
+    "-erl_epmd_port",
+    "erl_epmd_node_listen_port",
+    "inet_dist_listen_min",
+];
 
 struct Listener {
     address: SocketAddr,
-    /// As a descriptor's link names it.
+    /// What a descriptor of this socket links to in /proc.
     link: String,
 }
 
@@ -25,8 +31,8 @@ pub fn is_beam(pid: Pid) -> bool {
             .all(|it| flag(pid, it).is_some())
 }
 
-/// The node that a process runs: how to call it in messages, and its distribution port.
-pub fn find_node(pid: Pid) -> Result<(String, SocketAddr)> {
+/// The distribution port of the node that a process runs. No other port of it is ever tried.
+pub fn find_node(pid: Pid, given_port: Option<u16>) -> Result<SocketAddr> {
     let unnamed = || {
         Failure::Input(format!(
             "process {pid} is not a named node; start it with -sname or -name"
@@ -36,27 +42,38 @@ pub fn find_node(pid: Pid) -> Result<(String, SocketAddr)> {
     if own.as_ref().map_or(alive.is_none(), Vec::is_empty) {
         return Err(unnamed());
     }
-    let epmd_port = flag(pid, "-epmd_port").and_then(|port| port.parse().ok());
-    let epmd_port = epmd_port.map_or_else(epmd::port, Ok)?;
-    let nodes =
-        epmd::registrations((Ipv4Addr::LOCALHOST, epmd_port).into()).map_err(
-            |error| match alive {
-                Some(_) => epmd::unreachable("this machine", epmd_port, &error),
-                None => unnamed(),
-            },
-        )?;
     let is_readable = own.is_some();
     let candidates = own.unwrap_or_else(listeners);
-    let mut nodes = (nodes.iter()).filter(|it| is_readable || alive.as_ref() == Some(&it.alive));
-    let found = nodes.find_map(|node| {
-        let listener = (candidates.iter()).find(|it| it.address.port() == node.port)?;
-        Some((format!("the node {}", node.alive), listener.address))
-    });
-    found.ok_or_else(|| match alive {
-        Some(alive) => Failure::Missing(format!(
-            "the epmd on port {epmd_port} does not know the node {alive}; if that is in a container, run spawnscope there, or attach to it by name"
-        )),
-        None => unnamed(),
+    let at = |port| (candidates.iter().map(|it| it.address)).find(|it| it.port() == port);
+    let port_flag = |name| flag(pid, name)?.parse::<u16>().ok();
+    if let Some(port) = given_port {
+        let refusal = format!("process {pid} does not listen on port {port}; correct --port");
+        return at(port).ok_or(Failure::Input(refusal));
+    }
+    if let Some(address) = PORT_FLAGS.into_iter().find_map(|name| at(port_flag(name)?)) {
+        return Ok(address);
+    }
+    let epmd_port = port_flag("-epmd_port").map_or_else(epmd::port, Ok)?;
+    let nodes = epmd::registrations((Ipv4Addr::LOCALHOST, epmd_port).into());
+    let mut known =
+        (nodes.iter().flatten()).filter(|node| is_readable || alive.as_ref() == Some(&node.alive));
+    match (known.find_map(|node| at(node.port)), &alive, &nodes) {
+        (Some(address), ..) => Ok(address),
+        (_, None, _) => Err(unnamed()),
+        (_, _, Err(error)) => Err(epmd::unreachable("this machine", epmd_port, error)),
+        (_, Some(alive), _) => Err(Failure::Missing(format!(
+            "the epmd on port {epmd_port} does not know the node {alive}; give its port with --port, or if it is in a container, run spawnscope there"
+        ))),
+    }
+}
+
+/// The node that listens on this port, if its process is ours to look into.
+pub fn node_at(port: u16) -> Option<Pid> {
+    let entries = fs::read_dir("/proc").ok()?.flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter(|pid| is_beam(*pid)).find(|pid| {
+        let own = listeners_of(*pid).unwrap_or_default();
+        own.iter().any(|listener| listener.address.port() == port)
     })
 }
 
@@ -82,7 +99,7 @@ fn arguments(pid: Pid) -> Vec<String> {
     Vec::from_iter(words.map(|word| String::from_utf8_lossy(word).into_owned()))
 }
 
-fn flag(pid: Pid, name: &str) -> Option<String> {
+pub fn flag(pid: Pid, name: &str) -> Option<String> {
     let mut words = arguments(pid).into_iter();
     words.find(|word| word == name).and_then(|_| words.next())
 }
@@ -110,7 +127,7 @@ fn listeners() -> Vec<Listener> {
     lines.filter_map(listener).collect()
 }
 
-/// One that listens on every address is reached through loopback.
+/// A socket that listens on every address is reached through loopback.
 fn listener(line: &str) -> Option<Listener> {
     let fields = Vec::from_iter(line.split_whitespace());
     let [_, local, _, LISTENING, _, _, _, _, _, inode, ..] = fields[..] else {

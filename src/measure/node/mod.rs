@@ -10,17 +10,19 @@ mod handshake;
 mod local;
 mod name;
 mod program;
+mod request;
 mod terms;
 
 use std::net::SocketAddr;
 use std::os::fd::BorrowedFd;
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use local::is_beam;
 pub use name::NodeName;
+pub use request::Request;
 
 use self::connection::{Connection, Signal};
 use self::cookie::Cookie;
@@ -28,7 +30,7 @@ use super::events::EventWriter;
 use crate::event::{Event, NodeInfo, Pid};
 use crate::failure::{Failure, Result};
 use crate::sys::descriptors;
-use crate::workload::protocol::Message;
+use crate::workload::protocol::{Message, StackReport};
 
 /// How long a node that has let us in may take to start the probe.
 const START_PATIENCE: Duration = Duration::from_secs(30);
@@ -36,35 +38,43 @@ const START_PATIENCE: Duration = Duration::from_secs(30);
 const SILENCE: Duration = Duration::from_secs(5);
 
 pub struct AttachedNode {
-    /// Its process, if that is on this machine.
+    /// The node's process, if that is on this machine.
     pub pid: Option<Pid>,
     name: String,
-    /// `None` once it is lost.
+    /// `None` once the connection is lost.
     connection: Option<Connection>,
     /// What has come and is not yet recorded.
     unrecorded: Vec<Signal>,
     info: Option<NodeInfo>,
-    /// When its silence will be worth a warning.
+    /// When the node's silence will be worth a warning.
     answer_due: Option<Instant>,
 }
 
-/// The probe's first message.
-#[derive(Deserialize)]
-struct Greeting {
-    os_pid: Pid,
-    node: NodeInfo,
+/// What the user has said of how to get in.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Access {
+    pub cookie_file: Option<PathBuf>,
+    /// The distribution port of a node that has no epmd.
+    pub port: Option<u16>,
 }
 
 impl AttachedNode {
-    pub fn by_name(name: &NodeName, cookie_file: Option<&Path>) -> Result<Self> {
-        let cookie = Cookie::find(cookie_file)?;
-        Self::connect(epmd::find(name)?, &name.to_string(), Some(name), &cookie)
+    pub fn by_name(name: &NodeName, access: &Access) -> Result<Self> {
+        let address = epmd::find(name, access.port)?;
+        let pid = (name.host.is_none()).then(|| local::node_at(address.port()));
+        let cookies = Cookie::candidates(access.cookie_file.as_deref(), pid.flatten())?;
+        Self::connect(address, &name.to_string(), Some(name), &cookies)
     }
 
-    pub fn by_pid(pid: Pid, cookie_file: Option<&Path>) -> Result<Self> {
-        let (label, address) = local::find_node(pid)?;
-        let cookie = Cookie::find(cookie_file)?;
-        let node = Self::connect(address, &label, None, &cookie)?;
+    pub fn by_pid(pid: Pid, access: &Access) -> Result<Self> {
+        let address = local::find_node(pid, access.port)?;
+        let cookies = Cookie::candidates(access.cookie_file.as_deref(), Some(pid))?;
+        let node = Self::connect(
+            address,
+            &format!("the node of process {pid}"),
+            None,
+            &cookies,
+        )?;
         match node.pid == Some(pid) {
             true => Ok(node),
             false => Err(Failure::Input(format!(
@@ -79,9 +89,15 @@ impl AttachedNode {
         address: SocketAddr,
         label: &str,
         wanted: Option<&NodeName>,
-        cookie: &Cookie,
+        cookies: &[Cookie],
     ) -> Result<Self> {
-        let introduced = handshake::introduce(address, label, wanted, cookie)?;
+        let mut attempt = Err(Failure::Input(cookie::CURE.to_owned()));
+        for cookie in cookies {
+            if let Err(Failure::Input(_)) = attempt {
+                attempt = handshake::introduce(address, label, wanted, cookie);
+            }
+        }
+        let introduced = attempt?;
         let name = introduced.name.to_string();
         let mut connection = Connection::new(introduced);
         let failed =
@@ -95,14 +111,17 @@ impl AttachedNode {
             descriptors::readable(&[Some(connection.descriptor())], Some(left));
             signals = connection.receive();
         }
-        let Greeting { os_pid, mut node } = match signals.remove(0) {
-            Signal::Message(message) => serde_json::from_value(message)
-                .map_err(|_| failed("its answer could not be read"))?,
+        let mut node = match signals.remove(0) {
+            Signal::Message(message) => match serde_json::from_value(message) {
+                Ok(Message::Node(node)) => node,
+                _ => return Err(failed("its answer could not be read")),
+            },
             Signal::Exit(reason) => return Err(failed(&format!("it ended with {reason}"))),
             Signal::Closed => return Err(failed("the node closed the connection; see its log")),
         };
-        let is_here = connection.is_local() && local::is_node(os_pid, address.port(), &name);
-        let pid = is_here.then_some(os_pid);
+        let is_here =
+            |pid: &Pid| connection.is_local() && local::is_node(*pid, address.port(), &name);
+        let pid = node.os_pid.filter(is_here);
         node.emulator_flags = pid.map(local::emulator_flags).unwrap_or_default();
         Ok(Self {
             pid,
@@ -114,23 +133,32 @@ impl AttachedNode {
         })
     }
 
+    /// Whether the kernel's samples of the node would have the names of its Erlang functions.
+    pub fn has_perf_map(&self) -> bool {
+        self.pid
+            .and_then(|pid| local::flag(pid, "-JPperf"))
+            .is_some()
+    }
+
     pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
         self.connection.as_ref().map(Connection::descriptor)
     }
 
-    /// When it needs attention, even if it has said nothing.
+    /// When the node needs attention, even if it has said nothing.
     pub fn next_due(&self) -> Option<Instant> {
         self.answer_due
     }
 
-    pub fn scan(&mut self) {
+    pub fn request(&mut self, request: Request) {
         if let Some(connection) = &mut self.connection {
-            connection.tell_probe("scan");
+            connection.tell_probe(&request.term());
         }
     }
 
-    /// Records what the node has said, or that it has fallen silent. It never waits.
-    pub fn advance(&mut self, events: &mut EventWriter<'_>) {
+    /// Records what the node has said, or that it has fallen silent, and returns what is for the
+    /// profiler. It never waits.
+    pub fn advance(&mut self, events: &mut EventWriter<'_>) -> Vec<StackReport> {
+        let mut reports = Vec::new();
         if let Some(info) = self.info.take() {
             events.note(Event::Node(Box::new(info)));
         }
@@ -140,8 +168,11 @@ impl AttachedNode {
             let loss = match signal {
                 Signal::Message(message) => {
                     self.answer_due = Some(Instant::now() + SILENCE);
-                    if let Ok(Message::Beam(sample)) = serde_json::from_value(message) {
-                        events.note(Event::Beam(Box::new(sample)));
+                    match serde_json::from_value(message) {
+                        Ok(Message::Beam(sample)) => events.note(Event::Beam(sample)),
+                        Ok(Message::Inspection(it)) => events.note(Event::Inspection(it)),
+                        Ok(Message::Stacks(report)) => reports.push(report),
+                        _ => {}
                     }
                     continue;
                 }
@@ -153,7 +184,8 @@ impl AttachedNode {
                 ),
             };
             (self.connection, self.answer_due) = (None, None);
-            return events.warn(loss);
+            events.warn(loss);
+            break;
         }
         if (self.answer_due.take_if(|due| *due <= Instant::now())).is_some() {
             events.warn(format!(
@@ -161,5 +193,6 @@ impl AttachedNode {
                 SILENCE.as_secs()
             ));
         }
+        reports
     }
 }

@@ -10,8 +10,21 @@ macro_rules! modules {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("../../../assets/erlang/", $name, ".erl")))),+] };
 }
 
-const MODULES: [(&str, &str); 4] =
-    modules!("scope_attach", "scope_watch", "scope_scan", "scope_listing");
+const MODULES: &[(&str, &str)] = &modules!(
+    "scope_attach",
+    "scope_watch",
+    "scope_counters",
+    "scope_bulk",
+    "scope_scan",
+    "scope_census",
+    "scope_names",
+    "scope_listing",
+    "scope_resources",
+    "scope_restarts",
+    "scope_stalls",
+    "scope_inspect",
+    "scope_sampler"
+);
 const INTERPRETER: &str = include_str!("../../../assets/erlang/interpret.eval");
 
 /// The call that runs the probe for the process `observer`.
@@ -31,7 +44,10 @@ pub fn call(observer: Term) -> Call {
     let evaluation = apply("erl_eval", "exprs", vec![expressions, variable]);
 
     let functions = MODULES.iter().flat_map(|(_, source)| functions(source));
-    let functions = list(functions.map(|text| Binary::from(text.into_bytes()).into()));
+    let functions = list(functions.map(|text| {
+        let name = atom(text.split('(').next().unwrap_or_default());
+        tuple([name, Binary::from(text.into_bytes()).into()])
+    }));
     let binding = |name, value| tuple([atom(name), value]);
     let bindings = list([
         binding("Functions", functions),

@@ -37,6 +37,7 @@ pub fn to_json(term: &Term) -> Value {
         Term::Float(number) => number.value.into(),
         Term::Binary(text) => String::from_utf8_lossy(&text.bytes).into(),
         Term::List(items) => items.elements.iter().map(to_json).collect(),
+        Term::ByteList(items) => items.bytes.iter().copied().collect(),
         Term::Map(fields) => {
             let field = |(key, value)| Some((to_json(key).as_str()?.to_owned(), to_json(value)));
             let mut fields = serde_json::Map::from_iter(fields.map.iter().filter_map(field));

@@ -5,6 +5,7 @@
 
 pub mod access;
 mod call_tree;
+mod erlang;
 mod idle;
 mod names;
 mod process;
@@ -21,6 +22,7 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use self::erlang::ErlangSamples;
 use self::sources::{Edges, Perf, Polling, Source, Tracer, Wanted};
 use crate::catalogue::metrics::{MAX_RSS, Metric, SYSTEM, USER};
 use crate::event::{CallNode, Function, FunctionKind, Measurements, Pass, Pid, Profile, Program};
@@ -47,6 +49,7 @@ pub struct Profiler {
     /// The first gives the profile. A second is there for the system calls.
     followers: Vec<Follower>,
     missing: Vec<String>,
+    pub erlang: ErlangSamples,
 }
 
 /// A thread that runs a source, until its channel closes.
@@ -79,13 +82,19 @@ impl Follower {
 }
 
 impl Profiler {
-    /// Returns once following has begun, with the window closed. A refusal ends up in `missing`.
-    pub fn start(pass: Pass, target: Target) -> Self {
-        let mut profiler = Self {
+    /// A profiler that follows no tree, and has only what an Erlang node reports.
+    pub fn new(pass: Pass) -> Self {
+        Self {
             pass,
             followers: Vec::new(),
             missing: Vec::new(),
-        };
+            erlang: ErlangSamples::default(),
+        }
+    }
+
+    /// Returns once following has begun, with the window closed. A refusal ends up in `missing`.
+    pub fn start(pass: Pass, target: Target) -> Self {
+        let mut profiler = Self::new(pass);
         if let Err(sentence) = access::check_architecture() {
             profiler.missing.push(sentence);
             return profiler;
@@ -124,7 +133,8 @@ impl Profiler {
         self.send(Edge::Close);
     }
 
-    pub fn reset(&self) {
+    pub fn reset(&mut self) {
+        self.erlang = ErlangSamples::default();
         self.send(Edge::Reset);
     }
 
@@ -155,6 +165,7 @@ impl Profiler {
         } else if !profile.programs.is_empty() {
             reconcile(&mut profile, totals);
         }
+        std::mem::take(&mut self.erlang).write(&mut profile);
         profile
     }
 }

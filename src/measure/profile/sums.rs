@@ -250,7 +250,7 @@ impl Sums {
 
 /// Adds up amounts by name and function. The smallest are merged by name, so that the sum for each
 /// name stays exact.
-fn largest<'a>(amounts: impl Iterator<Item = ((&'a str, &'a str), u64)>) -> Vec<Site> {
+pub fn largest<'a>(amounts: impl Iterator<Item = ((&'a str, &'a str), u64)>) -> Vec<Site> {
     let mut sums = IndexMap::<(&str, &str), u64>::new();
     amounts.for_each(|(key, amount)| *sums.entry(key).or_default() += amount);
     sums.sort_by(|key, amount, other_key, other| (other, key).cmp(&(amount, other_key)));

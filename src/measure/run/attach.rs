@@ -1,10 +1,8 @@
 //! Finding a tree or an Erlang node that is already running. Nothing here can signal it.
 
-use std::path::PathBuf;
-
 use crate::event::{NO_VIEW_INSIDE, Pid};
 use crate::failure::{Failure, Result};
-use crate::measure::node::{self, AttachedNode, NodeName};
+use crate::measure::node::{self, Access, AttachedNode, NodeName};
 use crate::measure::trial::Subject;
 use crate::measure::{EventWriter, proc};
 use crate::sys::procfs::Buffer;
@@ -18,7 +16,7 @@ pub enum AttachTo {
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Attachment {
     pub to: AttachTo,
-    pub cookie_file: Option<PathBuf>,
+    pub access: Access,
 }
 
 pub fn process_name(pid: Pid) -> Result<String> {
@@ -39,20 +37,14 @@ pub struct Attached {
 }
 
 impl Attachment {
-    pub fn connect(&self, is_profiled: bool) -> Result<Attached> {
-        let cookie_file = self.cookie_file.as_deref();
+    pub fn connect(&self) -> Result<Attached> {
         let (pid, node) = match self.to {
             AttachTo::Process(pid) => {
-                let node = node::is_beam(pid).then(|| AttachedNode::by_pid(pid, cookie_file));
+                let node = node::is_beam(pid).then(|| AttachedNode::by_pid(pid, &self.access));
                 (Some(pid), node)
             }
             AttachTo::Node(ref name) => {
-                let node = AttachedNode::by_name(name, cookie_file)?;
-                if is_profiled && node.pid.is_none() {
-                    return Err(Failure::Input(format!(
-                        "the process of {name} is not visible from here, so it cannot be profiled; run spawnscope beside it"
-                    )));
-                }
+                let node = AttachedNode::by_name(name, &self.access)?;
                 (node.pid, Some(Ok(node)))
             }
         };

@@ -96,7 +96,7 @@ impl Runner {
 
     pub fn attach(scenario: Scenario, attachment: &Attachment) -> Result<Self> {
         let mut launcher = Launcher::new(&scenario, Workspace::in_place(&Source::default()))?;
-        launcher.attached = Some(attachment.connect(scenario.settings.profile)?);
+        launcher.attached = Some(attachment.connect()?);
         Ok(Self {
             scenario,
             launcher,

@@ -6,8 +6,9 @@ use super::Problem;
 use super::role::RunningRole;
 use super::window::OpenSpan;
 use crate::catalogue::metrics::PEAK_VM;
-use crate::event::{Change, Event, Life, Pid};
+use crate::event::{Change, Event, Life, Pass, Pid};
 use crate::measure::context::Context;
+use crate::measure::node::Request;
 use crate::measure::profile::Profiler;
 use crate::scenario::Role;
 use crate::sys;
@@ -21,8 +22,14 @@ impl RunningRole<'_> {
         if let Some(pid) = first_process(&message) {
             self.announce(pid, "parent", context);
         }
-        let (reported, events) = (&mut self.reported, &mut context.events);
         let is_server = self.spec.server().is_some();
+        match message {
+            _ if !self.spec.profile.is_some_and(Pass::takes_times) => {}
+            Message::Begin { .. } => self.ask_probe(Request::StartProfile),
+            Message::End(_) if !is_server => self.ask_probe(Request::StopProfile),
+            _ => {}
+        }
+        let (reported, events) = (&mut self.reported, &mut context.events);
         reported.has_begun |= matches!(message, Message::Begin { .. });
         match message {
             // The trial decides a server's window.
@@ -56,7 +63,13 @@ impl RunningRole<'_> {
                     let peak = reported.metrics.entry(PEAK_VM.name.into()).or_default();
                     *peak = Some(peak.unwrap_or_default().max(total as f64));
                 }
-                events.note(Event::Beam(Box::new(sample)));
+                events.note(Event::Beam(sample));
+            }
+            Message::Inspection(inspection) => events.note(Event::Inspection(inspection)),
+            Message::Stacks(report) => {
+                if let Some(profiler) = &mut self.profiler {
+                    profiler.erlang.add(report);
+                }
             }
             Message::Warning(warning) if reported.warnings.len() < MOST_WARNINGS => {
                 // At once as well, since the trial may be waiting for what the warning is about.

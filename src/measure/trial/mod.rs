@@ -27,6 +27,7 @@ use super::context::Context;
 use super::events::EventWriter;
 use super::keeper::Waker;
 use super::mark::MarkListener;
+use super::node::Request;
 use crate::event::{Command, Event, Outcome, Pid, Slot, TrialResult, signal_name};
 use crate::failure::cause;
 use crate::scenario::{Recipe, RoleKind};
@@ -237,11 +238,16 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
                 self.marks.by_key += 1;
                 self.mark(format!("mark{}", self.marks.by_key))
             }
-            Command::Scan => return self.roles.iter_mut().for_each(RunningRole::request_scan),
+            Command::Scan => return self.ask_probes(Request::Scan),
+            Command::Inspect(inspect) => return self.ask_probes(Request::Inspect(inspect)),
             Command::Stop if self.outlasts_stop => Ok(()),
             _ => Problem::of_command(command).map_or(Ok(()), Err),
         };
         outcome.unwrap_or_else(|problem| self.cut_short(problem));
+    }
+
+    fn ask_probes(&mut self, request: Request) {
+        (self.roles.iter_mut()).for_each(|role| role.ask_probe(request));
     }
 
     /// An attached tree is never signalled.

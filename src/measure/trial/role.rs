@@ -12,17 +12,16 @@ use super::output::Output;
 use super::reported::Reported;
 use super::spec::{RoleSpec, Subject};
 use super::window::Window;
-use crate::event::{Change, Counters, Event, Life, Outcome, Pid, Usage};
+use crate::event::{Change, Counters, Event, Life, Outcome, Pass, Pid, Usage};
 use crate::failure::cause;
 use crate::measure::context::Context;
 use crate::measure::keeper::{Keeper, Report, Stop, Summary};
-use crate::measure::node::AttachedNode;
+use crate::measure::node::{AttachedNode, Request};
 use crate::measure::proc::Process;
 use crate::measure::profile::{Profiler, Target};
 use crate::measure::sampling::{Peaks, Sampler};
 use crate::sys;
 use crate::workload::StartFailure;
-use crate::workload::protocol::SCAN;
 
 pub struct RunningRole<'a> {
     pub spec: RoleSpec<'a>,
@@ -56,7 +55,7 @@ pub struct WindowEnd {
 }
 
 impl<'a> RunningRole<'a> {
-    pub fn start(spec: RoleSpec<'a>, context: &mut Context<'_>) -> Result<Self, StartFailure> {
+    pub fn start(mut spec: RoleSpec<'a>, context: &mut Context<'_>) -> Result<Self, StartFailure> {
         if let Some(cores) = spec.definition.and_then(|role| role.cores) {
             context.events.role = spec.name().map(Into::into);
             context.events.note(Event::Cores(cores));
@@ -76,11 +75,17 @@ impl<'a> RunningRole<'a> {
         };
         let (started, sampler, launched, profiler);
         match &spec.subject {
-            Subject::Attach(pid, _) => {
+            Subject::Attach(pid, node) => {
                 let mut attached = new_sampler(None, context);
                 attached.due = Instant::now();
                 pid.iter().for_each(|pid| attached.attach(*pid));
-                profiler = pid.map(Target::Attached).and_then(profile);
+                // Without the names of its code, the kernel's samples of a node say little.
+                let is_opaque = node.as_ref().is_some_and(|node| !node.has_perf_map())
+                    && !spec.profile.is_some_and(Pass::takes_calls);
+                profiler = match pid.filter(|_| !is_opaque) {
+                    Some(pid) => profile(Target::Attached(pid)),
+                    None => spec.profile.map(Profiler::new),
+                };
                 (started, sampler, launched) = (sys::now(), attached, None);
             }
             Subject::Launch(launch) => {
@@ -96,6 +101,9 @@ impl<'a> RunningRole<'a> {
                     }
                 }
             }
+        }
+        if let (Subject::Attach(_, Some(node)), Some(_)) = (&mut spec.subject, spec.profile) {
+            node.request(Request::StartProfile);
         }
         let has_figures = (spec.definition)
             .is_some_and(|role| !role.patterns.is_empty() || role.may_print_load_report());
@@ -272,7 +280,10 @@ impl<'a> RunningRole<'a> {
     fn let_go_if_done(&mut self, context: &mut Context<'_>) {
         let wall = self.age();
         if let Subject::Attach(_, Some(node)) = &mut self.spec.subject {
-            node.advance(&mut context.events);
+            let reports = node.advance(&mut context.events);
+            if let Some(profiler) = &mut self.profiler {
+                reports.into_iter().for_each(|it| profiler.erlang.add(it));
+            }
         }
         let has_ended = match self.spec.has_tree() {
             true => self.sampler.tree.processes.values().all(Process::is_zombie),
@@ -361,13 +372,13 @@ impl<'a> RunningRole<'a> {
         }
     }
 
-    /// Has its Erlang node, if it has one, scan all its processes now.
-    pub fn request_scan(&mut self) {
+    /// Passes a request to the role's Erlang node, if it has one.
+    pub fn ask_probe(&mut self, request: Request) {
         if let Subject::Attach(_, Some(node)) = &mut self.spec.subject {
-            node.scan();
+            node.request(request);
         }
         if let Some(launched) = self.launched.as_mut().filter(|_| self.reported.has_booted) {
-            launched.send(SCAN);
+            launched.send(&request.payload());
         }
     }
 

@@ -107,7 +107,10 @@ impl<'a> RunningTrial<'a, '_> {
         };
         let marks_spans = spec.definition.is_some_and(|role| role.marks_spans());
         self.server.window = Window::default();
-        self.roles[server].profiler.iter().for_each(Profiler::reset);
+        self.roles[server]
+            .profiler
+            .iter_mut()
+            .for_each(Profiler::reset);
         self.context
             .events
             .note(Event::Phase(Some("load".to_owned())));

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use crate::catalogue::metrics::WALL;
+use crate::catalogue::metrics::{CALL_RATE, WALL};
 use crate::event::{
     Curve, Expectation, FitChoice, HOST, Model, Outline, Published, Value, WORKLOAD, Weights,
 };
@@ -139,7 +139,7 @@ impl Names<'_> {
         Curve {
             x,
             second_x: second.filter(|name| self.swept.contains(name)),
-            y: (section.get("y", |node| self.metric(node))).unwrap_or(WALL.name.to_owned()),
+            y: (section.get("y", |node| self.metric(node))).unwrap_or_else(|| self.default_y()),
             fit,
             weights: (section.get("weights", |it| it.choice(&weights)))
                 .unwrap_or(Weights::Relative),
@@ -149,6 +149,13 @@ impl Names<'_> {
             to,
             speedup: section.get("speedup", Node::flag).unwrap_or(is_scaling),
         }
+    }
+
+    /// What concurrent callers are asked about is their throughput.
+    fn default_y(&self) -> String {
+        let have_clients = (self.workloads.recipes.iter()).all(|it| it.timed().clients().is_some());
+        let metric = if have_clients { CALL_RATE } else { WALL };
+        metric.name.to_owned()
     }
 
     fn expectation(&self, section: &Section<'_>, curves: &[Curve]) -> Option<Expectation> {

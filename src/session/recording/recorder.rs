@@ -16,6 +16,7 @@ use crate::session::transport::protocol::RecordTo;
 pub struct Recorder {
     file: Option<RecordingFile>,
     unwritten: Vec<u8>,
+    line: Vec<u8>,
 }
 
 impl Recorder {
@@ -23,7 +24,7 @@ impl Recorder {
         let file = place.map(|place| RecordingFile::open(place, header));
         Ok(Self {
             file: file.transpose()?,
-            unwritten: Vec::new(),
+            ..Self::default()
         })
     }
 
@@ -50,11 +51,15 @@ impl Recorder {
         self.file.iter().for_each(RecordingFile::discard);
     }
 
-    /// Returns the record's line, so that a link can send it without encoding it again.
+    /// Returns the record's line, so that a link can send it without encoding it again. An
+    /// inspection can hold users' data, and is left out of the file.
     pub fn add(&mut self, record: &Record) -> &[u8] {
-        let start = self.unwritten.len();
-        encode(record, &mut self.unwritten);
-        &self.unwritten[start..]
+        self.line.clear();
+        encode(record, &mut self.line);
+        if !matches!(record.event, Event::Inspection(_)) {
+            self.unwritten.extend(&self.line);
+        }
+        &self.line
     }
 
     /// Writes what was added. Returns the failure to show, the first time that a write fails.

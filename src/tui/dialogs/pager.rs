@@ -1,21 +1,20 @@
-//! The dialogs that are only read: the keys, a workload's source code, and an Erlang stack.
+//! The dialogs that are only read: the keys, and a workload's source code.
 
 use crossterm::event::KeyEvent;
 use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
 use super::{Dialog, Reply, read_on};
-use crate::event::{BeamProcess, Header};
+use crate::event::Header;
 use crate::text::{fill_lines, pad, printable};
 use crate::tui::keymap::{self, Action, BINDINGS, Group};
 use crate::tui::theme;
 use crate::tui::widgets::selection::Selection;
-use crate::tui::widgets::{popup, put_all, wrapped};
+use crate::tui::widgets::{popup, put_all};
 use crate::workload::listing::{self, Listing};
 
 const HELP_WIDTH: usize = 70;
 const CODE_WIDTH: usize = 126;
-const STACK_WIDTH: usize = 96;
 
 pub struct Pager {
     /// Never empty.
@@ -68,27 +67,6 @@ impl Pager {
         let files = listing::of(header).into_iter().chain([scenario]);
         let page = |file: Listing| Page::new(file.name, move |width| numbered(&file.text, width));
         Some(Self::new(Action::Code, files.map(page).collect()))
-    }
-
-    /// The process's stack, as it was when the process was listed.
-    pub fn stack(process: &BeamProcess) -> Self {
-        let frames = match process.stack.as_deref() {
-            None => vec!["This recording has no stacks.".to_owned()],
-            Some([]) => vec!["It has no stack: it hibernates, or has not run yet.".to_owned()],
-            Some(frames) => frames.to_vec(),
-        };
-        let title = format!(
-            "Stack of {} {}, innermost call first",
-            process.pid, process.name
-        );
-        let page = Page::new(title, move |width| {
-            let width = width.clamp(1, STACK_WIDTH) as u16;
-            frames
-                .iter()
-                .flat_map(|frame| wrapped(frame, width, theme::PLAIN))
-                .collect()
-        });
-        Self::new(Action::Open, vec![page])
     }
 }
 

@@ -96,8 +96,8 @@ impl Screens {
             None if self.current == Screen::Why && moment.run.profiled.is_empty() => {
                 &[Action::Profile, Action::NextPoint(Way::On)]
             }
-            None if self.current == Screen::Beam && self.beam.list.shows_tables => {
-                &[Action::View, Action::Sort, Action::Scan]
+            None if self.current == Screen::Beam => {
+                self.beam.hints().unwrap_or(self.current.tab().hints)
             }
             None if self.current == Screen::Trials && moment.results.trials == 0 => &[],
             None => self.current.tab().hints,

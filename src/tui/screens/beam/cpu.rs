@@ -34,8 +34,8 @@ fn work_and_spin(
     }
     let used = trial.usage_of(role, to).since(trial.usage_of(role, from));
     let os = percent(used.cpu());
-    // A scheduler that the OS has preempted still counts as active, so cap its work at the OS's figure.
-    Some([active.min(os), (os - active).max(0.0)])
+    // A scheduler that is blocked or waits for a core is active too, so its work can pass the OS's figure.
+    Some([active, (os - active).max(0.0)])
 }
 
 pub fn draw_spin(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, node: &ShownNode<'_>) {

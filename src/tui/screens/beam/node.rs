@@ -1,5 +1,6 @@
 //! The Erlang node that is on screen.
 
+use crate::analysis::beam::History;
 use crate::analysis::run::{Role, Trial};
 use crate::event::{BeamSample, NodeInfo};
 use crate::tui::moment::Moment;
@@ -50,12 +51,16 @@ impl<'a> ShownNode<'a> {
         })
     }
 
+    pub fn history(&self) -> History<'a> {
+        History::new(self.samples)
+    }
+
     /// False for a node on another machine, and with sampling off.
     pub fn has_os_view(&self) -> bool {
         self.role.samples > 0
     }
 
-    /// Why it has no samples.
+    /// Why the node has no samples.
     pub fn why_empty(&self) -> &'static str {
         match self.info.probe {
             true => "Waiting for the first sample.",
