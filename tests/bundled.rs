@@ -12,6 +12,7 @@ const FORK: &[Case] = &[
     ("fork-matrix", "size=20,40", "flops_per_s"),
     ("fork-break-even", "size=16,32", "flops_per_s"),
     ("fork-scaling", "size=60 processes=1,2,3", "flops_per_s"),
+    ("fork-weak-scaling", "size=60 rows_each=10", "flops_per_s"),
     ("fork-cow", "memory=8MiB duration=20ms", "peak_pss_bytes"),
     (
         "fork-shared",

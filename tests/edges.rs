@@ -58,10 +58,10 @@ fn a_claim_does_not_hold_for_a_series_without_data() {
         ]
         curve = { y = "y", fit = "linear" }
         expect = { claim = "rises", metric = "y", coefficient = "b", at_least = 0.5 }"#;
-    sandbox.run_scenario(scenario, &["--repeats", "2"]).exits(0);
+    sandbox.run_scenario(scenario, &["--repeats", "2"]).exits(1);
     assert_eq!(
         sandbox.summary("last")["expectations"][0]["verdict"],
-        "inconclusive"
+        "fails"
     );
 }
 

@@ -35,6 +35,20 @@ fn compare_two_things() {
 }
 
 #[test]
+fn mark_a_class() {
+    let sandbox = Sandbox::new();
+    let mut reader = Reader::of_guide("mark-a-class", &sandbox);
+    let table = reader.run_through("--format md").stdout;
+    let guide = page("docs/guides/mark-a-class.md");
+    let rows = Vec::from_iter(guide.lines().filter(|line| line.starts_with("| s0")));
+    assert!(
+        table.replace('\\', "").contains(&rows.join("\n")),
+        "{table}"
+    );
+    assert!(sandbox.read("marks.csv").contains("\ns01,2,holds,holds\n"));
+}
+
+#[test]
 #[ignore = "needs elixir"]
 fn measure_your_own_code() {
     let sandbox = Sandbox::new();

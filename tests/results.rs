@@ -2,6 +2,7 @@
 
 mod dependence;
 mod gate;
+mod scaling;
 mod verdicts;
 
 use serde_json::Value;

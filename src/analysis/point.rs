@@ -1,7 +1,7 @@
 //! The finished trials of one point on one host, with their statistics.
 
 use super::run::{ByMetric, Run, Trial};
-use crate::event::{Measurement, Outcome, Params};
+use crate::event::{HOST, Measurement, Outcome, Params, WORKLOAD};
 use crate::stats::{Sample, Stats, median};
 
 #[derive(Debug, Clone)]
@@ -77,6 +77,28 @@ impl PointResult {
             low,
             high: highs.and_then(|highs| median(&highs)),
         })
+    }
+
+    /// Why the first of its failed trials failed, and how many did.
+    pub fn failure(&self, run: &Run) -> Option<String> {
+        let results = (self.trials.iter()).filter_map(|&index| run.trials[index].result.as_ref());
+        let failed = Vec::from_iter(results.filter(|result| result.outcome.is_failure()));
+        let first = failed.first()?;
+        let why = first.message.as_deref().unwrap_or(first.outcome.name());
+        Some(format!(
+            "{why} ({} of {} trials)",
+            failed.len(),
+            self.trials.len()
+        ))
+    }
+
+    /// With its workload and its host.
+    pub fn params(&self, run: &Run) -> Params {
+        let own = run.outline().points[self.point].params.keys();
+        let value = |name: &str| Some((name.to_owned(), run.param(self.host, self.point, name)?));
+        (own.map(String::as_str).chain([WORKLOAD, HOST]))
+            .filter_map(value)
+            .collect()
     }
 
     pub fn label(&self, run: &Run) -> String {

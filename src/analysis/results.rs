@@ -6,7 +6,7 @@ use super::point::PointResult;
 use super::ranking::{self, Lead};
 use super::run::Run;
 use super::warnings::{self, Findings};
-use crate::event::Outcome;
+use crate::event::{Outcome, Params};
 use crate::units::Micros;
 
 #[derive(Debug, Clone, Default)]
@@ -39,7 +39,7 @@ impl Results {
             })
             .collect();
         self.judgements = (run.outline().expectations.iter())
-            .map(|expectation| expect::judge(expectation, run, &self.points, &self.curves))
+            .map(|expectation| expect::judge(expectation, run, self))
             .collect();
         self.leads = ranking::leads(run, &self.points);
         let findings = Findings {
@@ -79,6 +79,14 @@ impl Results {
             let new = || PointResult::new(run, host, point, trials().collect());
             self.points.push(same.unwrap_or_else(new));
         }
+    }
+
+    pub fn points_with<'a>(
+        &'a self,
+        run: &'a Run,
+        conditions: &'a Params,
+    ) -> impl Iterator<Item = &'a PointResult> {
+        (self.points.iter()).filter(|it| run.point_matches(it.host, it.point, conditions))
     }
 
     /// Whether a trial or an expectation failed.

@@ -214,17 +214,19 @@ fn speedups(run: &Run, curve: &CurveResult) -> Table {
                 format!("{}×", significant(step.speedup)),
                 interval_text(step.ci95),
                 Unit::Percent.format(step.efficiency_percent),
+                (step.serial_fraction.map(|it| format!("{it:.3}"))).unwrap_or_default(),
             ]
         })
     });
     Table::new(
-        format!("speed-up in {}", curve.title(run)),
+        format!("{} in {}", curve.speedup_name(), curve.title(run)),
         &[
             "series",
             &format!(">{}", curve.curve.x),
             ">speed-up",
             ">95% interval",
             ">efficiency",
+            ">serial fraction",
         ],
         rows,
     )

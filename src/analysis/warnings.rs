@@ -10,7 +10,7 @@ use super::run::{Run, Status};
 use crate::catalogue::metrics::{CALLS, PEAK_PSS, WALL};
 use crate::event::RunKind;
 use crate::stats::median;
-use crate::text::{count, printable};
+use crate::text::{self, count, printable};
 use crate::units::{Unit, seconds};
 
 /// A sweep could otherwise give a new warning for every trial.
@@ -27,6 +27,7 @@ pub struct Findings<'a> {
 /// The run's failures come first.
 pub fn all(run: &Run, results: &Findings<'_>) -> Vec<String> {
     let rules: [fn(&Run, &Findings<'_>) -> Option<String>; _] = [
+        empty_curve,
         imprecision,
         |run, _| hosts::unlike_cpus(run),
         |run, results| hosts::disagreement(run, results.points),
@@ -152,6 +153,17 @@ fn missed_peaks(run: &Run, results: &Findings<'_>) -> Option<String> {
     ))
 }
 
+fn empty_curve(run: &Run, results: &Findings<'_>) -> Option<String> {
+    let with_trials = (results.points.iter()).find(|it| it.ok_trials(run).next().is_some())?;
+    let is_known = |y: &str| (results.points.iter()).any(|it| !it.median(run, y).is_absent());
+    let mut ys = results.curves.iter().map(|it| it.curve.y.as_str());
+    let y = ys.find(|y| run.status == Status::Complete && !is_known(y))?;
+    let mut names = Vec::from_iter(with_trials.metrics.names());
+    names.retain(|name| with_trials.stats(name).is_some());
+    let cure = text::suggestion(y, &names);
+    Some(format!("no trial has `{y}`, so its curve is empty; {cure}"))
+}
+
 fn imprecision(run: &Run, results: &Findings<'_>) -> Option<String> {
     let goal = (run.outline().precision.as_ref()).filter(|_| run.status == Status::Complete)?;
     let percent = |share: f64| Unit::Percent.format_round(100.0 * share);
@@ -166,17 +178,6 @@ fn imprecision(run: &Run, results: &Findings<'_>) -> Option<String> {
             )
         })
     };
-    if results
-        .points
-        .iter()
-        .all(|point| point.stats(&goal.metric).is_none())
-    {
-        let has_ok = |point: &PointResult| point.ok_trials(run).next().is_some();
-        return results.points.iter().any(has_ok).then(|| format!(
-            "no trial has {}, so the precision was not pursued; make the first curve one of a metric that is measured",
-            goal.metric
-        ));
-    }
     // A run with a `short_time` is after the ranking, whose sentences carry their own intervals.
     if goal.short_time.is_some() && results.points.len() > 1 {
         return None;

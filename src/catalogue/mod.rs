@@ -28,6 +28,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use native::matrix_rows;
+
 use crate::event::{Params, Value};
 use crate::text;
 use crate::units::{Unit, parse_duration, parse_size};

@@ -45,6 +45,8 @@ pub const BUILTINS: &[Builtin] = &[
             kernel: Choice(&["naive", "row-major", "tuned"]) => "row-major";
             /// the number of rows to compute, where 0 means all of them
             rows: Count(0, 1_000_000) => "0";
+            /// unless 0, the number of rows for each process, in place of `rows`
+            rows_each: Count(0, 1_000_000) => "0";
         },
         metrics: &[("flops_per_s", "floating-point operations per second")],
         phases: &["compute"],
@@ -244,13 +246,19 @@ pub const BUILTINS: &[Builtin] = &[
     },
 ];
 
+/// How many rows of the square are computed. By `rows_each`, that may be more than there are.
+pub fn matrix_rows(args: &Args) -> usize {
+    match (args.count("rows_each"), args.count("rows")) {
+        (0, 0) => args.count("size"),
+        (0, rows) => rows.min(args.count("size")),
+        (each, _) => each * args.count("processes"),
+    }
+}
+
 /// Only the pages that are touched count: the input, the rows computed, and the page tables.
 fn matrix(args: &Args) -> Needs {
     let (size, processes) = (args.number("size"), args.number("processes"));
-    let rows = match args.number("rows") {
-        0.0 => size,
-        rows => rows.min(size),
-    };
+    let rows = matrix_rows(args) as f64;
     let input = 8.0 * size * size;
     let flops_per_s = match args.choice("kernel") {
         "naive" => 2e9,

@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum};
 
 use super::signals::EndingSignal;
 use super::{Ending, say, write_out};
+use crate::analysis::expect::marking;
 use crate::analysis::run::Status;
 use crate::analysis::{Run, warnings};
 use crate::event::Outcome;
@@ -32,6 +33,9 @@ pub struct Arguments {
     /// One table of these metrics, each with its interval (html, md, csv); repeatable
     #[arg(long, alias = "metrics", value_name = "M[,M…]", value_delimiter = ',')]
     metric: Vec<String>,
+    /// One table of every claim for each value of this param, such as each submission (md, csv)
+    #[arg(long, value_name = "PARAM", conflicts_with_all = ["metric", "source"])]
+    claims_by: Option<String>,
     /// Include the workloads' source code (html, md)
     #[arg(long)]
     source: bool,
@@ -83,6 +87,15 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
     if let Some(chart) = &arguments.chart {
         report.pick_chart(chart).map_err(Failure::Input)?;
     }
+    if let Some(param) = &arguments.claims_by {
+        let [only] = &report.parts[..] else {
+            return Err(Failure::Input(
+                "--claims-by takes one recording; export each on its own".to_owned(),
+            ));
+        };
+        let table = marking::table(only.run, &only.results, param).map_err(Failure::Input)?;
+        report.only_table = Some(table);
+    }
     match output {
         Some(path) => save(format, &report, &path),
         None => write_out(|out| format.write(&report, out)),
@@ -94,7 +107,8 @@ impl Arguments {
     fn check(&self, format: Format) -> Result<()> {
         use Format::{Csv, Html, Md, Png, Svg};
         let is_one_table = format == Csv && !self.metric.is_empty();
-        let options: [(&str, bool, &[Format]); 4] = [
+        let options: [(&str, bool, &[Format]); _] = [
+            ("--claims-by", self.claims_by.is_some(), &[Md, Csv]),
             ("--chart", self.chart.is_some(), &[Html, Svg, Png]),
             ("--metric", !self.metric.is_empty(), &[Html, Md, Csv]),
             ("--source", self.source, &[Html, Md]),

@@ -172,16 +172,18 @@ pub enum Model {
     Usl,
     Log,
     Exponential,
+    Gustafson,
 }
 
 impl Model {
     /// From the simplest on.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Linear,
         Self::Power,
         Self::Log,
         Self::Nlogn,
         Self::Amdahl,
+        Self::Gustafson,
         Self::Usl,
         Self::Quadratic,
         Self::Exponential,
@@ -194,6 +196,7 @@ impl Model {
             Self::Power => "power",
             Self::Nlogn => "nlogn",
             Self::Amdahl => "amdahl",
+            Self::Gustafson => "gustafson",
             Self::Usl => "usl",
             Self::Log => "log",
             Self::Exponential => "exponential",
@@ -204,7 +207,7 @@ impl Model {
         match self {
             Self::Linear | Self::Power | Self::Log | Self::Nlogn => &["a", "b"],
             Self::Quadratic | Self::Exponential => &["a", "b", "c"],
-            Self::Amdahl => &["t1", "serial"],
+            Self::Amdahl | Self::Gustafson => &["t1", "serial"],
             Self::Usl => &["alpha", "beta", "gamma"],
         }
     }

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use super::Report;
 use crate::analysis::Run;
 use crate::analysis::run::{Process, Reading, Trial};
+use crate::analysis::tables::Table;
 use crate::catalogue::metrics::OF_EVERY_TRIAL;
 use crate::event::Memory;
 use crate::units::{KIB, Micros, seconds};
@@ -132,6 +133,15 @@ pub fn write_trials(run: &Run, out: impl Write) -> csv::Result<()> {
                 .chain(words)
                 .chain(metrics.iter().map(|name| optional(trial.metric(name)))),
         )?;
+    }
+    Ok(writer.flush()?)
+}
+
+pub fn write_table(table: &Table, out: impl Write) -> csv::Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(table.columns.iter().map(|column| text(&column.name)))?;
+    for row in &table.rows {
+        writer.write_record(row.iter().map(|cell| text(cell)))?;
     }
     Ok(writer.flush()?)
 }

@@ -43,6 +43,7 @@ struct Section<'a> {
 struct Chart {
     drawing: Drawing,
     residuals: Option<Drawing>,
+    scaling: Vec<Drawing>,
     /// Of the values, and for a law of its residuals too.
     heat_maps: Vec<(&'static str, Grid)>,
 }
@@ -58,6 +59,7 @@ impl Chart {
         Self {
             drawing: Drawing::of(figure),
             residuals: residuals.as_ref().map(Drawing::of),
+            scaling: Vec::from_iter(figures::scaling(figure, curve).map(|it| Drawing::of(&it))),
             heat_maps: heat_maps.collect(),
         }
     }

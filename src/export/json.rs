@@ -50,7 +50,7 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     let speedups = results.curves.iter().flat_map(|curve| {
         let (x, y) = (&curve.curve.x, &curve.curve.y);
         (curve.series.iter().filter(|it| !it.speedups.is_empty()))
-            .map(move |it| json!({ "x": x, "y": y, "series": it.key, "points": it.speedups }))
+            .map(move |it| json!({ "x": x, "y": y, "series": it.key, "weak": curve.is_weak(), "points": it.speedups }))
     });
     let crossings = results.curves.iter().flat_map(|curve| {
         curve.crossings.iter().map(|crossing| {
@@ -67,6 +67,7 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     let expectations = results.judgements.iter().map(|judgement| {
         json!({
             "claim": judgement.claim,
+            "at": judgement.at,
             "value": judgement.value,
             "ci95": judgement.ci95,
             "verdict": judgement.verdict.name(),

@@ -56,7 +56,7 @@ fn list(items: &[String], out: &mut impl Write) -> io::Result<()> {
         .try_for_each(|item| writeln!(out, "- {}", escape(item)))
 }
 
-fn table(table: &Table, level: &str, out: &mut impl Write) -> io::Result<()> {
+pub fn table(table: &Table, level: &str, out: &mut impl Write) -> io::Result<()> {
     let names = table.columns.iter().map(|column| escape(&column.name));
     let rules = (table.columns.iter())
         .map(|column| if column.is_numeric { "---:" } else { "---" }.to_owned());

@@ -91,6 +91,11 @@ impl Format {
     /// A format that holds only one run gets the report's first.
     pub fn write(self, report: &Report<'_>, out: impl Write) -> io::Result<()> {
         let (mut out, Part { run, results, .. }) = (BufWriter::new(out), &report.parts[0]);
+        match (self, &report.only_table) {
+            (Self::Csv, Some(table)) => return csv::write_table(table, out).map_err(csv::io_error),
+            (_, Some(table)) => return markdown::table(table, "#", &mut out).and(out.flush()),
+            (_, None) => {}
+        }
         match self {
             Self::Html => html::write(report, &mut out),
             Self::Svg => markup::write(&Drawing::of_report(report), &mut out),

@@ -22,6 +22,8 @@ pub struct Report<'a> {
     /// If there are any, one table of them replaces all others.
     pub metrics: Vec<String>,
     pub has_source: bool,
+    /// A table to write in place of the whole report.
+    pub only_table: Option<Table>,
 }
 
 pub struct Part<'a> {
@@ -44,6 +46,7 @@ impl<'a> Report<'a> {
             chart: None,
             metrics: Vec::new(),
             has_source: false,
+            only_table: None,
         }
     }
 

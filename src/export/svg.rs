@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use unicode_width::UnicodeWidthStr;
 
 use super::Report;
+use crate::analysis::figures;
 use crate::plot::{Band, Figure, Ink, Scale, Trace};
 use crate::text::{clip, count, printable, wrap};
 
@@ -67,7 +68,10 @@ impl Drawing {
             ..Self::default()
         };
         drawing.label(16.0, 26.0, "heading", &clip(&report.title(), 66));
-        let curves = report.charts().into_iter().map(|(_, figure)| figure);
+        let curves = report.charts().into_iter().flat_map(|(curve, figure)| {
+            let scaling = figures::scaling(&figure, curve);
+            [figure].into_iter().chain(scaling)
+        });
         (curves.chain(report.timelines())).for_each(|figure| drawing.add(&figure));
         drawing
     }

@@ -136,6 +136,17 @@ pub struct Mark {
     pub multiple: Option<Ratio>,
 }
 
+impl Mark {
+    pub fn new(x: f64, y: f64, interval: Option<[f64; 2]>) -> Self {
+        Self {
+            x,
+            y,
+            interval,
+            multiple: None,
+        }
+    }
+}
+
 pub struct Bar {
     pub label: String,
     pub ink: Ink,
@@ -160,6 +171,18 @@ pub struct Grid {
 }
 
 impl Figure {
+    pub fn new(title: String, x: Axis, y: Axis, traces: Vec<Trace>) -> Self {
+        Self {
+            title,
+            x,
+            y,
+            categories: None,
+            traces,
+            notes: Vec::new(),
+            bands: Vec::new(),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.traces.iter().all(|trace| {
             trace.marks.is_empty() && (trace.ink == Ink::Faint || trace.line.is_empty())

@@ -31,6 +31,7 @@ pub const ALL: &[Bundled] = bundle! {
         ("fork-children", 20, "How does a parent learn of a child's end?"),
         ("fork-break-even", 13, "When does forking pay?"),
         ("fork-scaling", 10, "How far do more processes speed up a job?"),
+        ("fork-weak-scaling", 10, "Can more processes do more in the same time?"),
         ("fork-cost", 20, "What does a process cost to create?"),
         ("fork-ping-pong", 13, "How fast can two processes talk?"),
     ],

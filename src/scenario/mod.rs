@@ -29,7 +29,7 @@ pub use text::{Mistakes, edit};
 
 use self::checking::curves;
 use self::expansion::workloads;
-use self::text::{Node, Section, syntax};
+use self::text::{Location, Node, Section, syntax};
 use crate::event::{Outline, Overrides, RunKind, Source};
 use crate::plan::Plan;
 
@@ -44,6 +44,8 @@ pub struct Scenario {
     /// Each param's values, as `--set` would take them.
     pub params: IndexMap<String, String>,
     pub users: Users,
+    /// The metrics that it names, if the user's own function decides which ones there are.
+    unchecked_metrics: Vec<(String, Location)>,
 }
 
 /// For each param, the labels of the workloads that use it.
@@ -72,7 +74,7 @@ impl Scenario {
             profile: settings.profile && source.kind.may_add_trials(),
             ..std::mem::take(&mut workloads.outline)
         };
-        curves::read(&top, &workloads, &mut outline);
+        let unchecked_metrics = curves::read(&top, &workloads, &mut outline);
         outline.precision = settings.goal.as_ref().map(|goal| goal.resolve(&outline));
         if !mistakes.is_empty() {
             return Err(mistakes);
@@ -84,6 +86,7 @@ impl Scenario {
             recipes: workloads.recipes,
             params: workloads.params,
             users: workloads.users,
+            unchecked_metrics,
         })
     }
 
@@ -101,6 +104,7 @@ impl Scenario {
             outline,
             recipes: Vec::new(),
             params: IndexMap::new(),
+            unchecked_metrics: Vec::new(),
             users: Users::new(),
         }
     }

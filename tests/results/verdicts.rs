@@ -27,6 +27,50 @@ fn a_claim_is_judged_by_its_whole_interval() {
 }
 
 #[test]
+fn a_claim_fails_where_nothing_was_printed_and_names_its_worst_point() {
+    let scenario = "params.n = [1, 2, 3]
+        workload = { shell = 'test {n} = 3 || echo {n}', metrics.y = '(.+)' }
+        run.repeats = 2
+        expect = [{ claim = 'all', metric = 'y', at_least = 0 }, { claim = 'pss', metric = 'peak_pss_bytes', at_least = 0 }]";
+    let claims = |options| Sandbox::new().run_scenario(scenario, options);
+    let silent = claims(&[]).exits(1).json();
+    assert_eq!(
+        silent["expectations"][0]["detail"],
+        "no trial of n=3 reported `y`"
+    );
+    assert_eq!(silent["expectations"][0]["at"]["n"], 3);
+    assert_ne!(silent["expectations"][1]["verdict"], "fails");
+    claims(&["--set=n=1,2"]).exits(0).says("at n=1: 1 (1 to 1)");
+}
+
+#[test]
+#[ignore = "needs erl"]
+fn the_metrics_of_a_function_are_checked_against_its_code() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "work.erl",
+        "-module(work).\n-export([go/0]).\ngo() -> halt(0), #{swaps => 1}.\n",
+    );
+    let scenario = |y: &str| {
+        format!(
+            "workload = {{ erlang = 'work.erl', call = 'work:go' }}\ncurve.y = '{y}'\nrun.repeats = 2\nexpect = {{ claim = 'c', metric = 'swaps', at_most = 5 }}"
+        )
+    };
+    for (typed, meant) in [("swasp", "swaps"), ("wal_s", "wall_s")] {
+        sandbox.write("s.toml", scenario(typed));
+        sandbox
+            .run(&["check", "s.toml"])
+            .exits(2)
+            .says(&format!("did you mean `{meant}`?"));
+    }
+    let halted = sandbox
+        .run_scenario(&scenario("swaps"), &[])
+        .exits(1)
+        .json();
+    assert_eq!(halted["expectations"][0]["verdict"], "fails");
+}
+
+#[test]
 fn a_claim_can_be_about_a_coefficient() {
     let tables = "curve = { y = 'y', fit = 'power' }\nexpect = { claim = 'c', metric = 'y', coefficient = 'b', at_least = 1.9, at_most = 2.1 }";
     let summary = feed(

@@ -10,7 +10,11 @@ pub struct Speedup {
     pub x: f64,
     pub speedup: f64,
     pub ci95: Option<[f64; 2]>,
+    /// How many times as many workers as at the smallest x.
+    pub ideal: f64,
     pub efficiency_percent: f64,
+    /// The share of the work that, if it were serial, would give this speed-up.
+    pub serial_fraction: Option<f64>,
 }
 
 #[derive(Debug, Clone)]
@@ -23,21 +27,32 @@ pub struct Crossing {
     pub higher: usize,
 }
 
-/// Each dot's speed-up over the dot with the smallest x. `is_rate` says that a higher y is faster.
-pub fn speedups(dots: &[Dot], is_rate: bool) -> Vec<Speedup> {
+/// Each dot's speed-up over the dot with the smallest x. `is_rate` says that a higher y is faster,
+/// and `is_weak` that the work grows in step with x.
+pub fn speedups(dots: &[Dot], is_rate: bool, is_weak: bool) -> Vec<Speedup> {
     let speedup = |dot: &Dot| {
         let base = dots.first().filter(|base| base.x > 0.0)?;
-        let ratio = if is_rate {
-            dot.sample.over(&base.sample)
-        } else {
-            base.sample.over(&dot.sample)
-        }?;
-        let ci95 = ratio.ci95().filter(|_| dot.x != base.x);
+        let ideal = dot.x / base.x;
+        let (ratio, work) = match is_rate {
+            true => (dot.sample.over(&base.sample)?, 1.0),
+            false => (
+                base.sample.over(&dot.sample)?,
+                if is_weak { ideal } else { 1.0 },
+            ),
+        };
+        let speedup = work * ratio.value();
+        // Gustafson's law and Amdahl's, solved for the serial share. The second is Karp and Flatt's metric.
+        let serial = match is_weak {
+            true => (ideal - speedup) / (ideal - 1.0),
+            false => (ideal / speedup - 1.0) / (ideal - 1.0),
+        };
         Some(Speedup {
             x: dot.x,
-            speedup: ratio.value(),
-            ci95,
-            efficiency_percent: 100.0 * ratio.value() * base.x / dot.x,
+            speedup,
+            ci95: (ratio.ci95().filter(|_| ideal > 1.0)).map(|ends| ends.map(|end| work * end)),
+            ideal,
+            efficiency_percent: 100.0 * speedup / ideal,
+            serial_fraction: (ideal > 1.0).then_some(serial),
         })
     };
     dots.iter().filter_map(speedup).collect()

@@ -20,6 +20,8 @@ use crate::event::{Curve, FitChoice, Model, Params};
 use crate::stats::{Ratio, Sample, Stats};
 use crate::units::Unit;
 
+const WEAK_SCALING: FitChoice = FitChoice::Model(Model::Gustafson);
+
 #[derive(Debug, Clone)]
 pub struct CurveResult {
     pub curve: Curve,
@@ -102,7 +104,7 @@ impl CurveResult {
             if categories.is_some() {
                 contrast::set_multiples(&mut dots, run.outline().is_ranked);
             } else if curve.speedup {
-                speedups = contrast::speedups(&dots, is_rate);
+                speedups = contrast::speedups(&dots, is_rate, curve.fit == WEAK_SCALING);
             }
             let is_not_second = |(name, _): &(String, _)| Some(name) != curve.second_x.as_ref();
             let fit = to_fit.entry(Vec::from_iter(
@@ -146,6 +148,11 @@ impl CurveResult {
     /// The curve's x, and in a law its second.
     pub fn params(&self) -> &[Param] {
         &self.layout.params
+    }
+
+    /// Whether the work grows in step with x.
+    pub fn is_weak(&self) -> bool {
+        self.curve.fit == WEAK_SCALING
     }
 
     pub fn has_laws(&self) -> bool {

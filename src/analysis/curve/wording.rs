@@ -26,6 +26,14 @@ impl CurveResult {
         }
     }
 
+    pub fn speedup_name(&self) -> &'static str {
+        if self.is_weak() {
+            "scaled speed-up"
+        } else {
+            "speed-up"
+        }
+    }
+
     pub fn show_x(&self, x: f64) -> String {
         match &self.categories {
             Some(names) => names.get(x as usize).cloned().unwrap_or_default(),

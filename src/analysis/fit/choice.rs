@@ -64,6 +64,7 @@ pub fn best_model(cells: &[Cell], unit: Unit) -> Form {
     let is_tried = |model: &Model| match model {
         Model::Usl => unit == Unit::PerSecond,
         Model::Amdahl => unit != Unit::PerSecond && falls,
+        Model::Gustafson => false,
         Model::Exponential => !falls && outgrows_powers(cells),
         _ => true,
     };

@@ -208,7 +208,9 @@ impl Request<'_> {
             })?;
             let sides = match (self.model, form.model) {
                 // A law of scaling that was asked for is meant for the whole range.
-                (Some(Model::Amdahl | Model::Usl), _) | (_, None) => return Ok(fit),
+                (Some(Model::Amdahl | Model::Gustafson | Model::Usl), _) | (_, None) => {
+                    return Ok(fit);
+                }
                 (Some(model), _) => vec![Form::of(model)],
                 (None, _) => vec![Form::of(Model::Linear), Form::of(Model::Power)],
             };

@@ -68,6 +68,7 @@ impl Form {
             Model::Log => (Link::Identity, &[One, Log], 3.0),
             Model::Nlogn => (Link::Identity, &[One, TimesLog], 4.0),
             Model::Amdahl => (Link::Identity, &[Inverse, OneLessInverse], 4.0),
+            Model::Gustafson => (Link::Reciprocal, &[Inverse, OneLessInverse], 4.0),
             Model::Usl => (Link::Reciprocal, &[Inverse, OneLessInverse, LessOne], 6.0),
             Model::Quadratic => (Link::Identity, &[One, Itself, Square], 8.0),
             Model::Exponential => (Link::PowerOfTwoPlusConstant, &[One, Itself], 10.0),
@@ -120,6 +121,7 @@ impl Form {
             Some(Model::Power) => vec![Scale, Exponent],
             Some(Model::Exponential) => vec![Cost(2), Scale, Base],
             Some(Model::Amdahl) => vec![Cost(0), OverFirst(1)],
+            Some(Model::Gustafson) => vec![InverseOfFirst, RestOfFirst],
             Some(Model::Usl) => vec![OverFirst(1), OverFirst(2), InverseOfFirst],
             _ => (0..self.terms.len()).map(Cost).collect(),
         }
@@ -143,6 +145,10 @@ impl Form {
             Some(Model::Amdahl) => {
                 let parallel = significant(1.0 - c[1]);
                 format!("{} × ({} + {parallel}/{x})", cost(0), number(1))
+            }
+            Some(Model::Gustafson) => {
+                let parallel = significant(1.0 - c[1]);
+                format!("{} × {x} / ({} + {parallel}·{x})", cost(0), number(1))
             }
             Some(Model::Usl) => {
                 let (alpha, beta, gamma) = (number(0), number(1), cost(2));
@@ -170,6 +176,8 @@ pub enum Reading {
     Base,
     /// k[i]/k[0].
     OverFirst(usize),
+    /// 1 − k[1]/k[0].
+    RestOfFirst,
 }
 
 impl Reading {
@@ -182,6 +190,10 @@ impl Reading {
             Self::Exponent => (k[1], 1, 1.0, Unit::Plain),
             Self::Base => (k[1].exp2(), 1, k[1].exp2() * LN_2, Unit::Plain),
             Self::OverFirst(index) => (k[index] / k[0], index, 1.0 / k[0], Unit::Plain),
+            Self::RestOfFirst => {
+                let (share, gradient, unit) = Self::OverFirst(1).read(k, unit);
+                return (1.0 - share, gradient.iter().map(|it| -it).collect(), unit);
+            }
         };
         let mut gradient = vec![0.0; k.len()];
         gradient[index] = slope;

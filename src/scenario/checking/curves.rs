@@ -1,5 +1,7 @@
 //! What to make of the results: `[[curve]]`, `[[expect]]` and `[[published]]`.
 
+use std::cell::RefCell;
+
 use indexmap::IndexSet;
 
 use crate::catalogue::metrics::{CALL_RATE, WALL};
@@ -8,16 +10,22 @@ use crate::event::{
 };
 use crate::scenario::expansion::workloads::Workloads;
 use crate::scenario::keys;
-use crate::scenario::text::{Field, Node, Read, Section};
+use crate::scenario::text::{Field, Location, Node, Read, Section};
 use crate::text;
 
 pub const BACKWARDS: &str = "this range ends before it starts; swap `from` and `to`";
 
-pub fn read(top: &Section<'_>, workloads: &Workloads, outline: &mut Outline) {
+/// Returns the metrics that could not be checked, as only the user's code knows them.
+pub fn read(
+    top: &Section<'_>,
+    workloads: &Workloads,
+    outline: &mut Outline,
+) -> Vec<(String, Location)> {
     let given = workloads.params.keys().map(String::as_str);
     let names = Names {
         workloads,
         swept: &outline.swept,
+        unchecked: RefCell::default(),
         params: given.chain([WORKLOAD, HOST]).collect(),
     };
     let blank = Node::empty_table();
@@ -32,6 +40,7 @@ pub fn read(top: &Section<'_>, workloads: &Workloads, outline: &mut Outline) {
     for section in top.sections("published", keys::PUBLISHED) {
         outline.published.extend(names.published(&section));
     }
+    names.unchecked.take()
 }
 
 /// The params and metrics that curves, claims and published figures may name.
@@ -39,6 +48,7 @@ struct Names<'a> {
     workloads: &'a Workloads,
     swept: &'a [String],
     params: Vec<&'a str>,
+    unchecked: RefCell<Vec<(String, Location)>>,
 }
 
 impl Names<'_> {
@@ -65,7 +75,11 @@ impl Names<'_> {
 
     fn metric_or(&self, what: &str, node: &Node, others: &[&str]) -> Read<String> {
         let Some(metrics) = &self.workloads.metrics else {
-            return node.text();
+            let name = node.text()?;
+            if !self.workloads.is_partial && !others.contains(&name.as_str()) {
+                (self.unchecked.borrow_mut()).push((name.clone(), node.place.clone()));
+            }
+            return Ok(name);
         };
         let metrics = Vec::from_iter(metrics.iter().map(String::as_str));
         self.check(what, node, &[others, &metrics].concat())
@@ -135,7 +149,10 @@ impl Names<'_> {
         };
         let by: IndexSet<String> = by.into_iter().chain(second.clone()).collect();
         let weights = [("relative", Weights::Relative), ("equal", Weights::Equal)];
-        let is_scaling = matches!(fit, FitChoice::Model(Model::Amdahl | Model::Usl));
+        let is_scaling = matches!(
+            fit,
+            FitChoice::Model(Model::Amdahl | Model::Gustafson | Model::Usl)
+        );
         Curve {
             x,
             second_x: second.filter(|name| self.swept.contains(name)),

@@ -132,6 +132,9 @@ fn take_files(source: &mut Source, scenario: &Scenario, extent: Extent) -> failu
         }
     }
     source.files = bundle.files;
+    if mistakes.is_empty() {
+        super::metric_names::check(source, scenario, &mistakes);
+    }
     (mistakes.is_empty().then_some(())).ok_or_else(|| mistakes.explain(source))
 }
 

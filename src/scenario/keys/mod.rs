@@ -148,8 +148,8 @@ pub const CURVE: &[Key] = keys! {
     y: Text;
     /// The model. Default: auto.
     fit: Choice(&[
-        "auto", "linear", "quadratic", "power", "log", "nlogn", "exponential", "amdahl", "usl",
-        "none",
+        "auto", "linear", "quadratic", "power", "log", "nlogn", "exponential", "amdahl",
+        "gustafson", "usl", "none",
     ]);
     /// Residuals over the point's mean, or ordinary least squares. Default: relative.
     weights: Choice(&["relative", "equal"]);
@@ -161,7 +161,7 @@ pub const CURVE: &[Key] = keys! {
     from: Quantity;
     /// Only x up to here.
     to: Quantity;
-    /// Add speed-up and efficiency against the smallest x. Default: with amdahl and usl.
+    /// Add speed-up and efficiency against the smallest x. Default: with a model of scaling.
     speedup: Flag;
 };
 

@@ -17,6 +17,8 @@ use crate::units::significant;
 pub enum View {
     #[default]
     Curve,
+    Speedup,
+    Efficiency,
     Residuals,
     HeatMap,
 }
@@ -34,10 +36,13 @@ pub struct Choice {
 impl Choice {
     pub fn curve<'a>(&self, moment: &Moment<'a>) -> Option<(&'a CurveResult, Figure)> {
         let result = moment.results.curves.get(self.index)?;
-        Some((
-            result,
-            figures::curve(moment.run, result, moment.backdrops, self.scaling),
-        ))
+        let curve = figures::curve(moment.run, result, moment.backdrops, self.scaling);
+        let scaling = match self.view {
+            View::Speedup => figures::speedup(&curve, result),
+            View::Efficiency => figures::efficiency(&curve, result),
+            _ => None,
+        };
+        Some((result, scaling.unwrap_or(curve)))
     }
 }
 
@@ -137,7 +142,9 @@ pub fn draw_large(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: 
     lines.truncate(room);
     let (plot, legend) = split_bottom(inside, lines.len());
     match choice.view {
-        View::Curve => figure::draw(buffer, plot, &figure, cursor),
+        View::Curve | View::Speedup | View::Efficiency => {
+            figure::draw(buffer, plot, &figure, cursor)
+        }
         View::HeatMap => heat_map::draw(buffer, plot, &figure),
         View::Residuals => match figures::residuals(&figure, result) {
             residuals if residuals.is_empty() => notice(
@@ -252,33 +259,30 @@ fn details(
         .traces
         .iter()
         .enumerate()
-        .filter(|(_, trace)| figure.categories.is_none() && !trace.legend().is_empty())
+        .filter(|_| figure.categories.is_none())
     {
-        lines.push(keyed(trace.ink, trace.legend()));
+        let legend = Some(trace.legend()).filter(|legend| !legend.is_empty());
+        lines.extend(legend.map(|legend| keyed(trace.ink, legend)));
         let Some(series) = result.series.get(index).filter(|_| with_coefficients) else {
             continue;
         };
         let fits = result.own_fit(series).into_iter().flat_map(|it| &it.fit);
         lines.extend(fits.flat_map(|fit| indented(&fit.describe_coefficients())));
-        let steps: Vec<String> = series
-            .speedups
-            .iter()
-            .skip(1)
-            .map(|step| {
-                format!(
-                    "{}× ({}) at {}, {:.0}%",
-                    significant(step.speedup),
-                    Some(tables::interval_text(step.ci95))
-                        .filter(|text| !text.is_empty())
-                        .unwrap_or_else(|| "no interval".to_owned()),
-                    result.show_x(step.x),
-                    step.efficiency_percent
-                )
-            })
-            .collect();
+        let steps = Vec::from_iter(series.speedups.iter().filter_map(|step| {
+            Some(format!(
+                "{}× at {}, {:.0}%, {:.2}",
+                significant(step.speedup),
+                result.show_x(step.x),
+                step.efficiency_percent,
+                step.serial_fraction?
+            ))
+        }));
         lines.extend(
-            indented(&format!("speed-up and efficiency: {}", steps.join("; ")))
-                .filter(|_| !steps.is_empty()),
+            indented(&format!(
+                "speed-up, efficiency, serial fraction: {}",
+                steps.join("; ")
+            ))
+            .filter(|_| !steps.is_empty()),
         );
     }
     let crossings: Vec<Line<'_>> = result

@@ -7,7 +7,7 @@ use crate::tui::moment::Moment;
 use crate::tui::panels::curve::{Choice, View};
 
 pub fn act(choice: &mut Choice, action: Action, moment: &Moment<'_>) -> Response {
-    let Some((_, figure)) = choice.curve(moment) else {
+    let Some((result, figure)) = choice.curve(moment) else {
         return Response::Ignored;
     };
     let other_than = |is_log| match is_log {
@@ -35,7 +35,9 @@ pub fn act(choice: &mut Choice, action: Action, moment: &Moment<'_>) -> Response
         Action::LogY => choice.scaling[1] = other_than(figure.y.scale.is_log),
         Action::View => {
             choice.view = match choice.view {
-                View::Curve => View::Residuals,
+                View::Curve if result.curve.speedup => View::Speedup,
+                View::Speedup => View::Efficiency,
+                View::Curve | View::Efficiency => View::Residuals,
                 View::Residuals => View::HeatMap,
                 View::HeatMap => View::Curve,
             }

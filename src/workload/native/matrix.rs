@@ -5,16 +5,17 @@ use std::io;
 use super::crew::Crew;
 use super::kernels::Kernel;
 use super::{Harness, check};
-use crate::catalogue::Args;
+use crate::catalogue::{Args, matrix_rows};
 use crate::sys::mapping::{Mapping, Pages};
 
 pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
     let (size, processes) = (args.count("size"), args.count("processes"));
-    let rows = if args.count("rows") == 0 {
-        size
-    } else {
-        args.count("rows").min(size)
-    };
+    let rows = matrix_rows(args);
+    if rows > size {
+        return Err(io::Error::other(format!(
+            "these processes need {rows} rows, and the matrix has {size}; raise size, or lower rows_each"
+        )));
+    }
     let kernel: Kernel = args.choice("kernel").parse().map_err(io::Error::other)?;
 
     let mut writable = Mapping::new(

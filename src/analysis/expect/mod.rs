@@ -1,0 +1,234 @@
+//! Verdicts on `[[expect]]`: a claim holds or fails when its whole interval does.
+
+pub mod marking;
+mod subjects;
+
+use self::subjects::{Evidence, Gap, Subject};
+use super::results::Results;
+use super::run::Run;
+use crate::event::{Expectation, Params};
+use crate::units::{Unit, significant};
+
+/// Ordered from best to worst, so that the verdict on several points is their maximum.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Holds,
+    Inconclusive,
+    Fails,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Holds => "holds",
+            Self::Inconclusive => "inconclusive",
+            Self::Fails => "fails",
+        }
+    }
+}
+
+/// A claim at the point, or pair of points, that meets it least well.
+#[derive(Debug, Clone)]
+pub struct Judgement {
+    pub claim: String,
+    pub verdict: Verdict,
+    /// The params of that point or series; in a ratio, of the numerator.
+    pub at: Option<Params>,
+    pub value: Option<f64>,
+    pub ci95: Option<[f64; 2]>,
+    /// The figures against the bounds, or why there are none.
+    pub detail: String,
+}
+
+/// A claim at one point, series or pair of them.
+struct Case {
+    params: Params,
+    label: String,
+    unit: Unit,
+    evidence: Result<Evidence, Gap>,
+}
+
+/// `results` need only have their points and curves.
+pub fn judge(claim: &Expectation, run: &Run, results: &Results) -> Judgement {
+    let cases = cases(claim, run, results);
+    worst(claim, &Vec::from_iter(&cases)).unwrap_or_else(|| Judgement {
+        claim: claim.claim.clone(),
+        verdict: Verdict::Inconclusive,
+        at: None,
+        value: None,
+        ci95: None,
+        detail: why_no_points(claim, run),
+    })
+}
+
+fn cases(claim: &Expectation, run: &Run, results: &Results) -> Vec<Case> {
+    let above = subjects::find(claim, &claim.metric, &claim.of, run, results);
+    let case = |subject: &Subject, unit, evidence| Case {
+        params: subject.params.clone(),
+        label: subject.label.clone(),
+        unit,
+        evidence,
+    };
+    if !is_ratio(claim) {
+        return Vec::from_iter(above.iter().map(|it| case(it, it.unit, it.evidence())));
+    }
+    let over = claim.over.as_ref().unwrap_or(&claim.of);
+    let metric = claim.over_metric.as_ref().unwrap_or(&claim.metric);
+    let below = subjects::find(claim, metric, over, run, results);
+    (subjects::pairs(&above, &below, over).into_iter())
+        .filter(|(one, other)| one.params != other.params || claim.over_metric.is_some())
+        .map(|(one, other)| case(one, Unit::Plain, one.over(other)))
+        .collect()
+}
+
+fn is_ratio(claim: &Expectation) -> bool {
+    claim.over.is_some() || claim.over_metric.is_some()
+}
+
+fn worst(claim: &Expectation, cases: &[&Case]) -> Option<Judgement> {
+    let badness = |case: &Case| {
+        let excess = (case.evidence.as_ref()).map_or(f64::MAX, |it| -room(claim, it.value));
+        (case.verdict(claim), excess)
+    };
+    let judged = Vec::from_iter(cases.iter().map(|case| (badness(case), case)));
+    let ((verdict, _), case) =
+        (judged.iter()).max_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
+    let alike = judged.iter().filter(|((it, _), _)| it == verdict).count();
+    let mut detail = match &case.evidence {
+        Ok(evidence) if cases.len() > 1 => {
+            format!(
+                "at {}: {}",
+                case.label,
+                describe(claim, evidence, case.unit)
+            )
+        }
+        Ok(evidence) => describe(claim, evidence, case.unit),
+        Err(gap) => gap.reason.clone(),
+    };
+    if alike > 1 && *verdict == Verdict::Fails {
+        detail += &format!("; it fails in {alike} of {} cases", cases.len());
+    }
+    let evidence = case.evidence.as_ref().ok();
+    Some(Judgement {
+        claim: claim.claim.clone(),
+        verdict: *verdict,
+        at: Some(case.params.clone()),
+        value: evidence.map(|it| it.value),
+        ci95: evidence.and_then(|it| it.ci95),
+        detail,
+    })
+}
+
+impl Case {
+    fn verdict(&self, claim: &Expectation) -> Verdict {
+        let [low, high] = match self.evidence.as_ref().map(|it| it.ci95) {
+            Ok(Some(ends)) => ends,
+            Ok(None) => return Verdict::Inconclusive,
+            Err(gap) => return gap.verdict,
+        };
+        if room(claim, low).min(room(claim, high)) >= 0.0 {
+            Verdict::Holds
+        } else if claim.at_least.is_some_and(|least| high < least)
+            || claim.at_most.is_some_and(|most| low > most)
+        {
+            Verdict::Fails
+        } else {
+            Verdict::Inconclusive
+        }
+    }
+}
+
+/// How far a value is inside the bounds; negative outside.
+fn room(claim: &Expectation, value: f64) -> f64 {
+    (value - claim.at_least.unwrap_or(f64::NEG_INFINITY))
+        .min(claim.at_most.unwrap_or(f64::INFINITY) - value)
+}
+
+fn describe(claim: &Expectation, evidence: &Evidence, unit: Unit) -> String {
+    // Three digits would show a count that is off by one as equal to its bound.
+    let is_count = |value: f64| unit == Unit::Plain && value.fract() == 0.0 && value.abs() < 1e15;
+    let show_bound = |value: f64| match is_count(value) {
+        true => value.to_string(),
+        false => unit.format_round(value),
+    };
+    let show = |value: f64| match is_ratio(claim) {
+        false if is_count(value) => value.to_string(),
+        true => format!("{}×", significant(value)),
+        false => unit.format(value),
+    };
+    let bounds = [("at least", claim.at_least), ("at most", claim.at_most)].into_iter();
+    let bounds = bounds.filter_map(|(word, it)| Some(format!("{word} {}", show_bound(it?))));
+    let interval = evidence.ci95.map(|ends| ends.map(show).join(" to "));
+    format!(
+        "{} ({}), wanted {}",
+        show(evidence.value),
+        interval.as_deref().unwrap_or("one trial gives no interval"),
+        Vec::from_iter(bounds).join(" and ")
+    )
+}
+
+/// Names a value in `of` or `over` that no point has, which may be a typo. `check` cannot refuse
+/// one, since `--set` may have left it out.
+fn why_no_points(claim: &Expectation, run: &Run) -> String {
+    let mut conditions = claim.of.iter().chain(claim.over.iter().flatten());
+    let absent = conditions.find(|&(name, value)| {
+        let has = |host, point| run.param(host, point, name).as_ref() == Some(value);
+        !(0..run.pools()).any(|host| (0..run.outline().points.len()).any(|point| has(host, point)))
+    });
+    let Some((name, value)) = absent else {
+        return "the points that it is about have not been run".to_owned();
+    };
+    let value = run.outline().show(name, value);
+    format!("no point of this run has {name}={value}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A claim of 10 to 20, at points whose intervals reach 1 to either side.
+    fn judged(values: &[f64]) -> Judgement {
+        let claim = Expectation {
+            at_least: Some(10.0),
+            at_most: Some(20.0),
+            ..Expectation::default()
+        };
+        let case = |(index, &value): (usize, &f64)| Case {
+            params: Params::new(),
+            label: format!("n={index}"),
+            unit: Unit::Plain,
+            evidence: Ok(Evidence {
+                value,
+                ci95: Some([value - 1.0, value + 1.0]),
+            }),
+        };
+        let cases = Vec::from_iter(values.iter().enumerate().map(case));
+        worst(&claim, &Vec::from_iter(&cases)).unwrap()
+    }
+
+    #[test]
+    fn the_whole_interval_decides_and_a_bound_is_inside() {
+        use Verdict::*;
+        let verdicts = [8.0, 9.0, 10.5, 11.0, 19.0, 21.0, 22.0].map(|it| judged(&[it]).verdict);
+        let expected = [
+            Fails,
+            Inconclusive,
+            Inconclusive,
+            Holds,
+            Holds,
+            Inconclusive,
+            Fails,
+        ];
+        assert_eq!(verdicts, expected);
+    }
+
+    #[test]
+    fn among_several_points_the_worst_is_named() {
+        assert_eq!(judged(&[15.0, 18.0, 14.0]).value, Some(18.0));
+        assert_eq!(
+            judged(&[15.0, 5.0, 30.0]).detail,
+            "at n=2: 30 (29 to 31), wanted at least 10 and at most 20; it fails in 2 of 3 cases"
+        );
+        assert!(judged(&[30.0]).detail.starts_with("30 ("));
+    }
+}
