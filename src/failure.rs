@@ -19,7 +19,7 @@ pub enum Failure {
     CutShort(String),
 }
 
-pub type Result<T> = std::result::Result<T, Failure>;
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 impl Failure {
     pub fn message_mut(&mut self) -> &mut String {

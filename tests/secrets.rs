@@ -77,6 +77,7 @@ fn named_secrets_are_never_recorded_and_other_words_are_exported_only_on_request
 fn a_recording_with_unmasked_lines_is_masked_in_exports() {
     let sandbox = Sandbox::new();
     watch_children(&sandbox, &["--profile"]);
+    assert!(!sandbox.read("run.jsonl").contains("hunter"));
     let recording = sandbox.read("run.jsonl").replace("***", "hunter");
     let profile = recording.lines().find(|it| it.contains(r#"{"profile":"#));
     assert!(profile.unwrap().contains("-setcookie"));

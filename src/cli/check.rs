@@ -15,7 +15,7 @@ use crate::event::{Source, Target};
 use crate::export::plain;
 use crate::failure::Result;
 use crate::scenario::{Program, Role, Scenario, source};
-use crate::session::{self, Recording};
+use crate::session;
 use crate::text::count;
 use crate::units::{SECOND, Unit, clock};
 use crate::{folders, watch};
@@ -111,14 +111,11 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
         .iter()
         .filter(|recipe| recipe.setup.is_none() && recipe.prepare.is_none())
         .flat_map(|recipe| &recipe.roles)
-        .filter_map(|role| doubt(role, &source.folder))
+        .filter_map(|role| missing_program(role, &source.folder))
         .chain(compiler_notes)
         .collect();
-    print(
-        &notes
-            .iter()
-            .fold(text, |text, note| format!("{text}note: {note}\n")),
-    )
+    text.extend(notes.iter().map(|note| format!("note: {note}\n")));
+    print(&text)
 }
 
 /// From the newest recording of the same scenario on this machine that allows one.
@@ -129,16 +126,9 @@ fn forecast(scenario: &Scenario, source: &Source) -> Option<Forecast> {
     let paths = stored.map(|stored| stored.path.to_string_lossy().into_owned());
     let mut same = (["last".to_owned()].into_iter().chain(paths))
         .filter_map(|name| session::open(&name).ok())
-        .filter(
-            |Recording {
-                 header, is_growing, ..
-             }| {
-                !is_growing
-                    && header.targets == [Target::Local]
-                    && session::is_own(header)
-                    && (header.source.as_ref()).is_some_and(|theirs| theirs.text == source.text)
-            },
-        );
+        .filter(|it| !it.is_growing && it.header.targets == [Target::Local])
+        .filter(|it| session::is_own(&it.header))
+        .filter(|it| (it.header.source.as_ref()).is_some_and(|theirs| theirs.text == source.text));
     same.find_map(|recording| {
         let run = watch::fold(recording, Keep::Results).ok()?;
         History::of(&run).forecast(&scenario.outline, scenario.settings.warmup)
@@ -147,22 +137,15 @@ fn forecast(scenario: &Scenario, source: &Source) -> Option<Forecast> {
 
 /// A note if the role's program is not on this machine. It is not an error, since the scenario may be
 /// meant for another host.
-fn doubt(role: &Role, folder: &Path) -> Option<String> {
-    match &role.program {
-        Program::Command(words) => {
-            let program = words.first()?;
-            let is_there = match program.contains('/') {
-                true => folder
-                    .join(role.cwd.as_deref().unwrap_or_default())
-                    .join(program)
-                    .is_file(),
-                false => {
-                    role.env.iter().any(|(name, _)| name == "PATH")
-                        || folders::find_program(program).is_some()
-                }
-            };
-            (!is_there).then(|| format!("there is no program {program} here; build or install it, or add a `setup` line that does"))
-        }
-        _ => None,
-    }
+fn missing_program(role: &Role, folder: &Path) -> Option<String> {
+    let Program::Command(words) = &role.program else {
+        return None;
+    };
+    let (program, cwd) = (words.first()?, role.cwd.as_deref().unwrap_or_default());
+    let has_own_path = role.env.iter().any(|(name, _)| name == "PATH");
+    let is_there = match program.contains('/') {
+        true => folder.join(cwd).join(program).is_file(),
+        false => has_own_path || folders::find_program(program).is_some(),
+    };
+    (!is_there).then(|| format!("there is no program {program} here; build or install it, or add a `setup` line that does"))
 }

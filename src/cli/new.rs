@@ -1,73 +1,36 @@
 //! `new`: writes a scenario to start from.
 
+use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use indexmap::IndexMap;
 
 use super::{Ending, print, say};
-use crate::failure::{Failure, Result, cause};
+use crate::failure::{Failure, Result};
 use crate::scenario::{BuildTool, Project, bundled};
 use crate::text;
 
-struct Starter {
-    kind: &'static str,
-    scenario: &'static str,
-    /// The name and code of a source file that the scenario names.
-    example: Option<(&'static str, &'static str)>,
+/// A file of `assets/starters`: its name, and its text.
+macro_rules! starters {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!("../../assets/starters/", $name)))),*]
+    };
 }
 
-const STARTERS: [Starter; 8] = [
-    Starter {
-        kind: "mix",
-        scenario: include_str!("../../assets/starters/mix.toml"),
-        example: None,
-    },
-    Starter {
-        kind: "rebar3",
-        scenario: include_str!("../../assets/starters/rebar3.toml"),
-        example: None,
-    },
-    Starter {
-        kind: "command",
-        scenario: include_str!("../../assets/starters/command.toml"),
-        example: None,
-    },
-    Starter {
-        kind: "shell",
-        scenario: include_str!("../../assets/starters/shell.toml"),
-        example: None,
-    },
-    Starter {
-        kind: "server",
-        scenario: include_str!("../../assets/starters/server.toml"),
-        example: Some((
-            "table_app.py",
-            include_str!("../../assets/starters/table_app.py"),
-        )),
-    },
-    Starter {
-        kind: "native",
-        scenario: include_str!("../../assets/starters/native.toml"),
-        example: None,
-    },
-    Starter {
-        kind: "erlang",
-        scenario: include_str!("../../assets/starters/erlang.toml"),
-        example: Some((
-            "example.erl",
-            include_str!("../../assets/starters/example.erl"),
-        )),
-    },
-    Starter {
-        kind: "elixir",
-        scenario: include_str!("../../assets/starters/elixir.toml"),
-        example: Some((
-            "example.exs",
-            include_str!("../../assets/starters/example.exs"),
-        )),
-    },
+const SCENARIOS: &[(&str, &str)] = &starters![
+    "mix.toml",
+    "rebar3.toml",
+    "command.toml",
+    "shell.toml",
+    "server.toml",
+    "native.toml",
+    "erlang.toml",
+    "elixir.toml"
 ];
+/// Source files, each written beside the scenario that names it.
+const EXAMPLES: &[(&str, &str)] = &starters!["table_app.py", "example.erl", "example.exs"];
 
 #[derive(Args)]
 pub struct Arguments {
@@ -85,26 +48,16 @@ pub fn main(Arguments { kind, output }: Arguments) -> Result<Ending> {
         let tool = project(&BuildTool::ALL).map(|project| project.tool.name());
         tool.unwrap_or("command").to_owned()
     });
-    let all: Vec<Starter> = STARTERS
-        .into_iter()
-        .chain(bundled::ALL.iter().map(|bundled| Starter {
-            kind: bundled.name,
-            scenario: bundled.text,
-            example: None,
-        }))
+    let starters = (SCENARIOS.iter()).map(|(name, text)| (name.trim_end_matches(".toml"), *text));
+    let all: IndexMap<&str, &str> = starters
+        .chain(bundled::ALL.iter().map(|it| (it.name, it.text)))
         .collect();
-    let Starter {
-        scenario, example, ..
-    } = all
-        .iter()
-        .find(|starter| starter.kind == kind)
-        .ok_or_else(|| {
-            let names: Vec<&str> = all.iter().map(|starter| starter.kind).collect();
-            Failure::Input(format!(
-                "there is nothing called `{kind}` to start from; {}",
-                text::suggestion(&kind, &names)
-            ))
-        })?;
+    let scenario = all.get(kind.as_str()).ok_or_else(|| {
+        let cure = text::suggestion(&kind, &Vec::from_iter(all.keys().copied()));
+        Failure::Input(format!(
+            "there is nothing called `{kind}` to start from; {cure}"
+        ))
+    })?;
     let tool = BuildTool::ALL.into_iter().find(|tool| tool.name() == kind);
     let scenario = &match project(tool.as_slice()) {
         Some(project) => scenario.replace("= \".\"", &format!("= \"{}\"", project.folder)),
@@ -115,30 +68,29 @@ pub fn main(Arguments { kind, output }: Arguments) -> Result<Ending> {
         return print(scenario);
     }
     create(&path, scenario)?;
-    if let Some((beside, code)) = example
-        .map(|(name, code)| (path.with_file_name(name), code))
-        .filter(|(beside, _)| !beside.exists())
-    {
-        create(&beside, code)?;
+    for (name, code) in EXAMPLES {
+        let (module, beside) = (name.trim_end_matches(".py"), path.with_file_name(name));
+        if scenario.contains(module) && !beside.exists() {
+            create(&beside, code)?;
+        }
     }
     say(&format!("next: spawnscope run {}", path.display()));
     Ok(Ending::Well)
 }
 
 fn create(path: &Path, text: &str) -> Result<()> {
-    std::fs::File::create_new(path)
-        .and_then(|mut file| file.write_all(text.as_bytes()))
-        .map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => Failure::Input(format!(
-                "{} is there already; name another file with -o",
-                path.display()
-            )),
-            _ => Failure::Missing(format!(
-                "cannot write {}: {}; name another place with -o",
-                path.display(),
-                cause(&error)
-            )),
-        })?;
-    say(&format!("wrote {}", path.display()));
+    let name = path.display();
+    let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+    written.map_err(|error| match error.kind() {
+        ErrorKind::AlreadyExists => Failure::Input(format!(
+            "{name} is there already; name another file with -o"
+        )),
+        _ => Failure::cannot(
+            format!("write {name}"),
+            &error,
+            "name another place with -o",
+        ),
+    })?;
+    say(&format!("wrote {name}"));
     Ok(())
 }

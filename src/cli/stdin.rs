@@ -11,7 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use crate::event::Stdin;
 use crate::failure::{Failure, Result, cause};
 
-/// Of input that has to be kept in the recording, since no trial could open it by name.
+/// The limit on input that no trial could open by name, and so is kept in the recording.
 const LARGEST_COPY: u64 = 64 << 20;
 
 /// `--stdin FILE`, where `-` is our own standard input.

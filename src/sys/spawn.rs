@@ -5,7 +5,7 @@
 //! that the child runs through. So the child here runs one short function. The clock starts just
 //! before the exec, so the fork is not timed.
 
-use std::ffi::{CString, c_char};
+use std::ffi::{CString, OsString, c_char};
 use std::io;
 use std::os::fd::RawFd;
 use std::ptr::null;
@@ -18,11 +18,11 @@ use super::mapping::{Mapping, Pages, Plain};
 use super::wait::{self, WaitFor};
 
 pub struct Executable {
-    /// Looked up on the PATH of `environment`, unless it has a slash.
+    /// Looked up on its own PATH, unless it has a slash.
     pub file: CString,
     pub arguments: Vec<CString>,
-    /// Each is `NAME=value`.
-    pub environment: Vec<CString>,
+    /// Changes to our own environment: `NAME=value` sets a variable, and `NAME` removes it.
+    pub variables: Vec<CString>,
     pub folder: CString,
     /// What the child gets as its descriptors 0, 1, 2 and, if there is a fourth, 3.
     pub descriptors: Vec<RawFd>,
@@ -59,6 +59,8 @@ unsafe extern "C" {
 
 pub struct Spawner {
     handover: Mapping<Handover>,
+    /// Made once, since every page that we write after a fork costs a fault.
+    environment: Vec<CString>,
 }
 
 impl Spawner {
@@ -66,7 +68,11 @@ impl Spawner {
     /// handed on has a number that it would be moved to.
     pub fn new() -> io::Result<Self> {
         std::mem::forget(std::fs::File::open("/dev/null")?);
+        let entry = |(name, value): (OsString, OsString)| {
+            CString::new([name, value].join("=".as_ref()).into_encoded_bytes())
+        };
         Ok(Self {
+            environment: std::env::vars_os().map(entry).collect::<Result<_, _>>()?,
             handover: Mapping::new(1, Pages::Shared)?,
         })
     }
@@ -74,11 +80,14 @@ impl Spawner {
     /// Starts the program in a process group of its own. Returns its pid, and the monotonic
     /// clock's reading at its exec.
     pub fn spawn(&mut self, program: &Executable) -> io::Result<(i32, Duration)> {
-        let pointers = |strings: &[CString]| {
-            Vec::from_iter(strings.iter().map(|text| text.as_ptr()).chain([null()]))
-        };
-        let (arguments, environment) =
-            (pointers(&program.arguments), pointers(&program.environment));
+        let arguments = pointers(program.arguments.iter());
+        let variables = &program.variables;
+        let stands =
+            |entry: &CString, later: &[CString]| later.iter().all(|it| name(it) != name(entry));
+        let inherited = self.environment.iter().filter(|it| stands(it, variables));
+        let own = (variables.iter().enumerate())
+            .filter(|(index, it)| name(it) != it.to_bytes() && stands(it, &variables[index + 1..]));
+        let environment = pointers(inherited.chain(own.map(|(_, entry)| entry)));
         self.handover[0].errno = 0;
         let prepared = Prepared {
             file: program.file.as_ptr(),
@@ -119,6 +128,15 @@ impl Spawner {
             Duration::new(exec_time.tv_sec as u64, exec_time.tv_nsec as u32),
         ))
     }
+}
+
+fn pointers<'a>(strings: impl Iterator<Item = &'a CString>) -> Vec<*const c_char> {
+    strings.map(|text| text.as_ptr()).chain([null()]).collect()
+}
+
+fn name(variable: &CString) -> &[u8] {
+    let mut parts = variable.to_bytes().split(|&byte| byte == b'=');
+    parts.next().unwrap_or_default()
 }
 
 /// It calls nothing but libc, since each page of our code that it touched would be counted.

@@ -18,6 +18,7 @@ use crate::workload::reap::{Reaped, reap};
 
 /// Enough to say which processes a warning is about.
 const MOST_NAMES: usize = 8;
+const TOO_SHORT_TO_SAMPLE: Duration = Duration::from_millis(2);
 
 pub struct Kept<'a> {
     pub summary: Summary,
@@ -40,11 +41,9 @@ impl<'a> Kept<'a> {
 
     pub fn begin(&mut self, root: Pid, began: Duration) {
         (self.summary.root, self.summary.began) = (root, began);
-        self.reports.extend(
-            self.launch
-                .is_server
-                .then_some(Report::Started { root, began }),
-        );
+        if self.launch.is_server {
+            self.reports.push(Report::Started { root, began });
+        }
     }
 
     pub fn take_reports(&mut self) -> Vec<Report> {
@@ -53,13 +52,12 @@ impl<'a> Kept<'a> {
 
     /// For a child that has ended.
     pub fn reap(&mut self, pid: Pid) {
-        // Its zombie still tells its own faults from its children's.
         if pid == self.summary.root {
-            let stat = read_stat(pid, &mut Buffer::default());
-            let times = counters::scheduled(pid, pid, &mut Buffer::default());
-            self.summary.counters = self.summary.counters + times;
-            self.summary.root_was_alone =
-                stat.is_some_and(|(_, stat)| stat.children.minor_faults == 0);
+            let buffer = &mut Buffer::default();
+            self.summary.counters = self.summary.counters + counters::scheduled(pid, pid, buffer);
+            // Its zombie still tells its own faults from its children's.
+            self.summary.root_was_alone = self.summary.wall > TOO_SHORT_TO_SAMPLE
+                && read_stat(pid, buffer).is_some_and(|(_, it)| it.children.minor_faults == 0);
         }
         let is_helper = !self.launch.helpers.is_empty() && self.launch.has_helper(&name_of(pid));
         if let Ok(reaped) = reap(pid, WaitFor::Ending) {
@@ -106,14 +104,9 @@ impl<'a> Kept<'a> {
         let group = Some(self.summary.root).filter(|&root| root != 0);
         self.summary.survivors = purge::purge(group, |name, reaped| {
             let is_helper = self.launch.has_helper(name);
-            let was_killed = matches!(
-                reaped.life.change,
-                Change::Ended {
-                    exit: Exit::Signal { .. },
-                    ..
-                }
-            );
-            self.summary.had_to_end |= was_killed && !is_helper;
+            if let Change::Ended { exit, .. } = reaped.life.change {
+                self.summary.had_to_end |= matches!(exit, Exit::Signal { .. }) && !is_helper;
+            }
             self.count(reaped, is_helper);
         });
         self.summary.root_was_alone &= self.reaped == 1;
@@ -122,24 +115,16 @@ impl<'a> Kept<'a> {
         self.reports
     }
 
-    fn count(
-        &mut self,
-        Reaped {
-            life,
-            usage,
-            counters,
-            max_rss,
-        }: Reaped,
-        is_helper: bool,
-    ) {
+    fn count(&mut self, reaped: Reaped, is_helper: bool) {
+        let (life, usage) = (reaped.life, reaped.usage);
         if let (Change::Ended { exit, .. }, true) = (&life.change, life.pid == self.summary.root) {
             self.summary.exit.get_or_insert(*exit);
         }
         self.reaped += 1;
         self.signalled.remove(&life.pid);
         self.summary.total = self.summary.total + usage;
-        self.summary.counters = self.summary.counters + counters;
-        self.summary.max_rss = self.summary.max_rss.max(max_rss);
+        self.summary.counters = self.summary.counters + reaped.counters;
+        self.summary.max_rss = self.summary.max_rss.max(reaped.max_rss);
         self.reports
             .push(Report::Reaped((!is_helper).then_some(life), usage));
     }

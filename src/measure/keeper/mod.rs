@@ -55,7 +55,7 @@ impl Keepers {
     /// That keeper removes `scratch` as it leaves, so the folder goes even if we are killed.
     pub fn start_first(&mut self, scratch: Option<PathBuf>) -> io::Result<()> {
         let first = self.take()?;
-        let _ = scratch.map(|folder| first.wire.send(&Request::RemoveAtEnd(folder), &[]));
+        let _ = scratch.map(|folder| first.wire.send(&[Request::RemoveAtEnd(folder)], &[]));
         self.give_back(first);
         Ok(())
     }
@@ -106,24 +106,16 @@ impl Keeper {
     ) -> io::Result<Ends> {
         let (output, their_output) = io::pipe()?;
         descriptors::set_nonblocking(&output)?;
-        let pair = launch
-            .greeting
-            .as_ref()
-            .map(|_| UnixStream::pair())
-            .transpose()?;
-        let fds: Vec<_> = [their_output.as_raw_fd()]
-            .into_iter()
-            .chain(pair.as_ref().map(|(_, theirs)| theirs.as_raw_fd()))
-            .collect();
-        self.wire.send(
-            &Request::Start(Box::new(Order {
-                launch: launch.clone(),
-                cpus: cpus.to_vec(),
-                timeout,
-                file_limit: self.file_limit,
-            })),
-            &fds,
-        )?;
+        let pair = (launch.greeting.is_some().then(UnixStream::pair)).transpose()?;
+        let mut fds = vec![their_output.as_raw_fd()];
+        fds.extend(pair.as_ref().map(|(_, theirs)| theirs.as_raw_fd()));
+        let order = Order {
+            launch: launch.clone(),
+            cpus: cpus.to_vec(),
+            timeout,
+            file_limit: self.file_limit,
+        };
+        self.wire.send(&[Request::Start(Box::new(order))], &fds)?;
         let channel = pair.map(|(ours, _)| ours);
         if let (Some(mut channel), Some(greeting)) = (channel.as_ref(), &launch.greeting) {
             // A workload that died at once is reported by the keeper.
@@ -135,11 +127,11 @@ impl Keeper {
 
     /// Ends the running tree; its summary follows as usual.
     pub fn kill(&mut self) {
-        let _ = self.wire.send(&Request::Kill, &[]);
+        let _ = self.wire.send(&[Request::Kill], &[]);
     }
 
     pub fn terminate(&mut self, stop: Stop) {
-        let _ = self.wire.send(&Request::Terminate(stop), &[]);
+        let _ = self.wire.send(&[Request::Terminate(stop)], &[]);
     }
 
     pub fn link(&self) -> BorrowedFd<'_> {

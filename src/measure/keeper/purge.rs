@@ -51,7 +51,7 @@ pub fn own_children() -> Vec<i32> {
     ChildFinder::default().children(crate::sys::own_pid(), true)
 }
 
-/// Of a child that has not been reaped.
+/// A child has its name until it is reaped.
 pub fn name_of(pid: i32) -> String {
     let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
     name.trim_end().to_owned()

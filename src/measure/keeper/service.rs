@@ -102,10 +102,9 @@ impl Service {
         if child_changed {
             let _ = self.child_changed.read(&mut [0; 256]);
         }
-        let requests = if has_request {
-            self.wire.receive()
-        } else {
-            Some(Vec::new())
+        let requests = match has_request {
+            true => self.wire.receive(),
+            false => Some(Vec::new()),
         };
         self.is_leaving |= told_to_end || requests.is_none();
         requests.unwrap_or_default()
@@ -140,7 +139,7 @@ impl Service {
         let reports = tree.kill_the_rest();
         // A tree that was ended for our own sake has no result.
         if !self.is_leaving {
-            let _ = self.wire.send_all(&reports, &[]);
+            self.send(reports);
         }
     }
 
@@ -238,7 +237,7 @@ impl Service {
 
     fn send(&self, reports: Vec<Report>) {
         if !reports.is_empty() {
-            let _ = self.wire.send_all(&reports, &[]);
+            let _ = self.wire.send(&reports, &[]);
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Starting a tree's first process, and saying why that failed.
 
-use std::collections::BTreeMap;
-use std::ffi::{CString, OsStr, OsString};
+use std::ffi::{CString, OsStr};
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
@@ -26,12 +25,6 @@ pub fn start(
     let Some((output, channel)) = fds.split_first() else {
         return Err("the keeper has run out of descriptors; raise `ulimit -n`".to_owned());
     };
-    if !launch.cwd.is_dir() {
-        return Err(format!(
-            "there is no folder {}; correct `cwd`",
-            launch.cwd.display()
-        ));
-    }
     let stdin = stdin(launch)?;
     let standard = [stdin.as_raw_fd(), output.as_raw_fd(), output.as_raw_fd()];
     let descriptors = standard
@@ -40,6 +33,9 @@ pub fn start(
     program(order, descriptors.collect())
         .and_then(|program| spawner.spawn(&program))
         .map_err(|error| match error.kind() {
+            _ if !launch.cwd.is_dir() => {
+                format!("there is no folder {}; correct `cwd`", launch.cwd.display())
+            }
             io::ErrorKind::NotFound if !launch.program.contains('/') => format!(
                 "{0} is not on PATH; install it, or write ./{0} for one beside the scenario",
                 launch.program
@@ -61,21 +57,16 @@ fn program(order: &Order, descriptors: Vec<RawFd>) -> io::Result<Executable> {
     let arguments = [name]
         .into_iter()
         .chain(launch.args.iter().map(String::as_str));
-    let mut environment: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
-    for (name, value) in &launch.env {
-        match value {
-            Some(value) => environment.insert(name.into(), value.into()),
-            None => environment.remove(OsStr::new(name)),
-        };
-    }
-    let environment =
-        (environment.into_iter()).map(|(name, value)| text(&[name, value].join("=".as_ref())));
+    let variables = launch.env.iter().map(|(name, value)| match value {
+        Some(value) => CString::new(format!("{name}={value}")),
+        None => CString::new(name.as_str()),
+    });
     Ok(Executable {
         file: text(launch.program.as_ref())?,
         arguments: arguments
             .map(|word| text(word.as_ref()))
             .collect::<Result<_, _>>()?,
-        environment: environment.collect::<Result<_, _>>()?,
+        variables: variables.collect::<Result<_, _>>()?,
         folder: text(launch.cwd.as_ref())?,
         descriptors,
         cpus: (!order.cpus.is_empty())

@@ -32,7 +32,7 @@ impl Waker {
         }
     }
 
-    /// It takes two sightings, since whoever stops a whole job may not have reached us yet.
+    /// Wakes the process at the second sighting, since whoever stops a whole job may not have reached us yet.
     pub fn check(&mut self) {
         if self.checked.elapsed() < Self::INTERVAL {
             return;

@@ -41,14 +41,14 @@ pub struct Stop {
 
 #[derive(Serialize, Deserialize)]
 pub enum Report {
-    /// Only of a server, since waking the agent would disturb the start of a short trial.
+    /// Sent only for a server, since waking the agent would disturb the start of a short trial.
     Started { root: Pid, began: Duration },
-    /// With the use of the process and of those it had reaped. How one of the runtime's own
+    /// The usage includes that of the children it had reaped. How one of the runtime's own
     /// helpers ended is left out, since it would read as a failure.
     Reaped(Option<Life>, Usage),
     /// The first process has ended, and with it the timed window, but others still run.
     Outlived {
-        /// In KiB, of the processes that have been reaped.
+        /// The largest high-water mark among the reaped processes, in KiB.
         max_rss: u64,
         wall: Duration,
     },
@@ -69,7 +69,7 @@ pub struct Summary {
     /// The whole tree's, but for the two times, which are those of its first thread.
     pub counters: Counters,
     pub timed_out: bool,
-    /// In KiB: the high-water mark of the largest process.
+    /// The high-water mark of the largest process, in KiB.
     pub max_rss: u64,
     /// The first process had no child.
     pub root_was_alone: bool,
@@ -103,11 +103,7 @@ impl Wire {
         }
     }
 
-    pub fn send(&self, message: &impl Serialize, fds: &[RawFd]) -> io::Result<()> {
-        self.send_all(std::slice::from_ref(message), fds)
-    }
-
-    pub fn send_all(&self, messages: &[impl Serialize], fds: &[RawFd]) -> io::Result<()> {
+    pub fn send(&self, messages: &[impl Serialize], fds: &[RawFd]) -> io::Result<()> {
         let mut lines = Vec::new();
         for message in messages {
             serde_json::to_writer(&mut lines, message)?;

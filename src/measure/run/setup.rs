@@ -13,7 +13,7 @@ use crate::event::Outcome;
 use crate::scenario::ShellLine;
 use crate::workload::StartFailure;
 
-/// In a larger folder nothing is known to last, since looking would take too long.
+/// No build is known to last in a larger folder, since looking would take too long.
 const MOST_FILES: usize = 20_000;
 /// A file up to this size is kept, to tell a log that is added to from one that is replaced.
 const LARGEST_LOG: u64 = 64 << 10;
@@ -30,12 +30,8 @@ pub struct Setups {
 /// The files that a line wrote, with their contents if they are small.
 type Build = HashMap<PathBuf, Option<Vec<u8>>>;
 
-#[derive(PartialEq)]
-struct Version {
-    inode: u64,
-    size: u64,
-    changed: (i64, i64),
-}
+/// A file's inode and size, and when it last changed.
+type Version = (u64, u64, i64, i64);
 
 impl Setups {
     pub fn new(folder: PathBuf, has_several: bool) -> Self {
@@ -70,10 +66,7 @@ impl Setups {
             (other, _) => other.is_err(),
         });
         self.latest = Some(line.clone());
-        let with_content = |path: PathBuf| {
-            let content = small_content(&path);
-            (path, content)
-        };
+        let with_content = |path: PathBuf| (path.clone(), small_content(&path));
         let build = written.into_iter().flatten().map(with_content).collect();
         if !matches!(&result, Err(failure) if failure.outcome == Outcome::Skipped) {
             self.builds
@@ -118,7 +111,7 @@ impl Setups {
                 room = room.checked_sub(1)?;
                 match entry.metadata() {
                     Ok(file) if file.is_dir() => folders.push(entry.path()),
-                    Ok(file) => drop(files.insert(entry.path(), Version::of(&file))),
+                    Ok(file) => drop(files.insert(entry.path(), version(&file))),
                     Err(_) => {}
                 }
             }
@@ -127,14 +120,8 @@ impl Setups {
     }
 }
 
-impl Version {
-    fn of(file: &fs::Metadata) -> Self {
-        Self {
-            inode: file.ino(),
-            size: file.len(),
-            changed: (file.ctime(), file.ctime_nsec()),
-        }
-    }
+fn version(file: &fs::Metadata) -> Version {
+    (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
 }
 
 /// The files that were written, made or removed.

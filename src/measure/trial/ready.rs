@@ -10,6 +10,7 @@ use regex::bytes::Regex;
 use super::spec::{RoleSpec, Subject};
 use super::{Problem, RunningTrial};
 use crate::event::{Exit, Outcome};
+use crate::scenario::Role;
 use crate::units::Unit;
 use crate::workload::Launch;
 
@@ -22,78 +23,62 @@ const CONNECT_TIMEOUT: Duration = Duration::from_millis(50);
 const BOOT_TIMEOUT: Duration = Duration::from_secs(30);
 const WHEN: &str = "before it was ready";
 
-/// The conditions that have not held yet.
-#[derive(Default)]
 pub struct Readiness {
-    port: Option<u16>,
-    output: Option<Regex>,
-    /// With what was there before the start, since an earlier trial may have left it.
-    file: Option<(PathBuf, Option<FileVersion>)>,
-    shell: Option<Launch>,
+    /// The conditions that have not held yet. A shell line comes last, and is tried last.
+    pending: Vec<Condition>,
     timeout: Duration,
 }
 
-#[derive(PartialEq)]
-struct FileVersion {
-    inode: u64,
-    changed: (i64, i64),
+enum Condition {
+    Port(u16),
+    Output(Regex),
+    /// A file, and what was there before the start, since an earlier trial may have left it.
+    File(PathBuf, Option<FileVersion>),
+    Shell(Box<Launch>),
 }
+
+/// An inode, and when it last changed.
+type FileVersion = (u64, i64, i64);
 
 impl Readiness {
     /// Fails if something else already answers on the port, and so would be measured instead.
     pub fn before_start(spec: &RoleSpec<'_>) -> Result<Self, Problem> {
-        let (Some(ready), Subject::Launch(launch)) = (
-            spec.server().and_then(|server| server.ready.as_ref()),
-            &spec.subject,
-        ) else {
-            return Ok(Self {
-                timeout: BOOT_TIMEOUT,
-                ..Self::default()
-            });
-        };
-        let fill = |text: &String| spec.port.fill(text);
-        let port = ready.port.as_ref().and_then(|port| fill(port).parse().ok());
-        if let Some(port) = port.filter(|&port| accepts(port)) {
-            let message = format!(
-                "port {port} is taken by another program; end that, or use \"{{port}}\" for a free one"
-            );
-            return Err(Problem::new(Outcome::Failed, message));
+        let ready = spec.server().and_then(|server| server.ready.as_ref());
+        let timeout = ready.map_or(BOOT_TIMEOUT, |ready| ready.timeout);
+        let mut pending = Vec::new();
+        if let (Some(ready), Subject::Launch(launch)) = (ready, &spec.subject) {
+            let filled = |text: &Option<String>| Some(spec.port.fill(text.as_ref()?));
+            let port = filled(&ready.port).and_then(|port| port.parse().ok());
+            if let Some(port) = port.filter(|&port| accepts(port)) {
+                let message = format!(
+                    "port {port} is taken by another program; end that, or use \"{{port}}\" for a free one"
+                );
+                return Err(Problem::new(Outcome::Failed, message));
+            }
+            let pattern = filled(&ready.output).and_then(|pattern| Regex::new(&pattern).ok());
+            let file = filled(&ready.file).map(|file| launch.cwd.join(file));
+            pending.extend(port.map(Condition::Port));
+            pending.extend(pattern.map(Condition::Output));
+            pending.extend(file.map(|path| Condition::File(path.clone(), version(&path))));
+            pending.extend(ready.shell.as_ref().map(|line| {
+                let mut probe = Launch::shell(line, launch.cwd.clone()).with_port(spec.port);
+                probe.env.extend(launch.env.clone());
+                Condition::Shell(Box::new(probe))
+            }));
         }
-        let file = ready.file.as_ref().map(|file| launch.cwd.join(fill(file)));
-        let shell = ready.shell.as_ref().map(|line| {
-            let mut probe = Launch::shell(line, launch.cwd.clone()).with_port(spec.port);
-            probe.env.extend(launch.env.clone());
-            probe
-        });
-        Ok(Self {
-            port,
-            output: ready
-                .output
-                .as_ref()
-                .and_then(|pattern| Regex::new(&fill(pattern)).ok()),
-            file: file.map(|path| (path.clone(), version(&path))),
-            shell,
-            timeout: ready.timeout,
-        })
+        Ok(Self { pending, timeout })
     }
+}
 
-    /// The first condition that has not held, to follow "it was not ready after 30 s: ".
-    fn lacking(&self) -> Option<String> {
-        let port = self
-            .port
-            .map(|port| format!("nothing listens on port {port} of the loopback address"));
-        port.or(self
-            .output
-            .as_ref()
-            .map(|pattern| format!("no line of its output matched `{pattern}`")))
-            .or(self
-                .file
-                .as_ref()
-                .map(|(path, _)| format!("it has not written {}", path.display())))
-            .or(self
-                .shell
-                .as_ref()
-                .map(|_| "the `shell` line has not exited with 0".to_owned()))
+impl Condition {
+    /// Follows "it was not ready after 30 s: ".
+    fn lack(&self) -> String {
+        match self {
+            Self::Port(port) => format!("nothing listens on port {port} of the loopback address"),
+            Self::Output(pattern) => format!("no line of its output matched `{pattern}`"),
+            Self::File(path, _) => format!("it has not written {}", path.display()),
+            Self::Shell(_) => "the `shell` line has not exited with 0".to_owned(),
+        }
     }
 }
 
@@ -102,47 +87,42 @@ impl RunningTrial<'_, '_> {
     pub(super) fn await_ready(
         &mut self,
         index: usize,
-        readiness: &mut Readiness,
+        Readiness { pending, timeout }: &mut Readiness,
     ) -> Result<Duration, Problem> {
-        self.roles[index].output.awaited = readiness.output.clone();
-        let is_booted = |trial: &Self| {
-            let role = &trial.roles[index];
-            role.reported.has_begun || !role.spec.definition.is_some_and(|role| role.marks_spans())
-        };
+        self.roles[index].output.awaited = pending.iter().find_map(|condition| match condition {
+            Condition::Output(pattern) => Some(pattern.clone()),
+            _ => None,
+        });
         loop {
             self.check_servers(WHEN)?;
-            readiness.port.take_if(|port| accepts(*port));
-            readiness
-                .file
-                .take_if(|(path, before)| version(path).is_some_and(|now| Some(now) != *before));
-            readiness
-                .output
-                .take_if(|_| self.roles[index].output.awaited.is_none());
-            let time_left = readiness.timeout.saturating_sub(self.roles[index].age());
-            let is_probing =
-                readiness.port.is_none() && readiness.file.is_none() && readiness.output.is_none();
-            if let Some(probe) = readiness.shell.as_ref().filter(|_| is_probing)
-                && self.succeeds(probe, time_left)?
+            pending.retain(|condition| match condition {
+                Condition::Port(port) => !accepts(*port),
+                Condition::Output(_) => self.roles[index].output.awaited.is_some(),
+                Condition::File(path, before) => version(path).is_none_or(|it| Some(it) == *before),
+                Condition::Shell(_) => true,
+            });
+            if let [Condition::Shell(probe)] = &pending[..]
+                && self.succeeds(probe, timeout.saturating_sub(self.roles[index].age()))?
             {
-                readiness.shell = None;
+                pending.clear();
             }
-            let age = self.roles[index].age();
-            let lacking = (readiness.lacking())
-                .or((!is_booted(self)).then(|| "its function has not been called".to_owned()));
-            let Some(lacking) = lacking else {
-                return Ok(age);
-            };
-            if age >= readiness.timeout {
-                let timeout = Unit::Seconds.format_round(readiness.timeout.as_secs_f64());
-                let what = format!(
-                    "was not ready after {timeout}: {lacking}; correct `ready`, or raise its `timeout`"
-                );
-                return Err(self.roles[index].blame(Outcome::Failed, &what));
-            }
-            let [least, most] = INTERVAL;
-            match readiness.shell.is_some() && is_probing {
-                true => self.pause(SHELL_INTERVAL, WHEN)?,
-                false => self.wait(Some(Instant::now() + (age / 100).clamp(least, most))),
+            let (role, [least, most]) = (&self.roles[index], INTERVAL);
+            let is_booting =
+                !role.reported.has_begun && role.spec.definition.is_some_and(Role::marks_spans);
+            let age = role.age();
+            match pending.first() {
+                None if !is_booting => return Ok(age),
+                first if age >= *timeout => {
+                    let timeout = Unit::Seconds.format_round(timeout.as_secs_f64());
+                    let lack =
+                        first.map_or("its function has not been called".into(), Condition::lack);
+                    let what = format!(
+                        "was not ready after {timeout}: {lack}; correct `ready`, or raise its `timeout`"
+                    );
+                    return Err(role.blame(Outcome::Failed, &what));
+                }
+                Some(Condition::Shell(_)) => self.pause(SHELL_INTERVAL, WHEN)?,
+                _ => self.wait(Some(Instant::now() + (age / 100).clamp(least, most))),
             }
         }
     }
@@ -154,10 +134,7 @@ impl RunningTrial<'_, '_> {
             self.wait(None);
             self.check_servers(WHEN)?;
         }
-        let exit = self.roles[index]
-            .summary
-            .as_ref()
-            .and_then(|summary| summary.exit);
+        let exit = self.roles[index].summary.as_ref().and_then(|it| it.exit);
         self.release_roles_from(index);
         Ok(exit == Some(Exit::SUCCESS))
     }
@@ -173,8 +150,6 @@ fn accepts(port: u16) -> bool {
 }
 
 fn version(path: &Path) -> Option<FileVersion> {
-    path.metadata().ok().map(|file| FileVersion {
-        inode: file.ino(),
-        changed: (file.ctime(), file.ctime_nsec()),
-    })
+    let file = path.metadata().ok()?;
+    Some((file.ino(), file.ctime(), file.ctime_nsec()))
 }

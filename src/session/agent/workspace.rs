@@ -5,7 +5,7 @@ use std::fs;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::event::{Header, Source, SourceFile};
-use crate::failure::{Failure, Result, cause};
+use crate::failure::{Failure, Result};
 use crate::session::recording::signature::is_own;
 use crate::session::transport::protocol::Folder;
 use crate::text::count;
@@ -19,10 +19,8 @@ pub fn choose(header: &Header, source: &Source, folder: Folder) -> Result<Worksp
             Workspace::in_place(source)
         }
         _ => Workspace::unpack(source).map_err(|error| {
-            Failure::Missing(format!(
-                "cannot unpack the scenario's files: {}; set TMPDIR to a folder with room",
-                cause(&error)
-            ))
+            let cure = "set TMPDIR to a folder with room";
+            Failure::cannot("unpack the scenario's files", &error, cure)
         })?,
     })
 }

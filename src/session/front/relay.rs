@@ -23,7 +23,7 @@ const SAME_MOMENT: Duration = Duration::from_millis(300);
 pub struct Relay {
     pub merger: Merger,
     pub spread: Spread,
-    /// Has no file in a run on this host alone. The agent records that, and so can outlive us.
+    /// The recorder has no file in a run on this host alone. The agent records that, and so can outlive us.
     pub recorder: Recorder,
     /// The CPU time that this process had used before the run, unless a local agent counts it.
     pub cpu_before: Option<Duration>,

@@ -44,15 +44,8 @@ pub struct ResumePoint {
 }
 
 pub fn start(request: Request) -> Result<Session> {
-    let Request {
-        mut source,
-        overrides,
-        mut targets,
-        record,
-        detach,
-        seed,
-        in_place,
-    } = request;
+    let (mut source, mut targets) = (request.source, request.targets);
+    let (overrides, record) = (request.overrides, request.record);
     if targets.is_empty() {
         targets.push(Target::Local);
     }
@@ -62,14 +55,12 @@ pub fn start(request: Request) -> Result<Session> {
     if overrides.spread && scenario.outline.precision.is_some() {
         return Err(Failure::Input("a run that is spread over hosts has a fixed number of trials; set repeats in place of `precision`".to_owned()));
     }
-    if in_place && targets != [Target::Local] {
+    if request.in_place && targets != [Target::Local] {
         crate::scenario::source::add_whole_projects(&mut source, &scenario)?;
     }
-    let seed = seed
-        .or(scenario.settings.seed)
-        .unwrap_or_else(|| fastrand::u32(..).into());
+    let seed = request.seed.or(scenario.settings.seed);
     let mut header = Header {
-        seed,
+        seed: seed.unwrap_or_else(|| fastrand::u32(..).into()),
         targets,
         source: Some(source),
         overrides,
@@ -79,13 +70,12 @@ pub fn start(request: Request) -> Result<Session> {
     if header.slurm_options().is_some() {
         return slurm::start(&header, record.as_ref());
     }
-    let folder = if in_place {
-        Folder::InPlace
-    } else {
-        Folder::Fresh
+    let folder = match request.in_place {
+        true => Folder::InPlace,
+        false => Folder::Fresh,
     };
     let jobs = jobs(&header, folder, &ResumePoint::default());
-    match detach {
+    match request.detach {
         true => start_detached(header, jobs, record),
         false => run(Arc::new(header), jobs, record, &ResumePoint::default()),
     }

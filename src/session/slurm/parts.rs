@@ -52,7 +52,7 @@ struct Part {
     reader: Option<Reader<BufReader<SharedFile>>>,
 }
 
-/// It is opened anew for each read, since only that makes NFS show what another host has written.
+/// A file that is opened anew for each read, since only that makes NFS show what another host has written.
 struct SharedFile {
     path: PathBuf,
     offset: u64,
