@@ -149,6 +149,17 @@ fn find_out_why() {
 
 #[test]
 #[ignore = "slow"]
+fn see_why_it_does_not_scale() {
+    let sandbox = Sandbox::new();
+    let mut reader = Reader::of_guide("see-why-it-does-not-scale", &sandbox);
+    reader.run_through("run").says("On 2 cores this would take");
+    reader.run_through("export");
+    reader.run_through("export");
+    assert!(sandbox.read("timeline.trace.json").contains("timeline of"));
+}
+
+#[test]
+#[ignore = "slow"]
 fn teach_a_class() {
     let sandbox = Sandbox::new();
     let mut reader = Reader::of_guide("teach-a-class", &sandbox);

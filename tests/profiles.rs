@@ -2,6 +2,7 @@
 
 mod harmless;
 mod names;
+mod timeline;
 
 use serde_json::Value;
 
@@ -315,7 +316,7 @@ fn one_key_profiles_a_finished_run() {
     let sandbox = with_causes(Sandbox::new());
     sandbox.write("s.toml", scenario("exec ./causes"));
     let mut terminal = Terminal::start(&sandbox, &["run", "s.toml"]);
-    terminal.send("8");
+    terminal.show("Why");
     terminal.wait_for("no profile yet");
     terminal.wait_for("e edit");
     terminal.send("P");
@@ -343,9 +344,11 @@ fn why_follows_the_chosen_trial_and_the_chosen_baseline() {
     terminal.wait_for("Overview");
     terminal.send("L");
     terminal.wait_for("profiled trial");
-    terminal.send("6/s=0.3\r");
+    terminal.show("Trials");
+    terminal.send("/s=0.3\r");
     terminal.wait_for("/s=0.3");
-    terminal.send("\r8");
+    terminal.send("\r");
+    terminal.show("Why");
     terminal.wait_for("s=0.3: CPU");
     terminal.send("V");
     terminal.wait_for("from s=0.01 to s=0.3");

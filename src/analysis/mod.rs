@@ -11,6 +11,7 @@ pub mod figures;
 pub mod fit;
 pub mod forecast;
 pub mod hosts;
+pub mod lanes;
 pub mod point;
 pub mod predict;
 pub mod profile;

@@ -8,6 +8,7 @@ mod bounds;
 mod command;
 mod counters;
 mod header;
+mod lanes;
 mod life;
 mod mappings;
 mod measurement;
@@ -37,6 +38,7 @@ pub use header::{
     FORMAT, FarSide, Header, Overrides, PssRate, RunKind, SampleRate, Source, SourceFile, Stdin,
     Target,
 };
+pub use lanes::{Interval, Lane, LaneState, Message, Nanos, PackedTimeline, Timeline};
 pub use life::{Change, Exit, Life, signal_name};
 pub use mappings::{MappingSize, Mappings};
 pub use measurement::{Absence, Columns, Measurement, Measurements};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Pid;
+use super::{PackedTimeline, Pid};
 use crate::units::Micros;
 
 /// The instruments of one trial. Stopping at each system call distorts times, but not counts.
@@ -76,6 +76,7 @@ pub struct Profile {
     /// The part of that work which was garbage collection.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub collection: Option<Micros>,
+    pub timeline: Option<PackedTimeline>,
     pub idle_threads: u64,
     /// Perf records that did not fit in their ring.
     pub lost_records: u64,

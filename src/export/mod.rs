@@ -5,6 +5,7 @@ mod csv;
 mod html;
 pub mod json;
 pub mod json_fits;
+mod lanes;
 mod markdown;
 mod markup;
 mod perfetto;

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use crate::analysis::Run;
+use crate::analysis::lanes::{picture::words, rows};
 use crate::analysis::run::{Process, Role, Trial};
-use crate::event::Columns;
-use crate::event::Usage;
+use crate::event::{Columns, LaneState, Nanos, Timeline, Usage};
 use crate::units::{KIB, Micros};
 
 /// Larger than any pid. Each host's pids are offset by a multiple of this, so that they cannot collide.
@@ -16,10 +16,16 @@ const PID_RANGE: i64 = 10_000_000;
 struct Trace<W> {
     out: W,
     separator: &'static str,
+    /// The last id that was given to a timeline or an arrow.
+    last_id: i64,
 }
 
 pub fn write(run: &Run, out: impl Write) -> io::Result<()> {
-    let mut trace = Trace { out, separator: "" };
+    let mut trace = Trace {
+        out,
+        separator: "",
+        last_id: 0,
+    };
     write!(trace.out, "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[")?;
     for (index, host) in run.hosts.iter().enumerate() {
         let (offset, lane) = (PID_RANGE * index as i64, PID_RANGE * (index as i64 + 1) - 1);
@@ -27,6 +33,14 @@ pub fn write(run: &Run, out: impl Write) -> io::Result<()> {
         for trial in host.trials.iter().map(|&index| &run.trials[index]) {
             let end = trial.end.unwrap_or(run.end);
             trace.trial(run, trial, lane, end)?;
+            let timeline = (trial.profile.as_ref()).and_then(|it| it.timeline.as_ref()?.unpack());
+            if let Some(timeline) = timeline {
+                trace.timeline(
+                    &run.label(run.pool_of(trial.host), trial.slot.point),
+                    &timeline,
+                    trial,
+                )?;
+            }
             trial.processes.iter().try_for_each(|process| {
                 trace.process(
                     process,
@@ -95,6 +109,58 @@ impl<W: Write> Trace<W> {
             self.slice(lane, phase.name, [phase.from, phase.to], json!({}))?;
         }
         (trial.roles.iter()).try_for_each(|role| self.totals(role, lane, trial.start))
+    }
+
+    /// A process of its own, with a thread for each lane and an arrow for each wake-up and message.
+    fn timeline(&mut self, label: &str, timeline: &Timeline, trial: &Trial) -> io::Result<()> {
+        self.last_id += 1;
+        let pid = i64::from(i32::MAX) - self.last_id;
+        self.name(pid, &format!("timeline of {label}"))?;
+        let origin = (trial.load_span().map(|[from, _]| from))
+            .or_else(|| trial.phase_spans(Micros::MAX).next().map(|it| it.from))
+            .unwrap_or(trial.start);
+        let at = |time: Nanos| origin as f64 + time as f64 / 1e3;
+        let mut arrows = Vec::from_iter(timeline.messages.iter().map(|it| {
+            (
+                timeline.name(it.tag).unwrap_or("message"),
+                [(it.from, it.sent), (it.to, it.arrived)],
+            )
+        }));
+        for (index, lane) in timeline.lanes.iter().enumerate() {
+            let (tid, name) = (index + 1, rows::label(lane));
+            self.event(json!({ "ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": { "name": name } }))?;
+            arrows.extend(
+                lane.parent
+                    .map(|parent| ("start", [(parent, lane.start), (index, lane.start)])),
+            );
+            for (start, interval) in lane.since(0).filter(|(start, it)| *start < it.end) {
+                let (state, function) = (words(interval.state), timeline.name(interval.name));
+                self.event(json!({
+                    "ph": "X", "pid": pid, "tid": tid, "cat": state,
+                    "name": function.filter(|_| !interval.state.is_wait()).unwrap_or(state),
+                    "ts": at(start), "dur": (interval.end - start) as f64 / 1e3,
+                    "args": { "function": function },
+                }))?;
+                let waker = interval
+                    .waker
+                    .filter(|_| interval.state != LaneState::Receive);
+                arrows.extend(
+                    waker.map(|it| ("wake", [(it as usize, interval.end), (index, interval.end)])),
+                );
+            }
+        }
+        for (name, ends) in arrows {
+            self.last_id += 1;
+            for (phase, (index, time)) in ["s", "f"].into_iter().zip(ends) {
+                // An arrow's end belongs to the slice around it.
+                let time = time.min(timeline.lanes[index].end().saturating_sub(1));
+                self.event(json!({
+                    "ph": phase, "bp": "e", "cat": "arrow", "name": name, "id": self.last_id,
+                    "pid": pid, "tid": index + 1, "ts": at(time),
+                }))?;
+            }
+        }
+        Ok(())
     }
 
     /// The counters of a role that is not measured have its name, and end with it.

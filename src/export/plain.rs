@@ -31,10 +31,13 @@ pub fn report(run: &Run, results: &Results) -> String {
     );
     let leads = results.leads.iter().map(|lead| lead.sentence.clone());
     let of_profile = match &profile::all(run)[..] {
-        [only] => profile::conclusion::sentence(only),
-        _ => None,
+        [only] => [
+            profile::conclusion::sentence(only),
+            only.parallelism(run).map(|it| it.sentence()),
+        ],
+        _ => [None, None],
     };
-    let answer = paragraph(leads.chain(of_profile).collect());
+    let answer = paragraph(leads.chain(of_profile.into_iter().flatten()).collect());
     let mut tables = tables::all(run, results);
     tables.extend(profile::tables::brief(run));
     let parts = [head]

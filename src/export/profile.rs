@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
+use super::svg::Drawing;
 use crate::analysis::Run;
 use crate::analysis::profile::difference::{self, Change, Difference};
 use crate::analysis::profile::flame::Flame;
@@ -104,6 +105,7 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
         "programs": Value::from_iter(programs),
         "erlang_processes": Value::from_iter(erlang_processes),
         "collection_s": timed.collection.map(seconds),
+        "parallelism": super::lanes::json(run, profile),
         "source": timed.source,
         "idle_threads": timed.idle_threads,
         "lost_records": profile.lost_records(),
@@ -155,6 +157,7 @@ pub struct Section {
     pub label: String,
     pub height: usize,
     pub frames: Vec<Rectangle>,
+    pub timeline: Option<Drawing>,
     pub tables: Vec<Table>,
     pub missing: Vec<String>,
 }
@@ -173,7 +176,12 @@ pub fn sections(run: &Run) -> Vec<Section> {
     let section = |profile: &PointProfile<'_>| {
         let frames = rectangles(&Flame::of(profile.timed(), false));
         let tables = Topic::ALL.map(|topic| topic.table(profile, REPORT_ROWS));
+        let mut timeline = Drawing {
+            title: "timeline".to_owned(),
+            ..Drawing::default()
+        };
         Section {
+            timeline: timeline.add_timeline(run, profile).map(|()| timeline),
             label: profile.label(run),
             height: frames
                 .iter()
@@ -181,8 +189,7 @@ pub fn sections(run: &Run) -> Vec<Section> {
                 .max()
                 .unwrap_or_default(),
             frames,
-            tables: tables
-                .into_iter()
+            tables: (profile.path_table(run).into_iter().chain(tables))
                 .filter(|table| !table.rows.is_empty())
                 .collect(),
             missing: profile.missing(),

@@ -174,12 +174,13 @@ impl<'a> Report<'a> {
         figures::curve(run, &named, &backdrops, [Scaling::Auto; 2])
     }
 
-    /// They are left out where one chart was picked, or several runs are shown.
+    /// `None` where one chart was picked, or several runs are shown.
+    pub fn whole_run(&self) -> Option<&'a Redacted> {
+        (self.chart.is_none() && !self.is_of_several()).then(|| self.parts[0].run)
+    }
+
     pub fn timelines(&self) -> Vec<Figure> {
-        match &self.parts[..] {
-            [only] if self.chart.is_none() => figures::timelines(only.run),
-            _ => Vec::new(),
-        }
+        (self.whole_run()).map_or_else(Vec::new, |run| figures::timelines(run))
     }
 
     /// The picked metrics side by side. With none picked, several runs get those that they plot.

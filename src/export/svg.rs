@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use unicode_width::UnicodeWidthStr;
 
 use super::Report;
-use crate::analysis::figures;
+use crate::analysis::{figures, profile};
 use crate::plot::{Band, Figure, Ink, Scale, Trace};
 use crate::text::{clip, count, printable, wrap};
 
@@ -35,7 +35,7 @@ const MARKERS: [&str; 6] = [
     escape = "html"
 )]
 pub struct Drawing {
-    title: String,
+    pub title: String,
     pub height: f64,
     pub shapes: Vec<Shape>,
     pub labels: Vec<Label>,
@@ -72,7 +72,13 @@ impl Drawing {
             let scaling = figures::scaling(&figure, curve);
             [figure].into_iter().chain(scaling)
         });
-        (curves.chain(report.timelines())).for_each(|figure| drawing.add(&figure));
+        curves.for_each(|figure| drawing.add(&figure));
+        if let Some(run) = report.whole_run() {
+            for profile in profile::all(run) {
+                drawing.add_timeline(run, &profile);
+            }
+        }
+        report.timelines().iter().for_each(|it| drawing.add(it));
         drawing
     }
 
@@ -334,14 +340,14 @@ impl Drawing {
         );
     }
 
-    fn shape(&mut self, class: &str, path: String) {
+    pub fn shape(&mut self, class: &str, path: String) {
         self.shapes.push(Shape {
             class: class.to_owned(),
             path,
         });
     }
 
-    fn label(&mut self, x: f64, y: f64, class: &'static str, text: &str) {
+    pub fn label(&mut self, x: f64, y: f64, class: &'static str, text: &str) {
         self.labels.push(Label {
             x: x.round(),
             y: y.round(),

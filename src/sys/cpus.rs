@@ -3,15 +3,15 @@
 use nix::sched::{CpuSet, sched_getaffinity};
 use nix::unistd::Pid;
 
-const CALLER: Pid = Pid::from_raw(0);
-
 pub fn allowed() -> Vec<usize> {
-    let Ok(set) = sched_getaffinity(CALLER) else {
-        return vec![0];
-    };
-    (0..CpuSet::count())
-        .filter(|&cpu| set.is_set(cpu) == Ok(true))
-        .collect()
+    allowed_for(0).unwrap_or_else(|| vec![0])
+}
+
+pub fn allowed_for(tid: i32) -> Option<Vec<usize>> {
+    let set = sched_getaffinity(Pid::from_raw(tid)).ok()?;
+    Some(Vec::from_iter(
+        (0..CpuSet::count()).filter(|&cpu| set.is_set(cpu) == Ok(true)),
+    ))
 }
 
 /// How many CPUs the host has, whether or not we may run on them.

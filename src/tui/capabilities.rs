@@ -72,7 +72,7 @@ pub fn spell_in_ascii(text: &str) -> String {
 
 /// The ASCII replacement for a glyph. Glyphs that mean different things get different ones.
 fn stand_in(glyph: char) -> Option<char> {
-    const STAND_INS: [(&str, char); 20] = [
+    const STAND_INS: [(&str, char); 22] = [
         ("─╌−", '-'),
         ("│┊", '|'),
         ("╭╮╰╯└├┤┬┴±", '+'),
@@ -86,7 +86,9 @@ fn stand_in(glyph: char) -> Option<char> {
         ("◆·", '*'),
         ("▲↑", '^'),
         ("▼↓", 'v'),
-        ("▸▶→≥", '>'),
+        ("▸▶→≥»", '>'),
+        ("╲", '\\'),
+        ("╱", '/'),
         ("←", '<'),
         ("×", 'x'),
         ("µ", 'u'),

@@ -32,6 +32,9 @@ pub enum Action {
     NextPoint(Way),
     Baseline,
     NextMatch,
+    Magnify(Way),
+    Pan(Way),
+    FollowPath(Way),
     Freeze,
     Travel(Stride, Way),
     Speed(Way),
@@ -82,6 +85,7 @@ pub enum Group {
     Picker,
     Looking,
     Why,
+    Timeline,
     Time,
     Running,
 }
@@ -93,6 +97,7 @@ impl Group {
             Self::Picker => "In the picker",
             Self::Looking => "Looking at a run",
             Self::Why => "Asking why",
+            Self::Timeline => "On the timeline",
             Self::Time => "Time travel",
             Self::Running => "Changing the run",
         }
@@ -112,6 +117,14 @@ pub const WHY_GROUPS: [Group; 5] = [
     Group::Why,
     Group::Looking,
     Group::Time,
+    Group::Running,
+    Group::Everywhere,
+];
+
+pub const TIMELINE_GROUPS: [Group; 5] = [
+    Group::Timeline,
+    Group::Why,
+    Group::Looking,
     Group::Running,
     Group::Everywhere,
 ];
@@ -181,10 +194,18 @@ pub const BINDINGS: &[Binding] = &[
     bind(Looking, "d", &[Reveal], "state and messages", "BEAM: a process's state and first messages"),
     bind(Looking, "B", &[NextNode], "node", "BEAM: the trial's next Erlang node"),
     bind(Why, "P", &[Profile], "profile", "profile the selected point now"),
-    bind(Why, "c C", &[NextPoint(ON), NextPoint(BACK)], "point", "on Why, the next or previous point"),
+    bind(Why, "c C", &[NextPoint(ON), NextPoint(BACK)], "point", "on Why and Timeline, the next or previous point"),
     bind(Why, "V", &[ViewBack], "view", "the previous table"),
     bind(Why, "b", &[Baseline], "baseline", "set other points against this one"),
     bind(Why, "N", &[NextMatch], "match", "the next frame that matches the filter"),
+    bind(Timeline, "+ - =", &[Magnify(ON), Magnify(BACK)], "zoom", "zoom in at the cursor, or out; Esc shows it all"),
+    bind(Timeline, "← → h l", &[Sideways(BACK), Sideways(ON)], "cursor", "move the cursor"),
+    bind(Timeline, "< >", &[Pan(BACK), Pan(ON)], "pan", "pan by half a screen"),
+    bind(Timeline, ", .", &[Travel(Stride::Sample, BACK), Travel(Stride::Sample, ON)], "step", "go to the lane's previous or next change"),
+    bind(Timeline, "n N", &[FollowPath(ON), FollowPath(BACK)], "path", "jump along the critical path"),
+    bind(Timeline, "f", &[Fold], "fold", "fold or unfold a subtree or a program"),
+    bind(Timeline, "t", &[Tree], "by program", "lanes as a tree, or by program"),
+    bind(Timeline, "v", &[View], "view", "as recorded; with enough cores; the critical path"),
     bind(Time, "space", &[Freeze], "freeze", "freeze the view, or play; the run goes on"),
     bind(Time, ", .", &[Travel(Stride::Sample, BACK), Travel(Stride::Sample, ON)], "step", "step by a sample"),
     bind(Time, "( )", &[Travel(Stride::Phase, BACK), Travel(Stride::Phase, ON)], "phase", "jump to a mark or phase, such as a fork"),
@@ -247,9 +268,9 @@ pub fn action(key: KeyEvent, groups: &[Group]) -> Option<Action> {
 
 /// The keys and the word that the footer shows for an action.
 pub fn hint(action: Action, groups: &[Group]) -> Option<(String, &'static str)> {
-    let binding = BINDINGS
-        .iter()
-        .find(|binding| groups.contains(&binding.group) && binding.actions.contains(&action))?;
+    let mut bindings =
+        (groups.iter()).flat_map(|group| BINDINGS.iter().filter(|binding| binding.group == *group));
+    let binding = bindings.find(|binding| binding.actions.contains(&action))?;
     let keys = binding.keys.split(' ').take(binding.actions.len());
     Some((keys.collect(), binding.word))
 }

@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use super::Capabilities;
 use super::app::App;
 use super::effect::Draft;
-use super::keymap::{BINDINGS, Group};
+use super::keymap::{BINDINGS, Group, RUN_GROUPS};
 use super::viewer::Viewer;
 use crate::catalogue::glossary;
 use crate::testing::{self, ERLANG_RECORDING, FORK_RECORDING};
@@ -193,7 +193,7 @@ fn a_wide_help_shows_every_key_whole() {
     let mut app = open(FORK_RECORDING);
     press(&mut app, "L?");
     let screen = frame(&mut app, (160, 45), FULL);
-    for binding in BINDINGS.iter().filter(|it| it.group != Group::Picker) {
+    for binding in BINDINGS.iter().filter(|it| RUN_GROUPS.contains(&it.group)) {
         assert!(screen.contains(binding.help), "{}\n{screen}", binding.help);
     }
 }
@@ -252,6 +252,7 @@ fn the_key_list_in_the_docs_is_the_keymap() {
         Group::Picker,
         Group::Looking,
         Group::Why,
+        Group::Timeline,
         Group::Time,
         Group::Running,
     ] {

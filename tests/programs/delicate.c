@@ -39,7 +39,7 @@ static void filtered(void) {
     announce();
     CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
     for (int round = 0; round < 20 || goes_on(); round++) {
-        work(3000000);
+        work(round < 4 ? 50000000 : 3000000);
         syscall(SYS_nanosleep, &(struct timespec){0, 10000000}, 0);
     }
     _exit(0);
@@ -50,7 +50,7 @@ static void event_loop(long steps, int timeout, int least_rounds) {
     int poller = epoll_create1(0);
     announce();
     for (int round = 0; round < least_rounds || goes_on(); round++) {
-        work(steps);
+        work(round < 4 ? 50000000 : steps);
         CHECK(epoll_wait(poller, &event, 1, timeout) == 0);
     }
 }
@@ -83,7 +83,7 @@ static void transfers(void) {
 
 int main(int count, char **words) {
     if (!strcmp(words[1], "filtered")) filtered();
-    if (!strcmp(words[1], "loop")) event_loop(3000000, 1, 100);
+    if (!strcmp(words[1], "loop")) event_loop(300000, 1, 100);
     if (!strcmp(words[1], "transfers")) transfers();
     if (!strcmp(words[1], "undumpable")) prctl(PR_SET_DUMPABLE, 0), event_loop(20000000, 60, 4);
 }

@@ -3,6 +3,7 @@
 pub mod conclusion;
 pub mod difference;
 pub mod flame;
+mod parallelism;
 pub mod tables;
 
 use std::collections::{BTreeMap, HashSet};
@@ -243,7 +244,7 @@ impl<'a> PointProfile<'a> {
 
     fn stops(&self) -> Option<String> {
         (self.timed().pass == Pass::Both).then(|| {
-            "Counting system calls stopped the program twice for each, which adds to its time in the kernel and to its waits.".to_owned()
+            "Counting system calls stopped the program twice for each, which adds to its time in the kernel and to its waits, and leaves it without a timeline.".to_owned()
         })
     }
 

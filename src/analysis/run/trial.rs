@@ -1,12 +1,13 @@
 //! One trial: its result, its processes and its timeline.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::phases::Mark;
 use super::process::Process;
 use super::role::Role;
 use super::{ByMetric, Keep, Series};
+use crate::analysis::lanes::Shape;
 use crate::event::{
     Event, HostInfo, Measurement, NodeInfo, Outcome, Pid, Profile, Slot, TrialResult, Usage,
 };
@@ -36,6 +37,8 @@ pub struct Trial {
     pub marks: Series<Mark>,
     pub output: Series<String>,
     pub profile: Option<Box<Profile>>,
+    /// The analysis of the profile's timeline, once it has been asked for.
+    pub shape: OnceLock<Option<Box<Shape>>>,
     /// The time of the last event.
     pub(super) heard: Micros,
     /// The latest process with each pid.
@@ -71,6 +74,11 @@ impl Trial {
 
     pub fn is_over_at(&self, time: Micros) -> bool {
         self.end.is_some_and(|end| end <= time)
+    }
+
+    /// How many cores the measured role had.
+    pub fn cores(&self) -> Option<usize> {
+        (self.measured().cores).or(self.machine.as_ref().map(|it| it.cores))
     }
 
     pub fn outcome(&self) -> Option<Outcome> {

@@ -7,6 +7,7 @@ pub mod access;
 mod call_tree;
 mod erlang;
 mod idle;
+mod lanes;
 mod names;
 mod process;
 pub mod runtimes;
@@ -16,6 +17,7 @@ mod status;
 mod sums;
 mod thread;
 mod tree;
+mod wakers;
 
 use std::io;
 use std::sync::mpsc::{self, Sender};
@@ -25,7 +27,9 @@ use std::time::Duration;
 use self::erlang::ErlangSamples;
 use self::sources::{Edges, Perf, Polling, Source, Tracer, Wanted};
 use crate::catalogue::metrics::{MAX_RSS, Metric, SYSTEM, USER};
-use crate::event::{CallNode, Function, FunctionKind, Measurements, Pass, Pid, Profile, Program};
+use crate::event::{
+    CallNode, Function, FunctionKind, Measurements, Pass, Pid, Profile, Program, Timeline,
+};
 use crate::sys;
 use crate::units::{KIB, Micros, SECOND};
 
@@ -36,12 +40,13 @@ pub enum Target {
     Attached(Pid),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Edge {
     Open,
     Close,
     /// Closes the window, and forgets the earlier ones.
     Reset,
+    Mark(String),
 }
 
 pub struct Profiler {
@@ -55,7 +60,7 @@ pub struct Profiler {
 /// A thread that runs a source, until its channel closes.
 struct Follower {
     edges: Sender<(Duration, Edge)>,
-    thread: JoinHandle<Option<Profile>>,
+    thread: JoinHandle<Option<(Profile, Timeline)>>,
 }
 
 impl Follower {
@@ -75,7 +80,7 @@ impl Follower {
         }
     }
 
-    fn finish(self) -> Option<Profile> {
+    fn finish(self) -> Option<(Profile, Timeline)> {
         drop(self.edges);
         self.thread.join().ok()?
     }
@@ -138,18 +143,29 @@ impl Profiler {
         self.send(Edge::Reset);
     }
 
+    pub fn mark(&self, name: &str) {
+        self.send(Edge::Mark(name.to_owned()));
+    }
+
     fn send(&self, edge: Edge) {
         let now = sys::now();
         for follower in &self.followers {
-            let _ = follower.edges.send((now, edge));
+            let _ = follower.edges.send((now, edge.clone()));
         }
     }
 
-    /// `totals` are the trial's own figures.
-    pub fn finish(mut self, totals: &Measurements) -> Profile {
+    /// `totals` are the trial's own figures, and `cores` is how many it was given.
+    pub fn finish(mut self, totals: &Measurements, cores: usize) -> Profile {
         let mut parts = self.followers.drain(..).filter_map(Follower::finish);
-        let mut profile = parts.next().unwrap_or_default();
-        for traced in parts {
+        let (mut profile, timeline) = parts.next().unwrap_or_default();
+        // Stops at system calls would pass for waits.
+        if !self.pass.takes_calls() && !timeline.lanes.is_empty() {
+            let cores = Some(timeline.cores)
+                .filter(|seen| *seen > 0)
+                .unwrap_or(cores);
+            profile.timeline = Some(Timeline { cores, ..timeline }.pack());
+        }
+        for (traced, _) in parts {
             profile.syscalls = traced.syscalls;
             profile.missing.extend(traced.missing);
             // Only a tracer sees each process's peak at its end.

@@ -7,15 +7,71 @@ use syscalls::Sysno;
 
 use super::names::Position;
 use super::sums::CallSite;
-use crate::event::Pid;
+use crate::event::{LaneState, Nanos, Pid};
 use crate::sys::procfs::{self, Buffer};
+
+/// The first row that has a part of the call's name gives the cause. The names of the kernel's
+/// functions, which stand in where the call may not be read, have the same parts.
+const CAUSES: [(LaneState, &str); 6] = [
+    (LaneState::Condition, "futex sigtimedwait"),
+    (LaneState::Timer, "sleep"),
+    (
+        LaneState::Child,
+        "wait4 waitid do_wait fork clone sigsuspend pause",
+    ),
+    (LaneState::Lock, "lock fcntl sem"),
+    (LaneState::Disk, "fault sync folio getevents"),
+    (LaneState::Pipe, ""),
+];
+/// Parts of the names of functions in which a futex is a lock.
+const LOCKING: [&str; 8] = [
+    "mutex_lock",
+    "rwlock",
+    "lock_wait",
+    "lock_contended",
+    "take_gil",
+    "GOMP_critical",
+    "ObjectMonitor::Enter",
+    "runtime.lock",
+];
+
+pub struct Sleep {
+    /// The system call, or else the kernel's function.
+    pub call: String,
+    /// Where it was called from, if that may be read.
+    pub position: Option<Position>,
+    cause: LaneState,
+}
+
+impl Sleep {
+    /// `stack` has the names of the innermost functions.
+    pub fn cause<'a>(&self, mut stack: impl Iterator<Item = &'a str>) -> LaneState {
+        let is_lock = self.cause == LaneState::Condition
+            && stack.any(|name| LOCKING.iter().any(|part| name.contains(part)));
+        if is_lock { LaneState::Lock } else { self.cause }
+    }
+}
+
+fn cause_of(call: &str, [first, second]: [u64; 2], is_uninterruptible: bool) -> LaneState {
+    let fits = |parts: &str| parts.split(' ').any(|part| call.contains(part));
+    match CAUSES
+        .iter()
+        .find(|(_, parts)| fits(parts))
+        .map(|row| row.0)
+    {
+        // With no descriptors, these only pass the time.
+        _ if call.contains("select") && first == 0 => LaneState::Timer,
+        _ if matches!(call, "poll" | "ppoll") && second == 0 => LaneState::Timer,
+        Some(LaneState::Pipe) if is_uninterruptible => LaneState::Disk,
+        cause => cause.unwrap_or(LaneState::Asleep),
+    }
+}
 
 pub enum Seen {
     Runnable,
     /// In the same place as at the last look.
     StillAsleep(CallSite),
-    /// The system call or else the kernel's function, and where it was called from if that may be read.
-    Asleep(String, Option<Position>),
+    Asleep(Sleep),
 }
 
 #[derive(Default)]
@@ -23,10 +79,17 @@ pub struct Watch {
     /// `/proc/TID/syscall`, which needs the right to trace the thread.
     file: Option<File>,
     /// The call and place of the last sleep, and what they were found to mean.
-    last: Option<(i64, Position)>,
+    last: Option<Call>,
     pub site: Option<CallSite>,
     /// On the monotonic clock.
     pub last_look: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Call {
+    number: i64,
+    arguments: [u64; 2],
+    position: Position,
 }
 
 pub fn call_name(number: i64) -> String {
@@ -50,23 +113,34 @@ impl Watch {
             (Some(call), Some(site)) if call == last => return Some(Seen::StillAsleep(site)),
             _ => self.site = None,
         }
-        if !matches!(stat_fields(tid, buffer)?.next()?, b"S" | b"D" | b"T") {
-            return Some(Seen::Runnable);
-        }
-        Some(match call.flatten() {
-            Some((call, position)) => Seen::Asleep(call_name(call), Some(position)),
-            None => Seen::Asleep(kernel_function(tid), None),
-        })
+        let is_uninterruptible = match stat_fields(tid, buffer)?.next()? {
+            b"D" => true,
+            b"S" | b"T" => false,
+            _ => return Some(Seen::Runnable),
+        };
+        let call = call.flatten();
+        let name = call.map_or_else(|| kernel_function(tid), |call| call_name(call.number));
+        let arguments = call.map_or([u64::MAX; 2], |call| call.arguments);
+        Some(Seen::Asleep(Sleep {
+            cause: cause_of(&name, arguments, is_uninterruptible),
+            call: name,
+            position: call.map(|call| call.position),
+        }))
     }
 }
 
 /// `None` for "running".
-fn parse_call(line: &[u8]) -> Option<(i64, Position)> {
+fn parse_call(line: &[u8]) -> Option<Call> {
     let mut fields = str::from_utf8(line).ok()?.split_whitespace();
-    let call = fields.next()?.parse().ok()?;
-    let mut hex = || u64::from_str_radix(fields.next_back()?.strip_prefix("0x")?, 16).ok();
-    let (ip, sp) = (hex()?, hex()?);
-    Some((call, Position { ip, sp, bp: 0 }))
+    let number = fields.next()?.parse().ok()?;
+    let hex = |field: &str| u64::from_str_radix(field.strip_prefix("0x")?, 16).ok();
+    let values = Vec::from_iter(fields.filter_map(hex));
+    let [sp, ip] = *values.last_chunk()?;
+    Some(Call {
+        number,
+        arguments: *values.first_chunk()?,
+        position: Position { ip, sp, bp: 0 },
+    })
 }
 
 fn kernel_function(tid: Pid) -> String {
@@ -82,6 +156,16 @@ fn stat_fields(tid: Pid, buffer: &mut Buffer) -> Option<impl Iterator<Item = &[u
         .ok()?;
     let fields = stat.get(memchr::memrchr(b')', stat)? + 2..)?;
     Some(fields.split(|byte| *byte == b' '))
+}
+
+/// How long a thread has waited for a core in all.
+pub fn run_delay(tid: Pid, buffer: &mut Buffer) -> Option<Nanos> {
+    let line = buffer.read_path(format!("/proc/{tid}/schedstat")).ok()?;
+    line.split(|byte| *byte == b' ').nth(1).map(procfs::number)
+}
+
+pub fn is_zombie(pid: Pid, buffer: &mut Buffer) -> Option<bool> {
+    Some(stat_fields(pid, buffer)?.next()? == b"Z")
 }
 
 /// A thread's CPU time. It can be read until the thread is reaped.

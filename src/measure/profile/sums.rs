@@ -11,7 +11,7 @@ use super::call_tree::{self, FIELD_BYTES, WeightedStack};
 use super::names::{FunctionId, Functions, Symbolizer};
 use super::thread::Spent;
 use super::{idle, runtimes};
-use crate::event::{FunctionKind, Profile, Program, ProgramRun, SampleSource, Site};
+use crate::event::{FunctionKind, LaneState, Profile, Program, ProgramRun, SampleSource, Site};
 use crate::units::micros;
 
 const MOST_PROCESS_BYTES: usize = 300_000;
@@ -31,6 +31,8 @@ const UNKNOWN: &str = "(unknown)";
 pub struct CallSite {
     pub call: FunctionId,
     pub caller: Option<FunctionId>,
+    /// Why a thread sleeps in it.
+    pub cause: LaneState,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,7 +47,7 @@ pub struct Sums {
     pub missing: IndexSet<String>,
     /// Some threads could not be sampled, so time without samples need not be the kernel's.
     pub has_unsampled: bool,
-    source: Option<SampleSource>,
+    pub source: Option<SampleSource>,
     period: Duration,
     /// Each has its innermost frame first.
     stacks: IndexSet<Vec<FunctionId>>,
@@ -142,9 +144,26 @@ impl Sums {
         program.max_rss = program.max_rss.max(run.max_rss);
         program.is_rss_bound |= run.is_rss_bound;
         self.process_bytes += run.command.len() + 2 * FIELD_BYTES;
-        if self.process_bytes <= MOST_PROCESS_BYTES || program.processes.is_empty() {
-            program.processes.push(run);
+        program.processes.push(run);
+        if self.process_bytes > MOST_PROCESS_BYTES {
+            self.drop_lighter_processes();
         }
+    }
+
+    fn drop_lighter_processes(&mut self) {
+        let runs = self.programs.values().flat_map(|it| &it.processes);
+        let mut sizes = Vec::from_iter(runs.map(|it| (it.cpu, it.pid)));
+        let middle = sizes.len() / 2;
+        let median = *sizes.select_nth_unstable(middle).1;
+        self.process_bytes = 0;
+        for Program { processes, .. } in self.programs.values_mut() {
+            processes.retain(|it| (it.cpu, it.pid) > median);
+            let bytes = processes
+                .iter()
+                .map(|it| it.command.len() + 2 * FIELD_BYTES);
+            self.process_bytes += bytes.sum::<usize>();
+        }
+        self.missing.insert("There were too many processes to keep every command line; the programs' counts and sums include them all.".to_owned());
     }
 
     pub fn into_profile(mut self, window: Duration, symbolizer: Symbolizer) -> Profile {
@@ -183,9 +202,6 @@ impl Sums {
                 .iter()
                 .map(|it| runtimes::no_names(it)),
         );
-        if self.process_bytes > MOST_PROCESS_BYTES {
-            self.missing.insert("There were too many processes to keep every command line; the programs' counts and sums include them all.".to_owned());
-        }
         profile.missing = self.missing.into_iter().collect();
         profile.programs = (self.programs.into_iter())
             .map(|(name, program)| Program { name, ..program })
@@ -203,13 +219,16 @@ impl Sums {
     ) -> Vec<WeightedStack> {
         let count: u32 = spent.samples.values().sum();
         let each = self.period.min(spent.cpu / count.max(1));
-        let is_rest_in_kernel = !self.has_unsampled
+        // The ticks that a tracer samples at can miss every short burst of work.
+        let is_rest_in_kernel = self.source == Some(SampleSource::PerfEvents)
+            && !self.has_unsampled
             && self.lost_records == 0
             && spent.cpu / *threads >= self.period * SAMPLES_TO_TELL_KERNEL_TIME;
         let rest = match is_rest_in_kernel {
             true => functions.add("(kernel)", FunctionKind::Kernel),
             false => functions.add("(kernel, or between samples)", FunctionKind::Unnamed),
         };
+        let unreadable = functions.add("(unreadable code)", FunctionKind::Unnamed);
         let weighted = |inner_first: &[FunctionId], time| {
             let resolved = inner_first
                 .iter()
@@ -222,8 +241,12 @@ impl Sums {
                 time: micros(time),
             }
         };
+        let frames = |stack: &StackId| match &self.stacks[stack.0][..] {
+            [] => std::slice::from_ref(&unreadable),
+            frames => frames,
+        };
         (spent.samples.iter())
-            .map(|(stack, count)| weighted(&self.stacks[stack.0], each * *count))
+            .map(|(stack, count)| weighted(frames(stack), each * *count))
             .chain([weighted(&[rest], spent.cpu.saturating_sub(each * count))])
             .filter(|stack| stack.time > 0)
             .collect()

@@ -37,6 +37,8 @@ pub struct Thread {
     pub since: Duration,
     pub spent: Spent,
     pub watch: Watch,
+    pub lane: Option<usize>,
+    pub samples: u64,
     /// The function of Python or the like that it was last seen in.
     pub script: Option<FunctionId>,
     /// Its own CPU clock at the last reading, where no switch records give its CPU time.
@@ -47,13 +49,15 @@ pub struct Thread {
 }
 
 impl Thread {
-    pub fn new(pid: Pid, state: State, since: Duration) -> Self {
+    pub fn new(pid: Pid, lane: Option<usize>, state: State, since: Duration) -> Self {
         Self {
             pid,
             state,
             since,
             spent: Spent::default(),
             watch: Watch::default(),
+            lane,
+            samples: 0,
             script: None,
             clock: None,
             unseen: Duration::ZERO,
@@ -83,11 +87,12 @@ impl Thread {
         }
     }
 
-    pub fn set_clock(&mut self, clock: Duration, was_counting: bool) {
-        let earlier = self.clock.replace(clock);
-        if let Some(earlier) = earlier.filter(|_| was_counting) {
-            self.spent.cpu += clock.saturating_sub(earlier);
-        }
+    /// Returns the CPU time that this adds.
+    pub fn set_clock(&mut self, clock: Duration, was_counting: bool) -> Duration {
+        let earlier = self.clock.replace(clock).filter(|_| was_counting);
+        let added = clock.saturating_sub(earlier.unwrap_or(clock));
+        self.spent.cpu += added;
+        added
     }
 
     pub fn take_spent(&mut self) -> Spent {

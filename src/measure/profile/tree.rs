@@ -1,17 +1,19 @@
 //! The accounts of a profiled tree. A source tells it what happened, in the order of time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
+use super::lanes::{Draft, Lanes, nanos};
 use super::names::{FunctionId, Mapping, Snapshot, Space, Symbolizer};
 use super::process::Process;
 use super::sleep::{self, Seen};
 use super::status::Status;
 use super::sums::{CallSite, Sums};
 use super::thread::{State, Thread};
-use super::{Edge, Target};
-use crate::event::{FunctionKind, Pid, Profile, SampleSource};
+use super::{Edge, Target, idle};
+use crate::event::{FunctionKind, Lane, LaneState, Nanos, Pid, Profile, SampleSource, Timeline};
 use crate::sys::{self, procfs::Buffer};
+use crate::text::printable;
 
 const DEEPEST_STACK: usize = 10_000;
 /// How far out to look for the function that made a system call.
@@ -26,6 +28,12 @@ pub struct Tree {
     pub processes: HashMap<Pid, Process>,
     pub symbolizer: Symbolizer,
     pub sums: Sums,
+    pub lanes: Lanes,
+    /// Processes that have ended, each with its lane, until they are seen to be reaped.
+    ended: Vec<(Pid, usize)>,
+    looks: u32,
+    /// The CPUs that the busy threads may use.
+    cpus: HashSet<usize>,
     is_attached: bool,
     /// Files from before this are not the tree's.
     born: SystemTime,
@@ -53,6 +61,10 @@ impl Tree {
             processes: HashMap::new(),
             symbolizer: Symbolizer::default(),
             sums: Sums::new(source, period),
+            lanes: Lanes::default(),
+            ended: Vec::new(),
+            looks: 0,
+            cpus: HashSet::new(),
             is_attached,
             // A file's time lags behind the clock by up to a tick.
             born: match is_attached {
@@ -75,9 +87,14 @@ impl Tree {
     }
 
     pub fn edge(&mut self, edge: Edge, now: Duration) {
+        if let Edge::Mark(name) = edge {
+            return self.lanes.marks.push((nanos(self.window(now)), name));
+        }
         let was_counting = self.is_counting();
-        for thread in self.threads.values_mut() {
-            thread.enter(thread.state, now, was_counting);
+        for (tid, state) in Vec::from_iter(self.threads.iter().map(|(tid, it)| (*tid, it.state))) {
+            self.enter(tid, state, now);
+            // Waits for a core outside the window have no intervals.
+            self.note_run_delay(tid, None);
         }
         self.earlier_windows = self.window(now);
         self.opened = (edge == Edge::Open).then_some(now);
@@ -91,6 +108,8 @@ impl Tree {
         if edge == Edge::Reset {
             (self.threads.values_mut()).for_each(|thread| drop(thread.take_spent()));
             self.sums.reset();
+            self.lanes.reset();
+            self.ended.clear();
             self.earlier_windows = Duration::ZERO;
         }
     }
@@ -110,23 +129,50 @@ impl Tree {
             process.space.read_mappings(tid, &mut self.symbolizer);
             self.processes.insert(pid, process);
         }
-        self.add_thread(pid, tid, State::Ready, now)
+        let parent = if pid == tid { status.id("PPid")? } else { pid };
+        let lane = self.add_lane(parent, pid, tid, now);
+        self.add_thread(pid, tid, lane, State::Ready, now);
+        self.rename(tid, status.name())
     }
 
-    /// A new thread, or with `pid == tid` a new process.
-    pub fn fork(&mut self, parent: Pid, pid: Pid, tid: Pid, now: Duration) {
+    /// A new thread, or with `pid == tid` a new process. `creator` is the thread that made it.
+    pub fn fork(&mut self, creator: Pid, pid: Pid, tid: Pid, now: Duration) {
         // The end of an earlier thread with this id was lost.
         self.exit(tid, now);
+        let parent = self.threads.get(&creator).map_or(creator, |it| it.pid);
         if let Some(parent) = self.processes.get(&parent).filter(|_| pid == tid) {
             let child = parent.forked(pid, parent.space.forked(pid, self.born), now);
             self.processes.insert(pid, child);
         }
-        self.add_thread(pid, tid, State::Ready, now);
+        let lane = self.add_lane(creator, pid, tid, now);
+        self.add_thread(pid, tid, lane, State::Ready, now);
+        self.draft(tid).map(|draft| draft.run_delay.insert(0));
     }
 
-    fn add_thread(&mut self, pid: Pid, tid: Pid, state: State, now: Duration) -> Option<()> {
-        self.processes.get_mut(&pid)?.threads.insert(tid);
-        self.threads.insert(tid, Thread::new(pid, state, now));
+    fn add_thread(&mut self, pid: Pid, tid: Pid, lane: Option<usize>, state: State, now: Duration) {
+        if let Some(process) = self.processes.get_mut(&pid) {
+            process.threads.insert(tid);
+            self.threads.insert(tid, Thread::new(pid, lane, state, now));
+        }
+    }
+
+    fn add_lane(&mut self, creator: Pid, pid: Pid, tid: Pid, now: Duration) -> Option<usize> {
+        self.lanes.add(Lane {
+            parent: self.threads.get(&creator).and_then(|it| it.lane),
+            id: tid.to_string(),
+            is_thread: pid != tid,
+            start: nanos(self.window(now)),
+            ..Lane::default()
+        })
+    }
+
+    fn draft(&mut self, tid: Pid) -> Option<&mut Draft> {
+        self.lanes.draft(self.threads.get(&tid)?.lane)
+    }
+
+    pub fn rename(&mut self, tid: Pid, name: &str) -> Option<()> {
+        let is_own = !self.process_of(tid)?.0.name.starts_with(name);
+        self.draft(tid)?.lane.name = is_own.then(|| printable(name));
         Some(())
     }
 
@@ -137,19 +183,39 @@ impl Tree {
             let work = self.threads.get(&pid).map(|thread| thread.spent.cpu);
             !old.has_executed && old.cpu.is_none() && work.is_some_and(|it| it < WORK_BEFORE_EXEC)
         });
+        let (lane, time) = (self.threads.get(&pid).map(|it| it.lane), self.window(now));
+        if let Some(draft) = self.draft(pid).filter(|_| !time.is_zero()) {
+            draft.lane.execs.push(nanos(time));
+            draft.lane.name = None;
+        }
         let carried = is_new_fork.then(|| self.threads.remove(&pid)).flatten();
         if let Some(old) = self.processes.get_mut(&pid) {
             old.forget_readings_after(now);
-            (old.threads.clone().into_iter()).for_each(|tid| self.exit(tid, now));
+            (old.threads.clone().into_iter()).for_each(|tid| self.retire(tid, now));
         }
         let mut process = Process::new(pid, name, Space::new(pid, self.born), now);
         process.has_executed = true;
         self.processes.insert(pid, process);
-        self.add_thread(pid, pid, state, now);
+        let lane = lane.unwrap_or_else(|| self.add_lane(pid, pid, pid, now));
+        lane.inspect(|lane| self.lanes.note_sample(*lane, None, false));
+        self.add_thread(pid, pid, lane, state, now);
         self.threads.extend(carried.map(|thread| (pid, thread)));
     }
 
     pub fn exit(&mut self, tid: Pid, now: Duration) {
+        let lane = self.threads.get(&tid).and_then(|thread| thread.lane);
+        self.note_run_delay(tid, None);
+        self.retire(tid, now);
+        if let Some(draft) = self.lanes.draft(lane) {
+            draft.lane.has_exited = true;
+            let is_process = !draft.lane.is_thread && self.opened.is_some();
+            self.ended
+                .extend(lane.filter(|_| is_process).map(|lane| (tid, lane)));
+        }
+    }
+
+    /// Closes a thread's account with its present program.
+    fn retire(&mut self, tid: Pid, now: Duration) {
         self.enter(tid, State::Ready, now);
         let window = self.window(now);
         let Some(mut thread) = self.threads.remove(&tid) else {
@@ -159,6 +225,9 @@ impl Tree {
             return;
         };
         process.threads.remove(&tid);
+        if let Some(draft) = self.lanes.draft(thread.lane) {
+            draft.lane.program.clone_from(&process.name);
+        }
         let (spent, functions) = (thread.take_spent(), &mut self.symbolizer.functions);
         if !spent.life.is_zero() {
             *process.cpu.get_or_insert_default() += spent.cpu;
@@ -186,6 +255,10 @@ impl Tree {
     pub fn enter(&mut self, tid: Pid, state: State, now: Duration) {
         let is_counting = self.is_counting();
         if let Some(thread) = self.threads.get_mut(&tid) {
+            if let Some(lane) = thread.lane.filter(|_| is_counting) {
+                let length = nanos(now.saturating_sub(thread.since));
+                self.lanes.record(lane, [thread.state, state], length);
+            }
             thread.enter(state, now, is_counting);
         }
     }
@@ -202,7 +275,12 @@ impl Tree {
     /// For a source without switch records: counts the thread's CPU time since the last reading.
     pub fn read_clock(&mut self, tid: Pid) -> Option<()> {
         let (is_counting, clock) = (self.is_counting(), sleep::cpu_clock(tid, &mut self.buffer)?);
-        self.threads.get_mut(&tid)?.set_clock(clock, is_counting);
+        let thread = self.threads.get_mut(&tid)?;
+        let (state, added) = (thread.state, thread.set_clock(clock, is_counting));
+        if !added.is_zero() {
+            self.draft(tid)?.unplaced_cpu += nanos(added);
+            self.enter(tid, state, sys::now());
+        }
         Some(())
     }
 
@@ -231,10 +309,28 @@ impl Tree {
         Some(stack)
     }
 
-    pub fn sample(&mut self, tid: Pid, snapshot: &Snapshot) -> Option<()> {
+    pub fn sample(&mut self, tid: Pid, snapshot: &Snapshot, now: Duration) -> Option<()> {
         let stack = self.unwind(tid, snapshot, DEEPEST_STACK)?;
+        let (functions, Thread { lane, state, .. }) =
+            (&self.symbolizer.functions, self.threads.get(&tid)?);
+        let (function, is_spinning) = (
+            functions.caller("", &stack),
+            idle::is_spinning(&stack, functions),
+        );
+        if let Some(lane) = *lane {
+            if *state == State::Running && self.lanes.has_moved(lane, function, is_spinning) {
+                self.enter(tid, State::Running, now);
+            }
+            self.lanes.note_sample(lane, function, is_spinning);
+        }
         let (stack, thread) = (self.sums.stack_id(stack), self.threads.get_mut(&tid)?);
         *thread.spent.samples.entry(stack).or_default() += 1;
+        thread.samples += 1;
+        // Not at the first sample, since a program such as taskset has then yet to choose its CPUs.
+        if thread.samples % 256 == 8 {
+            self.cpus
+                .extend(sys::cpus::allowed_for(tid).into_iter().flatten());
+        }
         Some(())
     }
 
@@ -256,17 +352,18 @@ impl Tree {
 
     pub fn count_call(&mut self, tid: Pid, call: &str, snapshot: &Snapshot) {
         if self.is_counting() {
-            let site = self.site(tid, call, Some(snapshot));
+            let stack = self.unwind(tid, snapshot, DEEPEST_CALLER);
+            let site = self.site(call, &stack.unwrap_or_default(), LaneState::Running);
             *self.sums.syscalls.entry(site).or_default() += 1;
         }
     }
 
-    fn site(&mut self, tid: Pid, call: &str, snapshot: Option<&Snapshot>) -> CallSite {
-        let stack = snapshot.and_then(|snapshot| self.unwind(tid, snapshot, DEEPEST_CALLER));
+    fn site(&mut self, call: &str, stack: &[FunctionId], cause: LaneState) -> CallSite {
         let functions = &mut self.symbolizer.functions;
         CallSite {
-            caller: functions.caller(call, &stack.unwrap_or_default()),
+            caller: functions.caller(call, stack),
             call: functions.add(call, FunctionKind::Kernel),
+            cause,
         }
     }
 
@@ -275,6 +372,8 @@ impl Tree {
     pub fn look_at_threads(&mut self, has_switches: bool) -> Vec<Sighting> {
         const LOOKS_PER_DOUBLING: u32 = 32;
         let now = sys::now();
+        self.look_at_ended(now);
+        self.looks += u32::from(self.is_counting());
         let is_due = |thread: &Thread| match thread.state {
             _ if !has_switches => true,
             State::Asleep(None) => true,
@@ -301,12 +400,16 @@ impl Tree {
         let state = match seen {
             Seen::Runnable => State::Ready,
             Seen::StillAsleep(site) => State::Asleep(Some(site)),
-            Seen::Asleep(call, position) => {
-                if let Some(at) = position.filter(|_| !is_told_of_mappings) {
+            Seen::Asleep(sleep) => {
+                if let Some(at) = sleep.position.filter(|_| !is_told_of_mappings) {
                     let (process, symbolizer) = self.process_of(tid)?;
                     process.space.refresh(tid, at.ip, symbolizer);
                 }
-                let site = self.site(tid, &call, position.map(Snapshot::from).as_ref());
+                let stack = (sleep.position)
+                    .and_then(|at| self.unwind(tid, &at.into(), DEEPEST_CALLER))
+                    .unwrap_or_default();
+                let names = stack.iter().map(|id| &*self.symbolizer.functions[*id].name);
+                let site = self.site(&sleep.call, &stack, sleep.cause(names));
                 self.threads.get_mut(&tid)?.watch.site = Some(site);
                 State::Asleep(Some(site))
             }
@@ -331,17 +434,63 @@ impl Tree {
         Some(())
     }
 
+    fn look_at_ended(&mut self, now: Duration) {
+        let now = nanos(self.window(now));
+        self.ended.retain(|&(pid, lane)| {
+            let is_zombie = sleep::is_zombie(pid, &mut self.buffer);
+            let end = self.lanes.draft(Some(lane)).map(|it| it.lane.end());
+            if let (Some(true), Some(end)) = (is_zombie, end) {
+                (self.lanes).extend(lane, LaneState::Zombie, None, now.saturating_sub(end));
+            }
+            is_zombie.is_some()
+        });
+    }
+
+    /// Reads the waits for a core of the threads that have woken, each with the time of the reading.
+    pub fn read_run_delays(&mut self) -> Vec<(Duration, Pid, Nanos)> {
+        let due = self.threads.iter().filter(|(_, thread)| {
+            self.opened.is_some()
+                && (self.lanes.draft(thread.lane)).is_some_and(|it| it.wants_run_delay())
+        });
+        let read = |(&tid, _)| Some((tid, sleep::run_delay(tid, &mut self.buffer)?));
+        (due.filter_map(read)
+            .map(|(tid, delay)| (sys::now(), tid, delay)))
+        .collect()
+    }
+
+    pub fn note_run_delay(&mut self, tid: Pid, delay: Option<Nanos>) {
+        if let Some(lane) = self.threads.get(&tid).and_then(|thread| thread.lane) {
+            self.lanes.note_run_delay(lane, delay);
+        }
+    }
+
+    pub fn note_loss(&mut self, records: u64, now: Duration) {
+        if self.is_counting() {
+            self.sums.lost_records += records;
+            self.lanes.cut(nanos(self.window(now)));
+        }
+    }
+
     pub fn look_at_processes(&mut self) {
         let now = sys::now();
         (self.processes.values_mut()).for_each(|process| process.look(now));
     }
 
-    pub fn into_profile(mut self) -> Profile {
+    pub fn into_profile(mut self) -> (Profile, Timeline) {
         let now = sys::now();
         self.edge(Edge::Close, now);
         for tid in Vec::from_iter(self.threads.keys().copied()) {
-            self.exit(tid, now);
+            self.retire(tid, now);
         }
-        (self.sums).into_profile(self.earlier_windows, self.symbolizer)
+        let resolution = match self.sums.source {
+            Some(SampleSource::PerfEvents) => 0,
+            _ => nanos(self.earlier_windows / self.looks.max(1)),
+        };
+        let mut timeline = (self.lanes).into_timeline(&self.symbolizer.functions, resolution);
+        timeline.cores = self.cpus.len();
+        (
+            (self.sums).into_profile(self.earlier_windows, self.symbolizer),
+            timeline,
+        )
     }
 }

@@ -92,6 +92,7 @@ impl RunningTrial<'_, '_> {
         let figures = self.marks.phases.entry(name.clone()).or_default();
         figures.pss_at_start = figures.pss_at_start.or(pss);
         self.context.events.note(Event::Mark(name.clone()));
+        (self.roles[index].profiler.iter()).for_each(|it| it.mark(&name));
         self.context.events.note(Event::Phase(Some(name.clone())));
         self.marks.open = Some(OpenPhase {
             name,

@@ -8,6 +8,7 @@ mod memory;
 mod overview;
 pub mod picker;
 mod tabs;
+mod timeline;
 mod trials;
 mod why;
 
@@ -54,6 +55,7 @@ pub struct Screens {
     trials: trials::Trials,
     log: log::Log,
     why: why::Why,
+    timeline: timeline::Timeline,
 }
 
 /// A screen's response to a key.
@@ -136,6 +138,7 @@ impl Screens {
             Screen::Beam => self.beam.draw(buffer, area, moment, self.zoom_presses),
             Screen::Trials => self.trials.draw(buffer, area, moment, self.zoom_presses),
             Screen::Why => self.why.draw(buffer, area, moment),
+            Screen::Timeline => (self.timeline).draw(buffer, area, moment, self.why.place(moment)),
             Screen::Log => self.log.draw(buffer, area, moment, self.zoom_presses),
         }
     }
@@ -144,7 +147,7 @@ impl Screens {
     /// and number.
     pub fn ask_why(&mut self, moment: &Moment<'_>) -> (usize, usize) {
         let selected = match self.current {
-            Screen::Why => Some(self.why.place(moment)),
+            Screen::Why | Screen::Timeline => Some(self.why.place(moment)),
             Screen::Trials => self.trials.selected_point(moment),
             Screen::Curves => curves::selected_point(&self.curve, moment),
             _ => None,
@@ -152,7 +155,9 @@ impl Screens {
         let on_screen = moment.trial().map_or(0, |trial| trial.slot.point);
         let place = selected.unwrap_or((moment.host, on_screen));
         self.why.select(place);
-        self.show(Screen::Why);
+        if self.current != Screen::Timeline {
+            self.show(Screen::Why);
+        }
         place
     }
 
@@ -165,22 +170,25 @@ impl Screens {
             Screen::Beam => Some(self.beam.table()),
             Screen::Trials => Some(self.trials.table()),
             Screen::Log => Some(self.log.table()),
-            Screen::Curves | Screen::Why => None,
+            Screen::Why => Some(&mut self.why.table),
+            Screen::Timeline => self.timeline.table(),
+            Screen::Curves => None,
         }
     }
 
     pub fn filter(&mut self) -> Option<&mut String> {
-        match self.current {
-            Screen::Why => Some(&mut self.why.filter),
-            _ => Some(&mut self.table()?.filter),
-        }
+        Some(&mut self.table()?.filter)
     }
 
     /// An action goes to the screen first, then to its table, and last to the zoom.
     pub fn act(&mut self, action: Action, moment: &Moment<'_>) -> Response {
         let response = match self.current {
             Screen::Curves => return curves::act(&mut self.curve, action, moment),
-            Screen::Why => return self.why.act(action, moment),
+            Screen::Why => self.why.act(action, moment),
+            Screen::Timeline if matches!(action, Action::NextPoint(_)) => {
+                self.why.act(action, moment)
+            }
+            Screen::Timeline => self.timeline.act(action),
             Screen::Beam => self.beam.act(action, moment),
             Screen::Trials => self.trials.act(action, moment),
             _ => self.act_on_processes(action, moment),

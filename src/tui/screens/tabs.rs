@@ -16,6 +16,7 @@ pub enum Screen {
     Trials,
     Log,
     Why,
+    Timeline,
 }
 
 pub struct Tab {
@@ -73,6 +74,11 @@ pub const TABS: &[Tab] = &[
         screen: Screen::Why, name: "Why", applies: may_have_profile,
         hints: &[View, NextPoint(On), Profile, Zoom, Filter, Baseline],
         terms: &["profile", "flame graph", "self", "waits"],
+    },
+    Tab {
+        screen: Screen::Timeline, name: "Timeline", applies: |it| !it.run.profiled.is_empty(),
+        hints: &[Magnify(On), Sideways(On), FollowPath(On), View, Fold, NextPoint(On)],
+        terms: &["work", "span", "critical path", "forecast"],
     },
 ];
 

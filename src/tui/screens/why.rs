@@ -9,13 +9,12 @@ use crate::analysis::profile::difference::{self, Difference};
 use crate::analysis::profile::flame::Flame;
 use crate::analysis::profile::tables::Topic;
 use crate::analysis::profile::{self, Place, PointProfile, find};
-use crate::analysis::tables::Table;
-use crate::export::plain;
+use crate::analysis::tables;
 use crate::tui::keymap::{Action, Way};
 use crate::tui::moment::Moment;
 use crate::tui::theme;
 use crate::tui::widgets::flame::{self, FlameView};
-use crate::tui::widgets::selection::Selection;
+use crate::tui::widgets::table::{Row, Table, TableState};
 use crate::tui::widgets::{notice, panel, put, put_all, split_bottom, split_top, wrapped};
 use crate::units::{Unit, seconds};
 
@@ -43,19 +42,23 @@ const LEAST_TABLE: usize = 5;
 
 #[derive(Default)]
 pub struct Why {
-    pub filter: String,
+    pub table: TableState,
     /// `None` for the first point that has a profile.
     place: Option<Place>,
     /// `None` for the one that suits the point.
     baseline: Option<Place>,
     view: usize,
     flame: FlameView,
-    rows: Selection,
 }
 
 impl Why {
     pub fn select(&mut self, place: Place) {
-        (self.place, self.flame, self.rows) = (Some(place), Default::default(), Default::default());
+        self.place = Some(place);
+        self.rewind();
+    }
+
+    fn rewind(&mut self) {
+        (self.flame, self.table.selection, self.table.sort_presses) = Default::default();
     }
 
     pub fn place(&self, moment: &Moment<'_>) -> Place {
@@ -79,7 +82,7 @@ impl Why {
         flame.iter().for_each(|flame| self.flame.fit(flame));
         let mut show = |way: Way| {
             self.view = way.around(self.view, VIEWS.len());
-            (self.flame, self.rows) = Default::default();
+            self.rewind();
             Response::Done
         };
         match (action, &flame) {
@@ -94,14 +97,15 @@ impl Why {
             (Action::Baseline, _) => {
                 self.baseline = Some(place).filter(|_| self.baseline != Some(place))
             }
-            (Action::Back, _) if !self.filter.is_empty() => self.filter.clear(),
-            (Action::Back, Some(_)) if self.flame.zoomed != 0 => self.flame.zoomed = 0,
-            (Action::Move(motion), None) => self.rows.go(motion),
+            (Action::Back, Some(_)) if self.flame.zoomed != 0 && self.table.filter.is_empty() => {
+                self.flame.zoomed = 0
+            }
+            (Action::Zoom, None) => {}
             (Action::Move(motion), Some(flame)) => self.flame.go(motion, flame),
             (Action::Sideways(way), Some(flame)) => self.flame.go_sideways(way, flame),
-            (Action::NextMatch, Some(flame)) => {
-                self.flame.find_next(&self.filter.to_lowercase(), flame)
-            }
+            (Action::NextMatch, Some(flame)) => self
+                .flame
+                .find_next(&self.table.filter.to_lowercase(), flame),
             (Action::Open | Action::Zoom, Some(_)) => {
                 let FlameView { selected, zoomed } = &mut self.flame;
                 *zoomed = if zoomed == selected { 0 } else { *selected };
@@ -154,14 +158,14 @@ impl Why {
             }
             (View::Table(topic), _) => {
                 let table = topic.table(&profile, usize::MAX);
-                self.draw_table(buffer, body, &format!("{label}: {}", table.title), table)
+                self.draw_table(buffer, body, &label, table)
             }
             (View::Difference, Some(difference)) => {
                 let table = match chosen {
                     Some(_) => difference.table_in_order(100),
                     None => difference.table(100),
                 };
-                self.draw_table(buffer, body, &format!("{label}: {}", table.title), table)
+                self.draw_table(buffer, body, &label, table)
             }
             (View::Difference, None) => {
                 let inside = panel(buffer, body, &label, Vec::new());
@@ -197,7 +201,7 @@ impl Why {
     ) {
         let (flame, search) = (
             Flame::of(of.timed(), shows_idle),
-            self.filter.to_lowercase(),
+            self.table.filter.to_lowercase(),
         );
         self.flame.fit(&flame);
         let deepest = flame
@@ -209,22 +213,9 @@ impl Why {
         let free = usize::from(area.height).saturating_sub(deepest + 4);
         let (area, below) = split_bottom(area, if free >= LEAST_TABLE { free } else { 0 });
         if below.height > 0 {
-            let table = Topic::Functions.table(of, below.height.into());
-            let inside = panel(buffer, below, &table.title, Vec::new());
-            let lines = plain::lines(&table)
-                .into_iter()
-                .enumerate()
-                .map(|(row, line)| {
-                    Line::styled(
-                        line,
-                        if row == 0 {
-                            theme::STRONG
-                        } else {
-                            theme::PLAIN
-                        },
-                    )
-                });
-            put_all(buffer, inside, lines);
+            let (mut table, rows) = Table::of_report(Topic::Functions.table(of, free - 3));
+            table.has_pointer = false;
+            table.draw_sorted(buffer, below, &mut TableState::default(), rows);
         }
         let is_match = |index: usize| flame::matches(&flame.frames[index], &search);
         let legend = (!search.is_empty()).then(|| {
@@ -234,7 +225,7 @@ impl Why {
                 .map(|index| flame.frames[index].total)
                 .fold(0, u64::saturating_add);
             Span::styled(
-                format!(" /{}: {:.1}% ", self.filter, flame.percent(time)),
+                format!(" /{}: {:.1}% ", self.table.filter, flame.percent(time)),
                 theme::DOUBT,
             )
         });
@@ -258,66 +249,22 @@ impl Why {
         );
     }
 
-    fn draw_table(&mut self, buffer: &mut Buffer, area: Rect, title: &str, mut table: Table) {
-        let search = self.filter.to_lowercase();
-        (table.rows).retain(|row| row.iter().any(|cell| cell.to_lowercase().contains(&search)));
-        let lines = plain::lines(&table);
-        // A row that is too wide, such as a command line, is shown whole under the table.
+    fn draw_table(&mut self, buffer: &mut Buffer, area: Rect, label: &str, report: tables::Table) {
+        let (mut table, mut rows) = Table::of_report(report);
+        table.title = format!("{label}: {}", table.title);
+        table.why_empty = "None were recorded.".into();
+        table.arrange(&self.table, &mut rows);
+        // A last cell that may be cut, such as a command line, is shown whole under the table.
         let width = area.width.saturating_sub(2).max(1);
-        let is_cut = |line: &String| line.chars().count() > usize::from(width);
-        let detail_rows = if lines.iter().any(is_cut) {
-            usize::from(area.height) / 5
-        } else {
-            0
-        };
-        let page = usize::from(area.height).saturating_sub(3 + detail_rows);
-        let window = self.rows.window(table.rows.len(), page);
-        let filter =
-            (!search.is_empty()).then(|| Span::styled(format!(" /{} ", self.filter), theme::DOUBT));
-        let position = Span::styled(self.rows.position(), theme::QUIET);
-        let inside = panel(
-            buffer,
-            area,
-            title,
-            filter.into_iter().chain([position]).collect(),
-        );
-        let Some(selected) = table.rows.get(self.rows.index) else {
-            let why = if search.is_empty() {
-                "None were recorded."
-            } else {
-                "Nothing matches."
-            };
-            return notice(buffer, inside, why);
-        };
-        put(
-            buffer,
-            inside,
-            0,
-            Line::styled(lines[0].as_str(), theme::STRONG),
-        );
-        for (row, index) in window.enumerate() {
-            let style = if index == self.rows.index {
-                theme::SELECTED
-            } else {
-                theme::PLAIN
-            };
-            put(
-                buffer,
-                inside,
-                row + 1,
-                Line::styled(lines[index + 1].as_str(), style),
-            );
+        let last = |row: &Row<'_>| row.cells.last().map(|it| it.line.to_string());
+        if (rows.iter().filter_map(last)).any(|text| text.len() > usize::from(width / 2)) {
+            let selected = rows.get(self.table.selection.index).and_then(last);
+            table.below = wrapped(&selected.unwrap_or_default(), width, theme::ACCENT);
+            table
+                .below
+                .resize(usize::from(area.height) / 5, Line::default());
         }
-        if let Some(cell) = selected
-            .last()
-            .filter(|_| is_cut(&lines[self.rows.index + 1]))
-        {
-            put_all(
-                buffer,
-                split_bottom(inside, detail_rows).1,
-                wrapped(cell, width, theme::ACCENT),
-            );
-        }
+        table.draw(buffer, area, &mut self.table, rows, |row| row);
     }
 }
 

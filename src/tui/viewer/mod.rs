@@ -94,6 +94,7 @@ impl Viewer {
     pub fn groups(&self) -> &'static [Group] {
         match self.screens.current {
             Screen::Why => &WHY_GROUPS,
+            Screen::Timeline => &crate::tui::keymap::TIMELINE_GROUPS,
             _ => &RUN_GROUPS,
         }
     }

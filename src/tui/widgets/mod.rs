@@ -5,6 +5,7 @@ mod axes;
 pub mod figure;
 pub mod flame;
 pub mod heat_map;
+pub mod lanes;
 pub mod selection;
 pub mod table;
 pub mod text_field;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::rings::{self, Record, Rings, Stamped};
 use super::{Edges, Pace, Source, Wanted, running_threads};
-use crate::event::{Pid, SampleSource};
+use crate::event::{Nanos, Pid, SampleSource};
 use crate::failure::cause;
 use crate::measure::profile::thread::State;
 use crate::measure::profile::tree::{Sighting, Tree};
@@ -47,6 +47,7 @@ enum Step {
     Record(Pid, Record),
     Edge(Edge),
     Sighting(Sighting),
+    RunDelay(Pid, Nanos),
 }
 
 impl Source for Perf {
@@ -163,6 +164,7 @@ impl Accounts {
                 Step::Record(tid, record) => self.take(tid, record, time),
                 Step::Edge(edge) => self.tree.edge(edge, time),
                 Step::Sighting(sighting) => drop(self.tree.note_sighting(sighting)),
+                Step::RunDelay(tid, delay) => self.tree.note_run_delay(tid, Some(delay)),
             }
         }
     }
@@ -172,7 +174,7 @@ impl Accounts {
         match record {
             Record::Sample(snapshot) => {
                 tree.note_running(tid, time);
-                tree.sample(tid, &snapshot);
+                tree.sample(tid, &snapshot, time);
             }
             Record::Sample32Bit => {
                 tree.sums.has_unsampled = true;
@@ -186,15 +188,15 @@ impl Accounts {
                 }
                 tree.enter(tid, state, time);
             }
-            Record::Fork { parent, pid } => tree.fork(parent, pid, tid, time),
+            Record::Rename(name) => drop(tree.rename(tid, &name)),
+            Record::Fork { creator, pid } => tree.fork(creator, pid, tid, time),
             Record::Exec(name) => {
                 self.last_exec = time;
                 tree.exec(tid, &name, State::Running, time);
             }
             Record::Map(pid, mapping) => tree.map(pid, mapping),
             Record::Exit => tree.exit(tid, time),
-            Record::Lost(count) if tree.is_counting() => tree.sums.lost_records += count,
-            Record::Lost(_) => {}
+            Record::Lost(count) => tree.note_loss(count, time),
         }
     }
 
@@ -203,6 +205,8 @@ impl Accounts {
             self.tree.look_at_processes();
             let sightings = self.tree.look_at_threads(true).into_iter();
             (self.pending).extend(sightings.map(|it| (it.ended, Step::Sighting(it))));
+            let delays = self.tree.read_run_delays().into_iter();
+            (self.pending).extend(delays.map(|(at, tid, delay)| (at, Step::RunDelay(tid, delay))));
         }
     }
 }

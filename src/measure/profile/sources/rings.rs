@@ -35,7 +35,8 @@ pub enum Record {
     Fault { ip: u64, address: u64 },
     FaultStack(Snapshot),
     Switch(State),
-    Fork { parent: Pid, pid: Pid },
+    Fork { creator: Pid, pid: Pid },
+    Rename(String),
     Exec(String),
     Map(Pid, Mapping),
     Exit,
@@ -214,12 +215,17 @@ fn translate(event: Event, raw: &perf_event::Record<'_>) -> Option<Stamped> {
         Parsed::Fork(fork) => {
             tid = fork.tid;
             Record::Fork {
-                parent: fork.ppid as Pid,
+                creator: fork.ptid as Pid,
                 pid: fork.pid as Pid,
             }
         }
-        Parsed::Comm(name) if misc & IS_EXEC != 0 => {
-            Record::Exec(String::from_utf8_lossy(&name.comm).into_owned())
+        Parsed::Comm(comm) => {
+            tid = comm.tid;
+            let name = String::from_utf8_lossy(&comm.comm).into_owned();
+            match misc & IS_EXEC {
+                0 => Record::Rename(name),
+                _ => Record::Exec(name),
+            }
         }
         Parsed::Mmap2(map) => {
             let mapping = Mapping {

@@ -186,7 +186,11 @@ impl RunningTrial<'_, '_> {
 
 impl RunningRole<'_> {
     fn take_profile(&mut self, result: &TrialResult) -> Option<Profile> {
-        let mut profile = self.profiler.take()?.finish(&result.metrics);
+        let cores = match self.spec.cpus.len() {
+            0 => crate::sys::cpus::allowed().len(),
+            confined => confined,
+        };
+        let mut profile = self.profiler.take()?.finish(&result.metrics, cores);
         if !self.spec.sampling.command_lines {
             let processes = profile.programs.iter_mut().flat_map(|it| &mut it.processes);
             processes.for_each(|process| process.command.clear());

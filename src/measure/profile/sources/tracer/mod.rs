@@ -94,6 +94,7 @@ impl Source for Tracer {
 impl Tracer {
     fn look(&mut self) {
         if self.wanted.times {
+            self.tree.read_clocks();
             for sighting in self.tree.look_at_threads(false) {
                 self.tree.note_sighting(sighting);
             }
@@ -133,7 +134,8 @@ impl Tracer {
         if !self.tree.threads.contains_key(&tid) {
             let status = Status::of(tid);
             let (parent, pid) = (status.id("PPid")?, status.id("Tgid")?);
-            self.tree.fork(parent, pid, tid, sys::now());
+            let creator = if pid == tid { parent } else { pid };
+            self.tree.fork(creator, pid, tid, sys::now());
             self.tree
                 .threads
                 .get_mut(&tid)?
@@ -153,8 +155,10 @@ impl Tracer {
         }
         tree.exec(pid, Status::of(pid).name(), State::Ready, sys::now());
         tree.read_clock(pid);
-        if let Some((process, _)) = tree.process_of(pid) {
+        if let Some((process, symbolizer)) = tree.process_of(pid) {
             process.read_command();
+            // The program may yet forbid this.
+            process.space.read_mappings(pid, symbolizer);
         }
         if ptrace::registers(pid).is_none() && Status::of(pid).is_alive() {
             tree.sums.has_unsampled = true;
@@ -195,7 +199,7 @@ impl Tracer {
 
     fn sample(&mut self, tid: Pid) -> Option<()> {
         let snapshot = self.snapshot(tid, &ptrace::registers(tid)?)?;
-        self.tree.sample(tid, &snapshot)
+        self.tree.sample(tid, &snapshot, sys::now())
     }
 
     fn inspect(&mut self, tid: Pid, stop: Stop) -> Option<()> {

@@ -5,7 +5,7 @@ use std::io;
 
 use super::super::running_threads;
 use crate::event::Pid;
-use crate::measure::profile::sleep::{Seen, Watch};
+use crate::measure::profile::sleep::{Seen, Sleep, Watch};
 use crate::measure::profile::status::Status;
 use crate::measure::profile::tree::Tree;
 use crate::sys::procfs::Buffer;
@@ -29,7 +29,7 @@ pub fn seize(root: Pid, tree: &mut Tree) -> io::Result<()> {
     for tid in running_threads(root) {
         let is_transferring = matches!(
             Watch::default().look(tid, false, &mut buffer),
-            Some(Seen::Asleep(call, _)) if TRANSFERS.iter().any(|name| call.starts_with(name))
+            Some(Seen::Asleep(Sleep { call, .. })) if TRANSFERS.iter().any(|name| call.starts_with(name))
         );
         // A stop makes the kernel add calls to a thread's own, for which a filter may kill it.
         let is_safe = !is_transferring && !Status::of(tid).may_have_own_filter();

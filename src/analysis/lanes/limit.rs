@@ -1,0 +1,294 @@
+//! What keeps cores idle. Each moment of a replay with a core to spare is put down to one limit,
+//! by what the lanes that do the work are doing then.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::path::sums;
+use super::replay::{Schedule, is_fixed_wait};
+use crate::event::{Interval, Lane, LaneState, Nanos, Timeline};
+
+/// The workers are the busiest lanes that together do this share of the work.
+const WORKERS_SHARE: f64 = 0.97;
+/// A lane that sleeps on a pipe this often is part of a pipeline, however little it works.
+const MANY_SLEEPS: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    None,
+    Serial,
+    Imbalance,
+    Lock,
+    Stage,
+    Waiting,
+}
+
+/// The moments that are put down to one limit.
+#[derive(Default)]
+pub struct Loss {
+    /// The time that the idle cores could have saved.
+    pub saving: f64,
+    pub duration: Nanos,
+    /// How much of that is the very end of the run, without a break.
+    pub at_end: Nanos,
+    /// What ran meanwhile, by lane and function.
+    pub ran: HashMap<(usize, Option<u32>), Nanos>,
+}
+
+/// Each lane's part in the work.
+pub struct Team {
+    members: Vec<Member>,
+    /// For a function that does much of the work, but in one lane only.
+    is_exclusive: Vec<bool>,
+}
+
+#[derive(Default)]
+struct Member {
+    work: Nanos,
+    is_worker: bool,
+    /// Most of its work is in a function that no other lane runs.
+    has_own_job: bool,
+    is_piped: bool,
+    /// The indices of its first and last intervals of work that is worth the name.
+    active: Option<[usize; 2]>,
+    /// What its sleeps are taken for where their cause was not seen.
+    usual_cause: Option<LaneState>,
+}
+
+/// What a sleeping lane says about the moment.
+#[derive(Clone, Copy, PartialEq)]
+enum Sign {
+    Lock,
+    Outside,
+    Stage,
+    LightStage,
+}
+
+fn lengths(
+    lane: &Lane,
+    is_kept: fn(&Interval) -> bool,
+) -> impl Iterator<Item = (&Interval, Nanos)> {
+    (lane.since(0).filter(move |(_, it)| is_kept(it))).map(|(start, it)| (it, it.end - start))
+}
+
+fn is_work(interval: &Interval) -> bool {
+    interval.state == LaneState::Running
+}
+
+impl Team {
+    pub fn of(timeline: &Timeline) -> Self {
+        let by_function = |lane| sums(lengths(lane, is_work).map(|(it, time)| (it.name, time)));
+        let functions = Vec::from_iter(timeline.lanes.iter().map(by_function));
+        let works = sums((functions.iter().map(|it| it.values().sum())).enumerate());
+        let all_work: Nanos = works.values().sum();
+
+        let mut totals = vec![(0, 0); timeline.names.len()];
+        for (name, time) in functions.iter().flatten() {
+            if let Some((sum, most)) = name.and_then(|name| totals.get_mut(name as usize)) {
+                (*sum, *most) = (*sum + time, Nanos::max(*most, *time));
+            }
+        }
+        let is_exclusive =
+            |(sum, most): (Nanos, Nanos)| sum > all_work / 50 && most > sum - sum / 20;
+        let mut team = Self {
+            members: Vec::from_iter(timeline.lanes.iter().map(Member::of)),
+            is_exclusive: totals.into_iter().map(is_exclusive).collect(),
+        };
+        let mut done = 0;
+        for (lane, work) in works {
+            let own = functions[lane]
+                .iter()
+                .filter(|(name, _)| team.is_exclusive(**name));
+            team.members[lane].has_own_job = own.map(|it| it.1).sum::<Nanos>() > work / 10 * 9;
+            team.members[lane].is_worker = (done as f64) < WORKERS_SHARE * all_work as f64;
+            done += work;
+        }
+        team
+    }
+
+    fn is_exclusive(&self, function: Option<u32>) -> bool {
+        function.is_some_and(|name| self.is_exclusive.get(name as usize) == Some(&true))
+    }
+
+    pub fn work(&self) -> Nanos {
+        self.members.iter().map(|member| member.work).sum()
+    }
+
+    /// The most workers that are alive at once.
+    pub fn size(&self, timeline: &Timeline) -> usize {
+        let workers = (timeline.lanes.iter().zip(&self.members)).filter(|it| it.1.is_worker);
+        let mut changes =
+            Vec::from_iter(workers.flat_map(|(it, _)| [(it.start, 1), (it.end(), -1)]));
+        changes.sort_unstable();
+        let alive = changes.into_iter().scan(0_isize, |alive, (_, change)| {
+            *alive += change;
+            Some(*alive)
+        });
+        alive.max().unwrap_or_default().max(1) as usize
+    }
+
+    fn sign(&self, timeline: &Timeline, lane: usize, index: usize) -> Option<Sign> {
+        let (member, lane) = (&self.members[lane], &timeline.lanes[lane]);
+        let (interval, [first, last]) = (&lane.intervals[index], member.active?);
+        let cause = match interval.state {
+            LaneState::Asleep => member.usual_cause?,
+            state => state,
+        };
+        let (has_begun, has_more) = (first < index, index < last);
+        match cause {
+            _ if !member.is_worker => {
+                (cause == LaneState::Pipe && member.is_piped).then_some(Sign::LightStage)
+            }
+            _ if !has_more => None,
+            _ if is_fixed_wait(lane, interval) => Some(Sign::Outside),
+            LaneState::Lock => Some(Sign::Lock),
+            LaneState::Pipe if has_begun && member.is_piped => Some(Sign::Stage),
+            LaneState::Condition | LaneState::Receive if has_begun && member.has_own_job => {
+                Some(Sign::Stage)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn losses(
+        &self,
+        timeline: &Timeline,
+        schedule: &Schedule,
+        cores: usize,
+    ) -> IndexMap<Limit, Loss> {
+        let mut changes = Vec::new();
+        for (lane, times) in schedule.0.iter().enumerate() {
+            let lasting = (0..times.len() - 1).filter(|&index| times[index] < times[index + 1]);
+            for index in lasting {
+                changes.extend([
+                    (times[index], true, lane, index),
+                    (times[index + 1], false, lane, index),
+                ]);
+            }
+        }
+        changes.sort_unstable();
+        let (mut moment, mut losses) = (Moment::new(self), IndexMap::<Limit, Loss>::new());
+        let (mut before, mut last_limit, end) = (0, Limit::None, schedule.end());
+        let mut unbroken = 0;
+        for (time, begins, lane, index) in changes {
+            let length = time - std::mem::replace(&mut before, time);
+            let limit = moment.pass(length, cores);
+            if length > 0 && time < end - end / 50 {
+                unbroken = length + if limit == last_limit { unbroken } else { 0 };
+                last_limit = limit;
+            }
+            if limit != Limit::None && length > 0 {
+                let loss = losses.entry(limit).or_default();
+                loss.saving += length as f64 * (1.0 - moment.running.len() as f64 / cores as f64);
+                loss.duration += length;
+                for (lane, function) in &moment.running {
+                    *loss.ran.entry((*lane, *function)).or_default() += length;
+                }
+            }
+            let interval = &timeline.lanes[lane].intervals[index];
+            match is_work(interval) {
+                true => moment.note_work(lane, interval.name, begins),
+                false => moment.note_sleep(self.sign(timeline, lane, index), begins),
+            }
+        }
+        losses
+            .entry(last_limit)
+            .and_modify(|loss| loss.at_end = unbroken);
+        losses
+    }
+}
+
+impl Member {
+    fn of(lane: &Lane) -> Self {
+        let work = lane.time_in(|state| state == LaneState::Running);
+        let done = lane.since(0).scan(0, |done, (start, it)| {
+            *done += Nanos::from(is_work(it)) * (it.end - start);
+            Some(*done)
+        });
+        let done = Vec::from_iter(done);
+        let reaching = |amount: Nanos| done.partition_point(|done| *done < amount);
+        let is_seen = |it: &Interval| it.is_sleep() && it.state != LaneState::Asleep;
+        let seen = sums(lengths(lane, is_seen).map(|(it, _)| (it.state, 1)));
+        let usual_cause = seen.keys().next().copied();
+        let on_pipes = lane.intervals.iter().filter(|it| {
+            let cause = Some(it.state)
+                .filter(|it| *it != LaneState::Asleep)
+                .or(usual_cause);
+            cause == Some(LaneState::Pipe) && it.waker.is_some()
+        });
+        Self {
+            work,
+            is_piped: on_pipes.count() >= MANY_SLEEPS,
+            active: (work > 0).then(|| [reaching(work / 200), reaching(work - work / 200)]),
+            usual_cause,
+            ..Self::default()
+        }
+    }
+}
+
+/// What the lanes are doing at one moment of a replay.
+struct Moment<'a> {
+    team: &'a Team,
+    running: IndexMap<usize, Option<u32>>,
+    running_workers: usize,
+    signs: [usize; 4],
+    /// How long several workers have run at once, in all and while each lane ran.
+    together: Nanos,
+    company: Vec<i128>,
+}
+
+impl<'a> Moment<'a> {
+    fn new(team: &'a Team) -> Self {
+        Self {
+            team,
+            running: IndexMap::new(),
+            running_workers: 0,
+            signs: [0; 4],
+            together: 0,
+            company: vec![0; team.members.len()],
+        }
+    }
+
+    fn note_work(&mut self, lane: usize, function: Option<u32>, begins: bool) {
+        let is_worker = usize::from(self.team.members[lane].is_worker);
+        if begins {
+            self.running.insert(lane, function);
+            self.running_workers += is_worker;
+            self.company[lane] -= i128::from(self.together);
+        } else {
+            self.running.swap_remove(&lane);
+            self.running_workers -= is_worker;
+            self.company[lane] += i128::from(self.together);
+        }
+    }
+
+    fn note_sleep(&mut self, sign: Option<Sign>, begins: bool) {
+        if let Some(count) = sign.map(|sign| &mut self.signs[sign as usize]) {
+            *count = if begins { *count + 1 } else { *count - 1 };
+        }
+    }
+
+    /// Lets `length` go by, and says what it is put down to.
+    fn pass(&mut self, length: Nanos, cores: usize) -> Limit {
+        self.together += Nanos::from(self.running_workers > 1) * length;
+        let shows = |sign: Sign| self.signs[sign as usize] > 0;
+        let has_shared_job = |(lane, function): (&usize, &Option<u32>)| {
+            let company = self.company[*lane] + i128::from(self.together);
+            company > i128::from(self.team.members[*lane].work / 50)
+                && !self.team.is_exclusive(*function)
+        };
+        match self.running.len() {
+            running if running >= cores => Limit::None,
+            0 => Limit::Waiting,
+            _ if shows(Sign::Lock) => Limit::Lock,
+            _ if shows(Sign::Outside) => Limit::Waiting,
+            _ if shows(Sign::Stage) => Limit::Stage,
+            _ if self.running.iter().any(has_shared_job) => Limit::Imbalance,
+            _ if shows(Sign::LightStage) => Limit::Stage,
+            _ => Limit::Serial,
+        }
+    }
+}

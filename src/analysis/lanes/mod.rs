@@ -1,0 +1,243 @@
+//! What a [`Timeline`] says about more cores: its work and span, what limits its speed-up, and a
+//! forecast. It is the same for threads and for Erlang processes.
+
+mod limit;
+mod parallelism;
+pub mod path;
+pub mod picture;
+mod replay;
+pub mod rows;
+#[cfg(test)]
+mod tests;
+
+use indexmap::{IndexMap, IndexSet};
+
+pub use self::limit::Limit;
+use self::limit::Team;
+pub use self::parallelism::{ASSUMPTIONS, Parallelism};
+use self::path::{Stretch, critical_path, pieces, sums};
+use self::replay::Replay;
+use crate::event::{Lane, LaneState, Nanos, Timeline};
+use crate::text::count;
+use crate::units::Unit;
+
+/// Idle cores that cost less than this share of the time are no limit.
+const LEAST_LOSS: f64 = 0.1;
+const MOST_STEPS: usize = 200;
+const MOST_CORES: usize = 1024;
+
+/// All that is kept of a timeline once it has been analysed. Times are as recorded.
+#[derive(Debug, Clone)]
+pub struct Shape {
+    pub cores: usize,
+    pub length: Nanos,
+    pub is_cut: bool,
+    pub work: Nanos,
+    pub spin: Nanos,
+    pub span: Estimate,
+    /// By the number of cores.
+    pub forecast: IndexMap<usize, Estimate>,
+    /// The number of cores that `limit` is for.
+    pub judged_on: usize,
+    pub limit: Limit,
+    pub cost: Cost,
+    /// The longest parts of the critical path, in its order.
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Estimate {
+    pub time: Nanos,
+    /// How much of that no lane runs.
+    pub idle: Nanos,
+}
+
+/// Where a limit is, and what it costs.
+#[derive(Debug, Clone, Default)]
+pub struct Cost {
+    pub place: Option<String>,
+    pub cause: Option<LaneState>,
+    pub duration: Nanos,
+    pub is_at_end: bool,
+    /// How many lanes run meanwhile, on average.
+    pub running: f64,
+    pub saving: Nanos,
+}
+
+/// One lane's time on the critical path, either at work or in one kind of wait.
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub id: String,
+    pub program: String,
+    pub state: LaneState,
+    /// Where most of that time is.
+    pub function: Option<String>,
+    pub time: Nanos,
+}
+
+/// A timeline, with what its drawing needs.
+pub struct Traced {
+    pub timeline: Timeline,
+    pub path: Vec<Stretch>,
+    pub path_by_lane: Vec<Vec<Stretch>>,
+}
+
+impl Traced {
+    pub fn new(timeline: Timeline) -> Self {
+        let path = critical_path(&timeline, &Replay::of(&timeline).on(usize::MAX).0);
+        Self::with_path(timeline, path)
+    }
+
+    fn with_path(timeline: Timeline, path: Vec<Stretch>) -> Self {
+        let mut path_by_lane = vec![Vec::new(); timeline.lanes.len()];
+        path.iter().for_each(|it| path_by_lane[it.lane].push(*it));
+        Self {
+            timeline,
+            path,
+            path_by_lane,
+        }
+    }
+
+    pub fn caption(&self) -> String {
+        let Timeline {
+            cores,
+            resolution,
+            is_cut,
+            ..
+        } = self.timeline;
+        let format = |time: Nanos| Unit::Seconds.format(time as f64 * 1e-9);
+        let length = format!(
+            "{}{}",
+            if is_cut { "the first " } else { "" },
+            format(self.timeline.end())
+        );
+        let seen = match resolution {
+            0 => String::new(),
+            _ => format!(", seen every {}", format(resolution)),
+        };
+        match cores {
+            usize::MAX => format!("{length} with enough cores (forecast)"),
+            _ => format!("{length} on {}{seen}", count(cores, "core")),
+        }
+    }
+
+    /// The same work as it would go with a core for every lane.
+    pub fn with_enough_cores(&self) -> Self {
+        let (schedule, _) = Replay::of(&self.timeline).on(usize::MAX);
+        let place = |lane, time| schedule.place(&self.timeline, lane, time);
+        let path = self.path.iter().map(|&Stretch { lane, from, to }| Stretch {
+            lane,
+            from: place(lane, from),
+            to: place(lane, to),
+        });
+        Self::with_path(
+            schedule.timeline(&self.timeline, usize::MAX),
+            path.collect(),
+        )
+    }
+}
+
+impl Shape {
+    /// `None` if nothing ran.
+    pub fn of(timeline: &Timeline) -> Option<Self> {
+        let (team, replay) = (Team::of(timeline), Replay::of(timeline));
+        let work = Some(team.work()).filter(|work| *work > 0)?;
+        let most_cores = team.size(timeline).clamp(2, MOST_CORES);
+        let judged_on = timeline.cores.clamp(2, most_cores);
+        let doubling = (0..)
+            .map(|power| 1 << power)
+            .take_while(|it| *it < most_cores);
+        let all = doubling.chain([most_cores, timeline.cores.min(most_cores)]);
+        let mut counts = IndexSet::<usize>::from_iter(all.filter(|_| !timeline.is_cut));
+        counts.sort();
+        let estimate = |cores| {
+            let (schedule, idle) = replay.on(cores);
+            let time = schedule.end();
+            (schedule, Estimate { time, idle })
+        };
+        let ((unlimited, span), (schedule, judged)) = (estimate(usize::MAX), estimate(judged_on));
+        let path = critical_path(timeline, &unlimited);
+
+        let losses = team.losses(timeline, &schedule, judged_on);
+        let is_limited =
+            losses.values().map(|it| it.saving).sum::<f64>() > LEAST_LOSS * judged.time as f64;
+        let worst = (losses.into_iter().filter(|_| is_limited))
+            .max_by(|a, b| a.1.saving.total_cmp(&b.1.saving));
+        let (limit, loss) = worst.unwrap_or((Limit::None, Default::default()));
+        let waits = pieces(timeline, &path).filter(|(_, it, _)| it.is_sleep());
+        let waits = Vec::from_iter(waits.filter(|_| limit == Limit::Waiting));
+        let times = match limit {
+            Limit::Waiting => Vec::from_iter(
+                waits
+                    .iter()
+                    .map(|(lane, it, time)| ((*lane, it.name), *time)),
+            ),
+            _ => Vec::from_iter(loss.ran.iter().map(|(key, time)| (*key, *time))),
+        };
+        let cost = Cost {
+            place: main_place(timeline, &times)
+                .map(|(program, function)| function.unwrap_or(program).to_owned()),
+            cause: (sums(waits.iter().map(|(_, it, time)| (it.state, *time))).into_keys()).next(),
+            duration: loss.duration,
+            is_at_end: loss.at_end > loss.duration - loss.duration / 5,
+            running: loss.ran.values().sum::<Nanos>() as f64 / loss.duration.max(1) as f64,
+            saving: loss.saving as Nanos,
+        };
+        let spin = |lane: &Lane| lane.time_in(|state| state == LaneState::Spinning);
+        Some(Self {
+            cores: timeline.cores,
+            length: timeline.end(),
+            is_cut: timeline.is_cut,
+            work,
+            spin: timeline.lanes.iter().map(spin).sum(),
+            span,
+            forecast: counts.into_iter().map(|it| (it, estimate(it).1)).collect(),
+            judged_on,
+            limit,
+            cost,
+            steps: steps(timeline, &path),
+        })
+    }
+}
+
+type TimeByFunction = ((usize, Option<u32>), Nanos);
+
+/// The program with the most time, and its function if one has a name and a good share of all.
+fn main_place<'a>(
+    timeline: &'a Timeline,
+    times: &[TimeByFunction],
+) -> Option<(&'a str, Option<&'a str>)> {
+    let program = |lane: usize| timeline.lanes[lane].program.as_str();
+    let programs = sums(
+        times
+            .iter()
+            .map(|((lane, _), time)| (program(*lane), *time)),
+    );
+    let (main, all) = (*programs.first()?.0, programs.values().sum::<Nanos>());
+    let of_main = times.iter().filter(|((lane, _), _)| program(*lane) == main);
+    let functions = sums(of_main.map(|((_, name), time)| (timeline.name(*name), *time)));
+    let (function, time) = functions.first()?;
+    Some((
+        main,
+        function.filter(|name| *time > all / 3 && !name.starts_with('(')),
+    ))
+}
+
+fn steps(timeline: &Timeline, path: &[Stretch]) -> Vec<Step> {
+    let mut by_lane = IndexMap::<(usize, LaneState), Vec<TimeByFunction>>::new();
+    for (lane, interval, time) in pieces(timeline, path) {
+        (by_lane.entry((lane, interval.state)).or_default()).push(((lane, interval.name), time));
+    }
+    let step = |(&(lane, state), times): (&(usize, LaneState), &Vec<TimeByFunction>)| Step {
+        id: timeline.lanes[lane].id.clone(),
+        program: timeline.lanes[lane].program.clone(),
+        state,
+        function: main_place(timeline, times).and_then(|it| Some(it.1?.to_owned())),
+        time: times.iter().map(|it| it.1).sum(),
+    };
+    let mut steps = Vec::from_iter(by_lane.iter().map(step));
+    let mut times = Vec::from_iter(steps.iter().map(|step| step.time));
+    times.sort_unstable_by(|a, b| b.cmp(a));
+    steps.retain(|step| step.time > times.get(MOST_STEPS).copied().unwrap_or_default());
+    steps
+}

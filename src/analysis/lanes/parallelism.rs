@@ -1,0 +1,228 @@
+//! A timeline's [`Shape`] in seconds for each call, scaled to the point's timed trials, and in words.
+
+use super::{Estimate, Limit, Shape, Step};
+use crate::analysis::tables::Table;
+use crate::event::{LaneState, Nanos};
+use crate::text::count;
+use crate::units::Unit;
+
+pub const ASSUMPTIONS: &str = "The forecast replays the recorded work and waits. It assumes the same threads and the same work, and cores that do not slow each other down.";
+/// More CPU time than this on more cores is worth saying.
+const NOTABLE_GROWTH: f64 = 1.15;
+
+pub struct Parallelism<'a> {
+    pub shape: &'a Shape,
+    /// Seconds for each call, per recorded nanosecond of work and of waiting.
+    work_scale: f64,
+    wait_scale: f64,
+    /// Whether the trial lasts until its work is done, and not as long as it is watched or loaded.
+    is_finite: bool,
+    /// The CPU time of the timed trials on the fewest cores and on the most.
+    pub cpu_by_cores: Option<[(usize, f64); 2]>,
+}
+
+fn seconds(value: f64) -> String {
+    Unit::Seconds.format(value)
+}
+
+impl<'a> Parallelism<'a> {
+    /// `timed` is the elapsed and the CPU time of a call that the profiler did not slow.
+    pub fn new(shape: &'a Shape, calls: f64, timed: Option<[f64; 2]>, is_finite: bool) -> Self {
+        let wait_scale = 1e-9 / calls;
+        let own = shape
+            .forecast
+            .iter()
+            .rfind(|(cores, _)| **cores <= shape.cores);
+        // Other load adds to the elapsed time, and a runtime's spinning to the CPU time.
+        let scale = |([wall, cpu], own): ([f64; 2], &Estimate)| {
+            let (busy, idle) = ((own.time - own.idle) as f64, own.idle as f64);
+            let by_wall = (wall - idle * wait_scale) / busy;
+            let by_cpu = cpu / (shape.work + shape.spin) as f64;
+            if busy > idle && by_wall > 0.0 {
+                by_cpu.min(by_wall)
+            } else {
+                by_cpu
+            }
+        };
+        let timed = timed.filter(|[_, cpu]| is_finite && *cpu > 0.0);
+        Self {
+            shape,
+            work_scale: timed.zip(own.map(|it| it.1)).map_or(wait_scale, scale),
+            wait_scale,
+            is_finite,
+            cpu_by_cores: None,
+        }
+    }
+
+    fn busy(&self, time: Nanos) -> f64 {
+        time as f64 * self.work_scale
+    }
+
+    fn time(&self, Estimate { time, idle }: Estimate) -> f64 {
+        self.busy(time - idle) + idle as f64 * self.wait_scale
+    }
+
+    pub fn work(&self) -> Option<f64> {
+        (!self.shape.is_cut).then(|| self.busy(self.shape.work))
+    }
+
+    pub fn span(&self) -> Option<f64> {
+        (self.is_finite && !self.shape.is_cut).then(|| self.time(self.shape.span))
+    }
+
+    /// The elapsed time by the number of cores.
+    pub fn forecast(&self) -> impl Iterator<Item = (usize, f64)> {
+        (self.shape.forecast.iter().filter(|_| self.is_finite))
+            .map(|(cores, it)| (*cores, self.time(*it)))
+    }
+
+    pub fn step_time(&self, step: &Step) -> f64 {
+        match step.state {
+            LaneState::Running => self.busy(step.time),
+            _ => step.time as f64 * self.wait_scale,
+        }
+    }
+
+    pub fn sentence(&self) -> String {
+        let (shape, cores) = (self.shape, self.shape.judged_on);
+        let ideal = self.busy(shape.work) / cores as f64;
+        let takes = if cores == shape.cores {
+            "takes"
+        } else {
+            "would take"
+        };
+        let finding = match (self.forecast().find(|it| it.0 == cores), shape.limit) {
+            (Some((_, time)), Limit::None) => {
+                format!(
+                    "On {cores} cores this {takes} {}, and keeps them busy: nothing limits the speed-up",
+                    seconds(time)
+                )
+            }
+            (Some((_, time)), _) => {
+                let [time, ideal] = [time, ideal].map(seconds);
+                format!(
+                    "On {cores} cores this {takes} {time}, not {ideal}: {}",
+                    self.cause(true)
+                )
+            }
+            (None, limit) => {
+                let when = match shape.is_cut {
+                    true => format!("In its first {}", seconds(shape.length as f64 * 1e-9)),
+                    false => "While watched".to_owned(),
+                };
+                let busy = shape.work as f64 / shape.length as f64;
+                let lead = format!(
+                    "{when} this keeps {busy:.2} of {} busy",
+                    count(shape.cores, "core")
+                );
+                match limit {
+                    Limit::None => format!("{lead}, and has work for {cores}"),
+                    _ => format!("{lead}: {}", self.cause(false)),
+                }
+            }
+        };
+        let growth = (self.cpu_by_cores.filter(|[few, many]| many.1 > NOTABLE_GROWTH * few.1))
+            .map(|[(few, least), (many, most)]| format!(
+                "; but the timed trials show the CPU time itself growing, from {} on {} to {} on {many}, as with false sharing or scarce memory bandwidth",
+                seconds(least), count(few, "core"), seconds(most)
+            ));
+        format!("{finding}{}.", growth.unwrap_or_default())
+    }
+
+    fn cause(&self, has_times: bool) -> String {
+        let (limit, cost) = (self.shape.limit, &self.shape.cost);
+        let place = cost
+            .place
+            .as_ref()
+            .map_or("its code".to_owned(), |it| format!("`{it}`"));
+        let scale = if cost.running < 0.5 {
+            self.wait_scale
+        } else {
+            self.work_scale
+        };
+        let [duration, saving] = [cost.duration, cost.saving].map(|it| seconds(it as f64 * scale));
+        let how_long = match (has_times, cost.is_at_end && limit == Limit::Imbalance) {
+            (false, _) => String::new(),
+            (true, true) => format!(" for the last {duration}"),
+            (true, false) => format!(" for {duration}"),
+        };
+        let few_run = match cost.running.round() as usize {
+            ..=1 => format!("one thread runs {place} alone{how_long}"),
+            few => format!("only {few} threads run {place}{how_long}"),
+        };
+        let (cause, cure) = match limit {
+            Limit::None | Limit::Serial => (few_run, "making that parallel"),
+            Limit::Imbalance => (few_run, "sharing the work evenly"),
+            Limit::Lock => (
+                format!("threads wait for a lock{how_long} while one runs {place}"),
+                "freeing that of the lock",
+            ),
+            Limit::Stage => (
+                format!("the other stages wait{how_long} for the slowest, {place}"),
+                "splitting that stage",
+            ),
+            Limit::Waiting => {
+                let what = match cost.cause {
+                    Some(LaneState::Disk) => "the disk",
+                    Some(LaneState::Timer) => "a timer",
+                    Some(LaneState::Pipe) => "input or the network",
+                    _ => "a timeout or something outside",
+                };
+                (
+                    format!("{place} waits{how_long} for {what}"),
+                    "overlapping that with work",
+                )
+            }
+        };
+        match has_times {
+            true => format!("{cause}; {cure} would save up to {saving}"),
+            false => cause,
+        }
+    }
+
+    /// Such as "work 2.00 s, span 1.50 s; forecast 2.00 s on 1 core, 1.50 s on 2".
+    pub fn figures(&self) -> String {
+        let named = [("work", self.work()), ("span", self.span())].into_iter();
+        let named = named.filter_map(|(name, time)| Some(format!("{name} {}", seconds(time?))));
+        let forecast = self.forecast().map(|(cores, time)| match cores {
+            1 => format!("forecast {} on 1 core", seconds(time)),
+            _ => format!("{} on {cores}", seconds(time)),
+        });
+        let parts = [Vec::from_iter(named), Vec::from_iter(forecast)];
+        Vec::from_iter(
+            parts
+                .iter()
+                .filter(|it| !it.is_empty())
+                .map(|it| it.join(", ")),
+        )
+        .join("; ")
+    }
+
+    /// `command` gives a lane's command line, by its id and program.
+    pub fn path_table<'c>(&self, command: impl Fn(&str, &str) -> Option<&'c str>) -> Table {
+        let all: f64 = self.shape.steps.iter().map(|it| self.step_time(it)).sum();
+        let span = self.span().unwrap_or(all);
+        let rows = (self
+            .shape
+            .steps
+            .iter()
+            .filter(|it| self.step_time(it) >= span / 1000.0))
+        .map(|step| {
+            vec![
+                seconds(self.step_time(step)),
+                format!("{:.1}%", 100.0 * self.step_time(step) / span),
+                step.id.clone(),
+                super::picture::words(step.state).to_owned(),
+                step.function.clone().unwrap_or_default(),
+                command(&step.id, &step.program)
+                    .unwrap_or(&step.program)
+                    .to_owned(),
+            ]
+        });
+        Table::new(
+            "the critical path, in order",
+            &[">time", ">share", "lane", "state", "mostly in", "command"],
+            rows,
+        )
+    }
+}

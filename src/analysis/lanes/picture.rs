@@ -1,0 +1,214 @@
+//! A stretch of a timeline as rows of cells and arrows, which the terminal and SVG both draw.
+
+use super::Traced;
+use super::rows::Row;
+use crate::event::{LaneState, Message, Nanos, Timeline};
+use crate::plot::{Axis, Scale};
+use crate::units::Unit;
+
+/// In the order of their claim to a cell that several lanes share.
+const STATES: [LaneState; 12] = {
+    use LaneState::*;
+    [
+        Running, Spinning, Ready, Lock, Pipe, Disk, Timer, Condition, Receive, Child, Asleep,
+        Zombie,
+    ]
+};
+/// Less of a cell than this is a rounding error.
+const NOTHING: f64 = 1e-9;
+
+pub fn words(state: LaneState) -> &'static str {
+    match state {
+        LaneState::Running => "running",
+        LaneState::Spinning => "spinning",
+        LaneState::Ready => "no core",
+        LaneState::Lock => "lock",
+        LaneState::Pipe => "pipe or socket",
+        LaneState::Child => "child",
+        LaneState::Disk => "disk",
+        LaneState::Timer => "timer",
+        LaneState::Condition => "no work",
+        LaneState::Receive => "receive",
+        LaneState::Asleep => "asleep",
+        LaneState::Zombie => "zombie",
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Cell {
+    /// Running, on the critical path.
+    Critical,
+    In(LaneState),
+}
+
+impl Cell {
+    pub fn all() -> impl Iterator<Item = Self> {
+        [Self::Critical].into_iter().chain(STATES.map(Self::In))
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Critical => "critical path",
+            Self::In(state) => words(state),
+        }
+    }
+}
+
+/// A stretch of time, across a number of columns.
+#[derive(Clone, Copy, Default)]
+pub struct View {
+    pub from: Nanos,
+    pub to: Nanos,
+    pub columns: usize,
+}
+
+/// How much of each column some stretches of time cover, kept as the change from the column before.
+struct Coverage {
+    view: View,
+    changes: Vec<f64>,
+}
+
+impl Coverage {
+    fn new(view: View) -> Self {
+        let changes = vec![0.0; view.columns + 2];
+        Self { view, changes }
+    }
+
+    fn add(&mut self, from: Nanos, to: Nanos) {
+        for (time, sign) in [(from, 1.0), (to, -1.0)] {
+            let x = self.view.x(time).clamp(0.0, self.view.columns as f64);
+            let (column, into) = (x as usize, x - x as usize as f64);
+            self.changes[column] += sign * (1.0 - into);
+            self.changes[column + 1] += sign * into;
+        }
+    }
+
+    fn by_column(mut self) -> Vec<f64> {
+        (1..self.view.columns).for_each(|column| self.changes[column] += self.changes[column - 1]);
+        self.changes.truncate(self.view.columns);
+        self.changes
+    }
+}
+
+impl View {
+    pub fn whole(timeline: &Timeline, columns: usize) -> Self {
+        Self {
+            from: 0,
+            to: timeline.end().max(1),
+            columns,
+        }
+    }
+
+    pub fn length(self) -> Nanos {
+        (self.to - self.from).max(1)
+    }
+
+    /// In columns from the left edge.
+    pub fn x(self, time: Nanos) -> f64 {
+        (time as i64 - self.from as i64) as f64 * (self.columns as f64 / self.length() as f64)
+    }
+
+    pub fn column(self, time: Nanos) -> Option<usize> {
+        let column = || (self.x(time) as usize).min(self.columns.saturating_sub(1));
+        (self.from..=self.to).contains(&time).then(column)
+    }
+
+    /// Each with its place from 0 to 1. Far into a zoom, they count from the left edge.
+    pub fn ticks(self, most: usize) -> Vec<(f64, String)> {
+        let origin = if self.from > 100 * self.length() {
+            self.from
+        } else {
+            0
+        };
+        let ends = [self.from, self.to].map(|time| (time - origin) as f64 * 1e-9);
+        let ticks =
+            Axis::new("", Unit::Seconds, Scale::exactly(ends.into_iter(), false)).ticks(most);
+        let sign = if origin > 0 { "+" } else { "" };
+        ticks
+            .into_iter()
+            .map(|(place, text)| (place, format!("{sign}{text}")))
+            .collect()
+    }
+
+    /// Calls `add` with each interval of these lanes that is in view.
+    fn each(
+        self,
+        timeline: &Timeline,
+        lanes: impl Iterator<Item = usize>,
+        mut add: impl FnMut(LaneState, Nanos, Nanos),
+    ) {
+        for lane in lanes {
+            let shown = timeline.lanes[lane]
+                .since(self.from)
+                .take_while(|it| it.0 < self.to);
+            shown.for_each(|(start, interval)| add(interval.state, start, interval.end));
+        }
+    }
+
+    /// How many lanes have work and could run, on average in each column.
+    pub fn runnable(self, timeline: &Timeline) -> Vec<f64> {
+        let mut coverage = Coverage::new(self);
+        self.each(timeline, 0..timeline.lanes.len(), |state, from, to| {
+            if !state.is_wait() && state != LaneState::Zombie {
+                coverage.add(from, to);
+            }
+        });
+        coverage.by_column()
+    }
+
+    /// Where states change within a cell, neighbouring cells show them in their true proportion.
+    pub fn cells(self, traced: &Traced, row: &Row) -> Vec<Option<Cell>> {
+        let mut states = STATES.map(|_| Coverage::new(self));
+        self.each(
+            &traced.timeline,
+            row.lanes.iter().copied(),
+            |state, from, to| states[state as usize].add(from, to),
+        );
+        let mut on_path = Coverage::new(self);
+        (row.lanes
+            .iter()
+            .flat_map(|lane| &traced.path_by_lane[*lane]))
+        .for_each(|it| on_path.add(it.from, it.to));
+        let (states, on_path) = (states.map(Coverage::by_column), on_path.by_column());
+
+        let mut owed = [0.0; STATES.len()];
+        let cell = |column: usize| {
+            let present: f64 = states.iter().map(|it| it[column]).sum::<f64>().min(1.0);
+            let mut left = present;
+            let shares = STATES.map(|state| {
+                let share = states[state as usize][column].min(left);
+                left -= share;
+                share
+            });
+            let shown = || (0..STATES.len()).filter(|&index| shares[index] > NOTHING);
+            shown().for_each(|index| owed[index] += shares[index] / present);
+            let best = shown().max_by(|a, b| f64::total_cmp(&owed[*a], &owed[*b]))?;
+            owed[best] -= 1.0;
+            Some(match STATES[best] {
+                LaneState::Running if on_path[column] >= shares[best] / 2.0 => Cell::Critical,
+                state => Cell::In(state),
+            })
+        };
+        (0..self.columns).map(cell).collect()
+    }
+
+    /// The messages that are in view, or else the critical path's moves from lane to lane. `None`
+    /// if there are more than `most`.
+    pub fn arrows(self, traced: &Traced, most: usize) -> Option<Vec<Message>> {
+        let messages = &traced.timeline.messages;
+        let moves = traced.path.array_windows().map(|[before, after]| Message {
+            from: before.lane,
+            sent: before.to,
+            to: after.lane,
+            arrived: after.from.max(before.to),
+            tag: None,
+            bytes: None,
+        });
+        let all = messages
+            .iter()
+            .copied()
+            .chain(moves.filter(|_| messages.is_empty()));
+        let shown = all.filter(|it| it.sent <= self.to && it.arrived >= self.from);
+        Some(Vec::from_iter(shown.take(most + 1))).filter(|shown| shown.len() <= most)
+    }
+}
