@@ -1,7 +1,7 @@
-%% A gen_server, a call of it for spawnscope to time, and a bare loop of the same call that times itself.
+%% An empty function for spawnscope to time, and a bare loop of gen_server calls that times itself.
 -module(bare_loop).
 -behaviour(gen_server).
--export([start/0, call/1, loop/1, init/1, handle_call/3, handle_cast/2]).
+-export([start/0, nothing/1, loop/1, init/1, handle_call/3, handle_cast/2]).
 
 -define(CALLS, 300000).
 
@@ -10,9 +10,8 @@ start() ->
     {ok, Server} = gen_server:start_link(?MODULE, [], []),
     Server.
 
--spec call(pid()) -> pong.
-call(Server) ->
-    gen_server:call(Server, ping).
+-spec nothing(pid()) -> ok.
+nothing(_) -> ok.
 
 -spec loop(pid()) -> #{calls_per_s := float()}.
 loop(Server) ->

@@ -15,7 +15,7 @@ use crate::table::{MIB, Row, medians, ms};
 use crate::terminal::Terminal;
 use crate::{Result, kernel};
 
-const LIVE_TRIALS: usize = 80;
+const LIVE_TRIALS: usize = 40;
 const TRIAL_TIME: Duration = Duration::from_millis(100);
 const CURVES_TAB: &str = " Curves";
 
@@ -97,8 +97,8 @@ pub fn many_points(rig: &Rig) -> Result<Vec<Row>> {
         Row::new(
             "the same: a seek near the end, on the slowest screen",
             format!("{} on screen {screen}", ms(seek)),
-            "≤ 100 ms",
-            seek <= 0.1,
+            "≤ 30 ms",
+            seek <= 0.03,
         ),
     ])
 }

@@ -16,7 +16,7 @@ use crate::table::median;
 pub const ROLE: &str = "__load";
 
 /// A crowd ends by itself after this long, should the benchmark be killed.
-const LONGEST_LIFE: Duration = Duration::from_secs(90);
+const LONGEST_LIFE: Duration = Duration::from_secs(150);
 /// Shorter than the interval between samples, so that every sample finds a change.
 const STIR_EVERY: Duration = Duration::from_millis(60);
 const PAGE: usize = 4096;

@@ -36,10 +36,16 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 struct Group {
     name: &'static str,
     needs: &'static [&'static str],
-    measure: fn(&Rig) -> Result<Vec<Row>>,
+    measure: Measure,
 }
 
-/// Together they take less than three minutes.
+type Measure = fn(&Rig) -> Result<Vec<Row>>;
+
+const fn group(name: &'static str, needs: &'static [&'static str], measure: Measure) -> Group {
+    Group { name, needs, measure }
+}
+
+/// Together they take about two minutes.
 const QUICK: &[&str] = &[
     "sampling-headless",
     "sampling-active",
@@ -50,141 +56,34 @@ const QUICK: &[&str] = &[
 ];
 
 const GROUPS: &[Group] = &[
-    Group {
-        name: "sampling-headless",
-        needs: &["top"],
-        measure: sampling::headless,
-    },
-    Group {
-        name: "sampling-ui",
-        needs: &["htop", "btop"],
-        measure: sampling::with_ui,
-    },
-    Group {
-        name: "sampling-active",
-        needs: &[],
-        measure: sampling::active,
-    },
-    Group {
-        name: "sampling-sleepers",
-        needs: &[],
-        measure: sleepers::ten_thousand,
-    },
-    Group {
-        name: "verdict",
-        needs: &["hyperfine"],
-        measure: verdict::time_to_answer,
-    },
-    Group {
-        name: "account",
-        needs: &[],
-        measure: sampling::own_account,
-    },
-    Group {
-        name: "screen-live",
-        needs: &["btop"],
-        measure: screen::live,
-    },
-    Group {
-        name: "screen-cow",
-        needs: &[],
-        measure: screen::copy_on_write,
-    },
-    Group {
-        name: "screen-latency",
-        needs: &[],
-        measure: screen::latency,
-    },
-    Group {
-        name: "slowdown-cores",
-        needs: &[],
-        measure: slowdown::all_cores,
-    },
-    Group {
-        name: "profile-slowdown",
-        needs: &["awk"],
-        measure: profile::slowdown,
-    },
-    Group {
-        name: "profile-perf",
-        needs: &["awk", "perf"],
-        measure: profile::beside_perf,
-    },
-    Group {
-        name: "profile-size",
-        needs: &["cc"],
-        measure: profile::size,
-    },
-    Group {
-        name: "slowdown-mmap",
-        needs: &[],
-        measure: slowdown::mapping,
-    },
-    Group {
-        name: "slowdown-probe",
-        needs: &["erl"],
-        measure: slowdown::probe,
-    },
-    Group {
-        name: "late-write",
-        needs: &[],
-        measure: uncooperative::late_write,
-    },
-    Group {
-        name: "chatty",
-        needs: &[],
-        measure: uncooperative::chatty,
-    },
-    Group {
-        name: "clients",
-        needs: &["erl"],
-        measure: clients::against_a_bare_loop,
-    },
-    Group {
-        name: "running-node",
-        needs: &["erl"],
-        measure: running_node::attach,
-    },
-    Group {
-        name: "trials-true",
-        needs: &["hyperfine"],
-        measure: trials::against_hyperfine,
-    },
-    Group {
-        name: "recording-hour",
-        needs: &[],
-        measure: recording::an_hour,
-    },
-    Group {
-        name: "recording-day",
-        needs: &[],
-        measure: recording::a_day,
-    },
-    Group {
-        name: "sweep-series",
-        needs: &[],
-        measure: curves::many_series,
-    },
-    Group {
-        name: "sweep-points",
-        needs: &[],
-        measure: curves::many_points,
-    },
-    Group {
-        name: "shards",
-        needs: &[],
-        measure: shards::follow,
-    },
-    Group {
-        name: "growth-processes",
-        needs: &[],
-        measure: sampling::growth,
-    },
-    Group {
-        name: "growth-trials",
-        needs: &[],
-        measure: trials::growth,
-    },
+    group("sampling-headless", &["top"], sampling::headless),
+    group("sampling-ui", &["htop", "btop"], sampling::with_ui),
+    group("sampling-active", &[], sampling::active),
+    group("sampling-sleepers", &[], sleepers::ten_thousand),
+    group("sampling-crowd", &[], sleepers::fifty_thousand),
+    group("verdict", &["hyperfine"], verdict::time_to_answer),
+    group("account", &[], sampling::own_account),
+    group("screen-live", &["btop"], screen::live),
+    group("screen-cow", &[], screen::copy_on_write),
+    group("screen-latency", &[], screen::latency),
+    group("slowdown-cores", &[], slowdown::all_cores),
+    group("slowdown-mmap", &[], slowdown::mapping),
+    group("slowdown-probe", &["erl"], slowdown::probe),
+    group("profile-slowdown", &["awk"], profile::slowdown),
+    group("profile-perf", &["awk", "perf"], profile::beside_perf),
+    group("profile-size", &["cc"], profile::size),
+    group("late-write", &[], uncooperative::late_write),
+    group("chatty", &[], uncooperative::chatty),
+    group("clients", &["erl"], clients::cost_of_timing),
+    group("running-node", &["erl"], running_node::attach),
+    group("trials-true", &["hyperfine"], trials::against_hyperfine),
+    group("recording-hour", &[], recording::an_hour),
+    group("recording-long", &[], recording::six_hours),
+    group("sweep-series", &[], curves::many_series),
+    group("sweep-points", &[], curves::many_points),
+    group("shards", &[], shards::follow),
+    group("growth-processes", &[], sampling::growth),
+    group("growth-trials", &[], trials::growth),
 ];
 
 fn main() -> ExitCode {

@@ -37,13 +37,14 @@ fn record(rig: &Rig) -> Result<String> {
 }
 
 /// A replay folds and thins as the live UI does, so its memory is that of a UI left on for as long.
-pub fn a_day(rig: &Rig) -> Result<Vec<Row>> {
+/// Thinning begins within the second hour.
+pub fn six_hours(rig: &Rig) -> Result<Vec<Row>> {
     let long = rig.path("long.jsonl");
-    stretch(&record(rig)?, 24 * HOUR, &long)?;
+    stretch(&record(rig)?, 6 * HOUR, &long)?;
     let (_, [_, memory]) = open(rig, &long)?;
     fs::remove_file(long)?;
     Ok(vec![Row::new(
-        "the UI's memory after a day of 8 busy processes",
+        "the UI's memory after six hours of 8 busy processes",
         format!("{:.1} MiB", memory / MIB),
         "≤ 200 MiB",
         memory <= 200.0 * MIB,

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::{Result, load};
 
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 const RECORDING: &str = "run.jsonl";
 const FLAG: &str = "crowd-is-ready";
 

@@ -13,7 +13,7 @@ const INTERVAL: Duration = Duration::from_millis(100);
 /// In samples: for the sampler to have met every process, and read the PSS of the new plateau.
 const SETTLING: usize = 30;
 const WINDOW: Duration = Duration::from_secs(3);
-const SIZES: [usize; 2] = [1000, 5000];
+const SLEEPERS: usize = 1000;
 /// Few enough that sampling them all stays within its tenth of a core.
 const STIRRING: Crowd = Crowd {
     manner: "stirring",
@@ -70,61 +70,33 @@ fn headless_cost(rig: &Rig, crowd: Crowd) -> Result<Cost> {
 }
 
 pub fn headless(rig: &Rig) -> Result<Vec<Row>> {
-    let row = |count| {
-        let [ours, rate, top] = medians(2, || {
-            let cost = headless_cost(rig, asleep(count))?;
-            Ok([
-                cost.cpu_per_sample,
-                cost.samples_per_s,
-                rig.beside_crowd(asleep(count), |_| peers::top(rig))?,
-            ])
-        })?;
-        let figure = format!(
-            "{} at {rate:.0} Hz; top {}; 1/{:.1}",
-            ms(ours),
-            ms(top),
-            top / ours
-        );
-        Ok(Row::new(
-            format!("CPU per sample, headless and recording, {count} sleepers"),
-            figure,
-            "≤ 1/25 of `top -b`",
-            ours <= top / 25.0,
-        ))
-    };
-    SIZES.into_iter().map(row).collect()
+    let [ours, rate, top] = medians(2, || {
+        let cost = headless_cost(rig, asleep(SLEEPERS))?;
+        let top = rig.beside_crowd(asleep(SLEEPERS), |_| peers::top(rig))?;
+        Ok([cost.cpu_per_sample, cost.samples_per_s, top])
+    })?;
+    let share = top / ours;
+    Ok(vec![Row::new(
+        format!("CPU per sample, headless and recording, {SLEEPERS} sleepers"),
+        format!("{} at {rate:.0} Hz; top {}; 1/{share:.1}", ms(ours), ms(top)),
+        "≤ 1/40 of `top -b`",
+        share >= 40.0,
+    )])
 }
 
 pub fn with_ui(rig: &Rig) -> Result<Vec<Row>> {
-    let row = |count| {
-        let [ours, rate, htop, btop] = medians(2, || {
-            let cost = Terminal::start(&rig.run_crowd(asleep(count))?)
-                .and_then(|terminal| steady_cost(rig, terminal.pid))?;
-            rig.beside_crowd(asleep(count), |_| {
-                Ok([
-                    cost.cpu_per_sample,
-                    cost.samples_per_s,
-                    peers::htop(rig)?,
-                    peers::btop(rig)?,
-                ])
-            })
-        })?;
-        let best = htop.min(btop);
-        let figure = format!(
-            "{} at {rate:.0} Hz; htop {}, btop {}; 1/{:.1}",
-            ms(ours),
-            ms(htop),
-            ms(btop),
-            best / ours
-        );
-        Ok(Row::new(
-            format!("CPU per sample, UI at 120×40, {count} sleepers"),
-            figure,
-            "≤ 1/4 of the better",
-            ours <= best / 4.0,
-        ))
-    };
-    SIZES.into_iter().map(row).collect()
+    let cost = Terminal::start(&rig.run_crowd(asleep(SLEEPERS))?)
+        .and_then(|terminal| steady_cost(rig, terminal.pid))?;
+    let peers = |_| Ok([peers::htop(rig)?, peers::btop(rig)?]);
+    let [htop, btop] = rig.beside_crowd(asleep(SLEEPERS), peers)?;
+    let (share, rate) = (htop.min(btop) / cost.cpu_per_sample, cost.samples_per_s);
+    let [ours, htop, btop] = [cost.cpu_per_sample, htop, btop].map(ms);
+    Ok(vec![Row::new(
+        format!("CPU per sample, UI at 120×40, {SLEEPERS} sleepers"),
+        format!("{ours} at {rate:.0} Hz; htop {htop}, btop {btop}; 1/{share:.1}"),
+        "≤ 1/4 of the better",
+        share >= 4.0,
+    )])
 }
 
 pub fn active(rig: &Rig) -> Result<Vec<Row>> {

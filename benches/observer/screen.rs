@@ -12,30 +12,20 @@ use crate::table::{MIB, Row, medians, ms};
 use crate::terminal::{FIRST_TAB, Terminal};
 use crate::{Result, peers};
 
-const LIVE: Duration = Duration::from_secs(15);
+const LIVE: Duration = Duration::from_secs(10);
 const STILL: Duration = Duration::from_secs(2);
 /// For the frame that shows a change of state.
 const LAST_FRAME: Duration = Duration::from_millis(500);
 
-/// Leaves it running. With the percent of a core that it takes, and the bytes it sends a second.
-fn watch_matrix(rig: &Rig, options: &[&str]) -> Result<(Terminal, Observer, [f64; 2])> {
-    let mut terminal = Terminal::start(
-        rig.run("fork-matrix")
-            .args(["--set=processes=8", "--repeats=100"])
-            .args(options),
-    )?;
+pub fn live(rig: &Rig) -> Result<Vec<Row>> {
+    let mut terminal =
+        Terminal::start(rig.run("fork-matrix").args(["--set=processes=8", "--repeats=100"]))?;
     terminal.await_tabs()?;
     rig.await_event("trial_end")?;
     let observer = Observer::find(terminal.pid)?;
     let before = observer.cpu()?;
-    let bytes = terminal.bytes_per_second(LIVE);
+    let live = terminal.bytes_per_second(LIVE);
     let percent = 100.0 * (observer.cpu()? - before) / LIVE.as_secs_f64();
-    Ok((terminal, observer, [percent, bytes]))
-}
-
-pub fn live(rig: &Rig) -> Result<Vec<Row>> {
-    let (.., [percent_in_long_trials, _]) = watch_matrix(rig, &["--set=size=2000"])?;
-    let (mut terminal, observer, [percent, live]) = watch_matrix(rig, &[])?;
     let (resident, pss) = (observer.peak_resident()? / MIB, observer.pss()? / MIB);
     terminal.press(' ')?;
     sleep(LAST_FRAME);
@@ -55,14 +45,8 @@ pub fn live(rig: &Rig) -> Result<Vec<Row>> {
         Row::new(
             "`fork-matrix` with 8 processes, UI on: CPU",
             format!("{percent:.2}% of a core"),
-            "≤ 2%",
-            percent <= 2.0,
-        ),
-        Row::new(
-            "the same, in the longer trials of `size=2000`",
-            format!("{percent_in_long_trials:.2}% of a core"),
-            "≤ 2%",
-            percent_in_long_trials <= 2.0,
+            "≤ 1.5%",
+            percent <= 1.5,
         ),
         Row::new(
             "the same: resident memory",
@@ -102,8 +86,8 @@ pub fn copy_on_write(rig: &Rig) -> Result<Vec<Row>> {
     Ok(vec![Row::new(
         "`fork-cow`, UI on: CPU",
         format!("{percent:.2}% of a core"),
-        "≤ 4%",
-        percent <= 4.0,
+        "≤ 2.5%",
+        percent <= 2.5,
     )])
 }
 

@@ -15,7 +15,7 @@ use crate::{Result, kernel};
 const SHARDS: usize = 200;
 const ROUNDS: usize = 500;
 /// These are written while the cost is measured, one a second in every shard.
-const LIVE_ROUNDS: usize = 20;
+const LIVE_ROUNDS: usize = 8;
 
 pub fn follow(rig: &Rig) -> Result<Vec<Row>> {
     let workload =

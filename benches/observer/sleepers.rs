@@ -15,6 +15,7 @@ use crate::sampling::{asleep, settled_cost};
 use crate::table::{Row, ms};
 
 const SLEEPERS: usize = 10_000;
+const CROWD: usize = 50_000;
 const WINDOW: Duration = Duration::from_secs(5);
 const WAKES: usize = 12;
 /// Out of step with the samples, so that the wakes fall all over the gap between two readings.
@@ -31,8 +32,8 @@ pub fn ten_thousand(rig: &Rig) -> Result<Vec<Row>> {
         Row::new(
             format!("{SLEEPERS} sleepers, headless and recording: CPU"),
             format!("{percent:.2}% of a core at {:.0} Hz", cost.samples_per_s),
-            "≤ 8% at 10 Hz",
-            percent <= 8.0 && cost.samples_per_s >= 9.5,
+            "≤ 3% at 10 Hz",
+            percent <= 3.0 && cost.samples_per_s >= 9.5,
         ),
         Row::new(
             format!("the same: until one that wakes is seen, at worst of {WAKES}"),
@@ -41,6 +42,28 @@ pub fn ten_thousand(rig: &Rig) -> Result<Vec<Row>> {
             delay <= 1.0,
         ),
     ])
+}
+
+/// Where the kernel has too few pids for so many, the cost is scaled up from as many as fit.
+pub fn fifty_thousand(rig: &Rig) -> Result<Vec<Row>> {
+    let pids: usize = fs::read_to_string("/proc/sys/kernel/pid_max")?.trim().parse()?;
+    let count = CROWD.min(pids * 3 / 4 / 1000 * 1000);
+    let front = rig::quietly(rig.run_crowd(asleep(count))?.arg("--headless"))?;
+    let cost = settled_cost(rig, front.0.id(), WINDOW)?;
+    rig.dismiss_crowd()?;
+    rig.await_event("end")?;
+    let (rate, percent) = (cost.samples_per_s, 100.0 * cost.cpu_per_sample * cost.samples_per_s);
+    let scaled = percent * CROWD as f64 / count as f64;
+    let basis = match count {
+        CROWD => String::new(),
+        _ => format!(", scaled up from {percent:.2}% for the {count} that `pid_max` allows"),
+    };
+    Ok(vec![Row::new(
+        format!("{CROWD} sleepers, headless and recording: CPU"),
+        format!("{scaled:.2}% of a core at {rate:.0} Hz{basis}"),
+        "≤ 10% at 10 Hz",
+        scaled <= 10.0 && rate >= 9.5,
+    )])
 }
 
 /// A sleeper that is stopped runs for microseconds, which is the hardest wake to notice.

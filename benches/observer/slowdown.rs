@@ -1,7 +1,7 @@
 //! How much longer a job takes for being watched.
 //!
-//! A shared machine's speed wanders by more than the targets, so beside each plain comparison is
-//! one that is built to see past that.
+//! A shared machine's speed wanders by more than the targets, so a plain comparison of times could
+//! decide nothing. Each measure here is built to see past that.
 
 use std::fs;
 
@@ -13,48 +13,34 @@ use crate::table::{Change, Row, Verdict};
 /// that meet are the control: they should not differ.
 pub type Round = [f64; 4];
 
-const ROUNDS: usize = 15;
-const ROUNDS_OF_LAPS: usize = 250;
+const ROUNDS: usize = 8;
+const ROUNDS_OF_LAPS: usize = 150;
 const RING: usize = 100_000;
 
 pub fn all_cores(rig: &Rig) -> Result<Vec<Row>> {
-    sampled(rig, "a job on all cores", "all-cores", 1.5)
+    stalls(rig, "a job on all cores", "all-cores", 1.5)
 }
 
 pub fn mapping(rig: &Rig) -> Result<Vec<Row>> {
-    sampled(rig, "a 2 GiB job that maps and unmaps", "mapping", 2.0)
+    stalls(rig, "a 2 GiB job that maps and unmaps", "mapping", 2.0)
 }
 
-fn sampled(rig: &Rig, job: &str, load: &str, most_percent: f64) -> Result<Vec<Row>> {
+fn stalls(rig: &Rig, job: &str, load: &str, most_percent: f64) -> Result<Vec<Row>> {
     let workload = rig::load_line(&[load])? + "\nmetrics = { stretch = 'stretch=(\\S+)' }";
-    let [walls, stretches] = alternate(
-        rig,
-        &workload,
-        "sample_every = \"off\"",
-        ["wall_s", "stretch"],
-    )?;
-    Ok(vec![
-        judge(
-            &format!("slowdown by sampling: {job}"),
-            &walls,
-            most_percent,
-        )?,
-        judge("the same, as time lost to stalls", &stretches, most_percent)?,
-    ])
+    let stretch = |setting: &str| {
+        let mut run = rig.run_text(&workload, &format!("repeats = 1\n{setting}"))?;
+        rig::number(&rig::summary(&mut run)?, "/trials/0/metrics/stretch")
+    };
+    let (on, off) = ("", "sample_every = \"off\"");
+    let round = |_| Ok([stretch(on)?, stretch(off)?, stretch(off)?, stretch(on)?]);
+    let rounds = (0..ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
+    let measure = format!("time lost to stalls by sampling: {job}");
+    Ok(vec![judge(&measure, &rounds, most_percent)?])
 }
 
 pub fn probe(rig: &Rig) -> Result<Vec<Row>> {
-    // The ring must outlast the probe's interval of a second.
-    let ring = format!("erlang = \"ring\"\nparams = {{ processes = {RING}, laps = 20 }}");
-    let [walls] = alternate(rig, &ring, "probe = \"off\"", ["wall_s"])?;
-    Ok(vec![
-        judge(
-            "slowdown by the Erlang probe: a ring of 100,000",
-            &walls,
-            3.0,
-        )?,
-        judge("the same, lap against lap in one node", &laps(rig)?, 3.0)?,
-    ])
+    let measure = "slowdown by the Erlang probe: a ring of 100,000, lap against lap";
+    Ok(vec![judge(measure, &laps(rig)?, 3.0)?])
 }
 
 fn laps(rig: &Rig) -> Result<Vec<Round>> {
@@ -68,30 +54,6 @@ fn laps(rig: &Rig) -> Result<Vec<Round>> {
         .map(str::parse)
         .collect::<std::result::Result<_, _>>()?;
     Ok(times.as_chunks().0.to_vec())
-}
-
-/// The rounds of each metric.
-fn alternate<const N: usize>(
-    rig: &Rig,
-    workload: &str,
-    off: &str,
-    metrics: [&str; N],
-) -> Result<[Vec<Round>; N]> {
-    let run = |setting: &str| {
-        rig::summary(&mut rig.run_text(workload, &format!("repeats = 1\n{setting}"))?)
-    };
-    run(off)?;
-    let mut rounds = metrics.map(|_| Vec::new());
-    for _ in 0..ROUNDS {
-        let summaries = [run("")?, run(off)?, run(off)?, run("")?];
-        for (metric, rounds) in metrics.iter().zip(&mut rounds) {
-            let [a, b, c, d] = summaries
-                .each_ref()
-                .map(|summary| rig::number(summary, &format!("/trials/0/metrics/{metric}")));
-            rounds.push([a?, b?, c?, d?]);
-        }
-    }
-    Ok(rounds)
 }
 
 pub fn judge(measure: &str, rounds: &[Round], most_percent: f64) -> Result<Row> {

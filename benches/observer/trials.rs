@@ -44,13 +44,15 @@ pub fn against_hyperfine(rig: &Rig) -> Result<Vec<Row>> {
         ];
         let (_, their_whole) = timed(|| rig::stdout(rig.command("hyperfine").args(args)))?;
         let theirs = serde_json::from_slice(&std::fs::read(rig.path("hyperfine.json"))?)?;
+        let their_wall = rig::number(&theirs, "/results/0/summary/time_wall_clock/median")
+            .or_else(|_| rig::number(&theirs, "/results/0/median"))?;
         Ok([
             rig::number(
                 &serde_json::from_slice(&ours)?,
                 "/points/0/metrics/wall_s/median",
             )?,
             whole,
-            rig::number(&theirs, "/results/0/median")?,
+            their_wall,
             their_whole,
         ])
     })?;
@@ -72,8 +74,8 @@ pub fn against_hyperfine(rig: &Rig) -> Result<Vec<Row>> {
         Row::new(
             format!("the whole time for {TRIALS} such trials"),
             figure(whole, their_whole),
-            "≤ 2× `hyperfine -N`",
-            whole <= 2.0 * their_whole,
+            "≤ 1.0× `hyperfine -N`",
+            whole <= their_whole,
         ),
     ])
 }

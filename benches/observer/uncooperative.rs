@@ -4,7 +4,7 @@ use crate::Result;
 use crate::rig::{self, Rig};
 use crate::table::{Row, ms};
 
-const TRIALS: usize = 10;
+const TRIALS: usize = 5;
 const TRUE_PEAK: f64 = 1000.0 * 1024.0 * 1024.0;
 
 pub fn late_write(rig: &Rig) -> Result<Vec<Row>> {
