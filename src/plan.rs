@@ -3,6 +3,7 @@
 //! Warm-ups come first, on each workload's first point. Then come the rounds, each shuffled, so
 //! that drift in the machine falls on every point alike. A resumed run keeps the same order, and
 //! passes over what is done. With a `precision`, further rounds follow for as long as they are needed.
+//! A run in blocks has no rounds: each point has its warm-ups and all its trials before the next.
 //! Profiles come last, unless one is asked for sooner. A trial that finds a peak follows the timed
 //! one that missed it.
 
@@ -36,6 +37,10 @@ pub struct Plan {
     /// What is left of the current round. The next one is dealt only when that is used up.
     queue: VecDeque<Slot>,
     next_round: u32,
+    /// In a run in blocks, the point whose block is under way.
+    block: Option<usize>,
+    /// In a run in blocks, the warm-ups that wait for theirs.
+    warm_ups: VecDeque<Slot>,
     /// The profile trials that the scenario asks for and that are not done.
     profiles: VecDeque<Slot>,
     /// Those that the user has asked for during the run.
@@ -60,6 +65,8 @@ impl Plan {
             done: HashSet::new(),
             queue: VecDeque::new(),
             next_round: 0,
+            block: outline.in_blocks.then_some(0),
+            warm_ups: VecDeque::new(),
             asked_for: HashSet::new(),
             random: fastrand::Rng::with_seed(0),
             precision: (outline.precision.clone()).map(|goal| Progress::new(goal, outline)),
@@ -151,8 +158,12 @@ impl Plan {
                     point: first,
                     ..Slot::default()
                 };
-                self.queue
-                    .extend(std::iter::repeat_n(warm_up, warmup as usize));
+                let queue = if outline.in_blocks {
+                    &mut self.warm_ups
+                } else {
+                    &mut self.queue
+                };
+                queue.extend(std::iter::repeat_n(warm_up, warmup as usize));
             }
             first = points.end;
         }
@@ -160,6 +171,33 @@ impl Plan {
 
     /// The same slot, until it is [`finish`](Self::finish)ed.
     pub fn next_slot(&mut self) -> Option<Slot> {
+        match self.block {
+            Some(point) => self.deal_in_blocks(point),
+            None => self.deal_round(),
+        }
+        if self.queue.is_empty() {
+            self.queue.extend(self.profiles.front());
+        }
+        self.queue.front().copied()
+    }
+
+    fn deal_in_blocks(&mut self, mut point: usize) {
+        while self.queue.is_empty() && point < self.points {
+            let planned = (self.next_round..self.repeats).map(|repeat| slot(point, repeat));
+            let warm_up = self.warm_ups.pop_front_if(|slot| slot.point == point);
+            let next = (warm_up
+                .into_iter()
+                .chain(planned)
+                .find(|slot| !self.done.contains(slot)))
+            .or_else(|| self.precision.as_ref()?.next_in_block(point));
+            self.queue.extend(next);
+            self.next_round = next.and_then(|slot| slot.repeat).unwrap_or(0);
+            point += usize::from(next.is_none());
+        }
+        self.block = Some(point);
+    }
+
+    fn deal_round(&mut self) {
         while self.queue.is_empty() && self.next_round < self.repeats {
             let mut round: Vec<Slot> = (0..self.points)
                 .map(|point| slot(point, self.next_round))
@@ -173,10 +211,6 @@ impl Plan {
             self.random.shuffle(&mut round);
             self.queue.extend(round);
         }
-        if self.queue.is_empty() {
-            self.queue.extend(self.profiles.front());
-        }
-        self.queue.front().copied()
     }
 
     /// The trial that `next_slot` gave has its outcome, and is not to be run again.

@@ -49,47 +49,96 @@ fn the_flags_mean_what_they_do_in_hyperfine() {
     sandbox.write("in", "input\n");
     sandbox
         .shell(
-            "$SPAWNSCOPE bench -w 1 -r 2 -i -S 'sh -e' --input in -L words 'a  b,c\\,d' -n first \
-         -s 'echo setup >> log' -c 'echo cleanup >> log' -C 'echo after >> log' \
-         -p 'echo one >> log' -p 'echo two >> log' 'echo {words} >> log; exit 3' 'cat >> log'",
+            "$SPAWNSCOPE bench -w 1 -r 1 -i -S 'sh -e' --input in -L words 'a  b,c\\,d' -n first \
+             --env 'E=x' --env 'E=\"y {words}\"' -s 'echo setup $E >> log' -c 'echo cleanup >> log' \
+             -p 'echo $HYPERFINE_ITERATION >> log' -p true -C 'echo after >> log' \
+             'echo {words} >> log; exit 3' 'cat >> log'",
         )
         .exits(0)
         .says("first words=c,d");
-    let log = sandbox.read("log");
-    let counts = [
-        "setup", "cleanup", "after", "one", "two", "a b", "c,d", "input",
-    ]
-    .map(|word| log.lines().filter(|line| *line == word).count());
-    assert_eq!(counts, [1, 1, 12, 6, 6, 3, 3, 6], "{log}");
+    let first = |words| format!("setup x|warmup-0|{words}|after|0|{words}|after|cleanup|");
+    let second = |words| format!("setup y {words}|input|after|input|after|cleanup|");
+    let blocks = [first("a b"), first("c,d"), second("a b"), second("c,d")];
+    assert_eq!(sandbox.read("log").replace('\n', "|"), blocks.concat());
+}
 
-    sandbox
-        .run(&[
-            "bench",
-            "-r1",
-            "-w0",
-            "-L",
-            "code",
-            "echo 'x  y' > out",
-            "{code}",
-        ])
-        .exits(0);
+#[test]
+fn values_are_put_in_before_a_line_is_read() {
+    let sandbox = Sandbox::new();
+    let bench = |rest: &str| sandbox.shell(&format!("$SPAWNSCOPE bench -r1 -w0 {rest}"));
+    bench("-L code \"echo 'x  y' > out\" '{code}'").exits(0);
     assert_eq!(sandbox.read("out"), "x  y\n");
-    sandbox
-        .run(&[
-            "bench",
-            "-r1",
-            "-N",
-            "-P",
-            "n",
-            "0.5",
-            "1",
-            "-D",
-            "0.25",
-            "touch $f{n}",
-        ])
-        .exits(0);
-    assert!(sandbox.path("$f0.75").exists());
-    sandbox.run(&["bench", "-r1", "false"]).exits(1);
+    bench("-N -L files 'a b,c' 'touch {files}'").exits(0);
+    (bench("-N -P n 0.5 1 -D 0.25 -n 'at {n}' 'touch $f{n}'").exits(0)).says("at 0.75");
+    bench("-P n 1 2 -D 0.5 'touch g{n}'").exits(0);
+    for name in ["a", "b", "$f0.5", "$f1.00", "g1", "g2.0"] {
+        assert!(sandbox.path(name).exists(), "{name}");
+    }
+}
+
+#[test]
+fn a_shell_is_used_only_where_needed_or_asked_for() {
+    let sandbox = Sandbox::new();
+    for (index, (words, key)) in [
+        (&["echo 'a | b'"][..], "command ="),
+        (&["true", "cd /"], "shell = \"true\""),
+        (&["-S", "true"], "shell = \"true\""),
+        (&["-S", "bash", "[[ a ]]"], "shell = \"bash\""),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let file = format!("{index}.toml");
+        let bench = ["bench", "-r1", "-w0", "--save", &file];
+        sandbox.run(&[&bench, words].concat()).exits(0);
+        assert!(sandbox.read(&file).contains(key), "{words:?}");
+    }
+}
+
+#[test]
+fn output_is_discarded_unless_it_is_wanted() {
+    let sandbox = Sandbox::new();
+    let bench = |rest: &str| sandbox.shell(&format!("$SPAWNSCOPE bench -r2 -w0 {rest}"));
+    bench("'test /dev/stdout -ef /dev/null'").exits(0);
+    bench("--output pipe 'test -p /dev/stdout' --output ./out 'seq 2'").exits(0);
+    assert_eq!(sandbox.read("out"), "1\n2\n");
+    let shown = bench("--show-output 'echo run $HYPERFINE_ITERATION'").exits(0);
+    assert!(shown.stdout.starts_with("run 0\nrun 1\n"), "{shown}");
+    bench("'ls missing'").exits(1).says("No such file");
+
+    bench("--record r.jsonl --output pipe 'echo text; head -c 99999 /bin/sh'").exits(0);
+    let recording = sandbox.read("r.jsonl");
+    assert!(recording.contains("text\\n") && recording.contains("of binary output"));
+    assert!(!recording.contains("ELF"));
+}
+
+#[test]
+fn results_are_exported_in_hyperfines_shapes() {
+    let sandbox = Sandbox::new();
+    let finished = sandbox.shell(
+        "$SPAWNSCOPE bench -r2 -w0 --ignore-failure=1,137 -L n 1,2 -n 'with {n}' --env TOKEN=hunter22 \
+         --metrics time_wall_clock:us,time_cpu --reference 'sleep 0.1' --reference-name slow \
+         --export-json r.json --export-markdown r.md 'test {n} = 1 || kill -9 $$'",
+    );
+    let finished = finished.exits(0).says("CPU time");
+    let answers = finished.stdout.lines().rev().take(2);
+    assert_eq!(answers.filter(|line| line.contains("slow")).count(), 2);
+    let document: serde_json::Value = serde_json::from_str(&sandbox.read("r.json")).unwrap();
+    let [slow, one, two] = items(&document["results"]) else {
+        panic!("{document}");
+    };
+    assert!(slow["command"] == "sleep 0.1" && number(&slow["mean"]) > 0.1);
+    assert_eq!(slow["mean"], slow["summary"]["time_wall_clock"]["mean"]);
+    assert!(one["name"] == "with 1" && one["parameters"]["n"]["value"] == "1");
+    assert!(one["exit_codes"][1] == 0 && one["environment"]["TOKEN"] == "***");
+    assert_eq!(two["measurements"][1]["exit_code"], 137);
+    assert_eq!(two["measurements"][0]["time_cpu"]["unit"], "second");
+    let table = sandbox.read("r.md");
+    assert!(table.starts_with("| Command | Mean Wall Time [µs] | Change | Factor |"));
+    assert!(
+        table.contains("| `with 2` |") && table.contains("x faster) |"),
+        "{table}"
+    );
 }
 
 #[test]
@@ -123,7 +172,7 @@ fn it_is_saved_as_a_scenario_that_runs() {
 #[test]
 fn mistakes_get_a_cure() {
     let sandbox = Sandbox::new();
-    let cases: [(&[&str], &str); 6] = [
+    let cases: [(&[&str], &str); 10] = [
         (&["exec", "a b", "c d"], "spawnscope bench 'a b' 'c d'"),
         (
             &["bench", "-L", "n", "1,2", "true"],
@@ -135,6 +184,10 @@ fn mistakes_get_a_cure() {
         ),
         (&["bench", "-p", "a", "-p", "b", "true"], "once for each"),
         (&["bench", "-N", "echo 'a"], "a quote is not closed"),
+        (&["bench", "--output", "nul", "true"], "./nul for a file"),
+        (&["bench", "--export-json", "no/r", "true"], "cannot write"),
+        (&["bench", "--metrics", "instructions", "true"], "hardware"),
+        (&["bench", "--env", "A", "true"], "write it as"),
         (&["bench", " "], "is empty"),
     ];
     for (args, cure) in cases {

@@ -49,6 +49,15 @@ fn mark_a_class() {
 }
 
 #[test]
+#[ignore = "needs git"]
+fn gate_a_pull_request() {
+    let sandbox = Sandbox::new();
+    let mut reader = Reader::of_guide("gate-a-pull-request", &sandbox);
+    let finished = reader.run_through("--git").says("exit status 1");
+    finished.says("the gate fails at revision=HEAD: more than 5% higher");
+}
+
+#[test]
 #[ignore = "needs elixir"]
 fn measure_your_own_code() {
     let sandbox = Sandbox::new();

@@ -39,6 +39,7 @@ mod recordings;
 mod remote;
 mod reports;
 mod results;
+mod revisions;
 mod running_nodes;
 mod scenario_files;
 mod secrets;

@@ -42,7 +42,11 @@ struct Group {
 type Measure = fn(&Rig) -> Result<Vec<Row>>;
 
 const fn group(name: &'static str, needs: &'static [&'static str], measure: Measure) -> Group {
-    Group { name, needs, measure }
+    Group {
+        name,
+        needs,
+        measure,
+    }
 }
 
 /// Together they take about two minutes.

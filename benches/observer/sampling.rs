@@ -78,7 +78,11 @@ pub fn headless(rig: &Rig) -> Result<Vec<Row>> {
     let share = top / ours;
     Ok(vec![Row::new(
         format!("CPU per sample, headless and recording, {SLEEPERS} sleepers"),
-        format!("{} at {rate:.0} Hz; top {}; 1/{share:.1}", ms(ours), ms(top)),
+        format!(
+            "{} at {rate:.0} Hz; top {}; 1/{share:.1}",
+            ms(ours),
+            ms(top)
+        ),
         "≤ 1/40 of `top -b`",
         share >= 40.0,
     )])

@@ -18,8 +18,10 @@ const STILL: Duration = Duration::from_secs(2);
 const LAST_FRAME: Duration = Duration::from_millis(500);
 
 pub fn live(rig: &Rig) -> Result<Vec<Row>> {
-    let mut terminal =
-        Terminal::start(rig.run("fork-matrix").args(["--set=processes=8", "--repeats=100"]))?;
+    let mut terminal = Terminal::start(
+        rig.run("fork-matrix")
+            .args(["--set=processes=8", "--repeats=100"]),
+    )?;
     terminal.await_tabs()?;
     rig.await_event("trial_end")?;
     let observer = Observer::find(terminal.pid)?;

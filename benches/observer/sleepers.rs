@@ -46,13 +46,18 @@ pub fn ten_thousand(rig: &Rig) -> Result<Vec<Row>> {
 
 /// Where the kernel has too few pids for so many, the cost is scaled up from as many as fit.
 pub fn fifty_thousand(rig: &Rig) -> Result<Vec<Row>> {
-    let pids: usize = fs::read_to_string("/proc/sys/kernel/pid_max")?.trim().parse()?;
+    let pids: usize = fs::read_to_string("/proc/sys/kernel/pid_max")?
+        .trim()
+        .parse()?;
     let count = CROWD.min(pids * 3 / 4 / 1000 * 1000);
     let front = rig::quietly(rig.run_crowd(asleep(count))?.arg("--headless"))?;
     let cost = settled_cost(rig, front.0.id(), WINDOW)?;
     rig.dismiss_crowd()?;
     rig.await_event("end")?;
-    let (rate, percent) = (cost.samples_per_s, 100.0 * cost.cpu_per_sample * cost.samples_per_s);
+    let (rate, percent) = (
+        cost.samples_per_s,
+        100.0 * cost.cpu_per_sample * cost.samples_per_s,
+    );
     let scaled = percent * CROWD as f64 / count as f64;
     let basis = match count {
         CROWD => String::new(),

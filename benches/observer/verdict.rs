@@ -11,7 +11,10 @@ const RUNS: usize = 20;
 pub fn time_to_answer(rig: &Rig) -> Result<Vec<Row>> {
     let hash = |megabytes: u32| format!("head -c {megabytes}000000 /dev/zero | md5sum");
     let start = Instant::now();
-    rig::stdout(rig.command("hyperfine").args(["--shell=sh", &hash(10), &hash(11)]))?;
+    rig::stdout(
+        rig.command("hyperfine")
+            .args(["--shell=sh", &hash(10), &hash(11)]),
+    )?;
     let theirs = start.elapsed().as_secs_f64();
     let (ours, [right, _]) = verdicts(rig, [hash(10), hash(11)])?;
     let (_, winners) = verdicts(rig, [hash(10), hash(10)])?;
@@ -40,7 +43,8 @@ fn verdicts(rig: &Rig, commands: [String; 2]) -> Result<(f64, [usize; 2])> {
         bench.args(["bench", "--no-record", "-n", "first"]);
         let lead = rig::summary(bench.args(&commands))?["rankings"][0].take();
         times.push(start.elapsed().as_secs_f64());
-        wins[usize::from(lead["best"]["workload"] != "first")] += usize::from(lead["clear"] == true);
+        wins[usize::from(lead["best"]["workload"] != "first")] +=
+            usize::from(lead["clear"] == true);
     }
     Ok((median(times), wins))
 }

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::compare::LEAST_DRIFT;
 use super::point::PointResult;
 use super::run::Run;
 use crate::catalogue::metrics::{ALLOCATED, Better, MAX_RSS, Metric, PEAK_PSS, WALL};
@@ -76,11 +77,26 @@ struct Entrant {
     point: usize,
     name: String,
     sample: Sample,
+    is_reference: bool,
+    /// Its trials ran in a block, so it met another state of the machine than its rivals did.
+    ran_apart: bool,
     /// Each of [`MEMORY`], if every trial has it.
     memory: [Option<Sample>; 3],
 }
 
 impl Entrant {
+    fn over(&self, other: &Self, metric: Metric<'_>) -> Option<Ratio> {
+        let least_drift = if metric.unit == Unit::Bytes {
+            0.0
+        } else {
+            LEAST_DRIFT
+        };
+        match self.ran_apart {
+            true => self.sample.over_other_run(&other.sample, least_drift),
+            false => self.sample.over_by_round(&other.sample),
+        }
+    }
+
     fn of(run: &Run, result: &PointResult, metric: &str) -> Self {
         let (outline, trials) = (run.outline(), result.ok_trials(run).count());
         let point = &outline.points[result.point];
@@ -94,6 +110,8 @@ impl Entrant {
                 false => outline.label(point),
             },
             sample: result.sample(run, metric),
+            is_reference: outline.reference.as_ref() == Some(&point.workload),
+            ran_apart: outline.in_blocks,
             memory: MEMORY.map(complete),
         }
     }
@@ -106,14 +124,17 @@ fn rank(host: usize, metric: Metric<'_>, mut entrants: Vec<Entrant>) -> Vec<Lead
         entrants.reverse();
     }
     let ranked = entrants.len();
-    if ranked > MOST_RIVALS {
-        entrants.drain(2..ranked - 1);
-    }
-    let lead = |other: &Entrant| {
-        let best = &entrants[0];
+    let reference = entrants.iter().position(|it| it.is_reference);
+    let is_rival = |index: &usize| match reference {
+        Some(reference) => *index != reference,
+        None => *index > 0 && (ranked <= MOST_RIVALS || [1, ranked - 1].contains(index)),
+    };
+    let lead = |rival: usize| {
+        let base = reference.unwrap_or(0);
+        let (best, other) = (&entrants[base.min(rival)], &entrants[base.max(rival)]);
         let ratio = match metric.better {
-            Better::Higher => best.sample.over_by_round(&other.sample),
-            _ => other.sample.over_by_round(&best.sample),
+            Better::Higher => best.over(other, metric),
+            _ => other.over(best, metric),
         };
         let ratio = ratio?.in_ranking(ranked);
         Some(Lead {
@@ -126,7 +147,7 @@ fn rank(host: usize, metric: Metric<'_>, mut entrants: Vec<Entrant>) -> Vec<Lead
             sentence: sentence(metric, best, other, ratio),
         })
     };
-    entrants[1..].iter().filter_map(lead).collect()
+    (0..ranked).filter(is_rival).filter_map(lead).collect()
 }
 
 fn sentence(metric: Metric<'_>, best: &Entrant, other: &Entrant, ratio: Ratio) -> String {
@@ -184,6 +205,8 @@ mod tests {
             point: 0,
             name: name.to_owned(),
             sample: Sample::new(values.into(), Stopping::Fixed),
+            is_reference: false,
+            ran_apart: false,
             memory: [None, None, None],
         }
     }

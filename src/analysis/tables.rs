@@ -124,6 +124,7 @@ pub fn all(run: &Run, results: &Results) -> Vec<Table> {
         failures(run, results),
         expectations(results),
     ]);
+    tables.extend(super::compare::revisions::table(run));
     tables.retain(|table| !table.rows.is_empty());
     tables
 }

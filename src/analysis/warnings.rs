@@ -165,7 +165,8 @@ fn empty_curve(run: &Run, results: &Findings<'_>) -> Option<String> {
 }
 
 fn imprecision(run: &Run, results: &Findings<'_>) -> Option<String> {
-    let goal = (run.outline().precision.as_ref()).filter(|_| run.status == Status::Complete)?;
+    let goal = (run.outline().precision.as_ref())
+        .filter(|it| it.gate.is_none() && run.status == Status::Complete)?;
     let percent = |share: f64| Unit::Percent.format_round(100.0 * share);
     let shortfall = |point: &PointResult| {
         let stats = point.stats(&goal.metric)?;
@@ -261,7 +262,7 @@ fn too_short(run: &Run, results: &Findings<'_>) -> Option<String> {
     };
     let places = points_where(run, results, is_short)?;
     let cure = match run.header.kind() == RunKind::Bench {
-        true => "give them more work, and use -N, since a shell's start is part of the time",
+        true => "give them more work",
         false => "use a larger size, or a `budget`",
     };
     Some(format!(

@@ -105,7 +105,8 @@ fn explain_rulings(pairs: &[Pair], gate: Gate, names_metric: bool) {
             Ruling::Passes => {}
             Ruling::Fails(reason) => say(&format!("the gate fails at {place}: {reason}")),
             Ruling::CannotTell(reason) => say(&format!(
-                "the gate cannot tell at {place}: {reason}; run both again under the same conditions, or in one run with --git"
+                "the gate cannot tell at {place}: {reason}; {}",
+                change.cure()
             )),
             Ruling::TooFewValues => unjudged.push(label),
         }

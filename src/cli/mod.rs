@@ -8,6 +8,7 @@ mod compare;
 mod compile;
 mod doctor;
 mod export;
+mod git;
 mod hosts;
 mod list;
 mod mark;
@@ -68,10 +69,11 @@ pub fn main() -> ExitCode {
 }
 
 fn parse() -> Result<Option<Subcommand>> {
-    let error = match Arguments::try_parse() {
-        Ok(arguments) => return Ok(arguments.subcommand),
-        Err(error) => error,
-    };
+    let error =
+        match Arguments::try_parse_from(bench::spell_out_shell(std::env::args_os().collect())) {
+            Ok(arguments) => return Ok(arguments.subcommand),
+            Err(error) => error,
+        };
     match error
         .get(ContextKind::InvalidSubcommand)
         .map(ToString::to_string)

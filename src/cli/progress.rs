@@ -24,6 +24,7 @@ pub struct Progress {
     /// The number of trials at the last update, and how many lines of the last trial's output were
     /// printed.
     passed_on: (usize, usize),
+    pub outputs_to_stdout: bool,
 }
 
 impl Progress {
@@ -40,6 +41,7 @@ impl Progress {
             warnings: run.warnings.len(),
             tasks: None,
             complaints: HashSet::new(),
+            outputs_to_stdout: false,
             passed_on: (run.trials.len(), usize::MAX),
         }
     }
@@ -95,24 +97,22 @@ impl Progress {
         }
     }
 
-    /// Prints the workload's new output. Headless, only a run of a single trial keeps its output.
+    /// Prints the workloads' new output. Headless, a run of several trials keeps none unless asked to.
     pub fn pass_on_output(&mut self, run: &Run) {
-        let Some(trial) = run
-            .trials
-            .last()
-            .filter(|trial| trial.slot.repeat.is_some())
-        else {
-            return;
-        };
+        let last_lines = run.trials.last().map_or(0, |trial| trial.output.len());
         let (trials, lines) =
-            std::mem::replace(&mut self.passed_on, (run.trials.len(), trial.output.len()));
-        let known = if trials == run.trials.len() { lines } else { 0 };
-        trial
-            .output
-            .all()
-            .iter()
-            .skip(known)
-            .for_each(|(_, line)| self.interject(line));
+            std::mem::replace(&mut self.passed_on, (run.trials.len(), last_lines));
+        for (index, trial) in run.trials.iter().enumerate().skip(trials.saturating_sub(1)) {
+            let known = if index < trials { lines } else { 0 };
+            let fresh = trial.output.all().iter().skip(known);
+            for (_, line) in fresh.filter(|_| trial.slot.repeat.is_some()) {
+                self.clear();
+                match self.outputs_to_stdout {
+                    true => drop(super::print(&format!("{line}\n"))),
+                    false => say(&printable(line)),
+                }
+            }
+        }
     }
 
     fn count_finished(&mut self, run: &Run, host: usize) {

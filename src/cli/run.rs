@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::arguments::{OverrideOptions, RecordOptions};
+use super::git::GitOptions;
 use super::hosts::HostOptions;
 use super::sampling::SamplingOptions;
-use super::show::Display;
+use super::show::{Afterwards, Display};
 use super::signals::EndingSignal;
 use super::{Ending, compile, complain, print, say, stdin};
 use crate::event::{Overrides, RunKind, Source};
@@ -23,6 +24,8 @@ pub struct ScenarioArguments {
     scenario: String,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    git: GitOptions,
 }
 
 #[derive(Args)]
@@ -44,7 +47,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub stdin: Option<PathBuf>,
     #[command(flatten)]
-    display: Display,
+    pub display: Display,
     #[command(flatten)]
     record: RecordOptions,
     /// Go on without this terminal, and print the recording's path
@@ -55,7 +58,9 @@ pub struct Options {
 }
 
 pub fn scenario(arguments: ScenarioArguments) -> Result<Ending> {
-    start(source::find(&arguments.scenario)?, arguments.options)
+    let (source, options) = (source::find(&arguments.scenario)?, arguments.options);
+    let overrides = (arguments.git).add_to(options.overrides(&source)?, &source.folder)?;
+    launch(source, overrides, options, &|_| Ok(()))
 }
 
 pub fn command(arguments: CommandArguments) -> Result<Ending> {
@@ -71,10 +76,9 @@ pub fn command(arguments: CommandArguments) -> Result<Ending> {
             words.unwrap_or_default()
         )));
     }
-    start(
-        source::generated(RunKind::Exec, &edit::for_command(&arguments.words)),
-        arguments.options,
-    )
+    let source = source::generated(RunKind::Exec, &edit::for_command(&arguments.words));
+    let overrides = arguments.options.overrides(&source)?;
+    launch(source, overrides, arguments.options, &|_| Ok(()))
 }
 
 impl Options {
@@ -94,12 +98,12 @@ impl Options {
     }
 }
 
-fn start(source: Source, options: Options) -> Result<Ending> {
-    let overrides = options.overrides(&source)?;
-    launch(source, overrides, options)
-}
-
-pub fn launch(mut source: Source, overrides: Overrides, options: Options) -> Result<Ending> {
+pub fn launch(
+    mut source: Source,
+    overrides: Overrides,
+    options: Options,
+    afterwards: Afterwards<'_>,
+) -> Result<Ending> {
     let scenario = source::load(&mut source, &overrides)?;
     let mut nodes = scenario.roles().filter_map(Role::beam);
     if options.hosts.is_local() && nodes.any(|beam| beam.is_expression()) {
@@ -121,7 +125,7 @@ pub fn launch(mut source: Source, overrides: Overrides, options: Options) -> Res
     };
     let mut watch = WatchedRun::new(session::start(request)?, options.display.keep());
     if !options.detach {
-        return options.display.show(watch);
+        return options.display.show_then(watch, afterwards);
     }
     watch.absorb(std::time::Duration::ZERO);
     print(&(watch.recordings.join("\n") + "\n"))?;

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::compare::apply_gate;
 use super::progress::Progress;
 use super::signals::EndingSignal;
 use super::{Ending, complain, fitted, print, say, write_out};
+use crate::analysis::compare::revisions;
 use crate::analysis::run::Status;
 use crate::analysis::{Keep, Results, Run};
 use crate::export::{Disclosure, Format, Redacted, Report, plain};
@@ -22,13 +24,19 @@ const PATIENCE: Duration = Duration::from_millis(100);
 pub struct Display {
     /// Progress on stderr and tables on stdout; automatic without a terminal
     #[arg(long)]
-    headless: bool,
+    pub headless: bool,
     /// Headless, with the JSON summary and nothing else on stdout
     #[arg(long)]
     json: bool,
     #[command(flatten)]
     disclosure: Disclosure,
+    /// Whether every trial's output is passed on.
+    #[arg(skip)]
+    pub shows_output: bool,
 }
+
+/// What else to do with a run once it is over.
+pub type Afterwards<'a> = &'a dyn Fn(&Run) -> Result<()>;
 
 fn has_terminal() -> bool {
     std::io::stdin().is_terminal()
@@ -40,28 +48,33 @@ pub fn picker() -> Result<Ending> {
     if !has_terminal() {
         return Err(Failure::Input("the picker needs a terminal; use `spawnscope list` and `spawnscope run SCENARIO`, or see --help".to_owned()));
     }
-    Display::default().in_terminal(None)
+    Display::default().in_terminal(None, &|_| Ok(()))
 }
 
 impl Display {
     fn is_headless(self) -> bool {
-        self.headless || self.json || !has_terminal()
+        self.headless || self.shows_output || self.json || !has_terminal()
     }
 
     pub fn keep(self) -> Keep {
-        if self.is_headless() {
+        if self.is_headless() && !self.shows_output {
             Keep::Results
         } else {
             Keep::Bounded
         }
     }
 
-    pub fn show(self, mut watch: WatchedRun) -> Result<Ending> {
+    pub fn show(self, watch: WatchedRun) -> Result<Ending> {
+        self.show_then(watch, &|_| Ok(()))
+    }
+
+    pub fn show_then(self, mut watch: WatchedRun, afterwards: Afterwards<'_>) -> Result<Ending> {
         if !self.is_headless() {
-            return self.in_terminal(Some(watch));
+            return self.in_terminal(Some(watch), afterwards);
         }
         let signal = EndingSignal::catch();
         let mut progress = Progress::new(&watch.run);
+        progress.outputs_to_stdout = self.shows_output && !self.json;
         while watch.is_open() && signal.caught().is_none() {
             if watch.absorb(PATIENCE) {
                 progress.update(&watch.run);
@@ -70,12 +83,12 @@ impl Display {
         progress.clear();
         watch.leave();
         progress.pass_on_output(&watch.run);
-        self.report(watch, signal.caught())
+        self.report(watch, signal.caught(), afterwards)
     }
 
-    fn in_terminal(self, watch: Option<WatchedRun>) -> Result<Ending> {
+    fn in_terminal(self, watch: Option<WatchedRun>, afterwards: Afterwards<'_>) -> Result<Ending> {
         match tui::run(watch)? {
-            (Some(watch), signal) => self.report(watch, signal),
+            (Some(watch), signal) => self.report(watch, signal, afterwards),
             (None, signal) => Ok(signal.map_or(Ending::Well, Ending::Signal)),
         }
     }
@@ -93,10 +106,28 @@ impl Display {
         Ok(results.has_failure())
     }
 
-    fn report(self, watch: WatchedRun, signal: Option<i32>) -> Result<Ending> {
+    fn report(
+        self,
+        watch: WatchedRun,
+        signal: Option<i32>,
+        afterwards: Afterwards<'_>,
+    ) -> Result<Ending> {
         let run = watch.run;
         let (header, status, failures) = (run.header.clone(), run.status, run.failures.clone());
+        let exported = afterwards(&run);
+        let gate =
+            (header.overrides.fail_above).and_then(|it| Some((revisions::comparison(&run)?, it)));
         let has_failure = self.print_results(run)?;
+        let verdict = match gate {
+            None => Ending::Well,
+            Some((Ok(comparison), threshold)) => {
+                apply_gate(&comparison, comparison.gate(threshold))
+            }
+            Some((Err(reason), _)) => {
+                say(&format!("the gate fails: {reason}"));
+                Ending::Failed
+            }
+        };
         failures.iter().for_each(complain);
         for recording in &watch.recordings {
             if !watch.is_replay && session::is_gone(recording, &header) {
@@ -116,12 +147,13 @@ impl Display {
             };
             say(&format!("recording: {recording}{next}"));
         }
+        exported?;
         Ok(match signal {
             Some(signal) => Ending::Signal(signal),
             None if watch.is_replay && !watch.was_submitted => Ending::Well,
             None if !failures.is_empty() => Ending::Missing,
             None if has_failure => Ending::Failed,
-            None => Ending::Well,
+            None => verdict,
         })
     }
 }

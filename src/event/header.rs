@@ -154,6 +154,18 @@ pub struct Overrides {
     pub spread: bool,
     #[serde(skip_serializing_if = "FarSide::is_unset")]
     pub far_side: FarSide,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub revisions: Vec<Revision>,
+    /// By how much a revision may be worse than the one before it, as a share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fail_above: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    /// As typed; the value of the param `revision`.
+    pub name: String,
+    pub commit: String,
 }
 
 /// How spawnscope is started on other hosts.

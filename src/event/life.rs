@@ -43,6 +43,14 @@ pub enum Exit {
 
 impl Exit {
     pub const SUCCESS: Self = Self::Code { code: 0 };
+
+    /// As a shell reports it: 128 plus the number of a signal.
+    pub fn shell_code(self) -> i32 {
+        match self {
+            Self::Code { code } => code,
+            Self::Signal { signal, .. } => signal.saturating_add(128),
+        }
+    }
 }
 
 impl std::fmt::Display for Exit {

@@ -35,16 +35,16 @@ pub use bounds::Bounds;
 pub use command::{Command, Inspect};
 pub use counters::Counters;
 pub use header::{
-    FORMAT, FarSide, Header, Overrides, PssRate, RunKind, SampleRate, Source, SourceFile, Stdin,
-    Target,
+    FORMAT, FarSide, Header, Overrides, PssRate, Revision, RunKind, SampleRate, Source, SourceFile,
+    Stdin, Target,
 };
 pub use lanes::{Interval, Lane, LaneState, Message, Nanos, PackedTimeline, Timeline};
 pub use life::{Change, Exit, Life, signal_name};
 pub use mappings::{MappingSize, Mappings};
 pub use measurement::{Absence, Columns, Measurement, Measurements};
 pub use outline::{
-    Curve, Expectation, FitChoice, HOST, Model, Outline, Point, Precision, Published, WORKLOAD,
-    Weights,
+    Curve, Expectation, FitChoice, HOST, Model, Outline, Point, Precision, Published, REVISION,
+    RevisionGate, WORKLOAD, Weights,
 };
 pub use profile::{
     CallNode, Function, FunctionKind, FunctionSum, Pass, Profile, Program, ProgramRun,

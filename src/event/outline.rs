@@ -12,6 +12,8 @@ use crate::units::{Micros, Unit};
 /// Names that work as params wherever points are told apart.
 pub const WORKLOAD: &str = "workload";
 pub const HOST: &str = "host";
+/// The param that `--git` adds. It varies fastest, so the revisions of a point are neighbours.
+pub const REVISION: &str = "revision";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,6 +30,12 @@ pub struct Outline {
     /// Whether the results end with which point is best.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_ranked: bool,
+    /// The workload that the others are ranked against, in place of the best.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+    /// Each point has all its trials before the next begins, so the points take no turns.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_blocks: bool,
     /// Each point gets the extra trials of a profile.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub profile: bool,
@@ -56,6 +64,16 @@ pub struct Precision {
     /// Replaces `max_time` once the ranking is settled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub short_time: Option<Micros>,
+    /// Replaces the `margin`: rounds go on until this gate is decided.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<RevisionGate>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct RevisionGate {
+    pub revisions: usize,
+    /// By how much a revision may be worse than the one before it, as a share.
+    pub threshold: f64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value, json};
 
 use super::{json_fits, profile};
+use crate::analysis::compare::revisions;
 use crate::analysis::compare::{Comparison, Gate, Pair, Passage};
 use crate::analysis::point::PointResult;
 use crate::analysis::run::{Process, Trial};
@@ -93,6 +94,12 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
         "late_samples": overhead.late_samples,
     });
     let differences = profile::differences_json(&profile::differences(run));
+    let revisions = revisions::comparison(run)
+        .and_then(Result::ok)
+        .map(|steps| {
+            let gate = run.header.overrides.fail_above.map(|it| steps.gate(it));
+            comparison(&steps, run, gate)
+        });
 
     let mut fields = to.serialize_map(None)?;
     fields.serialize_entry("format", &FORMAT)?;
@@ -108,6 +115,7 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     fields.serialize_entry("crossings", &Vec::from_iter(crossings))?;
     fields.serialize_entry("speedups", &Vec::from_iter(speedups))?;
     fields.serialize_entry("rankings", &Vec::from_iter(rankings))?;
+    fields.serialize_entry("revisions", &revisions)?;
     fields.serialize_entry("published", &run.outline().published)?;
     fields.serialize_entry("expectations", &Vec::from_iter(expectations))?;
     fields.serialize_entry("profiles", &profile::json(run))?;

@@ -3,6 +3,7 @@
 mod beam;
 mod csv;
 mod html;
+pub mod hyperfine;
 pub mod json;
 pub mod json_fits;
 mod lanes;

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 
 use super::Done;
 use crate::catalogue::metrics::{Better, Metric};
-use crate::event::{Outline, Precision, Slot};
-use crate::stats::{Estimate, Sample, Stopping};
+use crate::event::{Outline, Precision, RevisionGate, Slot};
+use crate::stats::{Estimate, Sample, Stopping, confidence_for_each};
 use crate::units::Micros;
 
 /// The same as the limit on the trials that a scenario may ask for.
@@ -22,6 +22,8 @@ const LEAST_TRIALS_TO_RANK: usize = 5;
 const LEAD_IN_MARGINS: f64 = 1.5;
 /// A tie is settled once its interval rules out a difference of this share.
 const TIE: f64 = 0.05;
+/// A gate is what a team acts on, so it is not decided by fewer rounds than this.
+const LEAST_ROUNDS_TO_GATE: u32 = 10;
 
 pub struct Progress {
     goal: Precision,
@@ -29,6 +31,7 @@ pub struct Progress {
     /// The indices of the points that are ranked against one another.
     rivals: Vec<Vec<usize>>,
     next_round: u32,
+    in_blocks: bool,
 }
 
 /// One point's trials so far. The mean and the squares are updated by Welford's method.
@@ -90,6 +93,7 @@ impl Progress {
             points: vec![PointProgress::default(); outline.points.len()],
             rivals: rivals.into_values().collect(),
             next_round: 0,
+            in_blocks: outline.in_blocks,
         }
     }
 
@@ -118,9 +122,48 @@ impl Progress {
         let spent = self.time_spent();
         // Judging a ranking sorts its trials, so among many rounds only about one in 16 does that.
         let looks = (self.next_round).is_multiple_of(1 << (self.next_round / 16).max(1).ilog2());
+        if let Some(gate) = self.goal.gate {
+            return spent >= self.goal.max_time || looks && self.is_decided(gate);
+        }
         let may_end_early = looks && self.goal.short_time.is_some_and(|time| spent >= time);
         spent >= self.goal.max_time
             || may_end_early && self.rivals.iter().all(|rivals| self.is_settled(rivals))
+    }
+
+    /// Whether each revision is far to one side of the threshold, or has trials that failed.
+    fn is_decided(&self, gate: RevisionGate) -> bool {
+        let is_rate = Metric::named(&self.goal.metric).better == Better::Higher;
+        let limit = (if is_rate {
+            -gate.threshold
+        } else {
+            gate.threshold
+        })
+        .ln_1p();
+        let lines = self.points.chunks(gate.revisions.max(1));
+        let steps = Vec::from_iter(lines.flat_map(<[_]>::array_windows));
+        let is_clear = |[old, new]: &&[PointProgress; 2]| {
+            let ratio = new.sample().over_by_round(&old.sample());
+            let interval = ratio.and_then(|it| it.interval(confidence_for_each(steps.len())));
+            let is_far = interval.is_none_or(|ends| {
+                let [low, high] = ends.map(|end| end.ln() - limit);
+                (low + high).abs() >= LEAD_IN_MARGINS * (high - low)
+            });
+            [old, new]
+                .iter()
+                .any(|it| it.values.len() < it.trials as usize)
+                || self.next_round >= LEAST_ROUNDS_TO_GATE && is_far
+        };
+        steps.iter().all(is_clear)
+    }
+
+    /// In a run in blocks, each point has an equal share of the time.
+    pub fn next_in_block(&self, point: usize) -> Option<Slot> {
+        let (so_far, points) = (&self.points[point], self.points.len());
+        let short_time = (self.goal.short_time).filter(|_| so_far.values.len() >= MANY_TRIALS);
+        let most = self.goal.max_repeats.unwrap_or(u32::MAX) as usize;
+        let has_room = so_far.time < short_time.unwrap_or(self.goal.max_time) / points as u64
+            && (so_far.trials as usize) < most.min(MOST_TRIALS / points);
+        (has_room && so_far.needs_more(&self.goal)).then(|| super::slot(point, so_far.trials))
     }
 
     /// Whether more rounds would hardly change what is said of the best against each other point.
@@ -154,6 +197,11 @@ impl Progress {
 
     /// The trials of one more round, in no order; none once the run is over.
     pub fn next_round(&self) -> Vec<Slot> {
+        if self.in_blocks {
+            return (0..self.points.len())
+                .filter_map(|it| self.next_in_block(it))
+                .collect();
+        }
         let trials: usize = self
             .points
             .iter()
@@ -165,7 +213,7 @@ impl Progress {
         let most = self.goal.max_repeats.unwrap_or(u32::MAX);
         let (mut round, mut others): (Vec<_>, Vec<_>) = (self.points.iter().enumerate())
             .filter(|(_, so_far)| !so_far.values.is_empty() && so_far.trials < most)
-            .partition(|(_, so_far)| so_far.needs_more(&self.goal));
+            .partition(|(_, so_far)| self.goal.gate.is_some() || so_far.needs_more(&self.goal));
         if round.is_empty() {
             return Vec::new();
         }
@@ -243,6 +291,7 @@ mod tests {
                 max_time: 1000,
                 max_repeats: None,
                 short_time,
+                gate: None,
             }),
             ..Outline::default()
         };

@@ -32,6 +32,7 @@ use self::expansion::workloads;
 use self::text::{Location, Node, Section, syntax};
 use crate::event::{Outline, Overrides, RunKind, Source};
 use crate::plan::Plan;
+use crate::text::unknown;
 
 /// A scenario that has passed every check.
 #[derive(Debug)]
@@ -70,12 +71,20 @@ impl Scenario {
             about: about.unwrap_or_default().trim().to_owned(),
             repeats: settings.repeats,
             warms_each_point: settings.warms_each_point,
+            in_blocks: settings.in_blocks,
+            reference: top.get("reference", |node| match node.text()? {
+                label if workloads.labels.contains(&label) => Ok(label),
+                label => node.refuse(unknown("workload", &label, &workloads.labels)),
+            }),
             is_ranked: top.get("rank", Node::flag).unwrap_or(false),
             profile: settings.profile && source.kind.may_add_trials(),
             ..std::mem::take(&mut workloads.outline)
         };
         let unchecked_metrics = curves::read(&top, &workloads, &mut outline);
-        outline.precision = settings.goal.as_ref().map(|goal| goal.resolve(&outline));
+        outline.precision = settings
+            .goal
+            .as_ref()
+            .map(|goal| goal.resolve(&outline, overrides));
         if !mistakes.is_empty() {
             return Err(mistakes);
         }
@@ -116,6 +125,19 @@ impl Scenario {
     /// Every role of every point.
     pub fn roles(&self) -> impl Iterator<Item = &Role> {
         self.recipes.iter().flat_map(|recipe| &recipe.roles)
+    }
+
+    /// The files and folders that it names itself, but not those of its projects.
+    pub fn own_files(&self) -> Vec<String> {
+        let sources = self
+            .roles()
+            .filter_map(|role| match &role.beam()?.call()?.code {
+                Code::File(file) => Some(file),
+                _ => None,
+            });
+        let listed = self.settings.files.iter().map(|(path, _)| path);
+        let all = IndexSet::<_>::from_iter(listed.chain(sources));
+        all.into_iter().cloned().collect()
     }
 
     pub fn needs_erlang(&self) -> bool {

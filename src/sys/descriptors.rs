@@ -84,10 +84,18 @@ pub fn await_hang_up(terminal: impl AsFd) {
 
 /// For reading. A plain open would wait for ever on a FIFO that has no writer.
 pub fn open_without_waiting(path: &std::path::Path) -> io::Result<std::fs::File> {
+    open_at_once(path, OFlag::O_RDONLY)
+}
+
+pub fn create_without_waiting(path: &std::path::Path) -> io::Result<std::fs::File> {
+    open_at_once(path, OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_TRUNC)
+}
+
+fn open_at_once(path: &std::path::Path, access: OFlag) -> io::Result<std::fs::File> {
     let fd = nix::fcntl::open(
         path,
-        OFlag::O_RDONLY | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC,
-        nix::sys::stat::Mode::empty(),
+        access | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC,
+        nix::sys::stat::Mode::from_bits_truncate(0o666),
     )?;
     fcntl(&fd, FcntlArg::F_SETFL(OFlag::empty()))?;
     Ok(fd.into())

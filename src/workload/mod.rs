@@ -1,6 +1,7 @@
 //! The things that are measured, and how each kind is started.
 
 pub mod beam;
+pub mod checkout;
 pub mod listing;
 pub mod native;
 mod port;
@@ -29,6 +30,8 @@ pub struct Launch {
     pub stdin: Option<PathBuf>,
     /// Where in that file reading starts.
     pub stdin_offset: u64,
+    /// A file that takes the place of the output pipe, which keeps only standard error.
+    pub stdout: Option<PathBuf>,
     pub wait_for_tree: bool,
     /// Its start is reported at once, and the failure of its first process ends the tree.
     pub is_server: bool,
@@ -62,10 +65,13 @@ impl Launch {
     }
 
     pub fn shell(line: &ShellLine, cwd: PathBuf) -> Self {
-        Self::of("/bin/sh", &["-c", &line.line], &cwd).with_env(&line.variables)
+        let mut words = line.shell.iter().map(String::as_str);
+        let program = words.next().unwrap_or("/bin/sh");
+        let args = Vec::from_iter(words.chain(["-c", &line.line]));
+        Self::of(program, &args, &cwd).with_env(&line.variables)
     }
 
-    fn with_env(mut self, variables: &[(String, String)]) -> Self {
+    pub fn with_env(mut self, variables: &[(String, String)]) -> Self {
         let set = (variables.iter().cloned()).map(|(name, value)| (name, Some(value)));
         self.env.extend(set);
         self

@@ -27,6 +27,15 @@ impl Workspace {
         }
     }
 
+    /// In `folder`, with its scratch inside another workspace's, which the keeper removes.
+    pub fn within(folder: PathBuf, scratch: &Path) -> io::Result<Self> {
+        Ok(Self {
+            folder,
+            unpacked: None,
+            scratch: Some(tempfile::tempdir_in(scratch)?),
+        })
+    }
+
     /// In a fresh folder with the files that travelled; it is removed after the run.
     pub fn unpack(source: &Source) -> io::Result<Self> {
         let mut workspace = Self::in_place(source);

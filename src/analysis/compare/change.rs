@@ -9,7 +9,7 @@ use crate::stats::{CONFIDENCE, Ratio, Sample, confidence_for_each};
 use crate::units::Unit;
 
 /// The standard deviation of a time between runs on a quiet machine, as a share of it.
-const LEAST_DRIFT: f64 = 0.025;
+pub const LEAST_DRIFT: f64 = 0.025;
 
 pub struct Change {
     pub metric: String,
@@ -22,6 +22,8 @@ pub struct Change {
     lowered: Handicap,
     /// The gate guards against a fall, and not a rise.
     guards_fall: bool,
+    /// Both sides are of one run, so more rounds could settle a close call.
+    took_turns: bool,
 }
 
 /// What became of one point's trials.
@@ -113,6 +115,7 @@ impl Change {
             raised: Handicap::NONE,
             lowered: Handicap::NONE,
             guards_fall: false,
+            took_turns: false,
         }
     }
 
@@ -122,6 +125,7 @@ impl Change {
         let ratio = new.sample.over_by_round(&old.sample);
         Self {
             guards_fall: Metric::named(metric).better == Better::Higher,
+            took_turns: true,
             ..Self::new(metric, [old, new], ratio)
         }
     }
@@ -185,6 +189,14 @@ impl Change {
         (!handicap.causes.is_empty()).then(|| handicap.causes.join(", and "))
     }
 
+    /// What to do when the gate cannot tell.
+    pub fn cure(&self) -> &'static str {
+        match self.took_turns {
+            true => "give the run more trials, or a longer --max-time",
+            false => "run both again under the same conditions, or in one run with --git",
+        }
+    }
+
     /// Whether the gate fails on an improvement.
     pub fn is_gated_backwards(&self) -> bool {
         !self.guards_fall && Metric::named(&self.metric).better == Better::Higher
@@ -211,9 +223,15 @@ impl Change {
         } else {
             (1.0, "higher")
         };
+        let seems_beyond = |it: Ratio| sign * it.value() > sign + gate.threshold;
         let may_be_above = |it: Ratio| it.value() * self.lowered.factor > 1.0 + gate.threshold;
         match self.is_beyond(sign, gate.threshold, confidence_for_each(gate.changes)) {
             Some(true) => Ruling::Fails(format!("more than {percent} {word}")),
+            Some(false) if self.took_turns && self.ratio.is_some_and(seems_beyond) => {
+                Ruling::CannotTell(format!(
+                    "it seems more than {percent} {word}, but the trials scatter too much to be sure"
+                ))
+            }
             Some(false) => (self
                 .excuse()
                 .filter(|_| self.ratio.is_some_and(may_be_above)))

@@ -2,12 +2,13 @@
 
 mod change;
 mod conditions;
+pub mod revisions;
 
 use std::collections::{BTreeMap, HashMap};
 
 use indexmap::{IndexMap, IndexSet};
 
-pub use change::{Change, Gate, Ruling};
+pub use change::{Change, Gate, LEAST_DRIFT, Ruling};
 
 use self::change::Verdict;
 

@@ -131,7 +131,7 @@ impl VisitMut for Visitor {
     fn visit_table_like_kv_mut(&mut self, key: KeyMut<'_>, item: &mut Item) {
         match (key.get(), item.as_array_mut()) {
             ("command" | "flags", Some(words)) => return mask_words(&mut self.masker, words),
-            ("env", _) => self.mask_environment(item),
+            ("env" | "untimed_env", _) => self.mask_environment(item),
             (key, _) if NOT_COMMANDS.contains(&key) => return,
             _ => {}
         }

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::time::Duration;
 
 use super::wire::Order;
@@ -26,7 +27,9 @@ pub fn start(
         return Err("the keeper has run out of descriptors; raise `ulimit -n`".to_owned());
     };
     let stdin = stdin(launch)?;
-    let standard = [stdin.as_raw_fd(), output.as_raw_fd(), output.as_raw_fd()];
+    let file = launch.stdout.as_deref().map(stdout).transpose()?;
+    let stdout = file.as_ref().map_or(output.as_raw_fd(), AsRawFd::as_raw_fd);
+    let standard = [stdin.as_raw_fd(), stdout, output.as_raw_fd()];
     let descriptors = standard
         .into_iter()
         .chain(channel.iter().map(AsRawFd::as_raw_fd));
@@ -89,6 +92,11 @@ fn stdin(launch: &Launch) -> Result<File, String> {
         Ok(file)
     };
     open().map_err(|error| cannot(&format!("read {} as stdin", path.display()), &error))
+}
+
+fn stdout(path: &Path) -> Result<File, String> {
+    descriptors::create_without_waiting(path)
+        .map_err(|error| cannot(&format!("write {} as stdout", path.display()), &error))
 }
 
 fn cannot(what: &str, error: &io::Error) -> String {

@@ -1,26 +1,24 @@
 //! Everything untimed around a trial: checks, `setup`, compiling, `prepare`, `conclude` and `cleanup`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::attach::Attached;
 use super::cores::Cores;
-use super::setup::Setups;
-use crate::event::{Outcome, SampleRate, Stdin};
+use super::site::{Site, tidy_up};
+use crate::event::{Outcome, SampleRate, Slot, Stdin};
 use crate::failure::{Failure, Result, cause};
 use crate::measure::context::Context;
 use crate::measure::sampling::{Limit, Sampling};
 use crate::measure::trial::{RoleSpec, Subject};
-use crate::scenario::{Recipe, Role, RoleKind, Scenario, Settings, ShellLine};
+use crate::scenario::{Recipe, Role, RoleKind, Scenario, Settings};
 use crate::units::bytes;
-use crate::workload::beam::{self, Toolchains};
-use crate::workload::{self, Launch, Port, StartFailure, Workspace};
+use crate::workload::{self, Launch, Port, StartFailure, Workspace, beam, checkout};
 
-/// How long a line may take to tidy up after the run has been told to stop.
-const TIDYING_AT_STOP: Duration = Duration::from_secs(8);
+/// The number of a point's trial, from 0; "warmup-0" and so on for those that are not counted.
+const ITERATION_VARIABLES: [&str; 2] = ["SPAWNSCOPE_ITERATION", "HYPERFINE_ITERATION"];
 
 pub struct Launcher {
     /// For the measured role.
@@ -30,15 +28,15 @@ pub struct Launcher {
     pub cores: Cores,
     /// What the one trial of `attach` watches, in place of launching anything.
     pub attached: Option<Attached>,
-    workspace: Workspace,
-    toolchains: Toolchains,
-    setups: Setups,
+    home: Site,
+    /// By revision. A failure is kept too, so that each trial does not wait for the same one.
+    checkouts: HashMap<usize, std::result::Result<Site, StartFailure>>,
+    /// By point, how many trials it has had that are not counted.
+    uncounted: HashMap<usize, u32>,
     /// The input that the command line gave, and where in it reading starts.
     stdin: Option<(PathBuf, u64)>,
     /// The `conclude` line that the latest trial is owed.
     conclusion: Option<Launch>,
-    /// The `cleanup` line that is owed, with the `setup` line that it undoes.
-    cleanup: Option<(ShellLine, Option<ShellLine>)>,
 }
 
 impl Launcher {
@@ -49,20 +47,16 @@ impl Launcher {
                 beam::locate(beam, &workspace)?;
             }
         }
-        let first_setup = scenario.recipes.first().map(|recipe| &recipe.setup);
-        let has_several =
-            (scenario.recipes.iter()).any(|recipe| Some(&recipe.setup) != first_setup);
         Ok(Self {
             limit: Limit::new(settings.memory_limit),
             host_limit: Limit::new(None),
             cores: Cores::choose(scenario)?,
             attached: None,
-            setups: Setups::new(workspace.path(""), has_several),
             stdin: stdin_file(settings.stdin.as_ref(), &mut workspace)?,
-            workspace,
-            toolchains: Toolchains::default(),
+            home: Site::new(workspace, false, scenario),
+            checkouts: HashMap::new(),
+            uncounted: HashMap::new(),
             conclusion: None,
-            cleanup: None,
         })
     }
 
@@ -79,7 +73,7 @@ impl Launcher {
     pub fn prepare<'a>(
         &mut self,
         scenario: &'a Scenario,
-        point: usize,
+        slot: Slot,
         output_room: usize,
         context: &mut Context<'_>,
     ) -> std::result::Result<Vec<RoleSpec<'a>>, StartFailure> {
@@ -91,7 +85,7 @@ impl Launcher {
             }
             return Ok(vec![role]);
         }
-        let recipe = &scenario.recipes[point];
+        let recipe = &scenario.recipes[slot.point];
         self.check_fits(recipe)?;
         let most_cores = recipe.roles.iter().filter_map(|role| role.cores).max();
         if let Some(cores) = most_cores.filter(|cores| *cores > self.cores.allowed.len()) {
@@ -101,7 +95,7 @@ impl Launcher {
             );
             return Err(StartFailure::new(Outcome::Skipped, message));
         }
-        self.set_up(recipe, settings, context)?;
+        (self.site(scenario, recipe.revision, context)?).set_up(scenario, slot.point, context)?;
         let port = recipe
             .has_port
             .then(Port::find_free)
@@ -114,16 +108,24 @@ impl Launcher {
                 StartFailure::new(Outcome::Failed, message)
             });
         let port = port?.unwrap_or_default();
+        let iteration = self.iteration(slot);
+        let variables = ITERATION_VARIABLES.map(|name| (name.to_owned(), iteration.clone()));
+        let numbered = |launch: Launch| launch.with_env(&variables);
         let mut roles = Vec::new();
         for (role, cpus) in recipe.roles.iter().zip(self.cores.of_roles(recipe)) {
             let is_measured = role.kind == RoleKind::Measured;
-            let mut launch = workload::launch(
+            let site = self.site(scenario, recipe.revision, context)?;
+            let launch = workload::launch(
                 role,
                 port,
-                &mut self.workspace,
-                &mut self.toolchains,
+                &mut site.workspace,
+                &mut site.toolchains,
                 context,
             )?;
+            let mut launch = numbered(site.adapt(launch));
+            // A checkout is removed after the run, so the file is in the scenario's own folder.
+            launch.stdout =
+                (role.stdout.as_ref()).map(|file| self.home.workspace.path(&port.fill(file)));
             if let Some((path, offset)) = self.stdin.as_ref().filter(|_| is_measured) {
                 (launch.stdin, launch.stdin_offset) = (Some(path.clone()), *offset);
             }
@@ -155,36 +157,44 @@ impl Launcher {
                 || role.builtin().is_some() && role.budget.is_none() && role.server.is_none();
             roles.push(spec);
         }
-        let line = |line: &ShellLine| Launch::shell(line, self.workspace.path("")).with_port(port);
-        self.conclusion = recipe.conclude.as_ref().map(line);
-        if let Some(prepare) = recipe.prepare.as_ref().map(line) {
+        let site = self.site(scenario, recipe.revision, context)?;
+        let [prepare, conclude] = [&recipe.prepare, &recipe.conclude]
+            .map(|line| Some(numbered(site.shell(line.as_ref()?).with_port(port))));
+        self.conclusion = conclude;
+        if let Some(prepare) = prepare {
             context.run_step("prepare", &prepare, settings.timeout)?;
         }
         Ok(roles)
     }
 
-    fn set_up(
+    /// A revision is checked out when its first trial is due.
+    fn site(
         &mut self,
-        recipe: &Recipe,
-        settings: &Settings,
+        scenario: &Scenario,
+        revision: Option<usize>,
         context: &mut Context<'_>,
-    ) -> std::result::Result<(), StartFailure> {
-        let owed = (recipe.cleanup.clone()).map(|cleanup| (cleanup, recipe.setup.clone()));
-        if self.cleanup != owed {
-            self.clean_up(settings, context);
-            self.cleanup = owed;
-        }
-        let Some(line) = &recipe.setup else {
-            return Ok(());
+    ) -> std::result::Result<&mut Site, StartFailure> {
+        let Some(index) = revision else {
+            return Ok(&mut self.home);
         };
-        let launch = Launch::shell(line, self.workspace.path(""));
-        let run = || {
-            context
-                .run_step("setup", &launch, settings.setup_timeout)
-                .map(drop)
-        };
-        self.setups
-            .ensure(line, || recipe.trial_commands().join(" "), run)
+        let site = self.checkouts.entry(index).or_insert_with(|| {
+            let (revision, files) = (&scenario.settings.revisions[index], scenario.own_files());
+            let workspace =
+                checkout::check_out(revision, files, &mut self.home.workspace, context)?;
+            Ok(Site::new(workspace, true, scenario))
+        });
+        site.as_mut().map_err(|failure| failure.clone())
+    }
+
+    fn iteration(&mut self, slot: Slot) -> String {
+        slot.repeat.map_or_else(
+            || {
+                let count = self.uncounted.entry(slot.point).or_default();
+                *count += 1;
+                format!("warmup-{}", *count - 1)
+            },
+            |repeat| repeat.to_string(),
+        )
     }
 
     pub fn conclude(&mut self, settings: &Settings, context: &mut Context<'_>) {
@@ -193,12 +203,13 @@ impl Launcher {
         }
     }
 
-    pub fn clean_up(&mut self, settings: &Settings, context: &mut Context<'_>) {
-        if let Some((line, _)) = self.cleanup.take() {
-            let launch = Launch::shell(&line, self.workspace.path(""));
-            tidy_up("cleanup", &launch, settings.setup_timeout, context);
-            self.setups.forget_builds();
-        }
+    pub fn clean_up(&mut self, scenario: &Scenario, context: &mut Context<'_>) {
+        let sites = self
+            .checkouts
+            .values_mut()
+            .flatten()
+            .chain([&mut self.home]);
+        sites.for_each(|site| site.clean_up(scenario, context));
     }
 }
 
@@ -213,24 +224,6 @@ fn watched<'a>(subject: Subject, settings: &Settings) -> RoleSpec<'a> {
         },
         output_room: Some(0),
         ..RoleSpec::new(subject, settings.timeout)
-    }
-}
-
-/// A failure spoils no measurement, so it is only a warning.
-fn tidy_up(what: &str, launch: &Launch, timeout: Option<Duration>, context: &mut Context<'_>) {
-    let timeout = context
-        .commands
-        .is_stopping
-        .then_some(TIDYING_AT_STOP)
-        .or(timeout);
-    if let Err(failure) = context.run_step(what, launch, timeout) {
-        let message = match failure.outcome.is_failure() {
-            true => failure.message,
-            false => format!("{what} was cut short, since {}", failure.message),
-        };
-        context
-            .events
-            .warn(format!("{message}; see what it has left behind"));
     }
 }
 

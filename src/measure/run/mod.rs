@@ -7,6 +7,7 @@ mod peak_trials;
 mod profiling;
 mod setup;
 mod shared_failure;
+mod site;
 
 use std::time::Instant;
 
@@ -147,7 +148,7 @@ impl Runner {
         while assignment.stands_by && plan.is_complete() && run.await_more_trials(&mut plan) {
             run.follow(&mut plan, SharedFailure::new(true), None);
         }
-        run.launcher.clean_up(&scenario.settings, &mut run.context);
+        run.launcher.clean_up(scenario, &mut run.context);
         run.note_overhead();
         run.context.events.flush();
         plan.is_complete()
@@ -250,8 +251,7 @@ impl Running<'_, '_> {
 
     fn run_trial(&mut self, slot: Slot) -> Finished {
         let output_room = self.output_room.clamp(LEAST_OUTPUT, TRIAL_OUTPUT);
-        let roles =
-            (self.launcher).prepare(self.scenario, slot.point, output_room, &mut self.context);
+        let roles = (self.launcher).prepare(self.scenario, slot, output_room, &mut self.context);
         let roles = roles.and_then(|mut roles| {
             for role in roles.iter_mut().filter(|_| slot.finds_peak) {
                 role.timeout = Some(self.peak_trials.timeout(slot.point));

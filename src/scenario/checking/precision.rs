@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use crate::catalogue::metrics::WALL;
-use crate::event::{Outline, Precision};
+use crate::event::{Outline, Overrides, Precision, RevisionGate};
 use crate::scenario::text::{Location, Node, Section};
 use crate::units::{Micros, SECOND, micros, parse_percent};
 
 /// With fewer trials, an interval is too wide to be of use.
 const LEAST_REPEATS: u32 = 3;
 const DEFAULT_TIME_FOR_A_POINT: Micros = 10 * SECOND;
+/// A gate ends as soon as it is decided, so only a close call takes this long.
+const GATE_TIME_FOR_A_POINT: Micros = 60 * SECOND;
 /// Someone who asks only which is faster would rather have the answer than wait out a noisy machine.
 const SHORT_TIME_FOR_A_POINT: Micros = SECOND;
 
@@ -54,14 +56,21 @@ impl Goal {
         (self.max_repeats).map_or(LEAST_REPEATS, |most| most.clamp(1, LEAST_REPEATS))
     }
 
-    pub fn resolve(&self, outline: &Outline) -> Precision {
-        let default_time = DEFAULT_TIME_FOR_A_POINT * outline.points.len() as u64;
+    pub fn resolve(&self, outline: &Outline, overrides: &Overrides) -> Precision {
+        let gate = overrides.fail_above.map(|threshold| RevisionGate {
+            revisions: overrides.revisions.len(),
+            threshold,
+        });
+        let for_a_point = gate.map_or(DEFAULT_TIME_FOR_A_POINT, |_| GATE_TIME_FOR_A_POINT);
+        let default_time = for_a_point * outline.points.len() as u64;
         Precision {
             metric: (outline.curves.first()).map_or(WALL.name.to_owned(), |curve| curve.y.clone()),
             margin: self.margin,
             max_time: self.max_time.map_or(default_time, micros),
             max_repeats: self.max_repeats,
+            gate,
             short_time: (outline.is_ranked
+                && gate.is_none()
                 && self.max_time.is_none()
                 && !self.is_from_command_line)
                 .then_some(SHORT_TIME_FOR_A_POINT * outline.points.len() as u64),

@@ -6,10 +6,11 @@ use nix::sys::signal::Signal;
 
 use super::role_keys::regex;
 use crate::event::Params;
+use crate::scenario::expansion::shell::Dialect;
 use crate::scenario::expansion::template;
+use crate::scenario::keys;
 use crate::scenario::recipe::role::{Ready, Server};
 use crate::scenario::text::{Node, Section};
-use crate::scenario::{ShellLine, keys};
 
 /// The placeholder for a free loopback port.
 pub const PORT: &str = "port";
@@ -20,16 +21,16 @@ const DEFAULT_READY_TIMEOUT: Duration = Duration::from_secs(30);
 
 const CONDITIONS: [&str; 4] = ["port", "output", "file", "shell"];
 
-pub fn read(section: &Section<'_>, params: &Params) -> Server {
+pub fn read(section: &Section<'_>, params: &Params, dialect: &Dialect) -> Server {
     let (ready, usual) = (section.section("ready", keys::READY), Server::default());
     Server {
-        ready: ready.map(|ready| read_ready(&ready, params)),
+        ready: ready.map(|ready| read_ready(&ready, params, dialect)),
         stop_signal: (section.parse("stop_signal", signal)).unwrap_or(usual.stop_signal),
         stop_grace: (section.get("stop_grace", Node::duration)).unwrap_or(usual.stop_grace),
     }
 }
 
-fn read_ready(ready: &Section<'_>, params: &Params) -> Ready {
+fn read_ready(ready: &Section<'_>, params: &Params, dialect: &Dialect) -> Ready {
     if !CONDITIONS.iter().any(|key| ready.has(key)) {
         let cure = "give a `port`, an `output` pattern, a `file` or a `shell` line, as in { port = \"{port}\" }";
         ready.complain("", format!("`ready` has no condition; {cure}"));
@@ -46,7 +47,7 @@ fn read_ready(ready: &Section<'_>, params: &Params) -> Ready {
             node.at(regex(&text(node)?)).and(text(node))
         }),
         file: ready.get("file", text),
-        shell: ready.get("shell", |node| ShellLine::read(node, params)),
+        shell: ready.get("shell", |node| dialect.line(node, params)),
         timeout: (ready.get("timeout", Node::duration)).unwrap_or(DEFAULT_READY_TIMEOUT),
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::precision::Goal;
 use super::rates;
-use crate::event::{Overrides, PssRate, SampleRate, Stdin};
+use crate::event::{Overrides, PssRate, Revision, SampleRate, Stdin};
+use crate::scenario::expansion::shell::Dialect;
 use crate::scenario::keys;
 use crate::scenario::text::overrides::run_table;
 use crate::scenario::text::{Location, Node, Read, Section};
@@ -30,6 +31,9 @@ pub struct Settings {
     pub repeats: u32,
     pub warmup: u32,
     pub(in crate::scenario) warms_each_point: bool,
+    pub(in crate::scenario) in_blocks: bool,
+    pub(in crate::scenario) dialect: Dialect,
+    pub revisions: Vec<Revision>,
     pub timeout: Option<Duration>,
     pub memory_limit: Option<u64>,
     pub cpus: Vec<usize>,
@@ -77,6 +81,9 @@ impl Settings {
             run.complain("repeats", "with 0 repeats nothing would run; use 1 or more");
         }
         let warms_each_point = |node: &Node| node.choice(&[("workload", false), ("point", true)]);
+        let has_revisions = !overrides.revisions.is_empty();
+        let order = |node: &Node| node.choice(&[("rounds", false), ("points", true)]);
+        let in_blocks = run.get("order", order) == Some(true) && !has_revisions;
         let shell_line = |key| run.get(key, |node| node.text().map(|_| node.clone()));
         Self {
             repeats,
@@ -93,7 +100,12 @@ impl Settings {
             profile: run.get("profile", Node::flag).unwrap_or(false),
             syscalls: overrides.syscalls,
             stdin: overrides.stdin.clone(),
-            warms_each_point: run.get("warmup_per", warms_each_point).unwrap_or(false),
+            // A new `setup` or checkout leaves the caches cold.
+            warms_each_point: (run.get("warmup_per", warms_each_point))
+                .unwrap_or(in_blocks || has_revisions),
+            in_blocks,
+            dialect: Dialect::read(&run),
+            revisions: overrides.revisions.clone(),
             goal,
             phases: run.list("phases", Node::text),
             files: run.list("files", travelling_file),

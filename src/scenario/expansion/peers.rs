@@ -44,6 +44,7 @@ pub fn of(role: &Role) -> Vec<Role> {
             exit_codes: vec![0],
             server: Some(Server::default()),
             stdin: None,
+            stdout: None,
             wait_for_tree: false,
             budget: None,
             patterns: [].into(),

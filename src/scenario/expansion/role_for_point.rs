@@ -10,7 +10,6 @@ use crate::scenario::checking::{quantity, server};
 use crate::scenario::text::{Field, Node, Read, Shape};
 use crate::scenario::{
     Argument, Beam, BuildTool, Call, Code, Entry, Member, Probe, Program, Project, Role, Settings,
-    ShellLine,
 };
 use crate::{text, units};
 
@@ -37,7 +36,8 @@ pub(in crate::scenario) struct RoleReader<'a> {
 impl RoleReader<'_> {
     pub fn role(&self, builtin: Option<(&'static Builtin, Args)>) -> Option<Role> {
         let (table, section) = (self.table, &self.table.section);
-        let shell = |node| ShellLine::read(node, self.params);
+        let dialect = &self.settings.dialect;
+        let shell = |node| dialect.line(node, self.params);
         let program = match (table.kind, builtin) {
             ("command", _) => Program::Command(section.get("command", |node| self.command(node))?),
             ("shell", _) => Program::Shell(section.get("shell", shell)?),
@@ -55,9 +55,10 @@ impl RoleReader<'_> {
         Some(Role {
             kind: table.role,
             name: table.name.clone(),
-            env: section.map("env", |field| self.variable(field)),
+            env: section.map("env", |field| variable(field, self.params)),
             cwd: self.get("cwd", Node::text),
             stdin: self.get("stdin", Node::text),
+            stdout: self.get("stdout", Node::text),
             wait_for_tree: self.get("wait", waits).unwrap_or(false),
             cores: self.get("cores", |node| match node.count()? {
                 0 => node.refuse("a workload cannot run on 0 cores; use 1 or more"),
@@ -67,7 +68,9 @@ impl RoleReader<'_> {
             patterns: table.patterns.clone(),
             exit_codes: (Some(exit_codes).filter(|codes| !codes.is_empty())).unwrap_or(vec![0]),
             max_failed: self.get("max_failed", share).unwrap_or(MAX_FAILED),
-            server: table.is_server.then(|| server::read(section, self.params)),
+            server: table
+                .is_server
+                .then(|| server::read(section, self.params, dialect)),
             program,
         })
     }
@@ -185,29 +188,25 @@ impl RoleReader<'_> {
         })
     }
 
-    fn variable(&self, Field { key, place, node }: &Field) -> Read<String> {
-        match key.is_empty() || key.contains(['=', '\0']) {
-            true => place.refuse("a variable's name cannot be empty or hold `=`; rename it"),
-            false => self.text(node),
-        }
-    }
-
-    /// One string is split as a shell would, before params are put in.
+    /// One string is split as a shell would: before params are put in, unless they are code.
     fn command(&self, node: &Node) -> Read<Vec<String>> {
-        let words: Vec<String> = match &node.shape {
-            Shape::List(items) => items.iter().map(Node::text).collect::<Read<_>>()?,
-            _ => node.parse(words)?,
-        };
         let is_shell_syntax =
             |word: &String| ["|", ">", ">>", "<", "&&", "||", ";"].contains(&word.as_str());
-        if words.first().is_none_or(String::is_empty) {
-            return node.refuse("this command is empty; name a program");
+        let words = match &node.shape {
+            Shape::List(items) => items.iter().map(|it| self.text(it)).collect::<Read<_>>()?,
+            _ if self.settings.dialect.params_are_code => node.at(words(&self.text(node)?))?,
+            _ => match node.parse(words)? {
+                words if words.iter().any(is_shell_syntax) => {
+                    return node
+                        .refuse("`command` runs without a shell; use `shell` for this line");
+                }
+                words => Vec::from_iter(words.iter().map(|it| template::expand(it, self.params))),
+            },
+        };
+        match words.first().is_none_or(String::is_empty) {
+            true => node.refuse("this command is empty; name a program"),
+            false => Ok(words),
         }
-        if matches!(node.shape, Shape::Scalar(_)) && words.iter().any(is_shell_syntax) {
-            return node.refuse("`command` runs without a shell; use `shell` for this line");
-        }
-        let expanded = words.iter().map(|word| template::expand(word, self.params));
-        Ok(expanded.collect())
     }
 
     /// A flag may bring its values in the same string, as in "+S 1:1".
@@ -250,6 +249,13 @@ impl RoleReader<'_> {
             },
         };
         Ok(Argument::Value(value))
+    }
+}
+
+pub(super) fn variable(Field { key, place, node }: &Field, params: &Params) -> Read<String> {
+    match key.is_empty() || key.contains(['=', '\0']) {
+        true => place.refuse("a variable's name cannot be empty or hold `=`; rename it"),
+        false => Ok(template::expand(&node.text()?, params)),
     }
 }
 

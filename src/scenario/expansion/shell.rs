@@ -1,4 +1,4 @@
-//! Putting params into a shell line as text, never as code.
+//! Putting params into a shell line as text, and not as code.
 //!
 //! A value made of harmless characters is written in place. Any other travels in a variable, whose
 //! content the shell never parses; the quoting around its placeholder only decides how the
@@ -7,19 +7,47 @@
 use super::template::{self, Piece};
 use crate::event::Params;
 use crate::scenario::checking::limits::LONGEST_SHELL_LINE;
-use crate::scenario::text::{Node, Read};
+use crate::scenario::text::{Node, Read, Section};
+
+/// How a scenario's shell lines are read and run.
+#[derive(Debug, Clone)]
+pub struct Dialect {
+    shell: Vec<String>,
+    /// Values are put in before a line is parsed, as `bench` promises.
+    pub params_are_code: bool,
+}
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct ShellLine {
+    /// The program and the options that `-c` follows; empty for `sh`.
+    pub shell: Vec<String>,
     pub line: String,
     pub variables: Vec<(String, String)>,
 }
 
-impl ShellLine {
-    pub(in crate::scenario) fn read(node: &Node, params: &Params) -> Read<Self> {
-        node.parse(|text| Self::expand(text, params))
+impl Dialect {
+    pub(in crate::scenario) fn read(run: &Section<'_>) -> Self {
+        let shell = run.parse("shell", |text| {
+            let words = shlex::split(text).filter(|words| !words.is_empty());
+            words.ok_or(format!("`{text}` is not a shell; name one, such as bash"))
+        });
+        Self {
+            shell: shell.unwrap_or_default(),
+            params_are_code: run.get("params_as_code", Node::flag).unwrap_or(false),
+        }
     }
 
+    pub(in crate::scenario) fn line(&self, node: &Node, params: &Params) -> Read<ShellLine> {
+        let expanded = node.parse(|text| match self.params_are_code {
+            true => ShellLine::expand(&template::expand(text, params), &Params::new()),
+            false => ShellLine::expand(text, params),
+        });
+        let shell = self.shell.clone();
+        Ok(ShellLine { shell, ..expanded? })
+    }
+}
+
+impl ShellLine {
     fn expand(text: &str, params: &Params) -> Result<Self, String> {
         let mut expanded = Self::default();
         let mut pieces = template::pieces(text, params).into_iter().peekable();

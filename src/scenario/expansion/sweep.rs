@@ -140,6 +140,11 @@ impl Sweep {
         }
     }
 
+    pub fn of_texts(texts: impl Iterator<Item = String>) -> Self {
+        let values = texts.map(|text| ParamValue::plain(Value::Text(text), &Location::Nowhere));
+        Self::new(Location::Nowhere, values.collect())
+    }
+
     /// The values as `--set` would take them: the inverse of [`SweepReader::typed`].
     pub fn to_typed(&self) -> String {
         let is_bare = |text: &str| {

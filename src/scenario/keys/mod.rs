@@ -58,6 +58,8 @@ pub const TOP: &[Key] = keys! {
     params: Sweeps;
     /// End with a sentence that says which workload is best, and by how much.
     rank: Flag;
+    /// With `rank`, the label of the workload that the others are set against.
+    reference: Text;
     /// What to run; at least one.
     workload: Tables(WORKLOAD);
     /// How to run it.
@@ -125,6 +127,12 @@ pub const RUN: &[Key] = keys! {
     command_lines: Flag;
     /// Phases that a script marks, so that curves and claims can name their metrics.
     phases: Texts;
+    /// Whether the points take turns, or each has its setup, trials and cleanup before the next.
+    order: Choice(&["rounds", "points"]);
+    /// The shell for every shell line, with any options. Default: sh.
+    shell: Text;
+    /// Put values into shell lines and commands before those are read. Default: false.
+    params_as_code: Flag;
     /// An untimed shell line, such as a build. Every trial sees its own point's expansion of it.
     setup: Text;
     /// For each run of `setup`. Default: none.

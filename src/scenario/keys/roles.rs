@@ -50,6 +50,8 @@ macro_rules! role_keys {
             cwd: Text;
             /// A file to read on standard input. Default: nothing.
             stdin: Text;
+            /// A file for standard output, such as /dev/null. Default: the log.
+            stdout: Text;
             /// End the trial with its first process, or wait for all. Default: first.
             wait: Choice(&["first", "tree"]);
             /// Confine it to this many of the allowed cores.
@@ -89,6 +91,8 @@ pub const WORKLOAD: &[Key] = role_keys! {
     prepare: Text;
     /// Replaces that of [run] for this workload.
     conclude: Text;
+    /// Environment variables for its setup, prepare, conclude and cleanup.
+    untimed_env: Map;
     /// Further names for its metrics, so that unlike workloads can share a curve.
     alias: Map;
     /// Boot this many more Erlang nodes, untimed, connected and with the same code.

@@ -50,6 +50,7 @@ impl Role {
             Program::Beam(beam) => node(beam, self.is_peer()),
         };
         line.extend(self.stdin.iter().map(|file| format!(" < {file}")));
+        line.extend(self.stdout.iter().map(|file| format!(" > {file}")));
         line.extend(self.cwd.iter().map(|folder| format!(" (in {folder})")));
         line.replace(PORT_MARK, "{port}")
     }
@@ -82,7 +83,11 @@ fn call(call: &Call, own_code: &str) -> String {
 }
 
 fn shell(line: &ShellLine) -> String {
-    (assignments(&line.variables) + &line.line).replace(PORT_MARK, "{port}")
+    let code = match &line.shell[..] {
+        [] => line.line.clone(),
+        shell => shell_line(&[shell, &["-c".to_owned(), line.line.clone()]].concat()),
+    };
+    (assignments(&line.variables) + &code).replace(PORT_MARK, "{port}")
 }
 
 fn assignments(variables: &[(String, String)]) -> String {

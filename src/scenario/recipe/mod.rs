@@ -21,10 +21,12 @@ pub struct Recipe {
     pub cleanup: Option<ShellLine>,
     pub prepare: Option<ShellLine>,
     pub conclude: Option<ShellLine>,
-    /// Pairs of a new name and the metric it stands for.
+    /// Pairs of a new name and the metric it stands for, or a sum such as "a + b".
     pub aliases: Vec<(String, String)>,
     /// Each trial gets a free port for `{port}`.
     pub has_port: bool,
+    /// An index into the settings' revisions.
+    pub revision: Option<usize>,
 }
 
 impl Recipe {

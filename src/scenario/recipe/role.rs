@@ -20,6 +20,8 @@ pub struct Role {
     pub env: Vec<(String, String)>,
     pub cwd: Option<String>,
     pub stdin: Option<String>,
+    /// A file that takes the place of the log.
+    pub stdout: Option<String>,
     pub wait_for_tree: bool,
     pub cores: Option<usize>,
     pub budget: Option<Duration>,

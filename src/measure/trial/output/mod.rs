@@ -20,6 +20,8 @@ pub struct Output {
     /// How much more may be passed on to the recording.
     pub room: usize,
     cut: u64,
+    /// From the first line that is not text, nothing more is recorded.
+    is_binary: bool,
     line: Vec<u8>,
     is_after_return: bool,
     tail: Vec<u8>,
@@ -35,6 +37,7 @@ impl Output {
         Self {
             room,
             cut: 0,
+            is_binary: false,
             line: Vec::new(),
             is_after_return: false,
             tail: Vec::new(),
@@ -53,7 +56,7 @@ impl Output {
         if let Some(spool) = &mut self.spool {
             spool.write(bytes);
         }
-        if self.room == 0 && self.awaited.is_none() {
+        if (self.room == 0 || self.is_binary) && self.awaited.is_none() {
             self.cut += bytes.len() as u64;
             return;
         }
@@ -76,7 +79,8 @@ impl Output {
     fn end_line(&mut self) {
         let line = &self.line;
         self.awaited.take_if(|pattern| pattern.is_match(line));
-        if self.room > 0 {
+        self.is_binary |= is_binary(line);
+        if self.room > 0 && !self.is_binary {
             self.kept.extend(line.iter().chain(b"\n"));
             self.room = self.room.saturating_sub(line.len() + 1);
         } else {
@@ -97,19 +101,40 @@ impl Output {
             self.end_line();
         }
         if self.cut > 0 {
-            let last_words = &self.tail[self.tail.len().saturating_sub(LAST_WORDS)..];
-            self.kept.extend(
-                format!("[{} of output were cut; it ended with:]\n", bytes(self.cut))
-                    .bytes()
-                    .chain(last_words.iter().copied()),
+            let tail = self.tail();
+            let last_words =
+                &tail[tail.floor_char_boundary(tail.len().saturating_sub(LAST_WORDS))..];
+            let kind = if self.is_binary { "binary " } else { "" };
+            let joint = if tail.is_empty() {
+                ""
+            } else {
+                "; it ended with:"
+            };
+            let note = format!(
+                "[{} of {kind}output were cut{joint}]\n{last_words}",
+                bytes(self.cut)
             );
+            self.kept.extend(note.bytes());
         }
         self.take_lines()
     }
 
+    /// The end of the output; of binary output, only the whole lines of text that it ends with.
     pub fn tail(&self) -> String {
-        String::from_utf8_lossy(&self.tail).into_owned()
+        let is_text = |line: &&[u8]| {
+            !self.is_binary
+                || line.ends_with(b"\n") && str::from_utf8(line).is_ok() && !is_binary(line)
+        };
+        let lines = self.tail.split_inclusive(|byte| *byte == b'\n').rev();
+        let length: usize = lines.take_while(is_text).map(<[u8]>::len).sum();
+        String::from_utf8_lossy(&self.tail[self.tail.len() - length..]).into_owned()
     }
+}
+
+/// Text in an encoding such as Latin-1 is not UTF-8 either, but has no control characters.
+fn is_binary(line: &[u8]) -> bool {
+    let is_control = |byte: &u8| matches!(byte, 1..=6 | 14..=26 | 28..=31);
+    line.contains(&0) || str::from_utf8(line).is_err() && line.iter().any(is_control)
 }
 
 /// A progress line ends in a carriage return alone.

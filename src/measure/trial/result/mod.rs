@@ -93,8 +93,10 @@ impl RunningTrial<'_, '_> {
         if self.finds_peak {
             memory::keep_only_peak(&mut result.metrics);
         }
-        for (alias, metric) in recipe.iter().flat_map(|recipe| &recipe.aliases) {
-            result.metrics.set(alias, result.metrics.of(metric));
+        for (alias, sum) in recipe.iter().flat_map(|recipe| &recipe.aliases) {
+            let terms = sum.split(" + ").map(|metric| result.metrics.of(metric));
+            let total = terms.reduce(|a, b| a.exact().zip(b.exact()).map(|(a, b)| a + b).into());
+            result.metrics.set(alias, total.unwrap_or_default());
         }
         if !self.roles.iter().all(|role| role.spec.has_tree()) {
             result.metrics.retain(|name, _| &**name == WALL.name);

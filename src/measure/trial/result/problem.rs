@@ -12,7 +12,8 @@ impl RunningRole<'_> {
     /// For a role that was meant to end by itself, and has.
     pub fn problem(&self) -> Option<Problem> {
         let (definition, summary) = (self.spec.definition?, self.summary.as_ref()?);
-        let is_accepted = matches!(summary.exit, Some(Exit::Code { code }) if definition.exit_codes.contains(&code));
+        let is_accepted =
+            (summary.exit).is_some_and(|exit| definition.exit_codes.contains(&exit.shell_code()));
         let was_not_called =
             definition.beam().is_some() && self.window.is_empty() && self.window.open.is_none();
         self.stated_problem().or_else(|| {

@@ -7,10 +7,10 @@ mod size;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::sweep::{self, Combination, ParamValue, SweepReader, Sweeps};
+use super::sweep::{self, Combination, ParamValue, Sweep, SweepReader, Sweeps};
 use super::template;
 use crate::catalogue::{Builtin, Kind};
-use crate::event::{Outline, Overrides, Params, WORKLOAD};
+use crate::event::{Outline, Overrides, Params, REVISION, WORKLOAD};
 use crate::scenario::checking::role_keys::RoleTable;
 use crate::scenario::text::{Node, Section};
 use crate::scenario::{Program, Recipe, RoleKind, Settings, Users, keys};
@@ -79,6 +79,13 @@ pub fn read(top: &Section<'_>, settings: &Settings, overrides: &Overrides) -> Op
     for (name, typed) in &overrides.set {
         let applied = param_use::apply_override(name, reader.typed(name, typed)?, &mut workloads);
         top.mistakes.keep(applied);
+    }
+    if !settings.revisions.is_empty() {
+        let names = Sweep::of_texts(settings.revisions.iter().map(|it| it.name.clone()));
+        for workload in &mut workloads {
+            workload.sweeps.shift_remove(REVISION);
+            workload.sweeps.insert(REVISION.to_owned(), names.clone());
+        }
     }
 
     let points = size::count_points(top, &workloads, settings);

@@ -5,14 +5,14 @@ use indexmap::{IndexMap, IndexSet};
 use super::{Workload, Workloads};
 use crate::catalogue::Kind;
 use crate::catalogue::metrics::{FIRST_PHASE, PhaseMetrics};
-use crate::event::{Params, Point};
+use crate::event::{Params, Point, REVISION};
 use crate::scenario::checking::quantity;
 use crate::scenario::checking::server::{PORT, PORT_MARK};
 use crate::scenario::expansion::peers;
-use crate::scenario::expansion::role_for_point::RoleReader;
+use crate::scenario::expansion::role_for_point::{RoleReader, variable};
 use crate::scenario::expansion::sweep::{self, Combination, ParamValue};
 use crate::scenario::text::Node;
-use crate::scenario::{Recipe, Role, ShellLine};
+use crate::scenario::{Recipe, Role};
 use crate::text;
 use crate::units::Unit;
 
@@ -78,11 +78,13 @@ impl Workload<'_> {
         };
         // A port is new in each trial, so only the lines that run with each trial can have it.
         let line = |key, shared: &Option<Node>, params| {
-            mistakes.keep(ShellLine::read(
-                self.section.node(key).or(shared.as_ref())?,
-                params,
-            ))
+            let node = self.section.node(key).or(shared.as_ref())?;
+            let mut line = mistakes.keep(settings.dialect.line(node, params))?;
+            let env: Vec<_> = self.section.map("untimed_env", |it| variable(it, params));
+            line.variables.extend(env);
+            Some(line)
         };
+        let revision = written.get(REVISION).map(ToString::to_string);
         let recipe = Recipe {
             roles: self.with_peers(roles),
             setup: line("", &settings.setup, &written),
@@ -91,6 +93,8 @@ impl Workload<'_> {
             conclude: line("conclude", &settings.conclude, &with_port),
             aliases: self.section.map("alias", |field| field.node.text()),
             has_port,
+            revision: (settings.revisions.iter())
+                .position(|it| Some(&it.name) == revision.as_ref()),
         };
         let metrics = self.metric_names(&recipe);
         all.metrics.get_or_insert_default().extend(metrics);
@@ -120,7 +124,7 @@ impl Workload<'_> {
         for phase in phases.iter().flat_map(|phase| [FIRST_PHASE, phase]) {
             names.extend(PhaseMetrics::of(phase).all().map(str::to_owned));
         }
-        let mut aliased = recipe.aliases.iter().map(|(_, metric)| metric);
+        let mut aliased = recipe.aliases.iter().flat_map(|(_, sum)| sum.split(" + "));
         if let Some(metric) =
             aliased.find(|it| !names.contains(*it) && !recipe.runs_users_function())
         {
