@@ -41,6 +41,31 @@ pub fn clip(text: &str, columns: usize) -> String {
         .collect()
 }
 
+/// As [`clip`], but where that would cut off all that tells `text` from one of the `others`, the
+/// part that they have in common gives way instead.
+pub fn clip_where_alike(text: &str, others: &[&str], columns: usize) -> String {
+    if text.width() <= columns {
+        return text.to_owned();
+    }
+    let common = |other: &&str| {
+        let mut pairs = text
+            .char_indices()
+            .zip(other.chars().map(Some).chain([None]));
+        pairs.find_map(|((at, ours), theirs)| (Some(ours) != theirs).then_some(at))
+    };
+    let difference = others.iter().filter_map(common).max().unwrap_or(0);
+    let (alike, rest) = text.split_at(difference);
+    if alike.width() + columns / 6 < columns {
+        return clip(text, columns);
+    }
+    // The cut ends at the start of the word that differs, if that is near.
+    let near = alike.floor_char_boundary(difference.saturating_sub(columns / 3));
+    let word = alike[near..].rfind(' ').map_or(near, |space| near + space);
+    let tail = clip(&format!("{}{rest}", &alike[word..]), columns * 2 / 3);
+    let head = clip(text, columns - tail.width());
+    head + &tail
+}
+
 /// Exactly `columns` wide.
 pub fn pad(text: &str, columns: usize) -> String {
     let text = clip(text, columns);
@@ -123,6 +148,23 @@ mod tests {
     #[test]
     fn control_bytes_never_pass() {
         assert_eq!(printable("a\x1b[2J\nb\u{9b}"), "a?[2J b?");
+    }
+
+    #[test]
+    fn long_commands_are_cut_where_they_are_alike() {
+        let flags = "-O2 -Wall -Wextra -Werror -fPIC -Iinclude -Ivendor/include";
+        let [a, b] = ["parse.c -o x", "print.c -o x"].map(|it| format!("cc {flags} {it}"));
+        let all = [a.as_str(), b.as_str(), "make"];
+        let cut = all.map(|it| clip_where_alike(it, &all, 30));
+        assert_eq!(
+            cut,
+            [
+                "cc -O2 -Wall -We… parse.c -o x",
+                "cc -O2 -Wall -We… print.c -o x",
+                "make"
+            ]
+        );
+        assert_eq!(clip_where_alike(&a, &[&a], 10), "cc -O2 -W…");
     }
 
     #[test]

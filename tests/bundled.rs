@@ -9,7 +9,7 @@ use crate::support::{Sandbox, items};
 type Case = (&'static str, &'static str, &'static str);
 
 const FORK: &[Case] = &[
-    ("fork-matrix", "size=20,40", "flops_per_s"),
+    ("fork-matrix", "size=20,40 linger=0s", "flops_per_s"),
     ("fork-break-even", "size=16,32", "flops_per_s"),
     ("fork-scaling", "size=60 processes=1,2,3", "flops_per_s"),
     ("fork-weak-scaling", "size=60 rows_each=10", "flops_per_s"),
@@ -34,6 +34,8 @@ const ERLANG: &[Case] = &[
     ("erl-tail-call", "n=1000", "step_s"),
     ("erl-spawn", "processes=100", "spawn_s"),
     ("erl-send", "messages=1000 schedulers=2", "wall_s"),
+    ("erl-reduce", "processes=5 message_cost=1ms", "messages"),
+    ("erl-scan", "processes=2,7 message_cost=1ms", "messages"),
     ("erl-message-size", "elements=1000", "wall_s"),
     (
         "erl-busy-wait",

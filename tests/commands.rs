@@ -73,6 +73,7 @@ fn without_a_terminal_progress_goes_to_stderr_and_tables_to_stdout() {
             "fork-matrix",
             "--set",
             "size=10,20,30",
+            "--set=linger=0s",
             "--repeats=2",
         ])
         .exits(0);

@@ -46,11 +46,11 @@ fn a_fork_run_moves_in_all_three_panels() {
     assert_live(
         &[
             "run",
-            "fork-matrix",
+            "fork-scaling",
             "--set",
-            "size=100,150,200",
+            "size=200",
             "--set",
-            "input=shared",
+            "processes=1,2,3,4",
         ],
         "child 1",
     );
@@ -84,7 +84,7 @@ fn a_newcomer_runs_edits_compares_scrubs_and_exports() {
     });
     terminal.send("\r");
     terminal.wait_until("the end", |screen| {
-        screen.contains("complete") && screen.contains("e edit")
+        screen.contains("complete") && screen.contains("e change write_percent")
     });
     terminal.send("e");
     terminal.wait_for("▸ write_percent");
@@ -93,9 +93,11 @@ fn a_newcomer_runs_edits_compares_scrubs_and_exports() {
     terminal.send("\x7f");
     terminal.wait_for("Enter runs 3 trials");
     terminal.send("\r");
-    let screen = terminal.wait_until("the second end", |screen| {
-        screen.contains("trial 3/3") && screen.contains("complete")
+    terminal.wait_until("the second end", |screen| {
+        screen.contains("trial 3/3") && screen.contains("Try next")
     });
+    terminal.show("Overview");
+    let screen = terminal.wait_for("at their peak");
     assert!(
         screen.contains("○ write_percent=")
             && screen.contains("() phase")
@@ -135,9 +137,9 @@ fn a_finished_trial_is_shown_with_the_children_that_copied_nothing() {
         "--repeats=1",
     ];
     let mut terminal = Terminal::start(&sandbox, &[&["run", "fork-cow"], &settings[..]].concat());
-    let screen = terminal.wait_until("the peak", |screen| {
-        screen.contains("complete in") && screen.contains("at their peak")
-    });
+    terminal.wait_for("Try next");
+    terminal.show("Overview");
+    let screen = terminal.wait_for("at their peak");
     assert!(screen.contains("RES adds up to 1."), "{screen}");
 }
 
@@ -154,7 +156,9 @@ fn a_child_that_is_signalled_shows_it_and_the_others_finish() {
     terminal.wait_for("child 1 T");
     terminal.send("x\r");
     terminal.wait_for("killed by SIGKILL");
-    let screen = terminal.wait_for("complete");
+    terminal.wait_for("Try next");
+    terminal.show("Overview");
+    let screen = terminal.wait_for("at their peak");
     assert_eq!(screen.matches("exit 0").count(), 4, "{screen}");
     terminal.show("Log");
     terminal.wait_for("child 1: stopped by SIGSTOP");

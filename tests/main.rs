@@ -4,6 +4,7 @@
 //! a test `#[ignore = "slow"]` if it takes more than about a second, or `#[ignore = "needs erl"]`
 //! with words from `tests/support/packages`.
 
+mod answers;
 mod bench;
 mod bundled;
 mod commands;

@@ -83,8 +83,9 @@ fn other_roles_have_their_own_rows_and_are_in_no_total() {
     });
     terminal.send("f");
     sandbox.write("enough", "");
+    terminal.wait_for("Try next");
+    terminal.show("Overview");
     check(&terminal.wait_for("at their peak under load"));
-    terminal.wait_for("complete");
     for phase in [
         "stopping store",
         "stopping",

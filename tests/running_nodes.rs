@@ -196,6 +196,7 @@ fn a_node_elsewhere_has_the_view_inside_and_no_figure_from_the_os() {
 
     let mut terminal = Terminal::start(&node.sandbox, &["replay", "run.jsonl"]);
     terminal.send("L");
+    terminal.show("BEAM");
     terminal.wait_for("leaker");
     terminal.send("1");
     terminal.wait_for("not visible");

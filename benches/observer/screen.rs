@@ -18,10 +18,7 @@ const STILL: Duration = Duration::from_secs(2);
 const LAST_FRAME: Duration = Duration::from_millis(500);
 
 pub fn live(rig: &Rig) -> Result<Vec<Row>> {
-    let mut terminal = Terminal::start(
-        rig.run("fork-matrix")
-            .args(["--set=processes=8", "--repeats=100"]),
-    )?;
+    let mut terminal = Terminal::start(rig.run("fork-matrix").arg("--repeats=100"))?;
     terminal.await_tabs()?;
     rig.await_event("trial_end")?;
     let observer = Observer::find(terminal.pid)?;
@@ -35,17 +32,19 @@ pub fn live(rig: &Rig) -> Result<Vec<Row>> {
     let btop = peers::btop_bytes_per_second(rig)?;
     drop(terminal);
 
-    let mut terminal =
-        Terminal::start(
-            rig.run("fork-matrix")
-                .args(["--set", "size=300", "--repeats", "1"]),
-        )?;
+    let mut terminal = Terminal::start(rig.run("fork-matrix").args([
+        "--set",
+        "size=300",
+        "--set=linger=0s",
+        "--repeats",
+        "1",
+    ]))?;
     rig.await_event("end")?;
     sleep(LAST_FRAME);
     let finished = terminal.bytes_per_second(STILL);
     Ok(vec![
         Row::new(
-            "`fork-matrix` with 8 processes, UI on: CPU",
+            "the first experiment, `fork-matrix`, UI on: CPU",
             format!("{percent:.2}% of a core"),
             "≤ 1.5%",
             percent <= 1.5,

@@ -2,6 +2,7 @@
 //!
 //! Nothing here does I/O or reads a clock, so a replay equals the live run by construction.
 
+pub mod answer;
 pub mod beam;
 pub mod compare;
 pub mod curve;

@@ -16,7 +16,9 @@ pub struct Results {
     pub curves: Vec<CurveResult>,
     pub judgements: Vec<Judgement>,
     pub leads: Vec<Lead>,
+    /// Ranked: the first `pressing_warnings` of them bear on the answer.
     pub warnings: Vec<String>,
+    pub pressing_warnings: usize,
     pub trials: usize,
     pub failed_trials: usize,
 }
@@ -46,7 +48,9 @@ impl Results {
             points: &self.points,
             curves: &self.curves,
         };
-        self.warnings = warnings::all(run, &findings);
+        let (pressing, others) = warnings::all(run, &findings);
+        self.pressing_warnings = pressing.len();
+        self.warnings = [pressing, others].concat();
     }
 
     /// A point that has the same trials as before keeps its statistics.

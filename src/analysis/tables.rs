@@ -18,7 +18,6 @@ use crate::stats::{CONFIDENCE, Stats};
 use crate::text::{count, printable};
 use crate::units::{self, NOT_MEASURED, Unit, metric_label, significant};
 
-pub const EXPECTATIONS: &str = "expectations";
 const RESOURCES: [Metric; 7] = [WALL, USER, SYSTEM, CPU_PERCENT, MAX_RSS, PEAK_RSS, PEAK_PSS];
 const METRICS_IN_A_TABLE: usize = 5;
 
@@ -62,7 +61,7 @@ impl Table {
     }
 }
 
-/// Those with something in them, in reading order: the detail first, the conclusions last.
+/// The tables that have something in them, in reading order.
 pub fn all(run: &Run, results: &Results) -> Vec<Table> {
     let plotted: IndexSet<&str> = results
         .curves
@@ -116,14 +115,8 @@ pub fn all(run: &Run, results: &Results) -> Vec<Table> {
             fits(run, curve),
         ]
     }));
-    let (findings, of_node) = lists::brief(run);
-    tables.insert(0, findings);
-    tables.extend(of_node);
-    tables.extend([
-        published(run),
-        failures(run, results),
-        expectations(results),
-    ]);
+    tables.extend(lists::brief(run));
+    tables.extend([published(run), failures(run, results)]);
     tables.extend(super::compare::revisions::table(run));
     tables.retain(|table| !table.rows.is_empty());
     tables
@@ -317,16 +310,6 @@ fn failures(run: &Run, results: &Results) -> Table {
         }
     }
     Table::new("trials left out", &["point", ">n", "outcome", "why"], rows)
-}
-
-fn expectations(results: &Results) -> Table {
-    let rows = results.judgements.iter().flat_map(|judgement| {
-        [
-            vec![judgement.verdict.name().to_owned(), judgement.claim.clone()],
-            vec![String::new(), judgement.detail.clone()],
-        ]
-    });
-    Table::new(EXPECTATIONS, &["verdict", "claim"], rows)
 }
 
 /// How the run went, and where, a line each.

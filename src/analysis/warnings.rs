@@ -7,7 +7,7 @@ use super::fit;
 use super::hosts;
 use super::point::PointResult;
 use super::run::{Run, Status};
-use crate::catalogue::metrics::{CALLS, PEAK_PSS, WALL};
+use crate::catalogue::metrics::{CALLS, PEAK_PSS, PEAK_RSS, SYSTEM, USER, WALL};
 use crate::event::RunKind;
 use crate::stats::median;
 use crate::text::{self, count, printable};
@@ -24,26 +24,60 @@ pub struct Findings<'a> {
     pub curves: &'a [CurveResult],
 }
 
-/// The run's failures come first.
-pub fn all(run: &Run, results: &Findings<'_>) -> Vec<String> {
-    let rules: [fn(&Run, &Findings<'_>) -> Option<String>; _] = [
-        empty_curve,
-        imprecision,
-        |run, _| hosts::unlike_cpus(run),
+type Rule = fn(&Run, &Findings<'_>) -> Option<String>;
+/// Whether a rule's warning casts doubt on a metric.
+type Doubts = fn(&str) -> bool;
+
+/// The gravest come first.
+const RULES: &[(Rule, Doubts)] = &[
+    (empty_curve, |_| true),
+    (imprecision, |_| true),
+    (
         |run, results| hosts::disagreement(run, results.points),
-        outliers,
-        drift,
-        other_load,
-        too_short,
-        crowding,
-        schedulers,
-        late_samples,
-        missed_peaks,
-        slowed_sampling,
-        poor_fits,
-    ];
+        |_| true,
+    ),
+    (|run, _| hosts::unlike_cpus(run), is_timing),
+    (other_load, is_timing),
+    (drift, is_timing),
+    (outliers, is_timing),
+    (schedulers, is_timing),
+    (crowding, is_timing),
+    (too_short, |metric| {
+        [USER.name, SYSTEM.name].contains(&metric)
+    }),
+    (missed_peaks, |metric| metric == PEAK_PSS.name),
+    (late_samples, is_sampled_peak),
+    (slowed_sampling, is_sampled_peak),
+    // The chart's legend says so already.
+    (poor_fits, |_| false),
+];
+
+fn is_timing(metric: &str) -> bool {
+    !matches!(Unit::of_metric(metric), Unit::Bytes | Unit::Plain)
+}
+
+fn is_sampled_peak(metric: &str) -> bool {
+    metric == PEAK_RSS.name
+}
+
+/// The warnings that bear on the first curve or on a claim, and the others. The run's failures lead.
+pub fn all(run: &Run, results: &Findings<'_>) -> (Vec<String>, Vec<String>) {
+    let outline = run.outline();
+    let plotted = outline.curves.iter().take(1).map(|curve| &curve.y);
+    let metrics = plotted.chain(outline.expectations.iter().map(|claim| &claim.metric));
+    let (mut pressing, mut others) = (reported(run, results), Vec::new());
+    for (rule, doubts) in RULES {
+        match metrics.clone().any(|metric| doubts(metric)) {
+            true => pressing.extend(rule(run, results)),
+            false => others.extend(rule(run, results)),
+        }
+    }
+    (pressing, others)
+}
+
+/// What the run and its trials said of themselves, and what is wrong with the recording.
+fn reported(run: &Run, results: &Findings<'_>) -> Vec<String> {
     let of_trials = of_trials(run, results);
-    let found = rules.into_iter().filter_map(|rule| rule(run, results));
     run.failures
         .iter()
         .map(ToString::to_string)
@@ -56,7 +90,6 @@ pub fn all(run: &Run, results: &Findings<'_>) -> Vec<String> {
         .chain(of_trials.values().cloned())
         .chain(damage(run))
         .chain(run.surplus.warnings())
-        .chain(found)
         .collect()
 }
 

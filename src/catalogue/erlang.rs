@@ -126,6 +126,29 @@ pub const BUILTINS: &[Builtin] = &[
         },
     },
     Builtin {
+        name: "reduce",
+        about: "Workers add up their numbers by messages. The answer is the sum of what they find.",
+        params: params! {
+            /// the number of workers
+            processes: Count(1, 10_000) => "16";
+            /// who sends to whom
+            shape: Choice(&["tree", "chain"]) => "tree";
+            /// one total, or a running total for every worker
+            result: Choice(&["total", "prefixes"]) => "total";
+            /// how long each send takes, in whole milliseconds
+            message_cost: Duration => "10ms";
+        },
+        metrics: &[("messages", "the messages between workers")],
+        phases: &[],
+        needs: |args| {
+            let processes = args.number("processes");
+            needs(
+                processes * (PROCESS_BYTES + 8.0 * processes),
+                args.number("message_cost") * processes.log2(),
+            )
+        },
+    },
+    Builtin {
         name: "busy-wait",
         about: "Bursts of short-lived processes that each compute π by Machin's formula, yielding at every term. The answer is π.",
         params: params! {

@@ -47,6 +47,8 @@ pub const BUILTINS: &[Builtin] = &[
             rows: Count(0, 1_000_000) => "0";
             /// unless 0, the number of rows for each process, in place of `rows`
             rows_each: Count(0, 1_000_000) => "0";
+            /// how long the processes stay when done, untimed, so that they can be read
+            linger: Duration => "0s";
         },
         metrics: &[("flops_per_s", "floating-point operations per second")],
         phases: &["compute"],
@@ -267,6 +269,6 @@ fn matrix(args: &Args) -> Needs {
     };
     needs(
         input + 8.0 * rows * size + (input / 512.0 + PROCESS_BYTES) * processes,
-        2.0 * rows * size * size / flops_per_s / processes,
+        2.0 * rows * size * size / flops_per_s / processes + args.number("linger"),
     )
 }

@@ -15,6 +15,7 @@ mod mark;
 mod new;
 mod predict;
 mod progress;
+mod recordings;
 mod repeat;
 mod run;
 mod sampling;
@@ -104,6 +105,7 @@ fn dispatch(subcommand: Option<Subcommand>) -> Result<Ending> {
         Some(Subcommand::Export(arguments)) => export::main(arguments),
         Some(Subcommand::Mark { name }) => mark::main(&name),
         Some(Subcommand::List) => list::main(),
+        Some(Subcommand::Recordings(arguments)) => recordings::main(arguments),
         Some(Subcommand::New(arguments)) => new::main(arguments),
         Some(Subcommand::Check(arguments)) => check::main(arguments),
         Some(Subcommand::Doctor) => doctor::main(),

@@ -102,7 +102,10 @@ impl Display {
             return Ok(report.parts[0].results.has_failure());
         }
         let (results, is_terminal) = (Results::of(&run), std::io::stdout().is_terminal());
-        print(&fitted(plain::report(&run, &results), is_terminal))?;
+        let columns = crossterm::terminal::size().ok().filter(|_| is_terminal);
+        let width = columns.map_or(80, |(columns, _)| columns.clamp(40, 100));
+        let text = plain::report(&run, &results, |it| tui::chart_as_text(it, width));
+        print(&fitted(text, is_terminal))?;
         Ok(results.has_failure())
     }
 

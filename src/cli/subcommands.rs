@@ -3,7 +3,7 @@
 use clap::Parser;
 
 use super::show::Display;
-use super::{attach, bench, check, compare, export, new, predict, repeat, run};
+use super::{attach, bench, check, compare, export, new, predict, recordings, repeat, run};
 use crate::catalogue::jobs;
 
 fn examples() -> String {
@@ -99,6 +99,11 @@ pub enum Subcommand {
     },
     /// List the bundled scenarios and the built-in workloads
     List,
+    /// List the recordings in the default folder, or prune them by age or size
+    #[command(
+        after_help = "Examples:\n  spawnscope recordings --older-than 30d\n  spawnscope recordings --beyond 1GiB --prune"
+    )]
+    Recordings(recordings::Arguments),
     /// Write a scenario to start from
     New(new::Arguments),
     /// Report every mistake in a scenario, or print the trials that it would run

@@ -242,6 +242,9 @@ pub enum Weights {
 #[serde(default)]
 pub struct Expectation {
     pub claim: String,
+    /// What the result says if the claim holds, with `{value}` for the judged figure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
     pub metric: String,
     pub of: Params,
     pub over: Option<Params>,

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use super::profile;
 use super::report::{Part, Report};
 use super::svg::Drawing;
+use crate::analysis::answer::Answer;
 use crate::analysis::curve::CurveResult;
 use crate::analysis::figures;
 use crate::analysis::tables::{self, Table};
@@ -19,7 +20,6 @@ use crate::workload::listing::Listing;
 struct Page<'a> {
     title: String,
     sections: Vec<Section<'a>>,
-    /// The paragraphs of the scenarios' `about`, each only once.
     story: IndexSet<&'a str>,
     overview: Option<Table>,
     charts: Vec<Chart>,
@@ -32,6 +32,8 @@ struct Section<'a> {
     part: &'a Part<'a>,
     /// Follows each of its headings, to say which run that is about.
     suffix: String,
+    answer: Answer,
+    answer_chart: Option<Drawing>,
     facts: Vec<String>,
     tables: Vec<Table>,
     differences: Vec<String>,
@@ -68,8 +70,7 @@ impl Chart {
 impl<'a> Section<'a> {
     fn new(part: &'a Part<'a>, report: &Report<'_>) -> Self {
         let header = &part.run.header;
-        let mut tables = report.tables(part);
-        tables.retain(|table| table.title != tables::EXPECTATIONS);
+        let answer = part.answer(report);
         Self {
             part,
             suffix: if report.is_of_several() {
@@ -78,7 +79,9 @@ impl<'a> Section<'a> {
                 String::new()
             },
             facts: tables::facts(part.run, &part.results),
-            tables,
+            answer_chart: answer.chart.as_ref().map(Drawing::of),
+            answer,
+            tables: report.tables(part),
             differences: Vec::from_iter(
                 profile::differences(part.run)
                     .iter()
@@ -96,9 +99,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let page = Page {
         title: report.title(),
         sections: parts().map(|part| Section::new(part, report)).collect(),
-        story: parts()
-            .flat_map(|part| part.run.outline().about.split("\n\n"))
-            .collect(),
+        story: report.story(),
         overview: report.overview(),
         charts: report.charts().into_iter().map(chart).collect(),
         timelines: report.timelines().iter().map(Drawing::of).collect(),

@@ -6,6 +6,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value, json};
 
 use super::{json_fits, profile};
+use crate::analysis::answer;
 use crate::analysis::compare::revisions;
 use crate::analysis::compare::{Comparison, Gate, Pair, Passage};
 use crate::analysis::point::PointResult;
@@ -105,6 +106,7 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     fields.serialize_entry("format", &FORMAT)?;
     fields.serialize_entry("title", &run.outline().title)?;
     fields.serialize_entry("status", run.status.name())?;
+    fields.serialize_entry("answer", &answer::sentences(run, results))?;
     fields.serialize_entry("started", &run.header.started)?;
     fields.serialize_entry("seed", &run.header.seed)?;
     fields.serialize_entry("hosts", &hosts::machines(run))?;

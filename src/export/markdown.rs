@@ -2,23 +2,16 @@
 
 use std::io::{self, Write};
 
-use indexmap::IndexSet;
-
 use super::report::{Part, Report};
+use crate::analysis::answer::Remark;
 use crate::analysis::tables::{self, Table};
 use crate::text::{printable, printable_lines};
 use crate::workload::listing::Listing;
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "# {}", escape(&report.title()))?;
-    let story: IndexSet<&str> = (report.parts.iter())
-        .flat_map(|part| part.run.outline().about.split("\n\n"))
-        .collect();
-    for paragraph in story.into_iter().filter(|paragraph| !paragraph.is_empty()) {
-        writeln!(out, "\n{}", escape(paragraph))?;
-    }
-    if let Some(overview) = report.overview() {
-        table(&overview, "##", out)?;
+    if report.is_of_several() {
+        story(report, out)?;
     }
     for part in &report.parts {
         section(report, part, out)?;
@@ -34,19 +27,43 @@ fn section(report: &Report<'_>, part: &Part<'_>, out: &mut impl Write) -> io::Re
     if report.is_of_several() {
         writeln!(out, "\n## {}", escape(&part.label))?;
     }
-    for lead in &part.results.leads {
-        writeln!(out, "\n**{}**", escape(&lead.sentence))?;
+    let answer = part.answer(report);
+    for sentence in &answer.sentences {
+        writeln!(out, "\n**{}**", escape(sentence))?;
+    }
+    remarks(&answer.remarks, out)?;
+    writeln!(out, "\n{level} the run")?;
+    if !report.is_of_several() {
+        story(report, out)?;
     }
     list(&tables::facts(part.run, &part.results), out)?;
     let profiles = crate::analysis::profile::tables::brief(part.run);
     for each in report.tables(part).into_iter().chain(profiles) {
         table(&each, level, out)?;
     }
-    if !part.results.warnings.is_empty() {
-        writeln!(out, "\n{level} warnings")?;
-        list(&part.results.warnings, out)?;
+    if !answer.other_warnings.is_empty() {
+        writeln!(out, "\n{level} other warnings")?;
     }
-    Ok(())
+    remarks(&answer.other_warnings, out)
+}
+
+/// What the runs are about, and the table that sets them side by side.
+fn story(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    for paragraph in report.story() {
+        writeln!(out, "\n{}", escape(paragraph))?;
+    }
+    report.overview().map_or(Ok(()), |it| table(&it, "##", out))
+}
+
+fn remarks(remarks: &[Remark], out: &mut impl Write) -> io::Result<()> {
+    let item = |Remark { kind, text, detail }: &Remark| match detail.as_str() {
+        "" => format!("{}: {text}", kind.name()),
+        _ => format!("{}: {text}. {detail}", kind.name()),
+    };
+    match remarks {
+        [] => Ok(()),
+        _ => list(&Vec::from_iter(remarks.iter().map(item)), out),
+    }
 }
 
 fn list(items: &[String], out: &mut impl Write) -> io::Result<()> {

@@ -2,52 +2,52 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::analysis::answer::{Answer, Kind, Remark};
 use crate::analysis::tables::{self, Table};
 use crate::analysis::{Results, Run, profile};
+use crate::plot::Figure;
 use crate::text::{fill_lines, pad, pad_left, printable};
 
-pub fn report(run: &Run, results: &Results) -> String {
-    let paragraph = |lines: Vec<String>| {
-        lines
-            .iter()
-            .map(|line| printable(line) + "\n")
-            .collect::<String>()
-    };
-    let head = paragraph(
-        [
-            vec![run.outline().title.clone()],
-            tables::facts(run, results),
-        ]
-        .concat(),
+/// The lines of a small terminal.
+const SCREENFUL: usize = 24;
+
+/// `chart` draws a figure as text.
+pub fn report(run: &Run, results: &Results, chart: impl Fn(&Figure) -> String) -> String {
+    let paragraph =
+        |lines: &[String]| String::from_iter(lines.iter().map(|it| printable(it) + "\n"));
+    let answer = Answer::of(run, results, &[]);
+    let mut parts = vec![
+        printable(&run.outline().title) + "\n" + &paragraph(&tables::facts(run, results)),
+        paragraph(&answer.sentences),
+        remarks(&answer.remarks),
+        answer.chart.as_ref().map(chart).unwrap_or_default(),
+    ];
+    let details = tables::all(run, results).into_iter();
+    parts.extend(
+        details
+            .chain(profile::tables::brief(run))
+            .map(|it| table(&it)),
     );
-    // The run's failures are printed as errors.
-    let warnings = paragraph(
-        results
-            .warnings
-            .iter()
-            .skip(run.failures.len())
-            .map(|warning| format!("warning: {warning}"))
-            .collect(),
-    );
-    let leads = results.leads.iter().map(|lead| lead.sentence.clone());
-    let of_profile = match &profile::all(run)[..] {
-        [only] => [
-            profile::conclusion::sentence(only),
-            only.parallelism(run).map(|it| it.sentence()),
-        ],
-        _ => [None, None],
-    };
-    let answer = paragraph(leads.chain(of_profile.into_iter().flatten()).collect());
-    let mut tables = tables::all(run, results);
-    tables.extend(profile::tables::brief(run));
-    let parts = [head]
-        .into_iter()
-        .chain(tables.iter().map(table))
-        .chain([warnings, answer]);
-    parts
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
+    parts.push(remarks(&answer.other_warnings));
+    parts.retain(|part| !part.is_empty());
+    let text = parts.join("\n");
+    // The top of a long text scrolls out of sight, so its end has the answer too.
+    match text.lines().count() > SCREENFUL && !answer.sentences.is_empty() {
+        true => text + "\n" + &paragraph(&answer.sentences),
+        false => text,
+    }
+}
+
+/// The run's own errors are left out, since they go to stderr.
+fn remarks(remarks: &[Remark]) -> String {
+    let mut text = String::new();
+    for remark in remarks.iter().filter(|it| it.kind != Kind::Error) {
+        text += &format!("{}: {}\n", remark.kind.name(), printable(&remark.text));
+        if !remark.detail.is_empty() {
+            text += &format!("    {}\n", printable(&remark.detail));
+        }
+    }
+    text
 }
 
 pub fn table(table: &Table) -> String {

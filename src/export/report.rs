@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 
 use super::Redacted;
+use crate::analysis::answer::Answer;
 use crate::analysis::curve::CurveResult;
 use crate::analysis::figures::{self, Backdrop};
 use crate::analysis::tables::{self, Table};
@@ -31,6 +32,15 @@ pub struct Part<'a> {
     pub label: String,
     pub run: &'a Redacted,
     pub results: Results,
+}
+
+impl Part<'_> {
+    pub fn answer(&self, report: &Report<'_>) -> Answer {
+        let mut answer = Answer::of(self.run, &self.results, report.backdrops);
+        // Several runs share their charts, and a picked chart stands alone.
+        (answer.chart).take_if(|_| report.is_of_several() || report.chart.is_some());
+        answer
+    }
 }
 
 impl<'a> Report<'a> {
@@ -82,6 +92,13 @@ impl<'a> Report<'a> {
             .map(|part| part.run.outline().title.as_str())
             .collect();
         Vec::from_iter(titles).join("; ")
+    }
+
+    /// The paragraphs of the scenarios' `about`, each only once.
+    pub fn story(&self) -> IndexSet<&'a str> {
+        let about = self.parts.iter().map(|part| &part.run.outline().about);
+        let paragraphs = about.flat_map(|about| about.split("\n\n"));
+        paragraphs.filter(|text| !text.is_empty()).collect()
     }
 
     /// Every curve, with the index of the first run that has it.

@@ -111,6 +111,9 @@ impl Trace {
     }
 
     pub fn legend(&self) -> String {
+        if self.note.starts_with(&format!("{} = ", self.label)) {
+            return self.note.clone();
+        }
         let separator = if self.label.is_empty() || self.note.is_empty() {
             ""
         } else {
@@ -187,6 +190,34 @@ impl Figure {
         self.traces.iter().all(|trace| {
             trace.marks.is_empty() && (trace.ink == Ink::Faint || trace.line.is_empty())
         })
+    }
+
+    /// Fits both axes to the traces, after some were added or removed.
+    pub fn rescale(&mut self) {
+        let marks = self.traces.iter().flat_map(|trace| &trace.marks);
+        let lines = self
+            .traces
+            .iter()
+            .flat_map(|trace| trace.line.iter().copied());
+        let (mut xs, ys): (Vec<f64>, Vec<f64>) = marks.map(|it| (it.x, it.y)).chain(lines).unzip();
+        xs.extend(&self.x.stops);
+        let [x, y] = [&self.x, &self.y].map(|axis| match axis.scale.is_log {
+            true => Scaling::Log,
+            false => Scaling::Linear,
+        });
+        self.x.scale = Scale::around(xs.into_iter(), x, false);
+        self.y.scale = Scale::around(ys.into_iter(), y, true);
+    }
+
+    /// Which axes are logarithmic, as a note for the figure's frame.
+    pub fn log_axes(&self) -> &'static str {
+        match (self.x.scale.is_log, self.y.scale.is_log, &self.categories) {
+            (_, true, Some(_)) => " log scale ",
+            (true, true, None) => " log-log ",
+            (true, false, None) => " log x ",
+            (false, true, None) => " log y ",
+            _ => "",
+        }
     }
 
     /// The distinct x of the measured marks, in order.

@@ -40,6 +40,8 @@ pub const ALL: &[Bundled] = bundle! {
         ("erl-tail-call", 14, "What does a tail call cost?"),
         ("erl-spawn", 18, "What does an Erlang process cost to spawn?"),
         ("erl-send", 18, "What does a short message cost?"),
+        ("erl-reduce", 15, "Why add up in a tree, and not in a chain?"),
+        ("erl-scan", 15, "Can running totals be found in parallel?"),
         ("erl-message-size", 20, "Which messages are copied?"),
         ("erl-busy-wait", 30, "Why does an idle node use CPU?"),
         ("erl-send-cost", 20, "What does a send add to a loop?"),

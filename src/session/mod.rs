@@ -27,7 +27,7 @@ use std::time::{Duration, Instant};
 pub use front::{Request, ResumePoint, attach, resume, start};
 pub use recording::read::{Recording, host_of, is_gone, open};
 pub use recording::signature::is_own;
-pub use recording::store::{delete, recordings};
+pub use recording::store::{Stored, delete, recordings, title_of};
 pub use transport::protocol::RecordTo;
 
 use self::recording::{control_file, server};

@@ -92,13 +92,14 @@ impl App {
         }
     }
 
-    /// In the picker, letters are typed into the filter. A letter that is bound to an action keeps that
-    /// meaning while the filter is empty.
+    /// In the picker, letters are typed into the filter. Only the keys for quitting and help keep
+    /// their meaning while the filter is empty.
     fn type_into_filter(&mut self, key: KeyEvent, action: Option<Action>) -> bool {
         let filter = match &mut self.viewer {
             Some(viewer) => viewer.screens.filter().filter(|_| self.is_filtering),
             None if action == Some(Action::Mark)
-                || (action.is_some() && self.picker.filter.is_empty()) =>
+                || (self.picker.filter.is_empty()
+                    && matches!(action, Some(Action::Quit | Action::Help))) =>
             {
                 None
             }
@@ -177,6 +178,9 @@ impl App {
         }
         let (body, footer) = split_bottom(area, 1);
         let has_hints = self.message.is_none() && !self.is_filtering && self.dialog.is_none();
+        if let Some(viewer) = self.viewer.as_mut().filter(|_| !self.is_filtering) {
+            viewer.conclude();
+        }
         match &mut self.viewer {
             Some(viewer) => viewer.draw(buffer, body, has_hints.then_some(footer)),
             None => self.draw_picker(buffer, body, has_hints.then_some(footer)),

@@ -24,6 +24,8 @@ pub enum Position {
 pub struct Clock {
     pub position: Position,
     pub speed: f64,
+    /// The user has picked this very moment, so that no earlier one may stand in for it.
+    pub is_stepping: bool,
 }
 
 impl Clock {
@@ -36,6 +38,7 @@ impl Clock {
                 Position::Live
             },
             speed: 1.0,
+            is_stepping: false,
         }
     }
 
@@ -58,6 +61,7 @@ impl Clock {
 
     /// Plays or pauses. At the end of a finished run, playing starts again from the beginning.
     pub fn toggle(&mut self, run: &Run, is_growing: bool) {
+        self.is_stepping = false;
         self.position = match self.position {
             Position::Live if !is_growing => Position::Playing(0),
             Position::Live | Position::Playing(_) => Position::Frozen(self.time(run)),
@@ -100,6 +104,7 @@ impl Clock {
             ) => Position::Playing(time),
             _ => Position::Frozen(time),
         };
+        self.is_stepping = matches!(self.position, Position::Frozen(_));
     }
 }
 

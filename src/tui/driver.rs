@@ -76,6 +76,7 @@ impl Driver {
             Effect::Redraw => self.terminal.forget(),
             Effect::ToPicker => {
                 self.leave_run();
+                self.app.picker.clear_filter();
                 self.app.picker.refresh();
             }
             Effect::Start(draft) => self.start(*draft)?,
@@ -187,9 +188,12 @@ impl Driver {
         );
         let before = self.app.viewer.take();
         self.runs = if before.is_some() { self.runs + 1 } else { 0 };
-        viewer
-            .screens
-            .show(before.map_or(Screen::Overview, |before| before.screens.current));
+        let screen = before.map(|before| before.screens.current);
+        (viewer.screens).show(
+            screen
+                .filter(|it| *it != Screen::Result)
+                .unwrap_or_default(),
+        );
         self.app.viewer = Some(viewer);
         Ok(())
     }

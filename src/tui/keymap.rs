@@ -14,6 +14,7 @@ pub enum Action {
     Suspend,
     Redraw,
     Screen(usize),
+    ShowResult,
     NextScreen(Way),
     NextHost,
     NextNode,
@@ -179,6 +180,7 @@ pub const BINDINGS: &[Binding] = &[
     bind(Picker, "space", &[Mark], "overlay", "mark a recording to overlay on the next one opened"),
     bind(Picker, "Del Ctrl-D", &[Delete], "delete", "delete a recording"),
     bind(Looking, "1 2 3 4 5 6 7 8 9", &[Screen(0), Screen(1), Screen(2), Screen(3), Screen(4), Screen(5), Screen(6), Screen(7), Screen(8)], "screen", "go to a screen"),
+    bind(Looking, "R", &[ShowResult], "result", "go to the Result screen"),
     bind(Looking, "Tab Shift-Tab", &[NextScreen(ON), NextScreen(BACK)], "screen", "the next or previous screen"),
     bind(Looking, "← → h l", &[Sideways(BACK), Sideways(ON)], "select", "Memory: column; Curves: cursor; elsewhere: a second"),
     bind(Looking, "i", &[Explain], "explain", "explain the figures on this screen"),
@@ -271,6 +273,12 @@ pub fn hint(action: Action, groups: &[Group]) -> Option<(String, &'static str)> 
     let mut bindings =
         (groups.iter()).flat_map(|group| BINDINGS.iter().filter(|binding| binding.group == *group));
     let binding = bindings.find(|binding| binding.actions.contains(&action))?;
-    let keys = binding.keys.split(' ').take(binding.actions.len());
-    Some((keys.collect(), binding.word))
+    let keys = Vec::from_iter(binding.keys.split(' ').take(binding.actions.len()));
+    // A pair such as "←→" reads as one hint, but two names would run together.
+    let count = if keys[0].chars().count() == 1 {
+        keys.len()
+    } else {
+        1
+    };
+    Some((keys[..count].concat(), binding.word))
 }

@@ -30,6 +30,7 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 pub use capabilities::{Capabilities, spell_in_ascii};
+pub use widgets::chart::as_text as chart_as_text;
 
 use self::app::App;
 use self::driver::Driver;

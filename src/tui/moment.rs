@@ -2,7 +2,7 @@
 
 use super::figures::Figures;
 use crate::analysis::figures::Backdrop;
-use crate::analysis::run::{Frame, Mark, Process, Trial};
+use crate::analysis::run::{Frame, Mark, Process, Status, Trial};
 use crate::analysis::{Results, Run};
 use crate::event::{Bounds, Usage};
 use crate::units::{Micros, SECOND, Unit, seconds};
@@ -11,6 +11,8 @@ use crate::units::{Micros, SECOND, Unit, seconds};
 const RATE_SPAN: Micros = 450_000;
 /// How many trials back to look for one that was sampled.
 const LOOK_BACK: usize = 50;
+/// A person needs about this long to read a table, so a shorter trial cannot be watched.
+const READING_TIME: Micros = 1_200_000;
 
 #[derive(Clone, Copy)]
 pub struct Moment<'a> {
@@ -20,6 +22,9 @@ pub struct Moment<'a> {
     pub backdrops: &'a [Backdrop],
     pub host: usize,
     pub time: Micros,
+    /// Whether the process tables may lag a little, to show whole figures that can be read.
+    pub is_steadied: bool,
+    pub can_rerun: bool,
 }
 
 /// The trial whose processes are on screen, and the sample that their figures are from.
@@ -30,7 +35,8 @@ pub struct Shown<'a> {
     pub view: View,
     /// The measured role's sample.
     pub time: Micros,
-    now: Micros,
+    /// The moment that the processes are shown at.
+    pub now: Micros,
     /// The role that `stretch` and `shares` are about.
     role: usize,
     /// The times of the two samples that rates are taken between.
@@ -63,8 +69,56 @@ impl<'a> Moment<'a> {
         self.run.trial_at(self.host, self.time)
     }
 
-    /// Until a trial's first sample the one before stays on screen; one that is over shows its peak.
+    /// Whether this is the end of a run that is over.
+    pub fn is_final(&self) -> bool {
+        self.time >= self.run.end && self.run.status != Status::Running
+    }
+
     pub fn shown(&self) -> Option<Shown<'a>> {
+        let steady = || self.last_whole_trial().or_else(|| self.last_whole_pass());
+        let time = (self.is_steadied && !self.is_final())
+            .then(steady)
+            .flatten();
+        Self {
+            time: time.unwrap_or(self.time),
+            ..*self
+        }
+        .shown_exactly()
+    }
+
+    /// The end of the trial that stays on screen while later ones are too young or too short to read.
+    fn last_whole_trial(&self) -> Option<Micros> {
+        let started = self.run.trials_until(self.host, self.time).iter().rev();
+        let recent = started
+            .take(LOOK_BACK)
+            .map(|&index| &self.run.trials[index]);
+        let whole = recent.filter(|it| it.is_over_at(self.time) && it.measured().frames.len() > 0);
+        let mut lives = whole.filter_map(|trial| Some((trial.start, trial.end?)));
+        let (start, end) = lives.clone().next()?;
+        let (tick, patience) = match end - start < READING_TIME {
+            true => (self.time - self.time % READING_TIME, READING_TIME),
+            false => (self.time, READING_TIME / 3),
+        };
+        let latest = self.trial()?;
+        let is_young = latest.is_over_at(self.time) || self.time - latest.start < patience;
+        let held = lives
+            .find(|(_, end)| *end <= tick)
+            .filter(|(_, end)| end + 2 * READING_TIME > tick);
+        is_young.then_some(held.map_or(end, |(_, end)| end))
+    }
+
+    /// The time of a recent sample with a PSS for every process, if the latest sample has none.
+    fn last_whole_pass(&self) -> Option<Micros> {
+        let trial = self.trial().filter(|it| !it.is_over_at(self.time))?;
+        let frames = &trial.measured().frames;
+        let (sampled, frame) = frames.until(self.time).last()?;
+        let pass = frame.last_pass.filter(|it| it + READING_TIME > self.time)?;
+        frames.at(pass)?.pss()?;
+        (Shares::at(trial, 0, *sampled) != Shares::Current).then_some(pass)
+    }
+
+    /// Until a trial's first sample the one before stays on screen; one that is over shows its peak.
+    fn shown_exactly(&self) -> Option<Shown<'a>> {
         let started = self.run.trials_until(self.host, self.time);
         let is_sampled = |&&index: &&usize| {
             let mut roles = self.run.trials[index].roles.iter();
@@ -102,7 +156,7 @@ impl<'a> Moment<'a> {
 
     /// The stretch that a chart across trials shows: the recent past, or at the end all of the run.
     pub fn recent_span(&self, columns: u16) -> [Micros; 2] {
-        if self.time >= self.run.end && self.run.status != crate::analysis::run::Status::Running {
+        if self.is_final() {
             return [0, self.time.max(SECOND / 10)];
         }
         let longest = (u64::from(columns) * SECOND / 2).max(10 * SECOND);

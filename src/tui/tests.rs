@@ -59,8 +59,8 @@ fn press(app: &mut App, keys: &str) {
 #[test]
 fn every_screen_at_both_sizes() {
     for (name, recording, screens) in [
-        ("fork", FORK_RECORDING, "123456"),
-        ("erlang", ERLANG_RECORDING, "1345"),
+        ("fork", FORK_RECORDING, "123456R"),
+        ("erlang", ERLANG_RECORDING, "1345R"),
     ] {
         for size in [(80, 24), (160, 45)] {
             let frames = screens.chars().map(|screen| {
@@ -82,7 +82,7 @@ fn the_picker_and_the_dialogs() {
         frame(&mut App::new(None), (80, 24), FULL),
         frame(&mut App::new(None), (160, 45), FULL),
     ];
-    for keys in ["Li", "Le", "LE", "L?", "L4v", "L4ll"] {
+    for keys in ["L1i", "L1e", "L1E", "L1?", "L4v", "L4ll"] {
         let mut app = open(FORK_RECORDING);
         press(&mut app, keys);
         frames.push(frame(&mut app, (80, 24), FULL));
@@ -97,11 +97,11 @@ fn in_ascii_every_glyph_has_a_stand_in() {
         colour: false,
     };
     let mut app = open(FORK_RECORDING);
-    press(&mut app, "L");
+    press(&mut app, "L1");
     insta::assert_snapshot!(frame(&mut app, (80, 24), ascii));
     for (recording, screen) in [FORK_RECORDING, ERLANG_RECORDING]
         .into_iter()
-        .flat_map(|it| (1..=7).map(move |screen| (it, screen)))
+        .flat_map(|it| (1..=9).map(move |screen| (it, screen)))
     {
         let mut app = open(recording);
         press(&mut app, &format!("L{screen}"));
@@ -112,7 +112,7 @@ fn in_ascii_every_glyph_has_a_stand_in() {
 
 #[test]
 fn every_screen_survives_every_size() {
-    for screen in 1..=7 {
+    for screen in 1..=9 {
         let mut app = open(ERLANG_RECORDING);
         press(&mut app, &format!("L{screen}"));
         for size in [(0, 0), (1, 1), (20, 5), (60, 16), (73, 41), (300, 80)] {
@@ -189,6 +189,27 @@ fn tables_sort_scroll_and_filter_on_every_screen() {
 }
 
 #[test]
+fn a_replay_ends_on_the_result_once() {
+    let mut app = open(FORK_RECORDING);
+    let mut after = |keys| {
+        press(&mut app, keys);
+        frame(&mut app, (80, 24), FULL)
+    };
+    assert!(after("R").contains("when the run ends"));
+    assert!(after("1L").contains("Try next"));
+    assert!(after("1[L").contains("Processes"));
+}
+
+#[test]
+fn in_the_picker_every_letter_filters() {
+    for letter in ["g", "G", "j", "k"] {
+        let mut app = App::new(None);
+        press(&mut app, letter);
+        assert_eq!(app.picker.filter, letter);
+    }
+}
+
+#[test]
 fn a_wide_help_shows_every_key_whole() {
     let mut app = open(FORK_RECORDING);
     press(&mut app, "L?");
@@ -246,7 +267,7 @@ fn assert_page(path: &str, text: &str) {
 
 #[test]
 fn the_key_list_in_the_docs_is_the_keymap() {
-    let mut page = "# Keys\n\n`?` shows this list in the UI, and the footer shows the keys that matter at the moment. In the picker,\nletters filter the list.\n".to_owned();
+    let mut page = "# Keys\n\n`?` shows this list in the UI, and the footer shows the keys that matter at the moment. [Screens](screens.md)\nsays what each screen shows.\n".to_owned();
     for group in [
         Group::Everywhere,
         Group::Picker,

@@ -4,6 +4,7 @@
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
 
+use crate::analysis::answer::Kind;
 use crate::analysis::expect::Verdict;
 use crate::event::{Exit, Outcome};
 use crate::plot::Ink;
@@ -97,11 +98,11 @@ pub fn marker(ink: Ink) -> (char, Style) {
     }
 }
 
-pub fn of_verdict(verdict: Verdict) -> Style {
-    match verdict {
-        Verdict::Holds => GOOD,
-        Verdict::Inconclusive => DOUBT,
-        Verdict::Fails => BAD,
+pub fn of_remark(kind: Kind) -> Style {
+    match kind {
+        Kind::Claim(Verdict::Holds) => GOOD,
+        Kind::Claim(Verdict::Inconclusive) | Kind::Warning => DOUBT,
+        Kind::Claim(Verdict::Fails) | Kind::Trial(_) | Kind::Error => BAD,
     }
 }
 

@@ -76,13 +76,24 @@ impl List {
     }
 }
 
-/// For a report: the findings of any node, and the head of some lists of an attached one.
-pub fn brief(run: &Run) -> (Table, Vec<Table>) {
-    let attached = run.last_node().filter(|_| run.header.is_attached());
+fn attached(run: &Run) -> Option<History<'_>> {
+    let role = run.last_node().filter(|_| run.header.is_attached())?;
+    Some(History::new(role.beam.all()))
+}
+
+/// The findings of any node, and the remarks on an attached one.
+pub fn sentences(run: &Run) -> Vec<String> {
     let mut lines = Vec::from_iter(findings::of_run(run).iter().map(findings::Episode::text));
-    let mut lists = Vec::new();
-    if let Some(history) = attached.map(|role| History::new(role.beam.all())) {
+    if let Some(history) = attached(run) {
         lines.extend(findings::remarks(history, lines.is_empty()));
+    }
+    lines
+}
+
+/// The head of some lists of an attached node, for a report.
+pub fn brief(run: &Run) -> Vec<Table> {
+    let mut lists = Vec::new();
+    if let Some(history) = attached(run) {
         let heads = [List::Processes, List::Groups, List::Tables, List::Limits];
         for (list, most) in heads.into_iter().zip([12, 5, 5, 5]) {
             let mut table = list.table(history);
@@ -91,8 +102,7 @@ pub fn brief(run: &Run) -> (Table, Vec<Table>) {
         }
         (lists[0].title).extend(history.progress().map(|text| format!("; {text}")));
     }
-    let rows = lines.into_iter().map(|line| vec![line]);
-    (Table::new("the Erlang node", &["findings"], rows), lists)
+    lists
 }
 
 const PROCESS_COLUMNS: [&str; 10] = [

@@ -36,6 +36,8 @@ pub struct Judgement {
     pub at: Option<Params>,
     pub value: Option<f64>,
     pub ci95: Option<[f64; 2]>,
+    /// The value with its unit; empty if there is none.
+    pub figure: String,
     /// The figures against the bounds, or why there are none.
     pub detail: String,
 }
@@ -57,6 +59,7 @@ pub fn judge(claim: &Expectation, run: &Run, results: &Results) -> Judgement {
         at: None,
         value: None,
         ci95: None,
+        figure: String::new(),
         detail: why_no_points(claim, run),
     })
 }
@@ -115,6 +118,9 @@ fn worst(claim: &Expectation, cases: &[&Case]) -> Option<Judgement> {
         at: Some(case.params.clone()),
         value: evidence.map(|it| it.value),
         ci95: evidence.and_then(|it| it.ci95),
+        figure: evidence
+            .map(|it| show(claim, it.value, case.unit))
+            .unwrap_or_default(),
         detail,
     })
 }
@@ -144,18 +150,25 @@ fn room(claim: &Expectation, value: f64) -> f64 {
         .min(claim.at_most.unwrap_or(f64::INFINITY) - value)
 }
 
+/// Three digits would show a count that is off by one as equal to its bound.
+fn is_count(value: f64, unit: Unit) -> bool {
+    unit == Unit::Plain && value.fract() == 0.0 && value.abs() < 1e15
+}
+
+fn show(claim: &Expectation, value: f64, unit: Unit) -> String {
+    match is_ratio(claim) {
+        true => format!("{}×", significant(value)),
+        false if is_count(value, unit) => value.to_string(),
+        false => unit.format(value),
+    }
+}
+
 fn describe(claim: &Expectation, evidence: &Evidence, unit: Unit) -> String {
-    // Three digits would show a count that is off by one as equal to its bound.
-    let is_count = |value: f64| unit == Unit::Plain && value.fract() == 0.0 && value.abs() < 1e15;
-    let show_bound = |value: f64| match is_count(value) {
+    let show_bound = |value: f64| match is_count(value, unit) {
         true => value.to_string(),
         false => unit.format_round(value),
     };
-    let show = |value: f64| match is_ratio(claim) {
-        false if is_count(value) => value.to_string(),
-        true => format!("{}×", significant(value)),
-        false => unit.format(value),
-    };
+    let show = |value: f64| show(claim, value, unit);
     let bounds = [("at least", claim.at_least), ("at most", claim.at_most)].into_iter();
     let bounds = bounds.filter_map(|(word, it)| Some(format!("{word} {}", show_bound(it?))));
     let interval = evidence.ci95.map(|ends| ends.map(show).join(" to "));

@@ -210,3 +210,19 @@ fn published(
         ..Trace::line(&figure.label, Ink::Faint, line)
     }
 }
+
+/// While trials are still to come, nothing is said of a fit that cannot yet be trusted.
+pub fn hush_unsure_fits(figure: &mut Figure, result: &CurveResult) {
+    let is_sure = |found: &CurveFit| {
+        (found.fit.as_ref())
+            .is_ok_and(|it| it.dependence == Dependence::Modelled && it.poor.is_none())
+    };
+    for (trace, series) in figure.traces.iter_mut().zip(&result.series) {
+        if !result.own_fit(series).is_some_and(is_sure) {
+            trace.note.clear();
+        }
+    }
+    if !result.fits.iter().all(is_sure) {
+        figure.notes.clear();
+    }
+}

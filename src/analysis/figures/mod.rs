@@ -4,6 +4,6 @@ mod curve;
 mod derived;
 mod timeline;
 
-pub use curve::{Backdrop, curve};
+pub use curve::{Backdrop, curve, hush_unsure_fits};
 pub use derived::{efficiency, residuals, scaling, speedup};
 pub use timeline::timelines;

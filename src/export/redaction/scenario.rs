@@ -12,7 +12,7 @@ use crate::secrets::{MASK, Masker, is_secret_name};
 /// A shorter text may well stand in a message for another reason.
 const SHORTEST_SECRET: usize = 6;
 /// The keys of prose and of patterns, in which a word after `token:` is no secret.
-const NOT_COMMANDS: [&str; 4] = ["about", "claim", "metrics", "output"];
+const NOT_COMMANDS: [&str; 5] = ["about", "answer", "claim", "metrics", "output"];
 
 /// The secrets that were found in a scenario.
 pub struct Secrets(BTreeSet<String>);

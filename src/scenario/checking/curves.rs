@@ -195,6 +195,7 @@ impl Names<'_> {
             over_metric: section.get("over_metric", |node| self.metric(node)),
             coefficient: section.get("coefficient", |node| coefficient(node, &metric, curves)),
             min_cores: section.get("min_cores", |node| Ok(node.count()? as usize)),
+            answer: section.get("answer", Node::text),
             claim: section.require("claim", Node::text)?,
             metric,
             at_least,

@@ -176,6 +176,8 @@ pub const CURVE: &[Key] = keys! {
 pub const EXPECT: &[Key] = keys! {
     /// The claim in words.
     claim: Text;
+    /// Leads the result if the claim holds; {value} becomes the judged figure.
+    answer: Text;
     /// What is judged. Default: wall_s.
     metric: Text;
     /// The points it is about. Default: all.

@@ -1,10 +1,12 @@
 //! Recordings on this host: listing, finding, opening and deleting them.
 
 use std::fs::{self, File};
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::control_file;
+use crate::event::Reader;
 use crate::failure::{Failure, Result, cause};
 use crate::folders;
 use crate::measure::host;
@@ -17,6 +19,15 @@ pub const LAST: &str = "last";
 pub struct Stored {
     pub path: PathBuf,
     pub bytes: u64,
+    /// The time since the last write.
+    pub age: Duration,
+}
+
+/// The run's title, which for `exec` and `bench` is the command; empty if it cannot be read.
+pub fn title_of(path: &Path) -> String {
+    let header = |file| Reader::new(BufReader::new(file)).header().ok();
+    let header = File::open(path).ok().and_then(header);
+    header.map(|it| it.outline.title).unwrap_or_default()
 }
 
 /// The recordings in the default folder, newest first.
@@ -38,6 +49,7 @@ pub fn recordings() -> Vec<Stored> {
         .map(|(file, path)| Stored {
             path,
             bytes: file.len(),
+            age: (file.modified().ok().and_then(|it| it.elapsed().ok())).unwrap_or_default(),
         })
         .collect()
 }

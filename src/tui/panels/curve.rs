@@ -4,13 +4,15 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
-use crate::analysis::curve::{CurveResult, NO_FIT};
-use crate::analysis::{figures, tables};
-use crate::plot::{Figure, Ink, Scaling, Trace};
+use crate::analysis::curve::CurveResult;
+use crate::analysis::{answer, figures, tables};
+use crate::plot::{Figure, Ink, Scaling};
 use crate::tui::moment::Moment;
 use crate::tui::theme;
 use crate::tui::widgets::figure::{self, keyed};
-use crate::tui::widgets::{heat_map, notice, panel, put_all, split_bottom, wrapped};
+use crate::tui::widgets::{
+    chart, empty_panel, heat_map, notice, panel, put_all, split_bottom, wrapped,
+};
 use crate::units::significant;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -36,99 +38,57 @@ pub struct Choice {
 impl Choice {
     pub fn curve<'a>(&self, moment: &Moment<'a>) -> Option<(&'a CurveResult, Figure)> {
         let result = moment.results.curves.get(self.index)?;
-        let curve = figures::curve(moment.run, result, moment.backdrops, self.scaling);
+        let mut figure = figures::curve(moment.run, result, moment.backdrops, self.scaling);
+        if !moment.is_final() {
+            figures::hush_unsure_fits(&mut figure, result);
+        }
         let scaling = match self.view {
-            View::Speedup => figures::speedup(&curve, result),
-            View::Efficiency => figures::efficiency(&curve, result),
+            View::Speedup => figures::speedup(&figure, result),
+            View::Efficiency => figures::efficiency(&figure, result),
             _ => None,
         };
-        Some((result, scaling.unwrap_or(curve)))
+        Some((result, scaling.unwrap_or(figure)))
     }
 }
 
-/// Draws the small version of the panel, with a legend line for each fit that there is room for.
+/// Draws the small version of the panel. Unless another curve was picked, it is the Result's chart.
 pub fn draw_compact(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: &Choice) {
-    let Some(Content {
-        inside,
-        result,
-        figure,
-    }) = frame(buffer, area, moment, choice, false)
-    else {
-        return;
+    let figure = match choice.index {
+        0 => answer::main_curve(
+            moment.run,
+            moment.results,
+            moment.backdrops,
+            moment.is_final(),
+        ),
+        _ => choice.curve(moment).map(|(_, figure)| figure),
     };
-    let room = usize::from(inside.height).saturating_sub(4).div_ceil(3);
-    let traces: Vec<&Trace> = figure
-        .traces
-        .iter()
-        .filter(|trace| figure.categories.is_none() && !trace.legend().is_empty())
-        .collect();
-    let width = usize::from(inside.width);
-    let mut lines: Vec<Line<'_>> = traces
-        .iter()
-        .map(|trace| keyed(trace.ink, trace.legend()))
-        .collect();
-    let measured = || traces.iter().filter(|trace| trace.ink != Ink::Faint);
-    if lines.len() > room || lines.iter().any(|line| line.width() > width) {
-        let is_earlier = |trace: &&&Trace| {
-            moment
-                .backdrops
-                .iter()
-                .any(|backdrop| trace.label.starts_with(&backdrop.label))
-        };
-        let named = measured()
-            .chain(traces.iter().find(is_earlier))
-            .filter(|trace| !trace.label.is_empty());
-        let names: Line<'_> = named
-            .flat_map(|trace| keyed(trace.ink, trace.label.clone()))
-            .collect();
-        let formulas = measured()
-            .filter(|trace| !trace.note.is_empty())
-            .map(|trace| {
-                let formula = shortened(&trace.note, &result.curve.x, width.saturating_sub(3));
-                keyed(trace.ink, formula)
-            });
-        lines = (names.width() > 0)
-            .then_some(names)
-            .into_iter()
-            .chain(formulas)
-            .take(room)
-            .collect();
+    let Some(figure) = figure else { return };
+    if let Some(inside) = frame(buffer, area, moment, &figure, &figure.title, String::new()) {
+        chart::draw(buffer, inside, &figure);
     }
-    let (plot, legend) = split_bottom(inside, lines.len());
-    figure::draw(buffer, plot, &figure, None);
-    put_all(buffer, legend, lines);
-}
-
-/// Until it fits, a formula loses its R², then the name of y, and then the name of x.
-fn shortened(note: &str, x: &str, width: usize) -> String {
-    let formula = note.split(", ").next().unwrap_or(note);
-    let with_y = match formula.split_once(" = ") {
-        Some((left, right)) if left.starts_with("poor") => format!("poor: y = {right}"),
-        Some((_, right)) => format!("y = {right}"),
-        None => formula.to_owned(),
-    };
-    let pieces = with_y.split_inclusive([' ', '(', ')', '^', '²', '³']);
-    let with_x = pieces.map(|piece| match piece.strip_prefix(x) {
-        Some(rest) if !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_') => {
-            format!("x{rest}")
-        }
-        _ => piece.to_owned(),
-    });
-    let fitting = [note, formula, &with_y]
-        .into_iter()
-        .find(|text| text.chars().count() <= width);
-    fitting.map_or_else(|| with_x.collect(), str::to_owned)
 }
 
 pub fn draw_large(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: &Choice) {
-    let Some(Content {
-        inside,
-        result,
-        figure,
-    }) = frame(buffer, area, moment, choice, true)
-    else {
+    let Some((result, figure)) = choice.curve(moment) else {
+        return empty_panel(buffer, area, "Curves", "This run has no curve.");
+    };
+    let title = match choice.view {
+        View::Residuals => format!("residuals of {}", figure.title),
+        _ => figure.title.clone(),
+    };
+    let place = match moment.results.curves.len() {
+        1 => String::new(),
+        curves => format!(" ↑↓ curve {}/{curves} ", choice.index + 1),
+    };
+    let Some(inside) = frame(buffer, area, moment, &figure, &title, place) else {
         return;
     };
+    let leads = moment.results.leads.iter().filter(|_| choice.index == 0);
+    let notes = leads.map(|lead| &lead.sentence).chain(&figure.notes);
+    let notes = notes.flat_map(|it| wrapped(it, inside.width.saturating_sub(2), theme::STRONG));
+    let notes = Vec::from_iter(notes.take(usize::from(inside.height) / 2));
+    let (inside, foot) = split_bottom(inside, notes.len());
+    put_all(buffer, foot.inner(Margin::new(1, 0)), notes);
     let cursor = choice
         .cursor
         .and_then(|index| figure.measured_xs().get(index).copied());
@@ -159,88 +119,27 @@ pub fn draw_large(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: 
     put_all(buffer, legend, lines);
 }
 
-struct Content<'a> {
-    inside: Rect,
-    result: &'a CurveResult,
-    figure: Figure,
-}
-
-/// Draws the panel's frame. With no curve to show, it draws a notice and returns `None`.
-fn frame<'a>(
+/// Draws the panel's frame, and returns its inside if there is anything to plot.
+fn frame(
     buffer: &mut Buffer,
     area: Rect,
-    moment: &Moment<'a>,
-    choice: &Choice,
-    is_large: bool,
-) -> Option<Content<'a>> {
-    let Some((result, figure)) = choice.curve(moment) else {
-        let inside = panel(buffer, area, "Curve", Vec::new());
-        notice(
-            buffer,
-            inside,
-            "An attached tree has no trials to draw a curve through.",
-        );
-        return None;
+    moment: &Moment<'_>,
+    figure: &Figure,
+    title: &str,
+    place: String,
+) -> Option<Rect> {
+    let legend = vec![
+        Span::styled(figure.log_axes(), theme::QUIET),
+        Span::raw(place),
+    ];
+    let inside = panel(buffer, area, title, legend);
+    let why = match moment.results.trials {
+        _ if !figure.is_empty() => return Some(inside),
+        0 => "The curve grows as trials finish.",
+        _ => "No trial has given this metric yet; the Trials screen shows their outcomes.",
     };
-    let view = match choice.view {
-        View::Residuals if is_large => "residuals of ",
-        _ => "",
-    };
-    let axes = match (
-        figure.x.scale.is_log && figure.categories.is_none(),
-        figure.y.scale.is_log,
-    ) {
-        (true, true) => " log-log ",
-        (true, false) => " log x ",
-        (false, true) if figure.categories.is_some() => " log scale ",
-        (false, true) => " log y ",
-        (false, false) => "",
-    };
-    let curves = moment.results.curves.len();
-    let place = if is_large && curves > 1 {
-        format!(" ↑↓ curve {}/{curves} ", choice.index + 1)
-    } else {
-        String::new()
-    };
-    let inside = panel(
-        buffer,
-        area,
-        &format!("{view}{}", figure.title),
-        vec![Span::styled(axes, theme::QUIET), Span::raw(place)],
-    );
-    if figure.is_empty() {
-        let why = if moment.results.trials == 0 {
-            "The curve grows as trials finish."
-        } else {
-            "No trial has given this metric yet; the Trials screen shows their outcomes."
-        };
-        notice(buffer, inside, why);
-        return None;
-    }
-    let leads = moment.results.leads.iter().filter(|_| choice.index == 0);
-    let width = inside.width.saturating_sub(2);
-    // A small panel gives a formula no second row just for its R².
-    let notes = figure
-        .notes
-        .iter()
-        .map(|note| match note.rsplit_once(", R²") {
-            Some((formula, _)) if note.chars().count() > width.into() => formula,
-            _ => note,
-        });
-    let sentences = leads.map(|lead| lead.sentence.as_str()).chain(notes);
-    let lines = sentences.flat_map(|text| match text.starts_with(NO_FIT) {
-        true => wrapped(text, width, theme::QUIET),
-        false => wrapped(text, width, theme::STRONG),
-    });
-    let mut answer = Vec::from_iter(lines);
-    answer.truncate(usize::from(inside.height) / 2);
-    let (inside, foot) = split_bottom(inside, answer.len());
-    put_all(buffer, foot.inner(Margin::new(1, 0)), answer);
-    Some(Content {
-        inside,
-        result,
-        figure,
-    })
+    notice(buffer, inside, why);
+    None
 }
 
 fn details(

@@ -92,7 +92,7 @@ pub fn draw(
 ) {
     let selected = moment.shown().and_then(|shown| {
         // Keeps the selection on its process, or on its row in a new trial.
-        processes.rows(&shown, moment.time);
+        processes.rows(&shown, shown.now);
         Some((shown, processes.selected_process(&shown)?))
     });
     let Some((shown, process)) = selected else {

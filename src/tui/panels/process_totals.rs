@@ -3,12 +3,12 @@
 use ratatui::text::{Line, Span};
 
 use crate::catalogue::metrics::MAX_RSS;
-use crate::tui::moment::{Moment, Shown, View};
+use crate::tui::moment::{Shown, View};
 use crate::tui::theme;
 use crate::units::{KIB, Unit, seconds};
 
 /// The naive sum against the true total, both from the sample that the rows show.
-pub fn memory_summary(moment: &Moment<'_>, shown: &Shown<'_>) -> Line<'static> {
+pub fn memory_summary(shown: &Shown<'_>) -> Line<'static> {
     let size = |kib: u64| Unit::Bytes.format(kib as f64 * KIB as f64);
     let spans = match shown.frame() {
         Some(frame) => {
@@ -44,24 +44,24 @@ pub fn memory_summary(moment: &Moment<'_>, shown: &Shown<'_>) -> Line<'static> {
             )]
         }
     };
-    let missed = unsampled(moment, shown).map(|missed| Span::styled(missed + ".", theme::DOUBT));
+    let missed = unsampled(shown).map(|missed| Span::styled(missed + ".", theme::DOUBT));
     missed.into_iter().chain(spans).collect()
 }
 
-pub fn cpu_summary(moment: &Moment<'_>, shown: &Shown<'_>) -> Line<'static> {
-    let total = shown.trial.usage_at(moment.time);
+pub fn cpu_summary(shown: &Shown<'_>) -> Line<'static> {
+    let total = shown.trial.usage_at(shown.now);
     let [user, system] = [total.user, total.system].map(|time| Unit::Seconds.format(seconds(time)));
     let totals = Span::raw(format!(" In all: {user} user, {system} system."));
     Line::from_iter(
         [totals]
             .into_iter()
-            .chain(unsampled(moment, shown).map(|missed| Span::styled(missed, theme::DOUBT))),
+            .chain(unsampled(shown).map(|missed| Span::styled(missed, theme::DOUBT))),
     )
 }
 
 /// A note for when much of the CPU went to processes that came and went between samples.
-fn unsampled(moment: &Moment<'_>, shown: &Shown<'_>) -> Option<String> {
-    let frame = shown.trial.measured().frames.at(moment.time)?;
+fn unsampled(shown: &Shown<'_>) -> Option<String> {
+    let frame = shown.trial.measured().frames.at(shown.now)?;
     // Each one that ended took up to a sample's worth of time with it, unseen.
     let ended = shown
         .trial
@@ -71,7 +71,7 @@ fn unsampled(moment: &Moment<'_>, shown: &Shown<'_>) -> Option<String> {
             process.role == 0
                 && process.exit.is_some()
                 && process.started.is_some()
-                && process.ended <= Some(moment.time)
+                && process.ended <= Some(shown.now)
         })
         .count() as u64;
     let missed = frame.total.cpu().saturating_sub(frame.sampled_cpu);

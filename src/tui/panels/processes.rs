@@ -62,7 +62,7 @@ pub fn draw(
     let Some(shown) = moment.shown() else {
         return empty_panel(buffer, area, "Processes", &moment.why_empty());
     };
-    let (rows, figures) = (processes.rows(&shown, moment.time), topic.columns(moment));
+    let (rows, figures) = (processes.rows(&shown, shown.now), topic.columns(moment));
     let width = usize::from(area.width);
     let mut columns = vec![
         Column::id("PID", PID_WIDTH),
@@ -79,12 +79,9 @@ pub fn draw(
     let below = match topic {
         Topic::Cpu => {
             let unlisted = unlisted_row(&shown, PID_WIDTH + 2).filter(|_| area.height > 5);
-            unlisted
-                .into_iter()
-                .chain([cpu_summary(moment, &shown)])
-                .collect()
+            unlisted.into_iter().chain([cpu_summary(&shown)]).collect()
         }
-        _ => vec![memory_summary(moment, &shown)],
+        _ => vec![memory_summary(&shown)],
     };
     let table = Table {
         legend: match topic {
@@ -113,7 +110,7 @@ pub fn draw(
             RowKey::Group(_) | RowKey::Exited(_) => table::Row::new([String::new(), name]),
         };
         let texts = figures.iter().map(|column| column.text(&row.figures));
-        let has_ended = process.has_ended_at(moment.time);
+        let has_ended = process.has_ended_at(shown.now);
         match (row.figures.activity, row.figures.has_exited) {
             (None, false) => identity.tail(Span::styled("not sampled yet", theme::QUIET)),
             (None, true) => identity.tail(fates(&row, &shown)),
@@ -194,8 +191,14 @@ fn title(moment: &Moment<'_>, shown: &Shown<'_>, topic: Topic) -> String {
     let trial = shown.trial;
     let is_earlier = moment.trial().is_some_and(|it| it.start != trial.start);
     let mut title = "Processes".to_owned();
-    title += &match (shown.view, trial.phases.until(moment.time)) {
-        _ if is_earlier => " of an earlier trial".to_owned(),
+    title += &match (shown.view, trial.phases.until(shown.now)) {
+        _ if is_earlier && moment.run.outline().points.len() > 1 => {
+            format!(
+                " of a whole trial of {}",
+                moment.run.label(moment.host, trial.slot.point)
+            )
+        }
+        _ if is_earlier => " of the last whole trial".to_owned(),
         (View::Peak, _) if shown.frame().is_some() => " at their peak".to_owned(),
         (View::PeakUnderLoad, _) => " at their peak under load".to_owned(),
         (View::End, _) => " at the end".to_owned(),

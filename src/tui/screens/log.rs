@@ -33,9 +33,9 @@ fn has_phases(moment: &Moment<'_>) -> bool {
         .is_some_and(|shown| shown.trial.marks.len() > 0)
 }
 
-fn status(process: &Process, shown: &Shown<'_>, moment: &Moment<'_>) -> Span<'static> {
-    match (shown.fate(process), process.stops.at(moment.time)) {
-        (fate, _) if process.has_ended_at(moment.time) => {
+fn status(process: &Process, shown: &Shown<'_>) -> Span<'static> {
+    match (shown.fate(process), process.stops.at(shown.now)) {
+        (fate, _) if process.has_ended_at(shown.now) => {
             let style = match process.exit {
                 Some(Exit::SUCCESS) => theme::GOOD,
                 exit => theme::of_exit(exit),
@@ -97,7 +97,7 @@ impl Log {
         let Some(shown) = moment.shown() else {
             return empty_panel(buffer, area, LANES, &moment.why_empty());
         };
-        let (now, span) = (moment.time, shown.span(moment.time));
+        let (now, span) = (shown.now, shown.span(shown.now));
         let mut born = Vec::from_iter(&shown.trial.processes);
         born.retain(|process| process.born <= now && self.lanes.matches(&process.name));
         let phases = Cell::fitted("", |width| {
@@ -126,7 +126,7 @@ impl Log {
                 .and([Cell::fitted("", move |width| {
                     lane(process, span, now, width as u64)
                 })])
-                .and([status(process, &shown, moment)])
+                .and([status(process, &shown)])
         });
     }
 

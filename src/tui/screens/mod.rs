@@ -7,6 +7,7 @@ mod log;
 mod memory;
 mod overview;
 pub mod picker;
+mod result;
 mod tabs;
 mod timeline;
 mod trials;
@@ -56,6 +57,7 @@ pub struct Screens {
     log: log::Log,
     why: why::Why,
     timeline: timeline::Timeline,
+    result: TableState,
 }
 
 /// A screen's response to a key.
@@ -139,6 +141,7 @@ impl Screens {
             Screen::Trials => self.trials.draw(buffer, area, moment, self.zoom_presses),
             Screen::Why => self.why.draw(buffer, area, moment),
             Screen::Timeline => (self.timeline).draw(buffer, area, moment, self.why.place(moment)),
+            Screen::Result => result::draw(buffer, area, moment, &mut self.result.selection),
             Screen::Log => self.log.draw(buffer, area, moment, self.zoom_presses),
         }
     }
@@ -172,12 +175,16 @@ impl Screens {
             Screen::Log => Some(self.log.table()),
             Screen::Why => Some(&mut self.why.table),
             Screen::Timeline => self.timeline.table(),
+            Screen::Result => Some(&mut self.result),
             Screen::Curves => None,
         }
     }
 
     pub fn filter(&mut self) -> Option<&mut String> {
-        Some(&mut self.table()?.filter)
+        match self.current {
+            Screen::Result => None,
+            _ => Some(&mut self.table()?.filter),
+        }
     }
 
     /// An action goes to the screen first, then to its table, and last to the zoom.
@@ -240,7 +247,7 @@ impl Screens {
         terms.extend(self.current.tab().terms);
         let results = moment.results;
         match self.current {
-            Screen::Overview | Screen::Curves => terms.extend(
+            Screen::Overview | Screen::Curves | Screen::Result => terms.extend(
                 results
                     .curves
                     .get(self.curve.index)

@@ -1,6 +1,7 @@
 //! The first screen: bundled scenarios, scenario files in this folder and past recordings, each with
 //! its description.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use ratatui::buffer::Buffer;
@@ -11,7 +12,7 @@ use crate::catalogue::jobs;
 use crate::event::{Outline, Overrides};
 use crate::failure::Result;
 use crate::scenario::{Scenario, bundled, source};
-use crate::text::{count, pad};
+use crate::text::{count, pad, printable};
 use crate::tui::theme;
 use crate::tui::widgets::selection::Selection;
 use crate::tui::widgets::{empty_panel, panel, put_all, split_bottom, wrapped};
@@ -19,9 +20,9 @@ use crate::units::{KIB, bytes, short_kib};
 use crate::workload::beam::{INSTALL_ELIXIR, INSTALL_ERLANG};
 use crate::{folders, session};
 
-/// Room for a name, a question and a duration.
+/// The list has room for a name, a question and a duration.
 const LIST_WIDTH: u16 = 74;
-const NAME_WIDTH: usize = 18;
+const NAME_WIDTH: usize = 17;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Item {
@@ -34,9 +35,19 @@ struct Entry {
     section: &'static str,
     name: String,
     item: Item,
-    question: &'static str,
+    /// A bundled scenario's question, or a recording's title, which is read when first needed.
+    about: OnceCell<String>,
     /// A bundled scenario's duration, or a recording's size.
     cost: String,
+}
+
+impl Entry {
+    fn about(&self) -> &str {
+        self.about.get_or_init(|| match &self.item {
+            Item::Recording(path, _) => session::title_of(path),
+            Item::Scenario(_) => String::new(),
+        })
+    }
 }
 
 #[derive(Default)]
@@ -64,7 +75,7 @@ impl Picker {
             section: it.topic,
             name: it.name.to_owned(),
             item: Item::Scenario(it.name.to_owned()),
-            question: it.question,
+            about: it.question.to_owned().into(),
             cost: format!("~{} s", it.seconds),
         });
         Self {
@@ -94,7 +105,7 @@ impl Picker {
             section: "in this folder",
             item: Item::Scenario(name.clone()),
             name,
-            question: "",
+            about: OnceCell::new(),
             cost: String::new(),
         }));
         for stored in session::recordings() {
@@ -103,11 +114,19 @@ impl Picker {
                 section: "recordings",
                 name: name.display().to_string(),
                 item: Item::Recording(stored.path, stored.bytes),
-                question: "",
+                about: OnceCell::new(),
                 cost: short_kib(stored.bytes.div_ceil(KIB)),
             });
         }
         self.story = None;
+    }
+
+    /// The selection stays on its entry.
+    pub fn clear_filter(&mut self) {
+        let selected = self.selected();
+        let place = (self.entries.iter()).position(|it| Some(&it.item) == selected.as_ref());
+        self.selection = Selection::at(place.unwrap_or(0), self.entries.len());
+        self.filter.clear();
     }
 
     fn matching(&self) -> Vec<&Entry> {
@@ -115,6 +134,8 @@ impl Picker {
         let matches = |entry: &&Entry| {
             entry.name.to_lowercase().contains(&filter)
                 || entry.section.to_lowercase().starts_with(&filter)
+                || matches!(entry.item, Item::Recording(..))
+                    && entry.about().to_lowercase().contains(&filter)
         };
         self.entries.iter().filter(matches).collect()
     }
@@ -137,7 +158,7 @@ impl Picker {
         };
         self.draw_list(buffer, list);
         let Some(item) = self.selected() else {
-            let cure = "No name matches; Esc clears the filter.";
+            let cure = "Nothing matches; Esc clears the filter.";
             return empty_panel(buffer, side, "Nothing found", cure);
         };
         self.story.take_if(|(known, _)| *known != item);
@@ -154,30 +175,36 @@ impl Picker {
         };
         let position = Span::styled(self.selection.position(), theme::QUIET);
         let inside = panel(buffer, area, &title, vec![position]);
-        let (mut lines, mut selected_line, mut section) = (Vec::new(), 0, "");
+        // A row is an entry with its index, or else the heading of the entry's section.
+        let (mut rows, mut section) = (Vec::new(), "");
         for (index, entry) in self.matching().into_iter().enumerate() {
             if std::mem::replace(&mut section, entry.section) != entry.section {
-                lines.push(Line::styled(format!(" {section}"), theme::STRONG));
+                rows.push((None, entry));
             }
-            let (mut pointer, mut style) = (' ', theme::PLAIN);
-            if index == self.selection.index {
-                (pointer, style, selected_line) = ('▸', theme::CHOSEN, lines.len());
-            }
+            rows.push((Some(index), entry));
+        }
+        let selected = Some(self.selection.index);
+        let place = rows.iter().position(|(index, _)| *index == selected);
+        let first = place.unwrap_or(0).saturating_sub(page * 2 / 3);
+        let first = first.min(rows.len().saturating_sub(page));
+        let line = |&(index, entry): &(Option<usize>, &Entry)| {
+            let (pointer, style) = match index {
+                None => return Line::styled(format!(" {}", entry.section), theme::STRONG),
+                _ if index == selected => ('▸', theme::CHOSEN),
+                _ => (' ', theme::PLAIN),
+            };
             let mark = match &entry.item {
                 Item::Recording(path, _) if Some(path) == self.marked.as_ref() => '○',
                 _ => ' ',
             };
-            let name = format!("{:NAME_WIDTH$}{}", entry.name, entry.question);
-            let name = pad(
-                &name,
-                usize::from(inside.width).saturating_sub(5 + entry.cost.len()),
-            );
-            let text = format!(" {pointer}{mark}{name} {} ", entry.cost);
-            lines.push(Line::styled(text, style));
-        }
-        let first = selected_line.saturating_sub(page * 2 / 3);
-        let first = first.min(lines.len().saturating_sub(page));
-        put_all(buffer, inside, lines.into_iter().skip(first));
+            let text = printable(&format!("{:NAME_WIDTH$} {}", entry.name, entry.about()));
+            let room = usize::from(inside.width).saturating_sub(5 + entry.cost.len());
+            Line::styled(
+                format!(" {pointer}{mark}{} {} ", pad(&text, room), entry.cost),
+                style,
+            )
+        };
+        put_all(buffer, inside, rows[first..].iter().map(line));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The table of screens. A new screen is a row here, and an arm where `Screens` draws and acts.
 
 use super::beam;
+use crate::analysis::answer;
 use crate::tui::keymap::Action::{self, *};
 use crate::tui::keymap::Way::On;
 use crate::tui::moment::Moment;
@@ -17,6 +18,7 @@ pub enum Screen {
     Log,
     Why,
     Timeline,
+    Result,
 }
 
 pub struct Tab {
@@ -80,6 +82,11 @@ pub const TABS: &[Tab] = &[
         hints: &[Magnify(On), Sideways(On), FollowPath(On), View, Fold, NextPoint(On)],
         terms: &["work", "span", "critical path", "forecast"],
     },
+    Tab {
+        screen: Screen::Result, name: "Result", applies: |_| true,
+        hints: &[NextScreen(On), Explain],
+        terms: &["verdict", "interval", "fit"],
+    },
 ];
 
 impl Screen {
@@ -98,12 +105,7 @@ fn has_processes(moment: &Moment<'_>) -> bool {
 }
 
 fn has_curves(moment: &Moment<'_>) -> bool {
-    let (run, curves) = (moment.run, &moment.results.curves);
-    let is_one_bar = run.outline().points.len() * run.pools() == 1
-        && moment.backdrops.is_empty()
-        && run.outline().published.is_empty()
-        && curves.iter().all(|curve| curve.categories.is_some());
-    !curves.is_empty() && !is_one_bar
+    answer::has_curve(moment.run, moment.results, moment.backdrops)
 }
 
 fn has_node(Moment { run, .. }: &Moment<'_>) -> bool {

@@ -7,14 +7,15 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
+use super::result::remark_lines;
 use super::{Response, zoomed};
+use crate::analysis::answer;
 use crate::analysis::point::PointResult;
 use crate::analysis::run::Trial;
 use crate::analysis::tables::mean_with_margin;
 use crate::catalogue::metrics::{
     CPU_PERCENT, MAX_RSS, Metric, PEAK_PSS, PEAK_RSS, SYSTEM, USER, WALL,
 };
-use crate::text::{pad, wrap};
 use crate::tui::keymap::{Action, Way};
 use crate::tui::moment::Moment;
 use crate::tui::widgets::split_bottom;
@@ -123,10 +124,7 @@ impl Trials {
                 } else {
                     "z z shows all "
                 },
-                ..Table::new(
-                    "Expectations and warnings",
-                    [Column::text("", VERDICT_WIDTH..=VERDICT_WIDTH)],
-                )
+                ..Table::new("Expectations and warnings", [])
             };
             table.draw(buffer, area, &mut self.verdicts, verdicts, |row| row);
         }
@@ -179,39 +177,12 @@ fn trial_row<'a>(trial: &'a Trial, metrics: &IndexSet<&str>) -> Option<Row<'a>> 
     Some(Row::new([label]).and(metrics.iter().map(figure)))
 }
 
-/// The first few failures, the verdicts and the warnings, each wrapped into rows.
+/// The first few failures, the verdicts and all warnings, each wrapped into rows.
 fn verdicts(moment: &Moment<'_>, width: u16, state: &TableState) -> Vec<Row<'static>> {
-    let mut rows = Vec::new();
-    let mut add = |mut word: &str, word_style, text: &str, style| {
-        if state.matches(word) || state.matches(text) {
-            for line in wrap(text, usize::from(width).saturating_sub(VERDICT_WIDTH + 5)) {
-                let word = Span::styled(pad(std::mem::take(&mut word), VERDICT_WIDTH), word_style);
-                rows.push(Row::new([word]).tail(Span::styled(line, style)));
-            }
-        }
-    };
-    let trials = moment.results.points.iter().flat_map(|point| &point.trials);
-    let failures: IndexSet<(&str, &str)> = trials
-        .filter_map(|&index| moment.run.trials[index].result.as_ref())
-        .filter(|result| result.outcome.is_failure())
-        .filter_map(|result| Some((result.outcome.name(), result.message.as_deref()?)))
-        .take(1000)
-        .collect();
-    for (outcome, message) in failures.iter().take(5) {
-        add(outcome, theme::BAD, message, theme::PLAIN);
-    }
-    for judgement in &moment.results.judgements {
-        let verdict = judgement.verdict;
-        add(
-            verdict.name(),
-            theme::of_verdict(verdict),
-            &judgement.claim,
-            theme::PLAIN,
-        );
-        add("", theme::PLAIN, &judgement.detail, theme::QUIET);
-    }
-    for warning in &moment.results.warnings {
-        add("warning", theme::DOUBT, warning, theme::PLAIN);
-    }
-    rows
+    let (remarks, others) = answer::remarks(moment.run, moment.results);
+    let all = remarks.iter().chain(&others);
+    all.filter(|it| state.matches(it.kind.name()) || state.matches(&it.text))
+        .flat_map(|it| remark_lines(it, VERDICT_WIDTH + 1, width.saturating_sub(4), true))
+        .map(|line| Row::default().tail(line))
+        .collect()
 }

@@ -4,6 +4,7 @@ use super::Viewer;
 use crate::tui::clock::Position;
 use crate::tui::footer::Hint;
 use crate::tui::keymap::{Action, Stride, Way};
+use crate::tui::screens::Screen;
 
 impl Viewer {
     /// The actions for the footer, with the most useful at this moment first.
@@ -14,7 +15,11 @@ impl Viewer {
         let has_target = screens.selected_live_process(&moment).is_some();
         let hosts = (self.watch.run.hosts.len() > 1).then_some((Action::NextHost, None));
         let mappings = has_mappings.then_some((Action::Open, Some("mappings")));
-        let (first, last) = self.hints_of_clock();
+        let (first, last) = match self.screens.current {
+            // The screen itself names the keys to try next.
+            Screen::Result if !self.is_moving() => (Vec::new(), vec![Action::Rerun, Action::Back]),
+            _ => self.hints_of_clock(),
+        };
         let mut hints = first;
         for hint in (hosts.into_iter().chain(of_screen).chain(mappings)).chain(plain(&last)) {
             if hints.iter().all(|(action, _)| *action != hint.0) {

@@ -40,6 +40,8 @@ pub struct Viewer {
     pub draft: Result<Draft, &'static str>,
     pub screens: Screens,
     clock: Clock,
+    /// Whether the end of the run is still to be reached, and to bring up the Result screen.
+    awaits_end: bool,
     host: usize,
     results: Results,
     /// What `results` was computed from, and the earliest time to compute it again.
@@ -74,6 +76,7 @@ impl Viewer {
             screens.show(Screen::Beam);
         }
         Self {
+            awaits_end: plays || watch.is_open(),
             watch,
             backdrops,
             draft,
@@ -102,6 +105,17 @@ impl Viewer {
     pub fn advance(&mut self, elapsed: Duration) {
         self.watch.absorb(Duration::ZERO);
         self.clock.advance(elapsed, &self.watch.run);
+    }
+
+    /// Turns to the Result screen when the end is first reached, unless a profile is being read.
+    pub fn conclude(&mut self) {
+        if self.clock.position == Position::Live
+            && !self.watch.is_open()
+            && std::mem::take(&mut self.awaits_end)
+            && ![Screen::Why, Screen::Timeline].contains(&self.screens.current)
+        {
+            self.screens.show(Screen::Result);
+        }
     }
 
     /// Computes the results again if needed. That is slow in a large sweep, so during a run it gets at
@@ -138,6 +152,8 @@ impl Viewer {
             backdrops: &self.backdrops,
             host: self.host,
             time: self.clock.time(run),
+            is_steadied: !self.clock.is_stepping,
+            can_rerun: self.draft.is_ok(),
         };
         (moment, &mut self.screens)
     }
@@ -166,6 +182,7 @@ impl Viewer {
             Response::Done => return Effect::Nothing,
             Response::Jump(host, time) => {
                 (self.host, self.clock.position) = (host, Position::Frozen(time));
+                self.clock.is_stepping = true;
                 self.screens.show(Screen::Overview);
                 return Effect::Nothing;
             }
@@ -176,6 +193,7 @@ impl Viewer {
         let run = &self.watch.run;
         match action {
             Action::Screen(index) if index < tabs.len() => self.screens.show(tabs[index]),
+            Action::ShowResult => self.screens.show(Screen::Result),
             Action::NextScreen(way) => {
                 let place = tabs.iter().position(|tab| *tab == self.screens.current);
                 self.screens
@@ -186,9 +204,10 @@ impl Viewer {
             Action::Travel(stride, way) => self.clock.travel(stride, way, run, self.host),
             Action::Sideways(way) => self.clock.travel(Stride::Second, way, run, self.host),
             Action::Speed(way) => self.clock.change_speed(way),
-            Action::Live => self.clock.position = Position::Live,
+            Action::Live => (self.clock.position, self.clock.is_stepping) = (Position::Live, false),
             _ => return self.ask_for(action),
         }
+        self.conclude();
         Effect::Nothing
     }
 

@@ -13,7 +13,7 @@ use crate::tui::theme;
 use crate::tui::widgets::{put, put_apart};
 use crate::units::{SECOND, Unit, clock, seconds};
 
-const TAB_KEYS: &str = "123456789 ";
+const TAB_KEYS: &str = "123456789R";
 /// The tabs close up to leave this many columns for a note such as "2 warnings".
 const NOTE_WIDTH: usize = 12;
 
@@ -42,8 +42,10 @@ pub fn draw(
     }
     let has_choices =
         run.outline().points.len() * run.pools() > 1 || !run.header.overrides.set.is_empty();
-    // Why has a point of its own, which its panel names.
-    if let Some(trial) = trial.filter(|_| has_choices && screen != Screen::Why) {
+    // Why and Timeline name a point of their own, and Result is about all of them.
+    if let Some(trial) = trial.filter(|_| {
+        has_choices && ![Screen::Why, Screen::Timeline, Screen::Result].contains(&screen)
+    }) {
         let label = run.label(moment.host, trial.slot.point);
         left.push(Span::raw(format!("  {label}")));
     }
@@ -120,7 +122,7 @@ pub fn draw_tabs(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, screens: 
     let mut roomy = [([" ", " "], NOTE_WIDTH), ([" ", ""], 0)].into_iter();
     let fitting = roomy.find(|(gaps, free)| spaced(*gaps).width() + free <= area.width.into());
     let (tabs, results) = (spaced(fitting.map_or([""; 2], |it| it.0)), moment.results);
-    let (problem, style) = match (results.failed_trials, results.warnings.len()) {
+    let (problem, style) = match (results.failed_trials, results.pressing_warnings) {
         (0, _) if moment.run.overhead().slowed_to > 0 => ("slow sampling".to_owned(), theme::DOUBT),
         (0, 0) => return put(buffer, area, 0, tabs),
         (0, warnings) => (count(warnings, "warning"), theme::DOUBT),

@@ -2,6 +2,7 @@
 
 pub mod area;
 mod axes;
+pub mod chart;
 pub mod figure;
 pub mod flame;
 pub mod heat_map;

@@ -60,6 +60,7 @@ const SOURCES: &[(&str, &str)] = sources!(
     "scope_ping_pong.erl",
     "scope_message_size.erl",
     "scope_ring.erl",
+    "scope_reduce.erl",
     "scope_busy_wait.erl",
     "scope_send_cost.erl",
     "scope_ordering.erl",

@@ -60,9 +60,14 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
         harness.family.keep_quiet();
         harness.repeated(Some("compute"), |family| dismiss(compute(family)?, family))?
     } else {
+        let linger = args.duration("linger");
+        if !linger.is_zero() {
+            harness.hold()?;
+        }
         let (crew, seconds) =
             harness.timed(Some("compute"), |harness| compute(&mut harness.family))?;
         harness.hold()?;
+        std::thread::sleep(linger);
         seconds
             + harness
                 .timed(None, |harness| dismiss(crew, &mut harness.family))?

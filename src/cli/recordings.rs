@@ -1,0 +1,72 @@
+//! `recordings`: lists the recordings in the default folder, and prunes them by age or size.
+
+use std::time::Duration;
+
+use clap::{ArgGroup, Args};
+
+use super::{Ending, print, say};
+use crate::analysis::tables::Table;
+use crate::export::plain;
+use crate::failure::Result;
+use crate::session::{self, Stored};
+use crate::text::{clip, count};
+use crate::units::{bytes, parse_size};
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("limit").multiple(true)))]
+pub struct Arguments {
+    /// Only those last written longer ago than this, such as 30d or 12h
+    #[arg(long, value_name = "AGE", group = "limit", value_parser = humantime::parse_duration)]
+    older_than: Option<Duration>,
+    /// Only those that do not fit in this size, counting from the newest
+    #[arg(long, value_name = "SIZE", group = "limit", value_parser = parse_size)]
+    beyond: Option<u64>,
+    /// Delete those that would be listed, unless they are still being written
+    #[arg(long, requires = "limit")]
+    prune: bool,
+}
+
+pub fn main(arguments: Arguments) -> Result<Ending> {
+    let Arguments {
+        older_than,
+        beyond,
+        prune,
+    } = arguments;
+    let (mut chosen, mut total) = (session::recordings(), 0);
+    chosen.retain(|stored| {
+        total += stored.bytes;
+        let is_old = older_than.map(|age| stored.age > age);
+        let is_beyond = beyond.map(|size| total > size);
+        is_old.max(is_beyond).unwrap_or(true)
+    });
+    if prune {
+        chosen.retain(|stored| {
+            let deleted = session::delete(&stored.path);
+            deleted
+                .inspect_err(|why| say(&format!("kept: {why}")))
+                .is_ok()
+        });
+    }
+    let title = format!(
+        "{}{}, {}",
+        if prune { "deleted " } else { "" },
+        count(chosen.len(), "recording"),
+        bytes(chosen.iter().map(|stored| stored.bytes).sum())
+    );
+    let columns = [">age", ">size", "path", "title"];
+    let table = Table::new(title, &columns, chosen.iter().map(row));
+    print(&(plain::table(&table).trim_end().to_owned() + "\n"))
+}
+
+fn row(stored: &Stored) -> Vec<String> {
+    let age = match stored.age.as_secs() / 60 {
+        minutes @ ..120 => format!("{minutes} min"),
+        minutes @ ..2880 => format!("{} h", minutes / 60),
+        minutes => format!("{} d", minutes / 1440),
+    };
+    let (path, title) = (
+        stored.path.display().to_string(),
+        clip(&session::title_of(&stored.path), 60),
+    );
+    vec![age, bytes(stored.bytes), path, title]
+}
