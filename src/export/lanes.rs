@@ -11,6 +11,7 @@ use crate::analysis::lanes::picture::{Cell, View};
 use crate::analysis::lanes::rows::Folding;
 use crate::analysis::lanes::{ASSUMPTIONS, Traced};
 use crate::analysis::profile::PointProfile;
+use crate::analysis::profile::parallelism::speedup_figure;
 use crate::event::LaneState;
 use crate::text::{clip, count, wrap};
 
@@ -97,6 +98,10 @@ impl Drawing {
             }
         }
         self.height += ROW;
+        // Up to two cores, the sentence has said it all.
+        if parallelism.forecast().count() > 2 {
+            self.add(&speedup_figure(&parallelism)?);
+        }
         Some(())
     }
 

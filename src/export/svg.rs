@@ -92,7 +92,7 @@ impl Drawing {
     }
 
     /// Adds a figure below those already drawn.
-    fn add(&mut self, figure: &Figure) {
+    pub fn add(&mut self, figure: &Figure) {
         self.label(16.0, self.height + 26.0, "title", &clip(&figure.title, 80));
         self.height += 44.0;
         match figure.categories {

@@ -95,6 +95,10 @@ impl Layout {
         run.outline().describe(&telling)
     }
 
+    pub fn rank(&self, pool: usize, point: usize) -> Option<usize> {
+        Some(self.slots.get(pool)?.get(point)?.as_ref()?.rank)
+    }
+
     /// The rank of the point's series, and its trials. `None` if it has none here.
     pub fn place(&self, curve: &Curve, run: &Run, point: &PointResult) -> Option<(usize, Placed)> {
         let Slot { rank, x, second_x } = self.slots[point.host][point.point]?;

@@ -15,6 +15,7 @@ pub use wording::NO_FIT;
 use self::layout::{Abscissa, Layout, Placed};
 use super::fit::{Fit, Group, Param, Request};
 use super::point::PointResult;
+use super::profile::parallelism::forecast_speedups;
 use super::run::Run;
 use crate::event::{Curve, FitChoice, Model, Params};
 use crate::stats::{Ratio, Sample, Stats};
@@ -44,6 +45,8 @@ pub struct CurveSeries {
     pub rank: usize,
     pub dots: Vec<Dot>,
     pub speedups: Vec<Speedup>,
+    /// The speed-up by the number of cores, as a profile's timeline gives it.
+    pub forecast: Vec<(f64, f64)>,
     /// An index into the curve's fits, if it has any.
     fit_index: usize,
     second_x: f64,
@@ -106,6 +109,9 @@ impl CurveResult {
             } else if curve.speedup {
                 speedups = contrast::speedups(&dots, is_rate, curve.fit == WEAK_SCALING);
             }
+            let is_own = |(pool, point)| layout.rank(pool, point) == Some(rank);
+            let forecast = (speedups.first().filter(|_| curve.fit != WEAK_SCALING))
+                .map_or_else(Vec::new, |base| forecast_speedups(run, base.x, is_own));
             let is_not_second = |(name, _): &(String, _)| Some(name) != curve.second_x.as_ref();
             let fit = to_fit.entry(Vec::from_iter(
                 key.clone().into_iter().filter(is_not_second),
@@ -117,6 +123,7 @@ impl CurveResult {
                 rank,
                 dots,
                 speedups,
+                forecast,
                 fit_index: fit.index(),
                 second_x,
             });

@@ -73,12 +73,24 @@ fn against_ideal(
     };
     let steps = result.series.iter().flat_map(|series| &series.speedups);
     let last = steps.max_by(|a, b| a.ideal.total_cmp(&b.ideal))?;
-    let ideal = [1.0, last.ideal].map(|it| (it * last.x / last.ideal, it * factor(it)));
+    let base = last.x / last.ideal;
+    let forecast = |series: &CurveSeries| {
+        let line = (series.forecast.iter()).map(|(x, speedup)| (*x, speedup * factor(x / base)));
+        let label = format!("{} forecast, on as many cores", series.label);
+        let ink = Ink::Series(series.rank + result.series.len());
+        Some(Trace::line(label.trim_start(), ink, line.collect())).filter(|it| it.line.len() > 1)
+    };
     let mut traces = Vec::from_iter(result.series.iter().map(trace));
+    traces.extend(result.series.iter().filter_map(forecast));
+    let reach = (traces.iter().flat_map(|it| &it.line)).fold(last.x, |reach, (x, _)| reach.max(*x));
+    let ideal = [1.0, reach / base].map(|it| (it * base, it * factor(it)));
     traces.push(Trace::line("ideal", Ink::Faint, ideal.into()));
     let ys = traces.iter().flat_map(|it| &it.line).map(|(_, y)| *y);
     let y = Axis::new(name, unit, Scale::around(ys, Scaling::Linear, true));
     let mut x = curve.x.clone();
+    if x.stops.last().is_some_and(|last| *last < reach) {
+        x.stops.push(reach);
+    }
     let xs = (x.stops.iter().copied()).chain(curve.measured_xs());
     x.scale = Scale::around(xs, Scaling::Linear, false);
     Some(Figure::new(

@@ -3,7 +3,7 @@
 pub mod conclusion;
 pub mod difference;
 pub mod flame;
-mod parallelism;
+pub mod parallelism;
 pub mod tables;
 
 use std::collections::{BTreeMap, HashSet};

@@ -1,12 +1,16 @@
 //! A point's timeline, set beside its timed trials.
 
-use super::{PointProfile, Taken};
+use std::cmp::Reverse;
+
+use super::{Place, PointProfile, Taken};
 use crate::analysis::Run;
 use crate::analysis::lanes::{Parallelism, Shape};
 use crate::analysis::run::Trial;
 use crate::analysis::tables::Table;
 use crate::catalogue::metrics::{SYSTEM, USER, WALL};
-use crate::event::{Outcome, PackedTimeline, Pid};
+use crate::event::{FitChoice, Model, Outcome, PackedTimeline, Pid};
+use crate::plot::{Axis, Figure, Ink, Mark, Scale, Trace};
+use crate::units::Unit;
 
 /// The mean elapsed and CPU time.
 fn means<'a>(trials: impl Iterator<Item = &'a Trial>) -> Option<[f64; 2]> {
@@ -52,7 +56,9 @@ impl<'a> PointProfile<'a> {
             others.max_by_key(|it| it.cores()),
         ];
         let [few, many] = ends.map(|it| Some((it?.cores()?, of_point(it?.slot.point)?[1])));
-        parallelism.cpu_by_cores = few.zip(many).map(Into::into);
+        let mut fits = run.outline().curves.iter().map(|curve| curve.fit);
+        let is_weak_scaling = fits.any(|fit| fit == FitChoice::Model(Model::Gustafson));
+        parallelism.cpu_by_cores = few.zip(many).filter(|_| !is_weak_scaling).map(Into::into);
         Some(parallelism)
     }
 
@@ -67,4 +73,59 @@ impl<'a> PointProfile<'a> {
     pub fn path_table(&self, run: &Run) -> Option<Table> {
         Some((self.parallelism(run)?).path_table(|id, program| self.command(id, program)))
     }
+}
+
+/// The speed-up over `base` cores, by the number of cores.
+fn speedups(parallelism: &Parallelism<'_>, base: f64) -> Vec<(f64, f64)> {
+    let times = Vec::from_iter(
+        parallelism
+            .forecast()
+            .map(|(cores, time)| (cores as f64, time)),
+    );
+    let from_base = &times[times
+        .iter()
+        .position(|it| it.0 == base)
+        .unwrap_or(times.len())..];
+    Vec::from_iter(
+        from_base
+            .iter()
+            .map(|(cores, time)| (*cores, from_base[0].1 / time)),
+    )
+}
+
+/// The forecast for some points that differ in their workers or cores: that of the one with the
+/// most threads, and then with the fewest cores.
+pub fn forecast_speedups(
+    run: &Run,
+    base: f64,
+    has_point: impl Fn(Place) -> bool,
+) -> Vec<(f64, f64)> {
+    let profiles = super::all(run)
+        .into_iter()
+        .filter(|it| has_point((it.host, it.point)));
+    let best = (profiles.filter_map(|it| it.parallelism(run)))
+        .max_by_key(|it| (it.forecast().last().map(|it| it.0), Reverse(it.shape.cores)));
+    best.map_or_else(Vec::new, |it| speedups(&it, base))
+}
+
+/// `None` without a forecast.
+pub fn speedup_figure(parallelism: &Parallelism<'_>) -> Option<Figure> {
+    let line = speedups(parallelism, 1.0);
+    let (most, _) = *line.last()?;
+    let cores = Axis {
+        stops: line.iter().map(|it| it.0).collect(),
+        ..Axis::new("cores", Unit::Plain, Scale::linear(1.0, most))
+    };
+    let forecast = Trace {
+        marks: line.iter().map(|&(x, y)| Mark::new(x, y, None)).collect(),
+        ..Trace::line("forecast", Ink::Series(0), line)
+    };
+    let ideal = Trace::line("ideal", Ink::Faint, vec![(1.0, 1.0), (most, most)]);
+    let speedup = Axis::new("speed-up", Unit::Plain, Scale::linear(0.0, most));
+    Some(Figure::new(
+        "forecast speed-up".to_owned(),
+        cores,
+        speedup,
+        vec![forecast, ideal],
+    ))
 }

@@ -9,6 +9,7 @@ use ratatui::text::Line;
 use self::cursor::Cursor;
 use super::Response;
 use crate::analysis::lanes::{ASSUMPTIONS, Traced};
+use crate::analysis::profile::parallelism::speedup_figure;
 use crate::analysis::profile::{self, Place, PointProfile, find};
 use crate::event::PackedTimeline;
 use crate::tui::keymap::{Action, Way};
@@ -16,7 +17,7 @@ use crate::tui::moment::Moment;
 use crate::tui::theme;
 use crate::tui::widgets::lanes::{self, Lanes};
 use crate::tui::widgets::table::{Table, TableState};
-use crate::tui::widgets::{empty_panel, panel, put_all, split_bottom, split_top, wrapped};
+use crate::tui::widgets::{empty_panel, figure, panel, put_all, split_bottom, split_top, wrapped};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum View {
@@ -72,6 +73,19 @@ impl Timeline {
         let (top, body) = split_top(area, head.len());
         put_all(buffer, top, head);
         if let Some(table) = profile.path_table(run).filter(|_| self.shows_table()) {
+            let chart = speedup_figure(&parallelism).filter(|_| body.height >= 16);
+            let (body, below) = split_bottom(
+                body,
+                chart.as_ref().map_or(0, |_| usize::from(body.height) / 2),
+            );
+            if let Some(chart) = chart {
+                let legend = chart
+                    .traces
+                    .iter()
+                    .flat_map(|it| figure::keyed(it.ink, format!("{} ", it.label)));
+                let inside = panel(buffer, below, "speed-up by cores", legend.collect());
+                figure::draw(buffer, inside, &chart, None);
+            }
             let (mut table, rows) = Table::of_report(table);
             table.title = format!("{label}: {}", table.title);
             table.below = wrapped(ASSUMPTIONS, width.saturating_sub(2).max(1), theme::QUIET);
