@@ -20,7 +20,7 @@ const COLUMNS: usize = (WIDTH - 24.0 - LEFT) as usize;
 const ROW: f64 = 16.0;
 const CHART_HEIGHT: f64 = 44.0;
 const MOST_ROWS: usize = 80;
-const MOST_ARROWS: usize = 300;
+const MOST_ARROWS: usize = 150;
 
 pub fn json(run: &Run, profile: &PointProfile<'_>) -> Option<Value> {
     let parallelism = profile.parallelism(run)?;

@@ -155,7 +155,7 @@ impl<'a> Parallelism<'a> {
             Limit::Imbalance => (few_run, "sharing the work evenly"),
             Limit::Lock => (
                 format!("threads wait for a lock{how_long} while one runs {place}"),
-                "freeing that of the lock",
+                "moving that out of the lock",
             ),
             Limit::Stage => (
                 format!("the other stages wait{how_long} for the slowest, {place}"),

@@ -196,6 +196,8 @@ impl View {
     /// if there are more than `most`.
     pub fn arrows(self, traced: &Traced, most: usize) -> Option<Vec<Message>> {
         let messages = &traced.timeline.messages;
+        // Moves add less to the picture than messages do, and so give way sooner.
+        let most = if messages.is_empty() { most / 3 } else { most };
         let moves = traced.path.array_windows().map(|[before, after]| Message {
             from: before.lane,
             sent: before.to,

@@ -50,16 +50,17 @@ pub fn infer(timeline: &mut Timeline) {
     }
     waits.sort_by_key(|(wait, ..)| wait.end);
     let found = Vec::from_iter(waits.into_iter().map(|(wait, state, place)| {
-        let child = evidence.exited_child(wait, state);
-        let waker = (child.or_else(|| evidence.runner(wait, state)))
+        let child = evidence.exited_child(wait, state, place);
+        let waker = (child.map(|(_, lane)| lane))
+            .or_else(|| evidence.runner(wait, state))
             .or_else(|| evidence.exited(wait, state));
-        (wait.lane, place, waker, child.is_some())
+        (wait.lane, place, waker, child)
     }));
-    for (lane, place, waker, is_for_child) in found {
+    for (lane, place, waker, child) in found {
         let wait = &mut timeline.lanes[lane].intervals[place];
         wait.waker = waker.map(|waker| waker as u32);
-        if is_for_child {
-            wait.state = LaneState::Child;
+        if let Some((exit, _)) = child {
+            (wait.state, wait.end) = (LaneState::Child, wait.end.max(exit));
         }
     }
 }
@@ -120,8 +121,18 @@ impl<'a> Evidence<'a> {
         })
     }
 
-    fn exited_child(&self, wait: Stretch, state: LaneState) -> Option<usize> {
-        let found = self.exits_before(wait.end).find(|&(exit, lane)| {
+    /// With the time of its exit. `place` is the wait's index in its lane.
+    fn exited_child(
+        &self,
+        wait: Stretch,
+        state: LaneState,
+        place: usize,
+    ) -> Option<(Nanos, usize)> {
+        let next = self.lanes[wait.lane].intervals.get(place + 1);
+        let resumed = next
+            .filter(|it| it.state == LaneState::Ready)
+            .map_or(wait.end, |it| it.end);
+        let is_awaited = |&(exit, lane): &(Nanos, usize)| {
             let child = &self.lanes[lane];
             let fits = match state {
                 LaneState::Child | LaneState::Asleep => true,
@@ -129,10 +140,13 @@ impl<'a> Evidence<'a> {
                 LaneState::Pipe => !child.is_thread,
                 _ => false,
             };
-            fits && child.parent == Some(wait.lane)
-                && (exit >= wait.start || state == LaneState::Child)
-        });
-        Some(found?.1)
+            let is_in_time = exit <= resumed && (exit >= wait.start || state == LaneState::Child);
+            fits && is_in_time && child.parent == Some(wait.lane)
+        };
+        // Where a wake-up's time is an estimate, it can fall before the exit that caused it.
+        let later = &self.exits[self.exits.partition_point(|it| it.0 <= wait.end)..];
+        let later = later.iter().take(RECENT).copied();
+        self.exits_before(wait.end).chain(later).find(is_awaited)
     }
 
     /// An exit closes pipes and sends signals, after the last record of the lane.
