@@ -143,6 +143,14 @@ impl Estimate {
         self
     }
 
+    pub fn times(self, factor: f64) -> Self {
+        Self {
+            value: self.value * factor,
+            error: self.error * factor,
+            ..self
+        }
+    }
+
     /// The two-sided confidence interval, by Student's t; `None` with no degree of freedom.
     pub fn interval(self, confidence: f64) -> Option<[f64; 2]> {
         let margin = critical_t(self.freedom, confidence)? * self.error;

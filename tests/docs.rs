@@ -29,7 +29,7 @@ fn file_name(code: &str) -> Option<&str> {
         .next()
         .filter(|line| line.starts_with(['#', '%', '/']))?;
     comment.split([' ', ':', ',']).find(|word| {
-        [".c", ".erl", ".exs", ".ex", ".sh", ".toml"]
+        [".c", ".erl", ".exs", ".ex", ".py", ".sh", ".toml"]
             .iter()
             .any(|ending| word.ends_with(ending))
     })

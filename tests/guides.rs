@@ -35,6 +35,18 @@ fn compare_two_things() {
 }
 
 #[test]
+#[ignore = "needs python3"]
+fn find_a_leak() {
+    let sandbox = Sandbox::new();
+    let mut reader = Reader::of_guide("find-a-leak", &sandbox);
+    let watched = reader.run_through("attach");
+    reader.run_through("kill");
+    watched
+        .says("memory keeps rising")
+        .says("descriptors keep rising");
+}
+
+#[test]
 fn mark_a_class() {
     let sandbox = Sandbox::new();
     let mut reader = Reader::of_guide("mark-a-class", &sandbox);

@@ -28,6 +28,7 @@ mod inputs;
 mod interference;
 mod joined_recordings;
 mod laws;
+mod leaks;
 mod lifecycle;
 mod limits;
 mod memory;

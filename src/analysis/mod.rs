@@ -20,6 +20,7 @@ pub mod ranking;
 pub mod results;
 pub mod run;
 pub mod tables;
+pub mod trends;
 pub mod warnings;
 
 pub use results::Results;

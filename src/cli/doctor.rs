@@ -41,7 +41,8 @@ pub fn main() -> Result<Ending> {
     let load = host::load_average().unwrap_or_default();
     let (governor, huge_pages) = (info.governor.as_deref(), info.huge_pages.as_deref());
     let (available, total) = (bytes(host::available_memory()), bytes(info.memory_bytes));
-    let limit = host::cgroup_memory().map(|(limit, _)| format!("limited to {}", bytes(limit)));
+    let limit = host::cgroup_memory(std::process::id())
+        .map(|(limit, _)| format!("limited to {}", bytes(limit)));
     let release = ["-noinput", "-boot", "no_dot_erlang", "-eval", PRINT_RELEASE];
     let for_erl = format!("Erlang scenarios need it: {INSTALL_ERLANG}");
     let for_elixir = format!("only Elixir workloads need it: {INSTALL_ELIXIR}");

@@ -15,6 +15,7 @@ mod measurement;
 mod outline;
 mod profile;
 mod reader;
+mod resources;
 mod result;
 mod rows;
 mod sample;
@@ -51,6 +52,7 @@ pub use profile::{
     SampleSource, Site,
 };
 pub use reader::{Line, Reader};
+pub use resources::{Limits, Resources};
 pub use result::{Metrics, Outcome, TrialResult, TrialWarning};
 pub use sample::{
     Activity, HostMemory, HostSample, Identity, Memory, Pid, PssPass, Sample, Share, Thread, Usage,
@@ -108,6 +110,7 @@ pub enum Event {
     /// Command lines or titles that are new or have changed, each with the processes that have it.
     Commands(Vec<(String, Vec<Pid>)>),
     Mappings(Mappings),
+    Resources(Resources),
     Host(HostSample),
     Node(Box<NodeInfo>),
     Beam(Box<BeamSample>),
@@ -133,7 +136,7 @@ pub enum Event {
 
 impl Event {
     /// Every kind above, to tell a damaged line from one written by a later release.
-    const KINDS: [&str; 26] = [
+    const KINDS: [&str; 27] = [
         "leg",
         "busy",
         "paused",
@@ -145,6 +148,7 @@ impl Event {
         "threads",
         "commands",
         "mappings",
+        "resources",
         "host",
         "node",
         "beam",
@@ -169,6 +173,7 @@ impl Event {
             Self::Sample(_)
                 | Self::Pss(_)
                 | Self::Counters(_)
+                | Self::Resources(_)
                 | Self::Threads(..)
                 | Self::Commands(_)
                 | Self::Host(_)

@@ -11,9 +11,10 @@ use crate::analysis::compare::revisions;
 use crate::analysis::compare::{Comparison, Gate, Pair, Passage};
 use crate::analysis::point::PointResult;
 use crate::analysis::run::{Process, Trial};
-use crate::analysis::{Results, Run, hosts};
+use crate::analysis::{Results, Run, hosts, trends};
 use crate::catalogue::metrics::{OF_EVERY_TRIAL, PEAK_PSS};
 use crate::event::{Columns, Exit, Measurement};
+use crate::stats::CONFIDENCE;
 use crate::units::{KIB, seconds};
 
 const FORMAT: u32 = 1;
@@ -88,6 +89,21 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
             "sentence": lead.sentence,
         })
     });
+    let trends = trends::all(run, results).into_iter().map(|found| {
+        let (trend, point) = (found.trend, run.point(found.trial));
+        json!({
+            "of": trend.of.name(),
+            "per_s": trend.per_s.value,
+            "ci95": trend.per_s.interval(CONFIDENCE),
+            "sentence": found.sentence,
+            "workload": point.workload,
+            "params": point.params,
+            "role": found.trial.roles[trend.role].name,
+            "pid": trend.process.as_ref().map(|(_, pid)| pid),
+            "mapping": trend.mapping,
+            "limit_in_s": trend.time_left(),
+        })
+    });
     let overhead = run.overhead();
     let observer = json!({
         "cpu_s": (overhead.cpu > 0).then(|| seconds(overhead.cpu)),
@@ -118,6 +134,7 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     fields.serialize_entry("speedups", &Vec::from_iter(speedups))?;
     fields.serialize_entry("rankings", &Vec::from_iter(rankings))?;
     fields.serialize_entry("revisions", &revisions)?;
+    fields.serialize_entry("trends", &Vec::from_iter(trends))?;
     fields.serialize_entry("published", &run.outline().published)?;
     fields.serialize_entry("expectations", &Vec::from_iter(expectations))?;
     fields.serialize_entry("profiles", &profile::json(run))?;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use sysinfo::{CpuRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
-use crate::event::{HostInfo, HostMemory, HostSample};
+use crate::event::{HostInfo, HostMemory, HostSample, Pid};
 use crate::failure::{Failure, Result};
 use crate::sys::procfs::{self, Buffer};
 use crate::sys::{cpus, descriptors};
@@ -87,11 +87,11 @@ pub fn load_average() -> Option<f64> {
     System::load_average().ok().map(|load| load.one)
 }
 
-/// The limit of this process's cgroup and the room under it, in bytes, if it has a limit.
-pub fn cgroup_memory() -> Option<(u64, u64)> {
+/// The limit of a process's cgroup and the room under it, in bytes, if it has a limit.
+pub fn cgroup_memory(pid: u32) -> Option<(u64, u64)> {
     // Looking at processes makes sysinfo raise the limit on open files, which workloads would inherit.
     let (file_limit, _) = descriptors::limits();
-    let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    let (mut system, pid) = (System::new().ok()?, sysinfo::Pid::from_u32(pid));
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[pid]),
         false,
@@ -111,8 +111,12 @@ pub fn cgroup_memory() -> Option<(u64, u64)> {
 
 /// In bytes, within the cgroup's limit.
 pub fn available_memory() -> u64 {
+    memory_available_to(std::process::id() as Pid)
+}
+
+pub fn memory_available_to(pid: Pid) -> u64 {
     let on_host = Meminfo::open().read().available * KIB;
-    cgroup_memory().map_or(on_host, |(_, room)| room.min(on_host))
+    cgroup_memory(pid as u32).map_or(on_host, |(_, room)| room.min(on_host))
 }
 
 pub struct Meminfo(Option<File>, Buffer);

@@ -4,7 +4,7 @@ use crate::analysis::curve::{CurveResult, CurveSeries, Dot};
 use crate::analysis::expect::Verdict;
 use crate::analysis::point::PointResult;
 use crate::analysis::tables::mean_with_margin;
-use crate::analysis::{Results, Run, beam, profile};
+use crate::analysis::{Results, Run, beam, profile, trends};
 use crate::catalogue::metrics::{CPU_PERCENT, MAX_RSS, PEAK_PSS, WALL};
 use crate::event::{HOST, WORKLOAD};
 use crate::units::{Unit, metric_label};
@@ -18,6 +18,7 @@ pub fn sentences(run: &Run, results: &Results) -> Vec<String> {
         sentences.extend(profile::conclusion::sentence(only));
         sentences.extend(only.parallelism(run).map(|it| it.sentence()));
     }
+    sentences.extend(trends::all(run, results).into_iter().map(|it| it.sentence));
     sentences.extend(beam::lists::sentences(run));
     if sentences.is_empty() {
         sentences.extend(main_figures(run, results));

@@ -35,8 +35,6 @@ impl Trial {
 
     pub(super) fn take_mappings(&mut self, time: Micros, role: usize, reading: Mappings) {
         let names = &mut self.roles[role].mapping_names;
-        let new_names = reading.names.iter();
-        names.extend(new_names.map(|(number, name)| (*number, printable(name).into())));
         let Some(&index) = self.by_pid.get(&reading.pid) else {
             return;
         };

@@ -4,6 +4,7 @@
 //! asks for the state at a moment, and live is just the latest one.
 
 mod by_metric;
+mod floor;
 mod fold;
 mod mappings;
 mod phases;
@@ -15,6 +16,7 @@ mod series;
 mod surplus;
 mod thinning;
 mod tree;
+mod trend;
 mod trial;
 
 use std::collections::{BTreeMap, HashMap};
@@ -29,9 +31,11 @@ pub use process::{Process, Reading};
 pub use role::{Frame, Role};
 pub use series::Series;
 pub use surplus::Surplus;
+pub use trend::Trend;
 pub use trial::Trial;
 
 use self::by_metric::MetricNames;
+use self::floor::Floor;
 use crate::event::{
     HOST, Header, HostInfo, HostSample, Outline, Overhead, Point, Slot, TaskState, Usage, Value,
 };

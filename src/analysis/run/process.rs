@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::{Mapping, Series};
-use crate::event::{Activity, Exit, Memory, Pid, Share, Thread};
+use super::{Floor, Mapping, Series};
+use crate::event::{Activity, Exit, Limits, Memory, Pid, Share, Thread};
 use crate::units::{Micros, Unit, seconds};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Reading {
     pub activity: Activity,
     pub memory: Option<Memory>,
+    /// Beyond the fewest that it has had open.
+    pub extra_descriptors: u32,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -40,6 +42,11 @@ pub struct Process {
     pub largest: Option<Memory>,
     pub peak_pss: Option<u64>,
     pub(super) latest: Reading,
+    /// The fewest that it has had open, and how many it has now.
+    pub(super) descriptors: Option<[u32; 2]>,
+    pub(super) limits: Limits,
+    pub(super) floor: Floor<3, 16>,
+    pub(super) mapping_floors: Vec<(Arc<str>, Floor<1, 16>)>,
     pub readings: Series<Reading>,
     pub shares: Series<Option<Share>>,
     pub threads: Series<Vec<Thread>>,

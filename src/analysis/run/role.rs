@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Series;
 use super::process::Reading;
+use super::trend::Levels;
+use super::{Floor, Series};
 use crate::analysis::beam::findings::Episodes;
 use crate::analysis::beam::{HISTORY, History};
 use crate::event::{BeamSample, Bounds, Counters, Inspection, NodeInfo, Usage};
@@ -28,6 +29,10 @@ pub struct Role {
     pub(super) cores: Option<usize>,
     /// The frame that the next sample will give, if nothing changes.
     pub(super) sums: Frame,
+    pub(super) levels: Levels,
+    pub(super) floor: Floor<3, 128>,
+    /// The level of memory at which there would be none left, in KiB.
+    pub(super) memory_ceiling: Option<u64>,
     /// How many of its processes are ready to run.
     pub(super) ready: usize,
     /// By the numbers that its events use.
@@ -103,6 +108,8 @@ impl Role {
             0,
             after.activity.cpu.saturating_sub(before.activity.cpu),
         );
+        let (old, new) = (before.levels(), after.levels());
+        (0..old.len()).for_each(|gauge| shift(&mut self.levels[gauge], old[gauge], new[gauge]));
         self.ready = (self.ready + usize::from(after.activity.state == 'R'))
             .saturating_sub(usize::from(before.activity.state == 'R'));
     }

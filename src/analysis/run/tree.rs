@@ -38,7 +38,12 @@ impl Trial {
         for (pid, memory) in sample.memory {
             changed.extend(self.update(pid, |reading| reading.memory = memory));
         }
+        changed
+            .iter()
+            .for_each(|&index| self.note_floor(time, index));
         let role = &mut self.roles[role];
+        role.floor
+            .note(time.saturating_sub(self.start), role.levels);
         role.samples += 1;
         role.crowded_samples += u64::from(role.ready > role.cores.unwrap_or(cores));
         role.sums.true_use = sample.true_use.or(role.sums.true_use);
@@ -64,7 +69,7 @@ impl Trial {
     }
 
     /// Changes a live process's reading, and keeps the sums in step.
-    fn update(&mut self, pid: Pid, change: impl FnOnce(&mut Reading)) -> Option<usize> {
+    pub(super) fn update(&mut self, pid: Pid, change: impl FnOnce(&mut Reading)) -> Option<usize> {
         let index = self.find(pid, |process| process.ended.is_none())?;
         let process = &mut self.processes[index];
         let before = process.latest;

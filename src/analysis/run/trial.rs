@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::phases::Mark;
 use super::process::Process;
 use super::role::Role;
-use super::{ByMetric, Keep, Series};
+use super::{ByMetric, Keep, Series, Trend};
 use crate::analysis::lanes::Shape;
 use crate::event::{
     Event, HostInfo, Measurement, NodeInfo, Outcome, Pid, Profile, Slot, TrialResult, Usage,
@@ -39,6 +39,8 @@ pub struct Trial {
     pub profile: Option<Box<Profile>>,
     /// The analysis of the profile's timeline, once it has been asked for.
     pub shape: OnceLock<Option<Box<Shape>>>,
+    /// Known once it has ended.
+    pub trends: Vec<Trend>,
     /// The time of the last event.
     pub(super) heard: Micros,
     /// The latest process with each pid.
@@ -177,9 +179,15 @@ impl Trial {
             Event::Profile(mut profile) => self.profile = profile.check().then_some(profile),
             Event::Beam(sample) => self.roles[role].add_beam(time, *sample, has_history),
             Event::Inspection(answer) => self.roles[role].inspection = Some(answer),
+            Event::Resources(resources) => self.take_resources(role, resources),
+            Event::Mappings(reading) => {
+                self.note_mapping_floors(time, role, &reading);
+                if has_history {
+                    self.take_mappings(sampled, role, reading);
+                }
+            }
             _ if !has_history => {}
             Event::Counters(counters) => self.roles[role].counters.push(time, counters),
-            Event::Mappings(reading) => self.take_mappings(sampled, role, reading),
             Event::Mark(name) => self.mark(time, text::printable(&name)),
             Event::Threads(pid, mut threads) => {
                 threads
@@ -202,6 +210,7 @@ impl Trial {
 
     pub(super) fn finish(&mut self, time: Micros, result: TrialResult<ByMetric<Measurement>>) {
         let time = time.max(self.heard);
+        self.find_trends(time);
         (0..self.processes.len()).for_each(|index| self.retire(index, time));
         (self.end, self.slot, self.result) = (Some(time), result.slot, Some(result));
         self.by_pid = HashMap::new();

@@ -104,7 +104,7 @@ impl Sampler {
             total: Usage::default(),
             peak_rss: None,
             sample_due: interval.map(|interval| now + interval),
-            collectors: collectors::all(&sampling),
+            collectors: collectors::all(&sampling, limit.map(|limit| limit.bytes)),
             guard: limit.map(|limit| Guard::new(limit, &mut observer.host.meminfo)),
             baseline: Usage::default(),
             overhead_due: now + OVERHEAD_EVERY,

@@ -8,6 +8,7 @@ mod host;
 mod mappings;
 mod memfds;
 mod pss;
+mod resources;
 mod threads;
 
 use std::time::Duration;
@@ -62,12 +63,13 @@ pub const SAMPLES: BudgetSize = clocks::BUDGET;
 pub const PASSES: BudgetSize = pss::BUDGET;
 
 /// In the order in which they read. Together they have less than a tenth of a core.
-pub fn all(sampling: &Sampling) -> Vec<Box<dyn Collector>> {
+pub fn all(sampling: &Sampling, memory_limit_bytes: Option<u64>) -> Vec<Box<dyn Collector>> {
     let mut all: Vec<Box<dyn Collector>> = vec![
         Box::new(clocks::Clocks::new(sampling)),
         Box::new(host::Host),
         Box::new(threads::Threads::new()),
         Box::<counters::TreeCounters>::default(),
+        Box::new(resources::Resources::new(memory_limit_bytes)),
     ];
     if sampling.command_lines {
         all.push(Box::<command_lines::CommandLines>::default());

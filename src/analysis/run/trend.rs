@@ -1,0 +1,238 @@
+//! Leaks: a role's memory, descriptors or threads whose floor keeps rising.
+
+use super::{Floor, Process, Reading, Trial};
+use crate::event::{Mappings, Resources};
+use crate::stats::Estimate;
+use crate::text::printable;
+use crate::units::{KIB, Micros, SECOND, Unit};
+
+const SHORTEST_TRIAL: Micros = 10 * SECOND;
+/// Smaller mappings are not followed, since a process has hundreds.
+const LEAST_MAPPING_KIB: u64 = 512;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Gauge {
+    /// Anonymous pages, resident or swapped. Files and shared segments fill up without a leak.
+    Memory,
+    Descriptors,
+    Threads,
+}
+
+/// A level of each gauge, with memory in KiB.
+pub type Levels = [u64; 3];
+
+impl Gauge {
+    const ALL: [Self; 3] = [Self::Memory, Self::Descriptors, Self::Threads];
+
+    pub fn name(self) -> &'static str {
+        ["memory_bytes", "descriptors", "threads"][self as usize]
+    }
+
+    fn least_rise(self) -> u64 {
+        [1024, 8, 4][self as usize]
+    }
+
+    /// One level in the unit that its name gives.
+    fn step(self) -> f64 {
+        [KIB as f64, 1.0, 1.0][self as usize]
+    }
+}
+
+impl Reading {
+    pub(super) fn levels(&self) -> Levels {
+        let memory = self.memory.unwrap_or_default();
+        let anonymous = memory.anon.saturating_add(memory.swap);
+        [
+            anonymous,
+            self.extra_descriptors.into(),
+            self.activity.threads.into(),
+        ]
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Trend {
+    pub of: Gauge,
+    pub role: usize,
+    pub per_s: Estimate,
+    /// The name and pid of the process that grew most, and its mapping that did.
+    pub process: Option<(String, i32)>,
+    pub mapping: Option<String>,
+    /// That process's part of the rise.
+    share: f64,
+    /// How much more there is room for, at the trial's end.
+    room: Option<f64>,
+}
+
+impl Trial {
+    pub(super) fn take_resources(&mut self, role: usize, resources: Resources) {
+        let role = &mut self.roles[role];
+        let under_limit = (resources.memory_limit).map(|it| it.saturating_sub(role.sums.size()));
+        let room = resources.memory_room.into_iter().chain(under_limit).min();
+        role.memory_ceiling =
+            (room.map(|it| it.saturating_add(role.levels[0]))).or(role.memory_ceiling);
+        for (pid, open, limits) in resources.descriptors {
+            let Some(&index) = self.by_pid.get(&pid) else {
+                continue;
+            };
+            // Only growth counts, or a large tree would seem to leak while it is first being read.
+            let process = &mut self.processes[index];
+            let fewest = process
+                .descriptors
+                .map_or(open, |[fewest, _]| fewest.min(open));
+            (process.descriptors, process.limits) = (Some([fewest, open]), limits);
+            self.update(pid, |reading| reading.extra_descriptors = open - fewest);
+            self.note_floor(self.heard, index);
+        }
+    }
+
+    pub(super) fn note_floor(&mut self, time: Micros, index: usize) {
+        let process = &mut self.processes[index];
+        (process.floor).note(time.saturating_sub(self.start), process.latest.levels());
+    }
+
+    pub(super) fn note_mapping_floors(&mut self, time: Micros, role: usize, reading: &Mappings) {
+        let names = (reading.names.iter()).map(|(number, name)| (*number, printable(name).into()));
+        self.roles[role].mapping_names.extend(names);
+        let Some(&index) = self.by_pid.get(&reading.pid) else {
+            return;
+        };
+        let floors = &mut self.processes[index].mapping_floors;
+        for (number, size) in &reading.sizes {
+            let Some(name) = self.roles[role].mapping_names.get(number) else {
+                continue;
+            };
+            let known = floors.iter().position(|(known, _)| known == name);
+            if known.is_none() && size.resident >= LEAST_MAPPING_KIB {
+                floors.push((name.clone(), Floor::default()));
+            }
+            if let Some((_, floor)) = floors.iter_mut().find(|(known, _)| known == name) {
+                floor.note(time.saturating_sub(self.start), [size.resident]);
+            }
+        }
+    }
+
+    /// Replaces the floors by the trends that they show.
+    pub(super) fn find_trends(&mut self, end: Micros) {
+        let length = end.saturating_sub(self.start);
+        if length >= SHORTEST_TRIAL {
+            let all = (0..self.roles.len()).flat_map(|role| Gauge::ALL.map(|of| (role, of)));
+            self.trends = all
+                .filter_map(|(role, of)| self.trend(role, of, length))
+                .collect();
+        }
+        self.roles
+            .iter_mut()
+            .for_each(|it| it.floor = Floor::default());
+        for process in &mut self.processes {
+            (process.floor, process.mapping_floors) = Default::default();
+        }
+    }
+
+    /// The first quarter of the trial is left out as a warm-up, and its last twentieth as a shutdown.
+    fn trend(&self, role: usize, of: Gauge, length: Micros) -> Option<Trend> {
+        let span = [length / 4, length - (length / 20).max(SECOND)];
+        let (gauge, whole) = (of as usize, &self.roles[role]);
+        let rate = whole.floor.steady_rate(gauge, span, of.least_rise())?;
+        let is_there = |it: &&Process| it.role == role && it.is_alive_at(self.start + span[1]);
+        let members = self.processes.iter().filter(is_there);
+        let rises =
+            Vec::from_iter(members.filter_map(|it| Some((it.floor.rise(gauge, span)?, it))));
+        let top = rises.iter().max_by_key(|(rise, _)| *rise).copied();
+        let sum: f64 = rises.iter().map(|(rise, _)| *rise as f64).sum();
+        let all = sum.max(whole.floor.rise(gauge, span)? as f64);
+        let share = top.map_or(0.0, |(rise, _)| rise as f64 / all);
+        let mapping = top
+            .filter(|_| of == Gauge::Memory)
+            .and_then(|(own, process)| {
+                let floors = process.mapping_floors.iter();
+                let rises = floors.filter_map(|(name, floor)| Some((floor.rise(0, span)?, name)));
+                Some(
+                    rises
+                        .max()
+                        .filter(|(rise, _)| *rise >= own / 3)?
+                        .1
+                        .to_string(),
+                )
+            });
+        // The limit on descriptors is each process's own, and that on threads is the user's.
+        let level = whole.floor.extend(gauge, rate.value, span, length)?;
+        let room = match (of, top) {
+            (Gauge::Memory, _) => whole.memory_ceiling.map(|kib| kib as f64 - level),
+            (Gauge::Descriptors, Some((_, it))) => (it.limits.0.zip(it.descriptors))
+                .map(|(limit, [_, open])| (limit as f64 - f64::from(open)) / share),
+            (Gauge::Threads, Some((_, it))) => it.limits.1.map(|limit| limit as f64 - level),
+            (_, None) => None,
+        };
+        Some(Trend {
+            of,
+            role,
+            per_s: rate.times(of.step()),
+            process: top.map(|(_, it)| (it.name.clone(), it.pid)),
+            mapping,
+            share,
+            room: room.map(|room| room.max(0.0) * of.step()),
+        })
+    }
+}
+
+impl Trend {
+    /// Seconds from the trial's end until the limit is reached.
+    pub fn time_left(&self) -> Option<f64> {
+        Some(self.room? / self.per_s.value)
+    }
+
+    pub fn sentence(&self) -> String {
+        let (subject, unit, least, limit) = match self.of {
+            Gauge::Memory => (
+                "memory keeps",
+                Unit::Bytes,
+                1e5,
+                "the available memory is used up",
+            ),
+            Gauge::Descriptors => (
+                "open descriptors keep",
+                Unit::Plain,
+                1.0,
+                "it reaches its limit (ulimit -n)",
+            ),
+            Gauge::Threads => (
+                "threads keep",
+                Unit::Plain,
+                1.0,
+                "they reach the user's limit (ulimit -u)",
+            ),
+        };
+        let mut periods = [(1.0, "a second"), (60.0, "a minute")].into_iter();
+        let (length, period) = periods
+            .find(|(length, _)| length * self.per_s.value >= least)
+            .unwrap_or((3600.0, "an hour"));
+        let rate = self.per_s.times(length);
+        let mut text = format!("{subject} rising by {} {period}", unit.format(rate.value));
+        let interval = rate.interval_within(0.0);
+        text.extend(
+            interval.map(|ends| format!(" ({})", ends.map(|it| unit.format(it)).join(" to "))),
+        );
+        text.extend(self.process.iter().map(|(name, pid)| {
+            let mapping = (self.mapping.as_ref().map(|it| format!("{it} of "))).unwrap_or_default();
+            let part = (self.share < 0.8).then(|| format!("{:.0}% of it ", 100.0 * self.share));
+            format!(
+                ", {}in {mapping}{name} (pid {pid})",
+                part.unwrap_or_default()
+            )
+        }));
+        text.extend(
+            (self.time_left()).map(|it| format!("; at that rate {limit} within {}", roughly(it))),
+        );
+        text
+    }
+}
+
+fn roughly(seconds: f64) -> String {
+    let units = [(86_400.0, "days"), (3600.0, "hours"), (60.0, "minutes")];
+    let (length, name) = (units
+        .into_iter()
+        .find(|(length, _)| seconds >= 2.0 * length))
+    .unwrap_or((1.0, "s"));
+    format!("{} {name}", (seconds / length).ceil())
+}
