@@ -12,11 +12,8 @@ const LONGEST_LABEL: usize = 40;
 pub fn labels(runs: &[(&Header, String)]) -> Vec<String> {
     let settings = Vec::from_iter(runs.iter().map(|(header, _)| settings(header)));
     let names: IndexSet<&String> = settings.iter().flat_map(IndexMap::keys).collect();
-    let differs = |name: &&String| {
-        settings
-            .iter()
-            .any(|own| own.get(*name) != settings[0].get(*name))
-    };
+    let differs =
+        |name: &&String| (settings.iter()).any(|it| it.get(*name) != settings[0].get(*name));
     let telling = Vec::from_iter(names.into_iter().filter(differs));
     let label = |own: &IndexMap<String, String>| {
         let parts = telling
@@ -39,36 +36,16 @@ pub fn labels(runs: &[(&Header, String)]) -> Vec<String> {
 fn settings(header: &Header) -> IndexMap<String, String> {
     let outline = &header.outline;
     let mut values: IndexMap<&str, IndexSet<String>> = IndexMap::new();
+    let mut add = |name, value| drop(values.entry(name).or_default().insert(value));
     for point in &outline.points {
-        for (name, value) in &point.params {
-            values
-                .entry(name)
-                .or_default()
-                .insert(outline.show(name, value));
-        }
-        values
-            .entry(WORKLOAD)
-            .or_default()
-            .insert(point.workload.clone());
+        (point.params.iter())
+            .for_each(|(name, value)| add(name.as_str(), outline.show(name, value)));
+        add(WORKLOAD, point.workload.clone());
     }
-    values.insert(
-        "host",
-        header
-            .targets
-            .iter()
-            .map(|target| target.name().to_owned())
-            .collect(),
-    );
-    values.insert("erl", header.overrides.erl.iter().cloned().collect());
-    values
-        .entry("repeats")
-        .or_insert_with(|| [outline.repeats.to_string()].into());
-    let joined = |(name, values): (&str, IndexSet<String>)| {
-        (name.to_owned(), Vec::from_iter(values).join(","))
-    };
-    values
-        .into_iter()
-        .filter(|(_, values)| !values.is_empty())
-        .map(joined)
-        .collect()
+    (header.targets.iter()).for_each(|target| add("host", target.name().to_owned()));
+    (header.overrides.erl.iter()).for_each(|erl| add("erl", erl.clone()));
+    (values.entry("repeats")).or_insert_with(|| [outline.repeats.to_string()].into());
+    let joined =
+        |(name, all): (&str, _)| (name.to_owned(), Vec::<String>::from_iter(all).join(","));
+    values.into_iter().map(joined).collect()
 }

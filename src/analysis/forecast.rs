@@ -6,6 +6,7 @@ use super::fit::{Fit, Group, Param, Place, Request};
 use super::run::Run;
 use crate::catalogue::metrics::{MAX_RSS, PEAK_PSS};
 use crate::event::{Outcome, Outline, Point, Value, Weights};
+use crate::stats::mean;
 use crate::units::{SECOND, Unit, clock, seconds};
 
 /// With more points on either side, a forecast would be too slow to follow the keys of the editor.
@@ -46,25 +47,18 @@ impl History {
     /// Only the run's first host counts.
     pub fn of(run: &Run) -> Self {
         let points = &run.outline().points;
-        let mut times = Vec::from_iter(
-            points
-                .iter()
-                .take(MOST_POINTS)
-                .map(|point| (point.clone(), Vec::new())),
-        );
+        let blank = |point: &Point| (point.clone(), Vec::new());
+        let mut times = Vec::from_iter(points.iter().take(MOST_POINTS).map(blank));
         let mut memory = times.clone();
         let mut last_end = None;
         for trial in run.hosts[0].trials.iter().map(|&index| &run.trials[index]) {
             let start = std::mem::replace(&mut last_end, trial.end).unwrap_or(trial.start);
             let point = trial.slot.point;
             if trial.is_listed() && trial.outcome() == Some(Outcome::Ok) && point < MOST_POINTS {
-                times[point]
-                    .1
-                    .extend(trial.end.map(|end| seconds(end.saturating_sub(start))));
+                let time = trial.end.map(|end| seconds(end.saturating_sub(start)));
                 let peaks = [PEAK_PSS, MAX_RSS].map(|metric| trial.metric(metric.name));
-                memory[point]
-                    .1
-                    .extend(peaks.into_iter().flatten().reduce(f64::max));
+                times[point].1.extend(time);
+                (memory[point].1).extend(peaks.into_iter().flatten().reduce(f64::max));
             }
         }
         for costs in [&mut times, &mut memory] {
@@ -91,31 +85,16 @@ impl History {
             Some((costs?, estimator.is_poor))
         };
         let (times, is_poor) = costs(&self.times)?;
-        let is_warmed = |index: usize| {
-            outline.warms_each_point
-                || index == 0
-                || points[index - 1].workload != points[index].workload
-        };
-        let trials = |index| {
-            f64::from(outline.repeats)
-                + if is_warmed(index) {
-                    f64::from(warmup)
-                } else {
-                    0.0
-                }
+        let total = |(index, time): (usize, f64)| {
+            let is_first = index == 0 || points[index - 1].workload != points[index].workload;
+            let warmups = warmup * u32::from(is_first || outline.warms_each_point);
+            time * (f64::from(outline.repeats) + f64::from(warmups))
         };
         let memory = costs(&self.memory).filter(|(_, is_poor)| !is_poor);
         Some(Forecast {
-            seconds: times
-                .iter()
-                .enumerate()
-                .map(|(index, time)| time * trials(index))
-                .sum(),
+            seconds: times.into_iter().enumerate().map(total).sum(),
             bytes: memory.and_then(|(peaks, _)| peaks.into_iter().reduce(f64::max)),
-            most_seconds: outline
-                .precision
-                .as_ref()
-                .map(|goal| seconds(goal.max_time)),
+            most_seconds: (outline.precision.as_ref()).map(|goal| seconds(goal.max_time)),
             is_poor,
         })
     }
@@ -130,11 +109,7 @@ struct Estimator<'a> {
 }
 
 fn coordinates(point: &Point, axes: &[&str]) -> Option<Place> {
-    let number = |value: &Value| {
-        value
-            .quantity(Unit::Bytes)
-            .or(value.quantity(Unit::Seconds))
-    };
+    let number = |it: &Value| it.quantity(Unit::Bytes).or(it.quantity(Unit::Seconds));
     let mut at = [0.0; 2];
     for (place, name) in at.iter_mut().zip(axes) {
         *place = number(point.params.get(*name)?)?;
@@ -145,18 +120,13 @@ fn coordinates(point: &Point, axes: &[&str]) -> Option<Place> {
 impl<'a> Estimator<'a> {
     fn at(&mut self, point: &Point) -> Option<f64> {
         if let Some((_, values)) = self.known.iter().find(|(known, _)| known == point) {
-            return Some(values.iter().sum::<f64>() / values.len() as f64);
+            return Some(mean(values));
         }
-        let swept = self.swept;
-        let singles = swept.iter().map(|name| vec![name.as_str()]);
-        let pairs = (swept.iter().enumerate()).flat_map(|(index, second)| {
-            swept[..index]
-                .iter()
-                .map(|first| vec![first.as_str(), second.as_str()])
-        });
-        singles
-            .chain(pairs)
-            .find_map(|axes| self.along(axes, point))
+        let names = self.swept.iter().map(String::as_str);
+        let pairs = (names.clone().enumerate())
+            .flat_map(|(index, last)| names.clone().take(index).map(move |it| vec![it, last]));
+        let mut choices = names.clone().map(|name| vec![name]).chain(pairs);
+        choices.find_map(|axes| self.along(axes, point))
     }
 
     /// From the known points that differ from this one only in `axes`.

@@ -6,13 +6,14 @@ use super::point::PointResult;
 use super::run::{Host, Run};
 use crate::catalogue::metrics::WALL;
 use crate::event::HostInfo;
+use crate::stats::mean;
 use crate::text::count;
 use crate::units;
 
 /// Hosts that differ by less than this are as alike as two runs on one.
 const LEAST_DIFFERENCE: f64 = 0.05;
-/// In standard errors. It is high because every host is compared with the rest.
-const SURE: f64 = 4.0;
+/// High, since every host is tested.
+const OUTLIER_STANDARD_ERRORS: f64 = 4.0;
 
 /// Every machine that has run a part of the run, under the name that its trials have.
 pub fn machines(run: &Run) -> Vec<HostInfo> {
@@ -55,12 +56,8 @@ pub fn task_summary(run: &Run) -> Option<String> {
     for task in run.hosts.iter().filter_map(|host| host.task.as_ref()) {
         *counts.entry(task.to_string()).or_default() += 1;
     }
-    let parts = Vec::from_iter(
-        counts
-            .iter()
-            .map(|(state, tasks)| format!("{tasks} {state}")),
-    );
-    (!parts.is_empty()).then(|| parts.join(", "))
+    let parts = counts.iter().map(|(state, n)| format!("{n} {state}"));
+    parts.reduce(|all, next| format!("{all}, {next}"))
 }
 
 pub fn unlike_cpus(run: &Run) -> Option<String> {
@@ -84,44 +81,33 @@ pub fn disagreement(run: &Run, points: &[PointResult]) -> Option<String> {
     let mut by_host: IndexMap<&str, Vec<f64>> = IndexMap::new();
     let mut compared_points = 0;
     for point in points.iter().filter(|_| run.is_pooled()) {
-        let logs = point
-            .ok_trials(run)
-            .filter_map(|trial| Some((run.host_of(trial), trial.metric(WALL.name)?.ln())));
-        let logs = Vec::from_iter(logs.filter(|(_, log)| log.is_finite()));
-        if logs.iter().any(|(host, _)| *host != logs[0].0) {
-            let centre = logs.iter().map(|(_, log)| log).sum::<f64>() / logs.len() as f64;
-            logs.into_iter()
-                .for_each(|(host, log)| by_host.entry(host).or_default().push(log - centre));
+        let log = |trial| Some((run.host_of(trial), trial.metric(WALL.name)?.ln()));
+        let logs = point.ok_trials(run).filter_map(log);
+        let (hosts, logs): (Vec<_>, Vec<_>) = logs.filter(|(_, log)| log.is_finite()).unzip();
+        if hosts.iter().any(|host| *host != hosts[0]) {
+            let centre = mean(&logs);
+            for (host, log) in hosts.into_iter().zip(logs) {
+                by_host.entry(host).or_default().push(log - centre);
+            }
             compared_points += 1;
         }
     }
-    let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
-    let squares = |values: &Vec<f64>| {
-        let centre = mean(values);
-        values
-            .iter()
-            .map(|value| (value - centre).powi(2))
-            .sum::<f64>()
-    };
-    let trials: usize = by_host.values().map(Vec::len).sum();
-    let freedom = (trials + 1)
-        .checked_sub(by_host.len() + compared_points)
-        .filter(|freedom| *freedom >= 4)?;
-    let variance = by_host.values().map(squares).sum::<f64>() / freedom as f64;
-    let against_rest = |(host, values): (&&'_ str, &Vec<f64>)| {
+    let trials = by_host.values().map(Vec::len).sum::<usize>() as f64;
+    let freedom = trials + 1.0 - (by_host.len() + compared_points) as f64;
+    let between = by_host
+        .values()
+        .map(|it| it.len() as f64 * mean(it).powi(2));
+    let squares = by_host.values().flatten().map(|it| it * it).sum::<f64>() - between.sum::<f64>();
+    let outliers = by_host.iter().filter_map(|(host, values)| {
         // All the residuals add up to zero, which gives the mean of the rest.
-        let (own, rest) = (values.len() as f64, (trials - values.len()) as f64);
+        let (own, rest) = (values.len() as f64, trials - values.len() as f64);
         let difference = mean(values) * (1.0 + own / rest);
-        let error = (variance * (1.0 / own + 1.0 / rest)).sqrt();
-        (difference > LEAST_DIFFERENCE.max(SURE * error)).then(|| ((*host).to_owned(), difference))
-    };
-    let fastest_against_rest = |(host, values): (&&'_ str, &Vec<f64>)| {
-        against_rest((host, &values.iter().map(|value| -value).collect()))
-            .map(|(host, difference)| (host, -difference))
-    };
-    let most = |a: &(String, f64), b: &(String, f64)| a.1.abs().total_cmp(&b.1.abs());
-    let (host, difference) = (by_host.iter().filter_map(against_rest).max_by(most))
-        .or_else(|| by_host.iter().filter_map(fastest_against_rest).max_by(most))?;
+        let error = (squares / freedom * (1.0 / own + 1.0 / rest)).sqrt();
+        let least = LEAST_DIFFERENCE.max(OUTLIER_STANDARD_ERRORS * error);
+        (freedom >= 4.0 && difference.abs() > least).then_some((host, difference))
+    });
+    // A slow host is named before a fast one.
+    let (host, difference) = outliers.max_by_key(|(_, it)| (*it > 0.0, it.abs().to_bits()))?;
     Some(format!(
         "the hosts disagree beyond their scatter: trials on {host} took {:.2}× as long as on the others, which widens every interval; leave that host out, or compare the hosts without spreading",
         difference.exp()

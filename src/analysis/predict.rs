@@ -46,22 +46,18 @@ impl Axis {
 
     fn describe_distance(&self) -> Option<String> {
         let [low, high] = self.measured;
-        let (way, end) = if self.value > high {
-            ("above", high)
-        } else {
-            ("below", low)
-        };
-        let factor = self
-            .outside()
-            .map(|factor| format!("{}× ", significant(factor)))
-            .unwrap_or_default();
-        (self.outside() != Some(1.0)).then(|| {
-            format!(
-                "{} {factor}{way} {}",
+        let is_above = self.value > high;
+        let way = if is_above { "above" } else { "below" };
+        let end = self.unit.format_round(if is_above { high } else { low });
+        match self.outside() {
+            Some(1.0) => None,
+            Some(factor) => Some(format!(
+                "{} {}× {way} {end}",
                 self.name,
-                self.unit.format_round(end)
-            )
-        })
+                significant(factor)
+            )),
+            None => Some(format!("{} {way} {end}", self.name)),
+        }
     }
 }
 
@@ -78,43 +74,30 @@ pub fn all(
     results: &Results,
     set: &IndexMap<String, String>,
 ) -> Result<Vec<Prediction>, String> {
-    let params = run
-        .outline()
-        .points
-        .iter()
-        .flat_map(|point| point.params.keys());
+    let params = (run.outline().points.iter()).flat_map(|point| point.params.keys());
     let axes = results.curves.iter().map(|curve| &curve.curve.x);
     let names: IndexSet<&str> = (params.chain(axes).map(String::as_str))
         .chain([WORKLOAD, HOST])
         .collect();
     if let Some(unknown) = set.keys().find(|name| !names.contains(name.as_str())) {
-        return Err(format!(
-            "there is no param `{unknown}`; {}",
-            text::suggestion(unknown, &Vec::from_iter(names))
-        ));
+        return Err(text::unknown("param", unknown, names));
     }
     let question = Question { run, results, set };
     let attempts = (results.curves.iter())
         .flat_map(|curve| curve.fits.iter().map(|found| question.answer(curve, found)));
-    let (mut found, mut reasons) = (Vec::new(), IndexSet::new());
-    for attempt in attempts {
-        match attempt {
-            Ok(prediction) => found.push(prediction),
-            Err(reason) => drop(reasons.insert(reason)),
-        }
-    }
+    let mut found = Vec::from_iter(attempts.clone().flatten());
     // A law rests on more points than any fit of the same metric in one param.
     let by_law = found.iter().filter(|prediction| prediction.axes.len() > 1);
     let by_law: IndexSet<String> = by_law.map(|prediction| prediction.metric.clone()).collect();
     found.retain(|prediction| prediction.axes.len() > 1 || !by_law.contains(&prediction.metric));
-    match reasons.first() {
-        _ if !found.is_empty() => Ok(found),
-        Some(reason) => Err(format!("nothing can be predicted: {reason}")),
-        None => Err(
-            "this recording has no fitted curve; sweep a numeric param over 3 or more values"
-                .to_owned(),
-        ),
+    if !found.is_empty() {
+        return Ok(found);
     }
+    Err(match attempts.filter_map(Result::err).next() {
+        Some(reason) => format!("nothing can be predicted: {reason}"),
+        None => "this recording has no fitted curve; sweep a numeric param over 3 or more values"
+            .to_owned(),
+    })
 }
 
 fn amount(typed: &str, unit: Unit) -> Option<f64> {
@@ -130,28 +113,16 @@ fn amount(typed: &str, unit: Unit) -> Option<f64> {
 impl Question<'_> {
     fn is_typed_as(&self, name: &str, value: &Value) -> bool {
         let unit = self.run.outline().unit(name);
-        self.set.get(name).is_none_or(|typed| {
-            *typed == value.to_string()
-                || value
-                    .quantity(unit)
-                    .is_some_and(|number| Some(number) == amount(typed, unit))
-        })
+        let is_amount =
+            |typed| (value.quantity(unit)).is_some_and(|it| Some(it) == amount(typed, unit));
+        (self.set.get(name)).is_none_or(|typed| *typed == value.to_string() || is_amount(typed))
     }
 
     /// A series answers only for its own params. Returns a note for each other param that is set
     /// to a value at which the series was never measured.
     fn check(&self, curve: &CurveResult, key: &Params) -> Result<Vec<String>, String> {
-        let own: Params = curve
-            .curve
-            .of
-            .clone()
-            .into_iter()
-            .chain(key.clone())
-            .collect();
-        if let Some((name, _)) = own
-            .iter()
-            .find(|(name, value)| !self.is_typed_as(name, value))
-        {
+        let own = Params::from_iter(curve.curve.of.clone().into_iter().chain(key.clone()));
+        if let Some((name, _)) = own.iter().find(|(name, it)| !self.is_typed_as(name, it)) {
             return Err(format!(
                 "no series of {} has {name}={}; choose a measured value, or fit a law with x = [\"{}\", \"{name}\"]",
                 curve.title(self.run),
@@ -160,20 +131,16 @@ impl Question<'_> {
             ));
         }
         let is_unseen = |name: &&String| {
-            let points = (self.results.points.iter())
-                .filter(|point| self.run.point_matches(point.host, point.point, &own));
-            let mut values = points
-                .filter_map(|point| self.run.param(point.host, point.point, name))
-                .peekable();
-            values.peek().is_some() && !values.any(|value| self.is_typed_as(name, &value))
+            let points = self.results.points_with(self.run, &own);
+            let values = points.filter_map(|it| self.run.param(it.host, it.point, name));
+            let seen = values.map(|value| self.is_typed_as(name, &value));
+            seen.max() == Some(false)
         };
         let is_in_formula = |name: &String| curve.params().iter().any(|it| it.name == *name);
         let others = self.set.keys().filter(|name| !is_in_formula(name));
         let note = |name: &String| {
-            format!(
-                "{name} is not in its formula, and was not measured at {}",
-                self.set[name]
-            )
+            let typed = &self.set[name];
+            format!("{name} is not in its formula, and was not measured at {typed}")
         };
         Ok(others.filter(is_unseen).map(note).collect())
     }
@@ -189,10 +156,7 @@ impl Question<'_> {
                 .ok_or_else(|| format!("`{typed}` is not a value of {name}; give one number"))?,
             name,
             unit,
-            measured: [
-                measured().fold(f64::MAX, f64::min),
-                measured().fold(f64::MIN, f64::max),
-            ],
+            measured: [f64::min, f64::max].map(|end| measured().fold(f64::NAN, end)),
         })
     }
 
@@ -218,11 +182,8 @@ impl Question<'_> {
         let floor = curve.floor();
         let is_possible = estimate.value >= floor;
         let weakness = weakness.or((!is_possible).then_some("it falls below zero there"));
-        if is_possible
-            && estimate
-                .interval(CONFIDENCE)
-                .is_some_and(|[low, _]| low < floor)
-        {
+        let ci95 = estimate.interval_within(floor).filter(|_| is_possible);
+        if ci95.is_some() && ci95 != estimate.interval(CONFIDENCE) {
             notes.push("the interval reaches down to zero, so the trials say little about this value; measure nearer to it, or with more repeats".to_owned());
         }
         Ok(Prediction {
@@ -231,7 +192,7 @@ impl Question<'_> {
             label: found.label.clone(),
             axes,
             value: is_possible.then_some(estimate.value),
-            ci95: estimate.interval_within(floor).filter(|_| is_possible),
+            ci95,
             formula,
             poor: fit.poor.clone().or(weakness.map(str::to_owned)),
             notes,
@@ -241,9 +202,8 @@ impl Question<'_> {
 
 impl Prediction {
     fn name(&self) -> String {
-        format!("{} {}", metric_label(&self.metric), self.label)
-            .trim_end()
-            .to_owned()
+        let name = format!("{} {}", metric_label(&self.metric), self.label);
+        name.trim_end().to_owned()
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
@@ -257,33 +217,19 @@ impl Prediction {
 pub fn tables(predictions: &[Prediction]) -> [Table; 2] {
     let row = |prediction: &Prediction| {
         let unit = Unit::of_metric(&prediction.metric);
-        let distances = Vec::from_iter(prediction.axes.iter().filter_map(Axis::describe_distance));
+        let distances = prediction.axes.iter().filter_map(Axis::describe_distance);
+        let interval = (prediction.ci95).map(|ends| ends.map(|it| unit.format(it)).join(" to "));
         vec![
             prediction.name(),
             unit.format_optional(prediction.value),
-            (prediction
-                .ci95
-                .map(|bounds| bounds.map(|bound| unit.format(bound)).join(" to ")))
-            .unwrap_or_default(),
-            if distances.is_empty() {
-                "no".to_owned()
-            } else {
-                distances.join(", ")
-            },
+            interval.unwrap_or_default(),
+            (distances.reduce(|all, next| format!("{all}, {next}"))).unwrap_or("no".to_owned()),
         ]
     };
-    let formula =
-        |prediction: &Prediction| vec![prediction.label.clone(), prediction.formula.clone()];
+    let formulas = (predictions.iter()).map(|it| vec![it.label.clone(), it.formula.clone()]);
+    let columns = ["metric", ">value", ">95% interval", "outside the data"];
     [
-        Table::new(
-            "predictions",
-            &["metric", ">value", ">95% interval", "outside the data"],
-            predictions.iter().map(row),
-        ),
-        Table::new(
-            "from",
-            &["series", "formula"],
-            predictions.iter().map(formula),
-        ),
+        Table::new("predictions", &columns, predictions.iter().map(row)),
+        Table::new("from", &["series", "formula"], formulas),
     ]
 }

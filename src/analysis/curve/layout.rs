@@ -138,28 +138,15 @@ impl Abscissa {
     fn of(name: &str, run: &Run) -> Self {
         let outline = run.outline();
         let values: Vec<Value> = match name {
-            HOST => (0..run.pools())
-                .map(|pool| Value::Text(run.pool_name(pool).to_owned()))
-                .collect(),
-            _ => outline
-                .points
-                .iter()
-                .filter_map(|point| point.get(name))
-                .collect(),
+            HOST => Vec::from_iter((0..run.pools()).filter_map(|pool| run.param(pool, 0, HOST))),
+            _ => Vec::from_iter(outline.points.iter().filter_map(|point| point.get(name))),
         };
-        let units = [outline.unit(name), Unit::Seconds, Unit::Bytes];
-        match units.into_iter().find(|unit| {
-            ![WORKLOAD, HOST].contains(&name)
-                && values.iter().all(|value| value.quantity(*unit).is_some())
-        }) {
+        let fits_all = |unit: &Unit| values.iter().all(|it| it.quantity(*unit).is_some());
+        let mut units = [outline.unit(name), Unit::Seconds, Unit::Bytes].into_iter();
+        match units.find(fits_all) {
             _ if values.is_empty() => Self::Metric,
-            Some(unit) => Self::Number(unit),
-            None => Self::Category(
-                values
-                    .iter()
-                    .map(|value| outline.show(name, value))
-                    .collect(),
-            ),
+            Some(unit) if ![WORKLOAD, HOST].contains(&name) => Self::Number(unit),
+            _ => Self::Category(values.iter().map(|it| outline.show(name, it)).collect()),
         }
     }
 

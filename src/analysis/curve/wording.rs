@@ -2,7 +2,7 @@
 
 use super::{Crossing, CurveFit, CurveResult};
 use crate::analysis::Run;
-use crate::analysis::fit::{Coefficient, Dependence, Fit, Knee};
+use crate::analysis::fit::{Dependence, Fit, Knee};
 use crate::catalogue::metrics::WALL;
 use crate::units::{Unit, metric_label, significant};
 
@@ -12,17 +12,14 @@ pub const NO_FIT: &str = "no fit";
 impl CurveResult {
     pub fn title(&self, run: &Run) -> String {
         let y = metric_label(&self.curve.y);
-        let noun = if self.y_unit().in_seconds().is_some() && !y.ends_with("time") && y != "cost" {
-            " time"
-        } else {
-            ""
-        };
+        let is_bare_time =
+            self.y_unit().in_seconds().is_some() && !y.ends_with("time") && y != "cost";
+        let noun = if is_bare_time { " time" } else { "" };
         let names = Vec::from_iter(self.params().iter().map(|param| param.name.as_str()));
         let title = format!("{y}{noun} over {}", names.join(" and "));
-        if self.curve.of.is_empty() {
-            title
-        } else {
-            format!("{title} ({})", run.outline().describe(&self.curve.of))
+        match run.outline().describe(&self.curve.of).as_str() {
+            "" => title,
+            points => format!("{title} ({points})"),
         }
     }
 
@@ -109,10 +106,7 @@ impl CurveResult {
     }
 
     pub fn describe_crossing(&self, crossing: &Crossing) -> String {
-        let (lower, higher) = (
-            &self.series[crossing.lower].label,
-            &self.series[crossing.higher].label,
-        );
+        let [lower, higher] = [crossing.lower, crossing.higher].map(|it| &self.series[it].label);
         let [from, to] = crossing.between.map(|x| self.show_x(x));
         format!(
             "{lower} crosses below {higher} at {} ≈ {} (between {from} and {to})",
@@ -132,13 +126,9 @@ impl Fit {
         // A law's coefficients are named after their terms, which they do not equal.
         let sign = if self.model().is_some() { " =" } else { ":" };
         let mut parts = Vec::new();
-        for Coefficient {
-            name,
-            estimate,
-            unit,
-        } in &self.coefficients
-        {
-            let (value, margin) = (estimate.value, estimate.margin());
+        for coefficient in &self.coefficients {
+            let (name, unit) = (&coefficient.name, coefficient.unit);
+            let (value, margin) = (coefficient.estimate.value, coefficient.estimate.margin());
             let (value, margin) = (unit.format(value), unit.format_optional(margin));
             parts.push(format!("{name}{sign} {value} ± {margin}"));
         }
