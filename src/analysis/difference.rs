@@ -36,7 +36,7 @@ pub fn labels(runs: &[(&Header, String)]) -> Vec<String> {
 fn settings(header: &Header) -> IndexMap<String, String> {
     let outline = &header.outline;
     let mut values: IndexMap<&str, IndexSet<String>> = IndexMap::new();
-    let mut add = |name, value| drop(values.entry(name).or_default().insert(value));
+    let mut add = |name, value| values.entry(name).or_default().extend([value]);
     for point in &outline.points {
         (point.params.iter())
             .for_each(|(name, value)| add(name.as_str(), outline.show(name, value)));

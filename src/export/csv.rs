@@ -233,7 +233,9 @@ pub fn write_samples(run: &Run, out: impl Write) -> csv::Result<()> {
 fn sample_cells(
     time: Micros,
     process: &Process,
-    Reading { activity, memory }: &Reading,
+    Reading {
+        activity, memory, ..
+    }: &Reading,
 ) -> impl Iterator<Item = String> {
     let (usage, share) = (activity.usage(), process.shares.at(time).copied().flatten());
     let bytes = |kib: Option<u64>| optional(kib.map(|kib| kib.saturating_mul(KIB)));
