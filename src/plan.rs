@@ -60,7 +60,9 @@ impl Plan {
         let profiled = (0..points).filter(|_| outline.profile);
         let mut plan = Self {
             points,
-            profiles: profiled.flat_map(profile_slots).collect(),
+            profiles: profiled
+                .flat_map(|point| profile_slots(outline, point))
+                .collect(),
             repeats: outline.repeats,
             done: HashSet::new(),
             queue: VecDeque::new(),
@@ -117,8 +119,8 @@ impl Plan {
     }
 
     /// Puts a point's profile before all other trials.
-    pub fn profile_next(&mut self, point: usize) {
-        for slot in profile_slots(point).into_iter().rev() {
+    pub fn profile_next(&mut self, outline: &Outline, point: usize) {
+        for slot in profile_slots(outline, point).rev() {
             if point < self.points && self.asked_for.insert(slot) {
                 self.queue.retain(|queued| *queued != slot);
                 self.queue.push_front(slot);
@@ -229,12 +231,17 @@ fn slot(point: usize, repeat: u32) -> Slot {
     }
 }
 
-fn profile_slots(point: usize) -> [Slot; 2] {
-    [Pass::Times, Pass::Counts].map(|pass| Slot {
-        point,
-        profile: Some(pass),
-        ..Slot::default()
-    })
+fn profile_slots(outline: &Outline, point: usize) -> impl DoubleEndedIterator<Item = Slot> {
+    let is_traced =
+        (outline.points.get(point)).is_some_and(|it| outline.traced.contains(&it.workload));
+    let passes = [Pass::Times, Pass::Counts].into_iter();
+    passes
+        .chain(is_traced.then_some(Pass::Messages))
+        .map(move |pass| Slot {
+            point,
+            profile: Some(pass),
+            ..Slot::default()
+        })
 }
 
 #[cfg(test)]

@@ -43,7 +43,7 @@ const ERLANG: &[Case] = &[
         "scheduler_percent",
     ),
     ("erl-send-cost", "n=10000 counter=float", "step_s"),
-    ("erl-ordering", "rounds=1000 schedulers=2", "wall_s"),
+    ("erl-ordering", "rounds=20 schedulers=2", "wall_s"),
     ("erl-mailbox", "backlog=100", "pending"),
     ("erl-recursion", "messages=1000", "server_bytes"),
     ("erl-distribution", "size=64B", "wall_s"),

@@ -1,5 +1,6 @@
 //! Profiles: what they find, what they leave alone, and where they are shown.
 
+mod erlang;
 mod harmless;
 mod names;
 mod timeline;

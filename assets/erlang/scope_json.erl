@@ -1,11 +1,12 @@
 %% Writes JSON, which OTP has no module for before release 27.
 -module(scope_json).
--export([encode/1, text/2]).
+-export([encode/1, encoded/1, text/2]).
 -export_type([value/0]).
 
--type value() :: number() | atom() | binary() | [value()] | #{atom() | binary() => value()}.
+-type value() :: number() | atom() | binary() | [value()] | #{atom() | binary() => value()} | {encoded, binary()}.
 
 -spec encode(value()) -> iodata().
+encode({encoded, Text}) -> Text;
 encode(Word) when is_boolean(Word); Word =:= null -> atom_to_binary(Word);
 encode(Atom) when is_atom(Atom) -> encode(atom_to_binary(Atom));
 encode(Integer) when is_integer(Integer) -> integer_to_binary(Integer);
@@ -15,6 +16,11 @@ encode(List) when is_list(List) -> [$[, lists:join($,, [encode(Item) || Item <- 
 encode(Map) when is_map(Map) ->
     Pairs = [[encode(Key), $:, encode(Value)] || {Key, Value} <- lists:sort(maps:to_list(Map))],
     [${, lists:join($,, Pairs), $}].
+
+%% A part of a large value, which takes far less memory as text.
+-spec encoded(value()) -> value().
+encoded(Value) ->
+    {encoded, iolist_to_binary(encode(Value))}.
 
 %% A formatted string, as UTF-8.
 -spec text(io:format(), [term()]) -> binary().

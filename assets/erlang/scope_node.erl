@@ -19,7 +19,14 @@ start() ->
     process_flag(priority, high),
     _ = io:setopts([{encoding, unicode}]),
     ok = logger:add_primary_filter(?MODULE, {fun watch_limits/2, []}),
-    run(scope_channel:open()).
+    Job = scope_channel:open(),
+    run(case scope_trace:is_wanted() of true -> traced(Job); false -> Job end).
+
+%% The probe and the counting of costs would show in the timeline, as work and as wake-ups.
+-spec traced(job()) -> job().
+traced(#{params := Params, budget := Budget} = Job) ->
+    scope_trace:start(),
+    Job#{probe := off, params := Params#{counts_cost => false}, budget := scope_trace:budget(Budget, Params)}.
 
 %% The worker's fun never returns, on purpose, which Dialyzer would report.
 -dialyzer({no_return, run/1}).
@@ -50,6 +57,7 @@ work(Part, Module, Params, Node) ->
 -spec play(measured | peer, module(), map()) -> ok.
 play(measured, Module, Params) ->
     _ = Module:run(Params),
+    scope_trace:report(),
     scope_cluster:hold_peers();
 play(peer, Module, Params) ->
     _ = Module =:= scope_user andalso scope_user:load(Params),

@@ -1,6 +1,6 @@
 %% A token round a ring of processes, with creation and messaging timed apart.
 -module(scope_ring).
--export([run/1]).
+-export([run/1, relay/1, relay_aloud/2]).
 
 -define(LONGEST_TRACE, 1000).
 
@@ -24,8 +24,8 @@ create(Processes, Trace) ->
 
 -spec add_members(pos_integer(), pid(), boolean()) -> pid().
 add_members(1, Next, _) -> Next;
-add_members(Number, Next, false) -> add_members(Number - 1, spawn(fun() -> relay(Next) end), false);
-add_members(Number, Next, true) -> add_members(Number - 1, spawn(fun() -> relay_aloud(Number, Next) end), true).
+add_members(Number, Next, false) -> add_members(Number - 1, spawn(?MODULE, relay, [Next]), false);
+add_members(Number, Next, true) -> add_members(Number - 1, spawn(?MODULE, relay_aloud, [Number, Next]), true).
 
 -spec circle(pid(), non_neg_integer(), non_neg_integer(), boolean()) -> non_neg_integer().
 circle(_, 0, Hops, _) ->

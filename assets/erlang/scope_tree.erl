@@ -4,7 +4,7 @@
 %% for it. Instead a tracker process keeps count of the processes that are not the call's. The
 %% call's own have all ended when the node has no more processes than that.
 -module(scope_tree).
--export([track/1, await/1, warn_of_survivors/1]).
+-export([track/1, await/1, warn_of_survivors/1, describe/1]).
 -export_type([tree/0]).
 
 %% How long wait = "tree" waits for one process before it checks whether all of them are blocked.

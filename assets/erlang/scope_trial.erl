@@ -61,7 +61,7 @@ answer(Found, Expected) -> scope_node:fail("wrong answer: ~0tp, and it should be
 span(Phase, Measure) ->
     Before = scope_probe:active(),
     scope_channel:ask(#{'begin' => #{phase => Phase}}),
-    {Result, Calls, Elapsed} = Measure(),
+    {Result, Calls, Elapsed} = scope_trace:span(Phase, Measure),
     Active = case scope_probe:active() of
                  null -> null;
                  After -> max(0, After - Before)

@@ -193,10 +193,12 @@ pub const BUILTINS: &[Builtin] = &[
     },
     Builtin {
         name: "ordering",
-        about: "A sends M1 to B, then M2 to C, which sends M3 to B. The answer is the number of breaches of per-pair order.",
+        about: "A sends M1 to B, then M2 to C, which sends M3 to B; with two peers, each has a node. The answer is the number of breaches of per-pair order.",
         params: params! {
             /// the number of times that the three messages are sent
             rounds: Count(1, 1 << 32) => "100000";
+            /// the size of the binary in M1
+            size: Size(0, 1 << 30) => "0B";
         },
         metrics: &[
             (
@@ -206,7 +208,12 @@ pub const BUILTINS: &[Builtin] = &[
             ("overtaken", "rounds in which M3 came before M1; allowed"),
         ],
         phases: &[],
-        needs: |args| needs(0.0, 3.0 * args.number("rounds") * MESSAGE_SECONDS),
+        needs: |args| {
+            needs(
+                args.number("size"),
+                3.0 * args.number("rounds") * MESSAGE_SECONDS,
+            )
+        },
     },
     Builtin {
         name: "mailbox",

@@ -16,6 +16,8 @@ pub type Nanos = u64;
 pub struct Timeline {
     /// How many lanes could run at once.
     pub cores: usize,
+    /// How many nodes the lanes are Erlang processes of; 0 for threads. The first lane makes the call.
+    pub erlang_nodes: usize,
     /// How far apart the lanes were looked at, or 0 if every change was seen.
     pub resolution: Nanos,
     /// Whether the trial went on beyond the end of the lanes.
@@ -24,6 +26,7 @@ pub struct Timeline {
     pub names: Vec<String>,
     /// Parents come before their children.
     pub lanes: Vec<Lane>,
+    /// In the order of sending.
     pub messages: Vec<Message>,
     pub marks: Vec<(Nanos, String)>,
 }
@@ -150,6 +153,15 @@ impl Timeline {
 
     pub fn name(&self, index: Option<u32>) -> Option<&str> {
         Some(self.names.get(index? as usize)?)
+    }
+
+    /// A message to the same lane that was sent after this one, and taken before it.
+    pub fn overtaker(&self, message: &Message) -> Option<&Message> {
+        let later = self.messages.partition_point(|it| it.sent <= message.sent);
+        // A forecast's messages are out of order, and their times say nothing of a race.
+        (self.messages[later..].iter())
+            .take_while(|it| it.sent < message.arrived && self.cores < usize::MAX)
+            .find(|it| it.to == message.to && it.arrived < message.arrived)
     }
 
     pub fn pack(mut self) -> PackedTimeline {

@@ -39,6 +39,9 @@ pub struct Outline {
     /// Each point gets the extra trials of a profile.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub profile: bool,
+    /// The workloads whose profile has a further trial, in which the Erlang VM traces them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub traced: Vec<String>,
     /// The params that take several values.
     pub swept: Vec<String>,
     /// The params that are sizes or durations.

@@ -14,6 +14,8 @@ pub enum Pass {
     Times,
     /// System calls and page faults.
     Counts,
+    /// Only a timeline, of Erlang processes, from the VM's own tracing.
+    Messages,
     /// For a tree's one real run: all but system calls.
     Single,
     /// The same with system calls, on request.
@@ -30,11 +32,11 @@ impl Pass {
     }
 
     pub fn takes_times(self) -> bool {
-        self != Self::Counts
+        !matches!(self, Self::Counts | Self::Messages)
     }
 
     pub fn takes_faults(self) -> bool {
-        self != Self::Times
+        !matches!(self, Self::Times | Self::Messages)
     }
 
     pub fn takes_calls(self) -> bool {

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::svg::{Drawing, LETTER, WIDTH};
 use crate::analysis::Run;
-use crate::analysis::lanes::picture::{Cell, View};
-use crate::analysis::lanes::rows::Folding;
+use crate::analysis::lanes::picture::{Arrow, Cell, View};
+use crate::analysis::lanes::rows::{Folding, Row};
 use crate::analysis::lanes::{ASSUMPTIONS, Traced};
 use crate::analysis::profile::PointProfile;
 use crate::analysis::profile::parallelism::speedup_figure;
@@ -20,7 +20,9 @@ const COLUMNS: usize = (WIDTH - 24.0 - LEFT) as usize;
 const ROW: f64 = 16.0;
 const CHART_HEIGHT: f64 = 44.0;
 const MOST_ROWS: usize = 80;
-const MOST_ARROWS: usize = 150;
+const MOST_ARROWS: usize = 190;
+/// A close-up has this many messages. Up to three times as many need none, and have their tags.
+const FEW_ARROWS: usize = 20;
 
 pub fn json(run: &Run, profile: &PointProfile<'_>) -> Option<Value> {
     let parallelism = profile.parallelism(run)?;
@@ -82,9 +84,14 @@ impl Drawing {
             Traced::new(profile.timeline()?.unpack()?),
         );
         let (label, shape) = (profile.label(run), parallelism.shape);
-        self.add_lanes(&label, &traced);
+        self.add_whole(&label, &traced);
+        if traced.timeline.messages.len() > 3 * FEW_ARROWS
+            && let Some((view, rows)) = View::close_up(&traced.timeline, COLUMNS, FEW_ARROWS)
+        {
+            self.add_lanes("A few of its messages", &traced, view, &rows);
+        }
         if shape.span.time < shape.length - shape.length / 5 {
-            self.add_lanes(&label, &traced.with_enough_cores());
+            self.add_whole(&label, &traced.with_enough_cores());
         }
         let assumptions = parallelism.span().map_or("", |_| ASSUMPTIONS).to_owned();
         for (class, text) in [
@@ -105,24 +112,34 @@ impl Drawing {
         Some(())
     }
 
-    fn add_lanes(&mut self, label: &str, traced: &Traced) {
-        let (timeline, view) = (&traced.timeline, View::whole(&traced.timeline, COLUMNS));
-        self.label(
-            16.0,
-            self.height + 26.0,
-            "title",
-            &clip(&format!("{label}: {}", traced.caption()), 80),
-        );
+    fn add_whole(&mut self, label: &str, traced: &Traced) {
+        let (timeline, title) = (&traced.timeline, format!("{label}: {}", traced.caption()));
         let rows = Folding::suiting(timeline).rows(timeline);
+        self.add_lanes(&title, traced, View::whole(timeline, COLUMNS), &rows);
+    }
+
+    fn add_lanes(&mut self, title: &str, traced: &Traced, view: View, rows: &[Row]) {
+        let timeline = &traced.timeline;
+        self.label(16.0, self.height + 26.0, "title", &clip(title, 80));
         let (top, shown) = (self.height + 56.0, &rows[..rows.len().min(MOST_ROWS)]);
-        let middle = |row: usize| top + CHART_HEIGHT + ROW * (row as f64 + 1.0);
-        let bottom = middle(shown.len()) - ROW / 2.0;
+        // A few rows are set apart, so that the slant of a message shows.
+        let spacing = if timeline.messages.is_empty() || shown.len() > 8 {
+            ROW
+        } else {
+            3.0 * ROW
+        };
+        let middle = |row: usize| top + CHART_HEIGHT + ROW + spacing * row as f64;
+        let bottom = middle(shown.len().saturating_sub(1)) + ROW / 2.0;
         for (place, text) in view.ticks(8) {
             let x = LEFT + place * COLUMNS as f64;
             self.shape("grid", format!("M{x:.1},{top}V{bottom}"));
             self.label(x, bottom + 16.0, "middle muted", &text);
         }
-        for (time, name) in &timeline.marks {
+        for (time, name) in timeline
+            .marks
+            .iter()
+            .filter(|it| view.column(it.0).is_some())
+        {
             self.shape(
                 "line faint",
                 format!("M{:.1},{}V{bottom}", LEFT + view.x(*time), top - 14.0),
@@ -158,26 +175,8 @@ impl Drawing {
                 seen.insert(cell);
             }
         }
-        let y_of = |lane| {
-            Some(middle(
-                shown.iter().position(|row| row.lanes.contains(&lane))?,
-            ))
-        };
-        for arrow in view.arrows(traced, MOST_ARROWS).unwrap_or_default() {
-            if let Some((from, to)) = y_of(arrow.from)
-                .zip(y_of(arrow.to))
-                .filter(|(from, to)| from != to)
-            {
-                let [left, right] = [arrow.sent, arrow.arrived].map(|time| LEFT + view.x(time));
-                let angle = (to - from).atan2(right - left);
-                let [one, other] = [angle - 0.4, angle + 0.4]
-                    .map(|it| format!("{:.1},{:.1}", right - 6.0 * it.cos(), to - 6.0 * it.sin()));
-                self.shape(
-                    "axis",
-                    format!("M{left:.1},{from}L{right:.1},{to}M{one}L{right:.1},{to}L{other}"),
-                );
-            }
-        }
+        let arrows = view.arrows(traced, shown, MOST_ARROWS).unwrap_or_default();
+        self.add_arrows(traced, view, &arrows, middle);
         self.height = bottom + 40.0;
         let mut left = 16.0;
         for cell in Cell::all().filter(|cell| seen.contains(cell)) {
@@ -204,6 +203,52 @@ impl Drawing {
             );
         }
         self.height += ROW / 2.0;
+    }
+
+    /// `middle` gives the height of a row.
+    fn add_arrows(
+        &mut self,
+        traced: &Traced,
+        view: View,
+        arrows: &[Arrow],
+        middle: impl Fn(usize) -> f64,
+    ) {
+        let mut tags = Vec::<[f64; 3]>::new();
+        for Arrow {
+            message,
+            rows,
+            is_overtaken,
+        } in arrows
+        {
+            let ([Some(from), Some(to)], [Some(_), Some(_)]) = (
+                rows.map(|row| row.map(&middle)),
+                [message.sent, message.arrived].map(|it| view.column(it)),
+            ) else {
+                continue;
+            };
+            let [left, right] = [message.sent, message.arrived].map(|time| LEFT + view.x(time));
+            let angle = (to - from).atan2(right - left);
+            let [one, other] = [angle - 0.4, angle + 0.4]
+                .map(|it| format!("{:.1},{:.1}", right - 6.0 * it.cos(), to - 6.0 * it.sin()));
+            self.shape(
+                if *is_overtaken { "line s3" } else { "axis" },
+                format!("M{left:.1},{from}L{right:.1},{to}M{one}L{right:.1},{to}L{other}"),
+            );
+            let tag = clip(traced.timeline.name(message.tag).unwrap_or_default(), 12);
+            let text = tag + if *is_overtaken { " overtaken" } else { "" };
+            let width = LETTER * text.chars().count() as f64;
+            let (x, y) = (
+                ((left + right) / 2.0 + 4.0).min(WIDTH - width),
+                (from + to) / 2.0 + 4.0,
+            );
+            let is_free = |[start, end, height]: &[f64; 3]| {
+                x > *end || x + width < *start || (y - height).abs() > 10.0
+            };
+            if arrows.len() <= 3 * FEW_ARROWS && width > 0.0 && tags.iter().all(is_free) {
+                tags.push([x, x + width, y]);
+                self.label(x, y, "muted", &text);
+            }
+        }
     }
 
     fn add_runnable(&mut self, traced: &Traced, view: View, top: f64) {

@@ -80,6 +80,14 @@ impl Scenario {
             profile: settings.profile && source.kind.may_add_trials(),
             ..std::mem::take(&mut workloads.outline)
         };
+        for (point, recipe) in outline.points.iter().zip(&workloads.recipes) {
+            // A server's window is not in its node's hands.
+            let role = recipe.measured();
+            let is_traced = role.beam().is_some() && role.server.is_none();
+            if is_traced && !outline.traced.contains(&point.workload) {
+                outline.traced.push(point.workload.clone());
+            }
+        }
         let unchecked_metrics = curves::read(&top, &workloads, &mut outline);
         outline.precision = settings
             .goal

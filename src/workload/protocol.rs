@@ -7,10 +7,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{BeamSample, Inspection, Life, Metrics, NodeInfo, Pid, Usage};
+use crate::event::{BeamSample, Inspection, Life, Metrics, NodeInfo, Pid, Timeline, Usage};
 use crate::units::Micros;
 
-const LONGEST_FRAME: usize = 1 << 20;
+/// Room for a timeline. Stray text still reads as a longer frame than this.
+const LONGEST_FRAME: usize = 128 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +33,7 @@ pub enum Message {
     Beam(Box<BeamSample>),
     Inspection(Inspection),
     Stacks(StackReport),
+    Timeline(Box<Timeline>),
     Warning(String),
     /// The whole report of a crash, which a `Fail` then sums up.
     Details(String),

@@ -30,6 +30,7 @@ const MOST_CORES: usize = 1024;
 #[derive(Debug, Clone)]
 pub struct Shape {
     pub cores: usize,
+    pub erlang_nodes: usize,
     pub length: Nanos,
     pub is_cut: bool,
     pub work: Nanos,
@@ -186,6 +187,7 @@ impl Shape {
         let spin = |lane: &Lane| lane.time_in(|state| state == LaneState::Spinning);
         Some(Self {
             cores: timeline.cores,
+            erlang_nodes: timeline.erlang_nodes,
             length: timeline.end(),
             is_cut: timeline.is_cut,
             work,

@@ -28,11 +28,17 @@ fn seconds(value: f64) -> String {
 impl<'a> Parallelism<'a> {
     /// `timed` is the elapsed and the CPU time of a call that the profiler did not slow.
     pub fn new(shape: &'a Shape, calls: f64, timed: Option<[f64; 2]>, is_finite: bool) -> Self {
-        let wait_scale = 1e-9 / calls;
         let own = shape
             .forecast
             .iter()
             .rfind(|(cores, _)| **cores <= shape.cores);
+        let (wait_scale, timed) = match timed.zip(own) {
+            // The CPU time leaves out the peers, and tracing slows the way between nodes too.
+            Some(([wall, _], (_, own))) if shape.erlang_nodes > 1 => {
+                (wall / own.time.max(1) as f64, None)
+            }
+            _ => (1e-9 / calls, timed),
+        };
         // Other load adds to the elapsed time, and a runtime's spinning to the CPU time.
         let scale = |([wall, cpu], own): ([f64; 2], &Estimate)| {
             let (busy, idle) = ((own.time - own.idle) as f64, own.idle as f64);
@@ -40,6 +46,8 @@ impl<'a> Parallelism<'a> {
             let by_cpu = cpu / (shape.work + shape.spin) as f64;
             if busy > idle && by_wall > 0.0 {
                 by_cpu.min(by_wall)
+            } else if shape.erlang_nodes > 0 {
+                by_cpu.min(wait_scale)
             } else {
                 by_cpu
             }
@@ -121,9 +129,13 @@ impl<'a> Parallelism<'a> {
                 }
             }
         };
+        let likely = match shape.erlang_nodes {
+            0 => "with false sharing or scarce memory bandwidth",
+            _ => "when schedulers spin for work or contend for locks",
+        };
         let growth = (self.cpu_by_cores.filter(|[few, many]| many.1 > NOTABLE_GROWTH * few.1))
             .map(|[(few, least), (many, most)]| format!(
-                "; but the timed trials show the CPU time itself growing, from {} on {} to {} on {many}, as with false sharing or scarce memory bandwidth",
+                "; but the timed trials show the CPU time itself growing, from {} on {} to {} on {many}, as {likely}",
                 seconds(least), count(few, "core"), seconds(most)
             ));
         format!("{finding}{}.", growth.unwrap_or_default())
@@ -146,9 +158,13 @@ impl<'a> Parallelism<'a> {
             (true, true) => format!(" for the last {duration}"),
             (true, false) => format!(" for {duration}"),
         };
+        let [thread, threads] = match self.shape.erlang_nodes {
+            0 => ["thread", "threads"],
+            _ => ["process", "processes"],
+        };
         let few_run = match cost.running.round() as usize {
-            ..=1 => format!("one thread runs {place} alone{how_long}"),
-            few => format!("only {few} threads run {place}{how_long}"),
+            ..=1 => format!("one {thread} runs {place} alone{how_long}"),
+            few => format!("only {few} {threads} run {place}{how_long}"),
         };
         let (cause, cure) = match limit {
             Limit::None | Limit::Serial => (few_run, "making that parallel"),
@@ -166,6 +182,9 @@ impl<'a> Parallelism<'a> {
                     Some(LaneState::Disk) => "the disk",
                     Some(LaneState::Timer) => "a timer",
                     Some(LaneState::Pipe) => "input or the network",
+                    Some(LaneState::Receive) if self.shape.erlang_nodes > 1 => {
+                        "messages between nodes"
+                    }
                     _ => "a timeout or something outside",
                 };
                 (

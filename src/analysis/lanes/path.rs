@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use indexmap::IndexMap;
 
-use super::replay::{Schedule, is_fixed_wait};
+use super::replay::{Schedule, is_fixed_wait, waking_times};
 use crate::event::{Interval, LaneState, Nanos, Timeline};
 
 /// A part of one lane, in the recorded time.
@@ -21,15 +21,21 @@ pub fn critical_path(timeline: &Timeline, unlimited: &Schedule) -> Vec<Stretch> 
     let lanes = unlimited.0.iter().enumerate();
     let last = lanes.max_by_key(|(index, times)| (times.last(), Reverse(*index)));
     let mut next = last.map(|(index, _)| (index, Nanos::MAX));
-    let mut path = Vec::new();
+    let (mut path, woken_at) = (Vec::new(), waking_times(timeline));
     while let Some((index, time)) = next {
         let (lane, times) = (&timeline.lanes[index], &unlimited.0[index]);
         let before = &lane.intervals[..lane.intervals.partition_point(|it| it.end < time)];
         let held_up =
             |(step, it): &(usize, &Interval)| it.waker.is_some() && times[step + 1] > times[*step];
         let (from, earlier) = match before.iter().enumerate().rfind(held_up) {
-            Some((_, wait)) => (wait.end, wait.waker.map(|waker| waker as usize)),
-            None => (lane.start, lane.parent.filter(|_| times[0] > 0)),
+            Some((_, wait)) => (
+                wait.end,
+                wait.waker.map(|it| (it as usize, woken_at(index, wait))),
+            ),
+            None => (
+                lane.start,
+                lane.parent.filter(|_| times[0] > 0).zip(Some(lane.start)),
+            ),
         };
         let last_active = lane
             .intervals
@@ -40,7 +46,7 @@ pub fn critical_path(timeline: &Timeline, unlimited: &Schedule) -> Vec<Stretch> 
             from,
             to: time.min(last_active.map_or(from, |it| it.end)).max(from),
         });
-        next = earlier.map(|lane| (lane, from.min(time)));
+        next = earlier.map(|(lane, at)| (lane, at.min(time)));
     }
     path.reverse();
     path

@@ -1,5 +1,7 @@
 //! A stretch of a timeline as rows of cells and arrows, which the terminal and SVG both draw.
 
+use std::collections::BTreeSet;
+
 use super::Traced;
 use super::rows::Row;
 use crate::event::{LaneState, Message, Nanos, Timeline};
@@ -52,6 +54,13 @@ impl Cell {
             Self::In(state) => words(state),
         }
     }
+}
+
+pub struct Arrow {
+    pub message: Message,
+    /// The sender's and the receiver's, where they are shown.
+    pub rows: [Option<usize>; 2],
+    pub is_overtaken: bool,
 }
 
 /// A stretch of time, across a number of columns.
@@ -192,9 +201,13 @@ impl View {
         (0..self.columns).map(cell).collect()
     }
 
-    /// The messages that are in view, or else the critical path's moves from lane to lane. `None`
-    /// if there are more than `most`.
-    pub fn arrows(self, traced: &Traced, most: usize) -> Option<Vec<Message>> {
+    /// The messages that are in view, or else the critical path's moves, as far as they go from
+    /// one row to another. `None` if there are more than `most`.
+    pub fn arrows(self, traced: &Traced, rows: &[Row], most: usize) -> Option<Vec<Arrow>> {
+        let mut row_of = vec![None; traced.timeline.lanes.len()];
+        for (index, row) in rows.iter().enumerate() {
+            (row.lanes.iter()).for_each(|lane| row_of[*lane] = Some(index));
+        }
         let messages = &traced.timeline.messages;
         // Moves add less to the picture than messages do, and so give way sooner.
         let most = if messages.is_empty() { most / 3 } else { most };
@@ -211,6 +224,29 @@ impl View {
             .copied()
             .chain(moves.filter(|_| messages.is_empty()));
         let shown = all.filter(|it| it.sent <= self.to && it.arrived >= self.from);
-        Some(Vec::from_iter(shown.take(most + 1))).filter(|shown| shown.len() <= most)
+        let crossing = Vec::from_iter(
+            shown
+                .filter(|it| row_of[it.from] != row_of[it.to])
+                .take(most + 1),
+        );
+        let arrow = |message: &Message| Arrow {
+            message: *message,
+            rows: [row_of[message.from], row_of[message.to]],
+            is_overtaken: traced.timeline.overtaker(message).is_some(),
+        };
+        (crossing.len() <= most).then(|| crossing.iter().map(arrow).collect())
+    }
+
+    /// A few messages from the middle, with a row for each lane that has a part in them.
+    pub fn close_up(timeline: &Timeline, columns: usize, count: usize) -> Option<(Self, Vec<Row>)> {
+        let first = timeline.messages.len().checked_sub(count)? / 2;
+        let messages = &timeline.messages[first..first + count];
+        let (from, to) = (
+            messages.first()?.sent,
+            messages.iter().map(|it| it.arrived).max()?,
+        );
+        let lanes = BTreeSet::from_iter(messages.iter().flat_map(|it| [it.from, it.to]));
+        let rows = lanes.into_iter().map(|lane| Row::of_lane(timeline, lane));
+        Some((Self { from, to, columns }, rows.collect()))
     }
 }

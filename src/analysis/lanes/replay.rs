@@ -2,9 +2,10 @@
 //!
 //! Work takes as long as it did, and lanes that outnumber the cores share them equally. A wait ends
 //! when its waker has come as far as it had then. A wait for something outside keeps its length.
+//! A message that was there before it was taken is a wait of no length, which ends at its sending.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
 use crate::event::{Interval, Lane, LaneState, Nanos, Timeline};
 
@@ -23,6 +24,18 @@ pub struct Replay<'a> {
     lanes: &'a [Lane],
     /// Each waker's, in the order of time.
     wakeups: Vec<Vec<Wakeup>>,
+    /// An Erlang call is over when it returns, whatever timers other processes still wait for.
+    ends_with_first_lane: bool,
+}
+
+/// Gives the time at which a lane's waker ended its wait.
+pub fn waking_times(timeline: &Timeline) -> impl Fn(usize, &Interval) -> Nanos {
+    let messages = (timeline.messages.iter()).map(|it| ((it.from, it.to, it.arrived), it.sent));
+    let sent = HashMap::<_, _>::from_iter(messages);
+    move |lane, wait| {
+        let sent = (wait.waker).and_then(|waker| sent.get(&(waker as usize, lane, wait.end)));
+        sent.copied().unwrap_or(wait.end)
+    }
 }
 
 /// Whether the interval is a wait that no number of cores would shorten.
@@ -34,8 +47,10 @@ pub fn is_fixed_wait(lane: &Lane, interval: &Interval) -> bool {
 impl<'a> Replay<'a> {
     pub fn of(timeline: &'a Timeline) -> Self {
         let mut wakeups = vec![Vec::new(); timeline.lanes.len()];
+        let woken_at = waking_times(timeline);
         for (waiter, lane) in timeline.lanes.iter().enumerate() {
-            let wakers = (lane.intervals.iter()).map(|it| (it.waker.map(|it| it as usize), it.end));
+            let wakers = (lane.intervals.iter())
+                .map(|it| (it.waker.map(|it| it as usize), woken_at(waiter, it)));
             let steps = [(lane.parent, lane.start)].into_iter().chain(wakers);
             for (step, (waker, time)) in steps.enumerate() {
                 if let Some(waker) = waker {
@@ -44,8 +59,11 @@ impl<'a> Replay<'a> {
             }
         }
         wakeups.iter_mut().for_each(|it| it.sort_unstable());
-        let lanes = &timeline.lanes;
-        Self { lanes, wakeups }
+        Self {
+            lanes: &timeline.lanes,
+            wakeups,
+            ends_with_first_lane: timeline.erlang_nodes > 0 && !timeline.is_cut,
+        }
     }
 
     /// Also returns how long no lane ran.
@@ -65,12 +83,15 @@ impl<'a> Replay<'a> {
                 machine.advance(lane, &self.lanes[lane], &self.wakeups[lane]);
             }
             let (before, was_idle) = (machine.now, machine.working.is_empty());
-            if machine.tick(cores).is_none() {
+            let first = machine.progress.first().zip(self.lanes.first());
+            let has_returned =
+                first.is_some_and(|(at, lane)| at.times.len() > lane.intervals.len());
+            if self.ends_with_first_lane && has_returned || machine.tick(cores).is_none() {
                 break;
             }
             idle += u64::from(was_idle) * (machine.now - before);
         }
-        // Only a damaged timeline leaves a lane stuck.
+        // A lane may be unfinished: outlasting a call, or stuck in a damaged timeline.
         let whole = |(mut progress, lane): (Progress, &Lane)| {
             (progress.times).resize(lane.intervals.len() + 1, machine.now);
             progress.times

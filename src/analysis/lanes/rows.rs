@@ -4,10 +4,13 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
+use super::path::sums;
 use crate::event::{Lane, Timeline};
 
 /// With more lanes than this, the picture begins with a row for each program.
 const MOST_FOR_A_TREE: usize = 64;
+/// A program with more lanes than that unfolds into this many bands of neighbours.
+const BANDS: usize = 16;
 
 pub struct Row {
     pub label: String,
@@ -18,11 +21,26 @@ pub struct Row {
     pub can_fold: bool,
 }
 
+impl Row {
+    pub fn of_lane(timeline: &Timeline, lane: usize) -> Self {
+        Self {
+            label: label(&timeline.lanes[lane]),
+            depth: 0,
+            lanes: vec![lane],
+            can_fold: false,
+        }
+    }
+
+    fn key(&self) -> (usize, usize) {
+        (self.lanes[0], self.depth)
+    }
+}
+
 #[derive(Default)]
 pub struct Folding {
     pub is_by_program: bool,
-    /// The first lanes of the subtrees that are folded, or of the programs that are unfolded.
-    changed: HashSet<usize>,
+    /// The first lane and depth of each subtree that is folded, or each group that is unfolded.
+    changed: HashSet<(usize, usize)>,
 }
 
 pub fn label(lane: &Lane) -> String {
@@ -41,13 +59,27 @@ impl Folding {
         }
     }
 
+    /// The program whose lanes send each other the most messages is unfolded, or those would not show.
     pub fn suiting(timeline: &Timeline) -> Self {
-        Self::new(timeline.lanes.len() > MOST_FOR_A_TREE)
+        let lanes = &timeline.lanes;
+        let mut folding = Self::new(lanes.len() > MOST_FOR_A_TREE);
+        let programs =
+            (timeline.messages.iter()).map(|it| [it.from, it.to].map(|lane| &lanes[lane].program));
+        let within = sums(
+            programs
+                .filter(|[from, to]| from == to)
+                .map(|[from, _]| (from, 1)),
+        );
+        if let Some((busiest, _)) = within.first().filter(|_| folding.is_by_program) {
+            let first = lanes.iter().position(|it| it.program == **busiest);
+            folding.changed.extend(first.map(|lane| (lane, 0)));
+        }
+        folding
     }
 
     pub fn toggle(&mut self, row: &Row) {
-        if row.can_fold && !self.changed.remove(&row.lanes[0]) {
-            self.changed.insert(row.lanes[0]);
+        if row.can_fold && !self.changed.remove(&row.key()) {
+            self.changed.insert(row.key());
         }
     }
 
@@ -64,30 +96,33 @@ impl Folding {
             programs.entry(&lane.program).or_default().push(index);
         }
         let mut rows = Vec::new();
-        for (program, members) in programs {
-            let own = |depth| {
-                move |index: &usize| Row {
-                    label: label(&lanes[*index]),
-                    depth,
-                    lanes: vec![*index],
-                    can_fold: false,
-                }
-            };
-            if let [only] = &members[..] {
-                rows.push(own(0)(only));
-                continue;
-            }
-            rows.push(Row {
-                label: format!("{} × {program}", members.len()),
-                depth: 0,
-                lanes: members.clone(),
-                can_fold: true,
-            });
-            if self.changed.contains(&members[0]) {
-                rows.extend(members.iter().map(own(1)));
-            }
-        }
+        (programs.values()).for_each(|members| self.add_group(lanes, members, 0, &mut rows));
         rows
+    }
+
+    fn add_group(&self, lanes: &[Lane], members: &[usize], depth: usize, rows: &mut Vec<Row>) {
+        let (first, count) = (&lanes[members[0]], members.len());
+        let label = match (count, depth) {
+            (1, _) => label(first),
+            (_, 0) => format!("{count} × {}", first.program),
+            _ => format!("{count} from {}", first.id),
+        };
+        let row = Row {
+            label,
+            depth,
+            lanes: members.to_vec(),
+            can_fold: count > 1,
+        };
+        let is_unfolded = row.can_fold && self.changed.contains(&row.key());
+        rows.push(row);
+        let band = if count > MOST_FOR_A_TREE {
+            count.div_ceil(BANDS)
+        } else {
+            1
+        };
+        for band in members.chunks(band).filter(|_| is_unfolded) {
+            self.add_group(lanes, band, depth + 1, rows);
+        }
     }
 
     fn tree(&self, lanes: &[Lane]) -> Vec<Row> {
@@ -102,7 +137,7 @@ impl Folding {
         while let Some((index, depth)) = stack.pop() {
             stack.extend(children[index].iter().map(|child| (*child, depth + 1)));
             match rows.last_mut() {
-                Some(row) if row.depth < depth && self.changed.contains(&row.lanes[0]) => {
+                Some(row) if row.depth < depth && self.changed.contains(&row.key()) => {
                     row.lanes.push(index)
                 }
                 _ => rows.push(Row {

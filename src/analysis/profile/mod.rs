@@ -30,6 +30,8 @@ pub struct PointProfile<'a> {
     pub times: Option<Taken<'a>>,
     /// The latest that took system calls and page faults.
     pub counts: Option<Taken<'a>>,
+    /// The latest in which the Erlang VM traced its processes.
+    pub messages: Option<Taken<'a>>,
     /// The mean elapsed and CPU time of the point's timed trials.
     pub typical: Option<[Estimate; 2]>,
 }
@@ -94,6 +96,7 @@ pub fn all(run: &Run) -> Vec<PointProfile<'_>> {
             point,
             times: None,
             counts: None,
+            messages: None,
             typical: None,
         });
         // A later trial that was cut short does not replace a whole one.
@@ -101,6 +104,7 @@ pub fn all(run: &Run) -> Vec<PointProfile<'_>> {
         for (is_taken, part) in [
             (pass.is_some_and(Pass::takes_times), &mut entry.times),
             (pass.is_some_and(Pass::takes_faults), &mut entry.counts),
+            (pass == Some(Pass::Messages), &mut entry.messages),
         ] {
             if is_taken && (taken.is_ok() || !part.is_some_and(|old| old.is_ok())) {
                 *part = Some(taken);
@@ -198,10 +202,14 @@ impl<'a> PointProfile<'a> {
 
     pub fn missing(&self) -> Vec<String> {
         let mut missing = IndexSet::new();
-        for (part, what) in [
+        let parts = [
             (self.times, "functions, waits and programs"),
             (self.counts, "system calls and page faults"),
-        ] {
+        ];
+        let traced = self
+            .messages
+            .map(|it| (Some(it), "the timeline of Erlang processes"));
+        for (part, what) in parts.into_iter().chain(traced) {
             let Some(Taken { trial, profile }) = part else {
                 missing.insert(format!("The trial for {what} has not run."));
                 continue;

@@ -24,12 +24,18 @@ fn means<'a>(trials: impl Iterator<Item = &'a Trial>) -> Option<[f64; 2]> {
 }
 
 impl<'a> PointProfile<'a> {
+    /// An Erlang node's processes say more than its schedulers' threads.
+    fn with_timeline(&self) -> Option<(Taken<'a>, &'a PackedTimeline)> {
+        let mut taken = [self.messages, self.times].into_iter().flatten();
+        taken.find_map(|it| Some((it, it.profile?.timeline.as_ref()?)))
+    }
+
     pub fn timeline(&self) -> Option<&'a PackedTimeline> {
-        self.times?.profile?.timeline.as_ref()
+        Some(self.with_timeline()?.1)
     }
 
     pub fn parallelism(&self, run: &Run) -> Option<Parallelism<'a>> {
-        let (taken @ Taken { trial, .. }, packed) = (self.times?, self.timeline()?);
+        let (taken @ Taken { trial, .. }, packed) = self.with_timeline()?;
         let shape = (trial.shape).get_or_init(|| Shape::of(&packed.unpack()?).map(Box::new));
         let ok = run
             .listed_trials()

@@ -229,7 +229,7 @@ impl Running<'_, '_> {
         let next = |plan: &mut Plan, context: &mut Context<'_>| {
             let asked_for = context.commands.profiles.drain(..);
             (asked_for.filter(|_| self.scenario.kind.may_add_trials()))
-                .for_each(|point| plan.profile_next(point));
+                .for_each(|point| plan.profile_next(&self.scenario.outline, point));
             plan.next_slot()
         };
         let slot = next(plan, &mut self.context)?;

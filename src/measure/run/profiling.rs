@@ -6,12 +6,14 @@ use crate::event::{Outcome, Pass, Slot};
 use crate::measure::context::Context;
 use crate::measure::profile::runtimes::{self, ERLANG_FLAGS, Runtime};
 use crate::measure::trial::{RoleSpec, Subject};
-use crate::scenario::{RoleKind, Scenario};
+use crate::scenario::{Role, RoleKind, Scenario};
 use crate::workload::{Launch, StartFailure};
 
 const TIDY_AND_HALT: &str = r#"file:delete("/tmp/perf-" ++ os:getpid() ++ ".map"), halt()."#;
-/// Stopping at every system call can make a trial this much slower.
-const COUNTING_SLOWDOWN: u32 = 20;
+/// `scope_trace.erl` looks for this flag.
+const TRACE_FLAG: &str = "-scope_trace";
+/// Stopping at every system call, or tracing every message, can make a trial this much slower.
+const TRACING_SLOWDOWN: u32 = 20;
 
 #[derive(Default)]
 pub struct Profiling {
@@ -41,10 +43,19 @@ impl Profiling {
             return Ok(roles);
         };
         for role in &mut roles {
-            if pass == Pass::Counts {
+            if !pass.takes_times() {
                 role.timeout = role
                     .timeout
-                    .map(|time| time.saturating_mul(COUNTING_SLOWDOWN));
+                    .map(|time| time.saturating_mul(TRACING_SLOWDOWN));
+            }
+            if pass == Pass::Messages {
+                let is_traced = |it: &Role| it.kind == RoleKind::Measured || it.is_peer();
+                if let Subject::Launch(launch) = &mut role.subject
+                    && role.definition.is_some_and(is_traced)
+                {
+                    launch.args.insert(0, TRACE_FLAG.to_owned());
+                }
+                continue;
             }
             role.profile = (role.kind() == RoleKind::Measured).then_some(pass);
             if let (Some(_), Subject::Launch(launch)) = (role.profile, &mut role.subject) {

@@ -52,6 +52,7 @@ impl RunningRole<'_> {
                 self.release(context);
             }
             Message::Metrics(metrics) => reported.metrics.extend(metrics),
+            Message::Timeline(timeline) => reported.timeline = Some(timeline),
             Message::Answer(answer) => reported.answer = Some(answer),
             Message::Life(at, life) => events.note_at(Duration::from_micros(at), Event::Life(life)),
             Message::Node(node) => {

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use crate::event::Metrics;
+use crate::event::{Metrics, Timeline};
 
 #[derive(Default)]
 pub struct Reported {
@@ -11,6 +11,7 @@ pub struct Reported {
     pub failure: Option<String>,
     pub details: Option<String>,
     pub warnings: IndexSet<String>,
+    pub timeline: Option<Box<Timeline>>,
     pub has_booted: bool,
     /// Its latest hold gave an exact reading of its true use.
     pub was_read_at_hold: bool,

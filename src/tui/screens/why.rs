@@ -280,7 +280,7 @@ fn why_empty(moment: &Moment<'_>, (host, point): Place) -> &'static str {
             "`spawnscope attach --profile` takes a profile, which is shown when watching ends."
         }
         _ => {
-            "This point has no profile yet. P takes one, in two extra trials that enter no statistic; c goes to the next point."
+            "This point has no profile yet. P takes one, in extra trials that enter no statistic; c goes to the next point."
         }
     }
 }

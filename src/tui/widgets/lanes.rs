@@ -9,9 +9,9 @@ use ratatui::text::Span;
 
 use super::{put, split_top};
 use crate::analysis::lanes::Traced;
-use crate::analysis::lanes::picture::{Cell, View};
+use crate::analysis::lanes::picture::{Arrow, Cell, View};
 use crate::analysis::lanes::rows::Row;
-use crate::event::{LaneState, Message, Nanos};
+use crate::event::{LaneState, Nanos};
 use crate::text::count;
 use crate::tui::theme::{self, EIGHTHS};
 
@@ -106,9 +106,11 @@ impl Lanes<'_> {
             }
             self.draw_life(buffer, cells, y, row);
         }
-        let arrows = self
-            .view
-            .arrows(self.traced, self.view.columns.min(MESSAGE_MARKS.len()));
+        let arrows = self.view.arrows(
+            self.traced,
+            self.rows,
+            self.view.columns.min(MESSAGE_MARKS.len()),
+        );
         self.draw_arrows(
             buffer,
             cells,
@@ -134,7 +136,9 @@ impl Lanes<'_> {
                 ]
             });
         let is_crowded = arrows.is_none() && !self.traced.timeline.messages.is_empty();
+        let has_race = arrows.iter().flatten().any(|it| it.is_overtaken);
         entries
+            .chain(has_race.then(|| Span::styled(" ! overtaken", theme::DOUBT)))
             .chain(is_crowded.then(|| Span::styled(" + shows messages", theme::QUIET)))
             .collect()
     }
@@ -227,16 +231,30 @@ impl Lanes<'_> {
     }
 
     /// A line crosses only empty and sleeping cells.
-    fn draw_arrows(&self, buffer: &mut Buffer, area: Rect, spacing: usize, arrows: &[Message]) {
-        let y_of =
-            |lane| Some(spacing * self.rows.iter().position(|row| row.lanes.contains(&lane))?);
+    fn draw_arrows(&self, buffer: &mut Buffer, area: Rect, spacing: usize, arrows: &[Arrow]) {
         let are_messages = !self.traced.timeline.messages.is_empty();
         let mut ends = Vec::new();
-        for (arrow, mark) in arrows.iter().zip(MESSAGE_MARKS.chars()) {
-            let (from, to) = (y_of(arrow.from), y_of(arrow.to));
-            if are_messages && from != to {
-                ends.push((self.view.column(arrow.sent).zip(from), mark, theme::STRONG));
-                ends.push((self.view.column(arrow.arrived).zip(to), mark, theme::CHOSEN));
+        for (
+            Arrow {
+                message: arrow,
+                rows,
+                is_overtaken,
+            },
+            mark,
+        ) in arrows.iter().zip(MESSAGE_MARKS.chars())
+        {
+            let [from, to] = rows.map(|row| Some(spacing * row?));
+            if are_messages {
+                let (sent, taken) = (
+                    self.view.column(arrow.sent),
+                    self.view.column(arrow.arrived),
+                );
+                ends.push((sent.zip(from), mark, theme::STRONG));
+                ends.push((taken.zip(to), mark, theme::CHOSEN));
+                let beside = taken
+                    .zip(to.map(|y| y + spacing - 1))
+                    .map(|(x, y)| (x + 2 - spacing, y));
+                ends.push((beside.filter(|_| *is_overtaken), '!', theme::DOUBT));
             }
             let Some((from, to)) = from.zip(to) else {
                 continue;

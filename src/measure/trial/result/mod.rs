@@ -12,8 +12,8 @@ use super::window::Window;
 use super::{Finished, Problem, RunningTrial};
 use crate::catalogue::metrics::{CALLS, Metric, OF_A_NODE, OF_EVERY_TRIAL, WALL};
 use crate::event::{
-    Absence, Counters, Event, Exit, Measurement, Outcome, Profile, Slot, TrialResult, TrialWarning,
-    Usage,
+    Absence, Counters, Event, Exit, Measurement, Outcome, Pass, Profile, Slot, TrialResult,
+    TrialWarning, Usage,
 };
 use crate::measure::keeper::Summary;
 use crate::measure::sampling::LOWER_BOUND;
@@ -192,6 +192,16 @@ impl RunningRole<'_> {
             0 => crate::sys::cpus::allowed().len(),
             confined => confined,
         };
+        if let Some(mut timeline) = self.reported.timeline.take() {
+            // Each node is given cores of its own, while there are any.
+            let given = cores.saturating_mul(timeline.erlang_nodes);
+            timeline.cores = (timeline.cores.min(given)).min(crate::sys::cpus::allowed().len());
+            return Some(Profile {
+                pass: Pass::Messages,
+                timeline: Some(timeline.pack()),
+                ..Profile::default()
+            });
+        }
         let mut profile = self.profiler.take()?.finish(&result.metrics, cores);
         if !self.spec.sampling.command_lines {
             let processes = profile.programs.iter_mut().flat_map(|it| &mut it.processes);

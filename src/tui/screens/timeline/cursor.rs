@@ -197,13 +197,20 @@ impl Cursor {
             .filter(|it| it.0 == lane)
             .min_by_key(|it| it.1.abs_diff(self.time))?;
         let [from, to] = [message.from, message.to].map(|lane| label(&timeline.lanes[lane]));
+        let overtaker = (timeline.overtaker(message)).map(|it| {
+            format!(
+                "; overtaken by {}",
+                timeline.name(it.tag).unwrap_or("another")
+            )
+        });
         let size = message.bytes.map(|size| format!(" ({})", bytes(size)));
         Some(format!(
-            "{}{} from {from} to {to}, sent at {}, taken {} later",
+            "{}{} from {from} to {to}, sent at {}, taken {} later{}",
             timeline.name(message.tag).unwrap_or("a message"),
             size.unwrap_or_default(),
             duration(message.sent),
-            duration(message.arrived - message.sent)
+            duration(message.arrived - message.sent),
+            overtaker.unwrap_or_default()
         ))
     }
 }
