@@ -160,8 +160,20 @@ fn javascript_has_names_also_in_other_namespaces() {
             assert_under(&profile, "inner (count.js:1)", "outer (count.js:2)");
             assert_leaves_no_map(&profile);
         }
-        assert!(!profiling.sandbox.shell("ls").stdout.contains("v8.log"));
     });
+}
+
+#[test]
+#[ignore = "needs $NEWEST_NODE"]
+fn the_newest_node_leaves_only_the_log_that_was_asked_for() {
+    let text = "for (const end = Date.now() + 500; Date.now() < end;) {}";
+    let profiling = with_runtime("wait.js", text);
+    for (option, has_log) in [("", false), ("--prof", true)] {
+        let profile = profiling.profile(&format!("exec -- $NEWEST_NODE {option} wait.js"));
+        assert_leaves_no_map(&profile);
+        let files = profiling.sandbox.shell("ls").stdout;
+        assert_eq!(files.contains("v8.log"), has_log, "{files}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::names::Space;
+use super::runtimes;
 use super::status::Status;
 use crate::event::{Pid, ProgramRun};
 use crate::measure::proc::command_line;
@@ -27,6 +28,8 @@ pub struct Process {
     /// The program's file, which stands in for a command line that was not read in time.
     file: Option<String>,
     command: Option<Reading<String>>,
+    /// A pattern for the files that it writes only because of the options it got from us.
+    pub litter: Option<String>,
     peak_kib: Option<Reading<u64>>,
     is_peak_final: bool,
     /// On the monotonic clock.
@@ -51,6 +54,7 @@ impl Process {
             cpu: None,
             file: None,
             command: None,
+            litter: None,
             peak_kib: None,
             is_peak_final: false,
             began,
@@ -101,6 +105,7 @@ impl Process {
         let arguments = command_line::arguments(self.pid);
         if let Some(program) = arguments.first() {
             self.complete_name(program);
+            self.litter = runtimes::litter(self.pid, &self.name, &arguments);
             let line = shlex::try_join(arguments.iter().map(String::as_str)).unwrap_or_default();
             self.command = Some(Reading {
                 value: clip(&printable(&line), LONGEST_COMMAND),

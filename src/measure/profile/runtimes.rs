@@ -1,5 +1,7 @@
 //! How each runtime is made to name the code that it makes at run time.
 
+use crate::event::Pid;
+
 /// Makes Erlang's JIT keep frame pointers and write the names of its code.
 pub const ERLANG_FLAGS: [&str; 2] = ["+JPperf", "map"];
 
@@ -41,6 +43,18 @@ pub const OTHERS: [Runtime; 3] = [
         is_intrusive: true,
     },
 ];
+
+/// Newer versions of Node write a log beside the perf map, and take no option to stop that. One that
+/// the user has asked for stays.
+pub fn litter(pid: Pid, program: &str, arguments: &[String]) -> Option<String> {
+    let is_asking = |it: &String| it.starts_with("--prof") || it.starts_with("--log");
+    (program.starts_with("node") && !arguments.iter().any(is_asking)).then_some(())?;
+    let folder = std::fs::read_link(format!("/proc/{pid}/cwd")).ok()?;
+    Some(format!(
+        "{}/isolate-*-{pid}-v8.log",
+        glob::Pattern::escape(folder.to_str()?)
+    ))
+}
 
 /// Why a program's functions have no names, and the cure.
 pub fn no_names(program: &str) -> String {

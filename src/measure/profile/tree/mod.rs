@@ -1,25 +1,25 @@
 //! The accounts of a profiled tree. A source tells it what happened, in the order of time.
 
+mod looks;
+mod samples;
+
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
+pub use self::looks::Sighting;
 use super::lanes::{Draft, Lanes, nanos};
-use super::names::{FunctionId, Mapping, Snapshot, Space, Symbolizer};
+use super::names::{Mapping, Space, Symbolizer};
 use super::process::Process;
-use super::sleep::{self, Seen};
 use super::status::Status;
-use super::sums::{CallSite, Sums};
+use super::sums::Sums;
 use super::thread::{State, Thread};
-use super::{Edge, Target, idle};
-use crate::event::{FunctionKind, Lane, LaneState, Nanos, Pid, Profile, SampleSource, Timeline};
+use super::{Edge, Target};
+use crate::event::{FunctionKind, Lane, Pid, Profile, SampleSource, Timeline};
 use crate::sys::{self, procfs::Buffer};
 use crate::text::printable;
 
-const DEEPEST_STACK: usize = 10_000;
 /// How far out to look for the function that made a system call.
 const DEEPEST_CALLER: usize = 32;
-/// The files of further threads are opened for each look.
-const MOST_OPEN_FILES: usize = 256;
 /// Up to this much work between a fork and its exec counts towards the new program.
 const WORK_BEFORE_EXEC: Duration = Duration::from_millis(10);
 
@@ -42,14 +42,6 @@ pub struct Tree {
     /// How long it was open before.
     earlier_windows: Duration,
     buffer: Buffer,
-}
-
-/// The result of a look at a thread that was not known to be running.
-pub struct Sighting {
-    tid: Pid,
-    state: State,
-    began: Duration,
-    pub ended: Duration,
 }
 
 impl Tree {
@@ -238,6 +230,12 @@ impl Tree {
             && let Some(process) = self.processes.remove(&thread.pid)
         {
             let name = process.name.clone();
+            let litter =
+                (process.litter.iter().filter(|_| !self.is_attached)).flat_map(|it| glob::glob(it));
+            litter
+                .flatten()
+                .flatten()
+                .for_each(|file| drop(std::fs::remove_file(file)));
             (process.space).close(&name, !self.is_attached, &mut self.symbolizer);
             (process.into_run().into_iter()).for_each(|run| self.sums.add_process(&name, run));
         }
@@ -272,196 +270,9 @@ impl Tree {
         }
     }
 
-    /// For a source without switch records: counts the thread's CPU time since the last reading.
-    pub fn read_clock(&mut self, tid: Pid) -> Option<()> {
-        let (is_counting, clock) = (self.is_counting(), sleep::cpu_clock(tid, &mut self.buffer)?);
-        let thread = self.threads.get_mut(&tid)?;
-        let (state, added) = (thread.state, thread.set_clock(clock, is_counting));
-        if !added.is_zero() {
-            self.draft(tid)?.unplaced_cpu += nanos(added);
-            self.enter(tid, state, sys::now());
-        }
-        Some(())
-    }
-
-    pub fn read_clocks(&mut self) {
-        for tid in Vec::from_iter(self.threads.keys().copied()) {
-            self.read_clock(tid);
-        }
-    }
-
     pub fn process_of(&mut self, tid: Pid) -> Option<(&mut Process, &mut Symbolizer)> {
         let process = self.processes.get_mut(&self.threads.get(&tid)?.pid)?;
         Some((process, &mut self.symbolizer))
-    }
-
-    /// Also notes which function of a script the thread is in.
-    pub fn unwind(
-        &mut self,
-        tid: Pid,
-        snapshot: &Snapshot,
-        steps: usize,
-    ) -> Option<Vec<FunctionId>> {
-        self.is_counting().then_some(())?;
-        let (process, symbolizer) = self.process_of(tid)?;
-        let stack = process.space.stack(tid, snapshot, steps, symbolizer);
-        self.threads.get_mut(&tid)?.script = self.symbolizer.functions.script(&stack);
-        Some(stack)
-    }
-
-    pub fn sample(&mut self, tid: Pid, snapshot: &Snapshot, now: Duration) -> Option<()> {
-        let stack = self.unwind(tid, snapshot, DEEPEST_STACK)?;
-        let (functions, Thread { lane, state, .. }) =
-            (&self.symbolizer.functions, self.threads.get(&tid)?);
-        let (function, is_spinning) = (
-            functions.caller("", &stack),
-            idle::is_spinning(&stack, functions),
-        );
-        if let Some(lane) = *lane {
-            if *state == State::Running && self.lanes.has_moved(lane, function, is_spinning) {
-                self.enter(tid, State::Running, now);
-            }
-            self.lanes.note_sample(lane, function, is_spinning);
-        }
-        let (stack, thread) = (self.sums.stack_id(stack), self.threads.get_mut(&tid)?);
-        *thread.spent.samples.entry(stack).or_default() += 1;
-        thread.samples += 1;
-        // Not at the first sample, since a program such as taskset has then yet to choose its CPUs.
-        if thread.samples % 256 == 8 {
-            self.cpus
-                .extend(sys::cpus::allowed_for(tid).into_iter().flatten());
-        }
-        Some(())
-    }
-
-    /// An interpreter's faults go to the function of the script that it was last seen in.
-    pub fn fault(&mut self, tid: Pid, ip: u64, address: u64) -> Option<()> {
-        self.is_counting().then_some(())?;
-        let script = self.threads.get(&tid)?.script;
-        let (process, symbolizer) = self.process_of(tid)?;
-        let own = process.space.function_at(ip, symbolizer);
-        let function = symbolizer
-            .functions
-            .script(own.as_slice())
-            .or(script)
-            .or(own);
-        let mapping = process.space.mapping_name(address).to_owned();
-        *self.sums.faults.entry((mapping, function)).or_default() += 1;
-        Some(())
-    }
-
-    pub fn count_call(&mut self, tid: Pid, call: &str, snapshot: &Snapshot) {
-        if self.is_counting() {
-            let stack = self.unwind(tid, snapshot, DEEPEST_CALLER);
-            let site = self.site(call, &stack.unwrap_or_default(), LaneState::Running);
-            *self.sums.syscalls.entry(site).or_default() += 1;
-        }
-    }
-
-    fn site(&mut self, call: &str, stack: &[FunctionId], cause: LaneState) -> CallSite {
-        let functions = &mut self.symbolizer.functions;
-        CallSite {
-            caller: functions.caller(call, stack),
-            call: functions.add(call, FunctionKind::Kernel),
-            cause,
-        }
-    }
-
-    /// Looks where the threads sleep. Switch records tell when a sleep ends, so with them a long
-    /// one is looked at ever more seldom; only its wait for a core is then still to be found.
-    pub fn look_at_threads(&mut self, has_switches: bool) -> Vec<Sighting> {
-        const LOOKS_PER_DOUBLING: u32 = 32;
-        let now = sys::now();
-        self.look_at_ended(now);
-        self.looks += u32::from(self.is_counting());
-        let is_due = |thread: &Thread| match thread.state {
-            _ if !has_switches => true,
-            State::Asleep(None) => true,
-            State::Asleep(Some(_)) => {
-                let slept = now.saturating_sub(thread.since);
-                now >= thread.watch.last_look + slept / LOOKS_PER_DOUBLING
-            }
-            State::Ready => thread.watch.last_look.is_zero(),
-            State::Running => false,
-        };
-        let due = (self.threads.iter()).filter(|(_, thread)| self.is_counting() && is_due(thread));
-        let due = Vec::from_iter(due.map(|(tid, _)| *tid));
-        (due.into_iter())
-            .filter_map(|tid| self.look_at(tid, has_switches))
-            .collect()
-    }
-
-    fn look_at(&mut self, tid: Pid, is_told_of_mappings: bool) -> Option<Sighting> {
-        let (began, keeps_file) = (sys::now(), self.threads.len() <= MOST_OPEN_FILES);
-        let watch = &mut self.threads.get_mut(&tid)?.watch;
-        watch.last_look = began;
-        let seen = watch.look(tid, keeps_file, &mut self.buffer)?;
-        let ended = sys::now();
-        let state = match seen {
-            Seen::Runnable => State::Ready,
-            Seen::StillAsleep(site) => State::Asleep(Some(site)),
-            Seen::Asleep(sleep) => {
-                if let Some(at) = sleep.position.filter(|_| !is_told_of_mappings) {
-                    let (process, symbolizer) = self.process_of(tid)?;
-                    process.space.refresh(tid, at.ip, symbolizer);
-                }
-                let stack = (sleep.position)
-                    .and_then(|at| self.unwind(tid, &at.into(), DEEPEST_CALLER))
-                    .unwrap_or_default();
-                let names = stack.iter().map(|id| &*self.symbolizer.functions[*id].name);
-                let site = self.site(&sleep.call, &stack, sleep.cause(names));
-                self.threads.get_mut(&tid)?.watch.site = Some(site);
-                State::Asleep(Some(site))
-            }
-        };
-        Some(Sighting {
-            tid,
-            state,
-            began,
-            ended,
-        })
-    }
-
-    /// Takes a sighting in, unless a switch record has overtaken it.
-    pub fn note_sighting(&mut self, seen: Sighting) -> Option<()> {
-        let thread = (self.threads.get_mut(&seen.tid)).filter(|it| it.since <= seen.began)?;
-        match (thread.state, seen.state) {
-            (State::Asleep(None), State::Asleep(_)) => thread.state = seen.state,
-            (State::Running, _) => {}
-            (old, new) if old != new => self.enter(seen.tid, new, seen.ended),
-            _ => {}
-        }
-        Some(())
-    }
-
-    fn look_at_ended(&mut self, now: Duration) {
-        let now = nanos(self.window(now));
-        self.ended.retain(|&(pid, lane)| {
-            let is_zombie = sleep::is_zombie(pid, &mut self.buffer);
-            let end = self.lanes.draft(Some(lane)).map(|it| it.lane.end());
-            if let (Some(true), Some(end)) = (is_zombie, end) {
-                (self.lanes).extend(lane, LaneState::Zombie, None, now.saturating_sub(end));
-            }
-            is_zombie.is_some()
-        });
-    }
-
-    /// Reads the waits for a core of the threads that have woken, each with the time of the reading.
-    pub fn read_run_delays(&mut self) -> Vec<(Duration, Pid, Nanos)> {
-        let due = self.threads.iter().filter(|(_, thread)| {
-            self.opened.is_some()
-                && (self.lanes.draft(thread.lane)).is_some_and(|it| it.wants_run_delay())
-        });
-        let read = |(&tid, _)| Some((tid, sleep::run_delay(tid, &mut self.buffer)?));
-        (due.filter_map(read)
-            .map(|(tid, delay)| (sys::now(), tid, delay)))
-        .collect()
-    }
-
-    pub fn note_run_delay(&mut self, tid: Pid, delay: Option<Nanos>) {
-        if let Some(lane) = self.threads.get(&tid).and_then(|thread| thread.lane) {
-            self.lanes.note_run_delay(lane, delay);
-        }
     }
 
     pub fn note_loss(&mut self, records: u64, now: Duration) {
@@ -469,11 +280,6 @@ impl Tree {
             self.sums.lost_records += records;
             self.lanes.cut(nanos(self.window(now)));
         }
-    }
-
-    pub fn look_at_processes(&mut self) {
-        let now = sys::now();
-        (self.processes.values_mut()).for_each(|process| process.look(now));
     }
 
     pub fn into_profile(mut self) -> (Profile, Timeline) {
