@@ -74,6 +74,21 @@ fn resume_names_a_listed_file_that_has_changed_or_gone() {
 }
 
 #[test]
+fn resume_does_not_pool_the_trials_of_a_script_that_has_been_edited() {
+    let sandbox = Sandbox::new();
+    sandbox.write("work.sh", "true");
+    let scenario = format!("{GATED}prepare = 'sh work.sh'");
+    interrupt(&sandbox, &scenario, &[]);
+    let script = fs::File::create(sandbox.path("work.sh")).unwrap();
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(1);
+    script.set_modified(later).unwrap();
+    let refused = sandbox.run(&["resume", "run.jsonl"]);
+    refused.exits(2).says("work.sh has changed");
+    let resumed = sandbox.run(&["resume", "run.jsonl", "--json", "--yes"]);
+    assert_eq!(ok_repeats(&resumed.exits(0).json()), [0, 1, 2, 3]);
+}
+
+#[test]
 fn a_detach_that_fails_says_so_and_the_run_stays_on_screen() {
     let sandbox = Sandbox::new();
     sandbox.write("scenario.toml", STUBBORN);
