@@ -3,14 +3,14 @@
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256};
 
-/// In hex, as `sha256sum` prints it for the parts one after another.
+/// The digest in hex, as `sha256sum` prints it for the parts one after another.
 pub fn sha256<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let mut hasher = Sha256::new();
     parts.into_iter().for_each(|part| hasher.update(part));
     hex(&hasher.finalize())
 }
 
-/// In hex.
+/// The signature in hex.
 pub fn hmac_sha256(key: &[u8], message: &[u8]) -> Option<String> {
     let hmac = Hmac::<Sha256>::new_from_slice(key).ok()?;
     Some(hex(&hmac.chain_update(message).finalize().into_bytes()))

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::shares::share_out;
 
 use self::precision::{Outlook, Progress};
-use crate::event::{Outcome, Outline, Pass, Slot};
+use crate::event::{Outcome, Outline, Pass, Point, Slot};
 use crate::units::Micros;
 
 /// A trial that has its outcome.
@@ -146,10 +146,9 @@ impl Plan {
         self.random = fastrand::Rng::with_seed(seed);
         let further = self.further_round();
         let mut first = 0;
-        for workload in outline
-            .points
-            .chunk_by(|a, b| a.workload == b.workload && !outline.warms_each_point)
-        {
+        let shares_warmup =
+            |a: &Point, b: &Point| a.workload == b.workload && !outline.warms_each_point;
+        for workload in outline.points.chunk_by(shares_warmup) {
             let points = first..first + workload.len();
             let is_done =
                 |point| (0..self.repeats).all(|repeat| self.done.contains(&slot(point, repeat)));
@@ -201,10 +200,7 @@ impl Plan {
 
     fn deal_round(&mut self) {
         while self.queue.is_empty() && self.next_round < self.repeats {
-            let mut round: Vec<Slot> = (0..self.points)
-                .map(|point| slot(point, self.next_round))
-                .collect();
-            self.random.shuffle(&mut round);
+            let round = shuffled_round(self.points, self.next_round, &mut self.random);
             (self.queue).extend(round.into_iter().filter(|slot| !self.done.contains(slot)));
             self.next_round += 1;
         }
@@ -231,6 +227,12 @@ fn slot(point: usize, repeat: u32) -> Slot {
     }
 }
 
+fn shuffled_round(points: usize, repeat: u32, random: &mut fastrand::Rng) -> Vec<Slot> {
+    let mut round = Vec::from_iter((0..points).map(|point| slot(point, repeat)));
+    random.shuffle(&mut round);
+    round
+}
+
 fn profile_slots(outline: &Outline, point: usize) -> impl DoubleEndedIterator<Item = Slot> {
     let is_traced =
         (outline.points.get(point)).is_some_and(|it| outline.traced.contains(&it.workload));
@@ -247,7 +249,6 @@ fn profile_slots(outline: &Outline, point: usize) -> impl DoubleEndedIterator<It
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::event::Point;
 
     /// `rerun` promises the recorded order, so a new shuffle would be a break.
     #[test]

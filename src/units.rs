@@ -109,10 +109,9 @@ impl Unit {
     fn trimmed(self, value: f64, digits: impl Fn(f64) -> String) -> String {
         let (number, suffix) = self.scaled(value, digits);
         let has_fraction = number.contains('.') && !number.contains('e');
-        let number = if has_fraction {
-            number.trim_end_matches('0').trim_end_matches('.')
-        } else {
-            &number
+        let number = match has_fraction {
+            true => number.trim_end_matches('0').trim_end_matches('.'),
+            false => &number,
         };
         format!("{number}{suffix}")
     }
@@ -153,13 +152,9 @@ pub fn bytes(amount: u64) -> String {
 
 /// A metric's name without its unit: `peak_pss_bytes` reads "peak pss".
 pub fn metric_label(name: &str) -> String {
-    let stem = match Unit::of_metric(name) {
-        Unit::PerSecond | Unit::Plain => name,
-        _ => SUFFIXES
-            .iter()
-            .find_map(|(suffix, _)| name.strip_suffix(suffix))
-            .unwrap_or(name),
-    };
+    let mut stems = SUFFIXES.iter().filter_map(|(it, _)| name.strip_suffix(it));
+    let has_unit = !matches!(Unit::of_metric(name), Unit::PerSecond | Unit::Plain);
+    let stem = stems.next().filter(|_| has_unit).unwrap_or(name);
     let word = |word| match word {
         "pss" | "rss" | "cpu" | "vm" => str::to_uppercase(word),
         "wall" => "wall time".to_owned(),
@@ -234,13 +229,8 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
             "`{text}` reads as a size; write minutes as \"min\""
         ));
     }
-    match humantime::parse_duration(
-        &text
-            .trim()
-            .to_lowercase()
-            .replace(['µ', 'μ'], "u")
-            .replace('_', ""),
-    ) {
+    let plain = text.trim().to_lowercase().replace(['µ', 'μ'], "u");
+    match humantime::parse_duration(&plain.replace('_', "")) {
         Ok(duration) if duration <= LONGEST => Ok(duration),
         Ok(_) => Err(format!(
             "`{text}` is longer than a year; use a shorter time"

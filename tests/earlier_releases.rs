@@ -1,6 +1,6 @@
 //! Recordings made by releases 0.1 and 0.2, each beside the JSON summary that its release gave.
 //!
-//! They were signed with `release-key`, which was made for these tests and protects nothing.
+//! The recordings were signed with `release-key`, which was made for these tests and protects nothing.
 
 use std::path::Path;
 

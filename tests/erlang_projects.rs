@@ -17,7 +17,7 @@ fn mix_file(name: &str, keys: &str, application: &str) -> String {
     )
 }
 
-/// In `shop/`, with a dependency beside it.
+/// The project is in `shop/`, with a dependency beside it.
 fn with_mix_project() -> Sandbox {
     let sandbox = Sandbox::new();
     let keys = "app: :shop, deps: [{:tax, path: \"../tax\"}]";

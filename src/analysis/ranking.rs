@@ -86,7 +86,7 @@ struct Entrant {
 
 impl Entrant {
     fn over(&self, other: &Self, metric: Metric<'_>) -> Option<Ratio> {
-        let least_drift = if metric.unit == Unit::Bytes {
+        let least_drift = if metric.unit() == Unit::Bytes {
             0.0
         } else {
             LEAST_DRIFT
@@ -152,7 +152,7 @@ fn rank(host: usize, metric: Metric<'_>, mut entrants: Vec<Entrant>) -> Vec<Lead
 
 fn sentence(metric: Metric<'_>, best: &Entrant, other: &Entrant, ratio: Ratio) -> String {
     let (winner, loser, label) = (&best.name, &other.name, metric_label(metric.name));
-    let memory = memory(best, other).filter(|_| metric.unit != Unit::Bytes);
+    let memory = memory(best, other).filter(|_| metric.unit() != Unit::Bytes);
     match ratio.is_surely_above_one() {
         None => format!("there are too few trials to tell {winner} from {loser}; each needs two"),
         Some(false) => format!(

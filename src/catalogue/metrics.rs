@@ -5,7 +5,6 @@ use crate::units::Unit;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Metric<'a> {
     pub name: &'a str,
-    pub unit: Unit,
     pub better: Better,
 }
 
@@ -13,61 +12,61 @@ pub struct Metric<'a> {
 pub enum Better {
     Lower,
     Higher,
-    /// It describes a trial, or its direction is not known.
+    /// The metric describes a trial, or its direction is not known.
     Neither,
 }
 
-const fn declare(name: &'static str, unit: Unit, better: Better) -> Metric<'static> {
-    Metric { name, unit, better }
+const fn declare(name: &'static str, better: Better) -> Metric<'static> {
+    Metric { name, better }
 }
 
-const fn cost(name: &'static str, unit: Unit) -> Metric<'static> {
-    declare(name, unit, Better::Lower)
+const fn cost(name: &'static str) -> Metric<'static> {
+    declare(name, Better::Lower)
 }
 
-pub const WALL: Metric = cost("wall_s", Unit::Seconds);
-pub const USER: Metric = cost("user_s", Unit::Seconds);
-pub const SYSTEM: Metric = cost("system_s", Unit::Seconds);
-pub const CPU_PERCENT: Metric = declare("cpu_percent", Unit::Percent, Better::Neither);
-pub const MINOR_FAULTS: Metric = cost("minor_faults", Unit::Plain);
-pub const MAJOR_FAULTS: Metric = cost("major_faults", Unit::Plain);
-pub const CONTEXT_SWITCHES: Metric = cost("context_switches", Unit::Plain);
-pub const PEAK_RSS: Metric = cost("peak_rss_bytes", Unit::Bytes);
-pub const PEAK_PSS: Metric = cost("peak_pss_bytes", Unit::Bytes);
-pub const MAX_RSS: Metric = cost("max_rss_bytes", Unit::Bytes);
-pub const SCHEDULER_PERCENT: Metric = declare("scheduler_percent", Unit::Percent, Better::Neither);
-pub const PEAK_VM: Metric = cost("peak_vm_bytes", Unit::Bytes);
+pub const WALL: Metric = cost("wall_s");
+pub const USER: Metric = cost("user_s");
+pub const SYSTEM: Metric = cost("system_s");
+pub const CPU_PERCENT: Metric = declare("cpu_percent", Better::Neither);
+pub const MINOR_FAULTS: Metric = cost("minor_faults");
+pub const MAJOR_FAULTS: Metric = cost("major_faults");
+pub const CONTEXT_SWITCHES: Metric = cost("context_switches");
+pub const PEAK_RSS: Metric = cost("peak_rss_bytes");
+pub const PEAK_PSS: Metric = cost("peak_pss_bytes");
+pub const MAX_RSS: Metric = cost("max_rss_bytes");
+pub const SCHEDULER_PERCENT: Metric = declare("scheduler_percent", Better::Neither);
+pub const PEAK_VM: Metric = cost("peak_vm_bytes");
 /// How often a workload ran within its budget.
-pub const CALLS: Metric = declare("calls", Unit::Plain, Better::Higher);
-pub const ALLOCATED: Metric = cost("allocated_bytes", Unit::Bytes);
-pub const STARTUP: Metric = cost("startup_s", Unit::Seconds);
-pub const READY_PSS: Metric = cost("ready_pss_bytes", Unit::Bytes);
-pub const LOADED_PSS: Metric = cost("loaded_pss_bytes", Unit::Bytes);
-pub const IDLE_PSS: Metric = cost("idle_pss_bytes", Unit::Bytes);
-pub const LOAD_CPU: Metric = declare("load_cpu_s", Unit::Seconds, Better::Neither);
-pub const CALL_RATE: Metric = declare("calls_per_s", Unit::PerSecond, Better::Higher);
-const P50: Metric = cost("p50_s", Unit::Seconds);
-const P99: Metric = cost("p99_s", Unit::Seconds);
-const SLOWEST: Metric = cost("slowest_s", Unit::Seconds);
-pub const FAILED_REQUESTS: Metric = cost("failed_requests", Unit::Plain);
-pub const FAILED_PERCENT: Metric = cost("failed_percent", Unit::Percent);
+pub const CALLS: Metric = declare("calls", Better::Higher);
+pub const ALLOCATED: Metric = cost("allocated_bytes");
+pub const STARTUP: Metric = cost("startup_s");
+pub const READY_PSS: Metric = cost("ready_pss_bytes");
+pub const LOADED_PSS: Metric = cost("loaded_pss_bytes");
+pub const IDLE_PSS: Metric = cost("idle_pss_bytes");
+pub const LOAD_CPU: Metric = declare("load_cpu_s", Better::Neither);
+pub const CALL_RATE: Metric = declare("calls_per_s", Better::Higher);
+const P50: Metric = cost("p50_s");
+const P99: Metric = cost("p99_s");
+const SLOWEST: Metric = cost("slowest_s");
+pub const FAILED_REQUESTS: Metric = cost("failed_requests");
+pub const FAILED_PERCENT: Metric = cost("failed_percent");
 
-pub const PAGE_TABLES: Metric = cost("page_tables_bytes", Unit::Bytes);
-pub const HUGETLB: Metric = cost("hugetlb_bytes", Unit::Bytes);
-pub const SWAPPED: Metric = cost("swapped_bytes", Unit::Bytes);
-pub const MEMFDS: Metric = cost("memfd_bytes", Unit::Bytes);
-pub const LAZY_FREE: Metric = cost("lazy_free_bytes", Unit::Bytes);
+pub const PAGE_TABLES: Metric = cost("page_tables_bytes");
+pub const HUGETLB: Metric = cost("hugetlb_bytes");
+pub const SWAPPED: Metric = cost("swapped_bytes");
+pub const MEMFDS: Metric = cost("memfd_bytes");
+pub const LAZY_FREE: Metric = cost("lazy_free_bytes");
 /// What a trial has only where it is over 3% of the peak PSS.
 pub const BESIDE_PSS: [Metric; 5] = [PAGE_TABLES, HUGETLB, SWAPPED, MEMFDS, LAZY_FREE];
 
-pub const CORE_WAIT: Metric = cost("core_wait_s", Unit::Seconds);
+pub const CORE_WAIT: Metric = cost("core_wait_s");
 /// The cheap counters, which every timed window has.
 pub const COUNTERS: [Metric; 5] = [
     CORE_WAIT,
-    cost("disk_read_bytes", Unit::Bytes),
-    cost("disk_written_bytes", Unit::Bytes),
-    cost("voluntary_switches", Unit::Plain),
-    cost("forced_switches", Unit::Plain),
+    cost("disk_read_bytes"),
+    cost("disk_written_bytes"),
+    cost("voluntary_switches"),
+    cost("forced_switches"),
 ];
 
 /// What every trial reports.
@@ -89,15 +88,15 @@ pub const OF_A_NODE: [Metric; 2] = [SCHEDULER_PERCENT, PEAK_VM];
 pub const OF_STARTUP: [Metric; 2] = [STARTUP, READY_PSS];
 pub const OF_LOAD: [Metric; 3] = [LOADED_PSS, IDLE_PSS, LOAD_CPU];
 /// What a call of the user's Erlang or Elixir function adds, and what `clients` does.
-pub const OF_A_CALL: [Metric; 2] = [cost("reductions", Unit::Plain), ALLOCATED];
+pub const OF_A_CALL: [Metric; 2] = [cost("reductions"), ALLOCATED];
 pub const OF_CLIENTS: [Metric; 4] = [CALL_RATE, P50, P99, SLOWEST];
 /// What the report of a known load generator may add.
 pub const OF_A_LOAD_REPORT: [Metric; 9] = [
-    declare("requests_per_s", Unit::PerSecond, Better::Higher),
-    cost("mean_latency_s", Unit::Seconds),
+    declare("requests_per_s", Better::Higher),
+    cost("mean_latency_s"),
     P50,
-    cost("p90_s", Unit::Seconds),
-    cost("p95_s", Unit::Seconds),
+    cost("p90_s"),
+    cost("p95_s"),
     P99,
     SLOWEST,
     FAILED_REQUESTS,
@@ -121,17 +120,16 @@ impl<'a> Metric<'a> {
     /// A declared metric, or else a workload's own, whose name ends in its unit.
     pub fn named(name: &'a str) -> Self {
         let mut declared = DECLARED.into_iter().flatten();
-        let unit = Unit::of_metric(name);
-        let better = match unit {
+        let better = match Unit::of_metric(name) {
             Unit::PerSecond => Better::Higher,
             Unit::Plain | Unit::Percent => Better::Neither,
             _ => Better::Lower,
         };
-        (declared.find(|metric| metric.name == name).copied()).unwrap_or(Self {
-            name,
-            unit,
-            better,
-        })
+        (declared.find(|metric| metric.name == name).copied()).unwrap_or(Self { name, better })
+    }
+
+    pub fn unit(&self) -> Unit {
+        Unit::of_metric(self.name)
     }
 
     /// Such a metric is reserved: a workload cannot report one of its name.
@@ -164,17 +162,5 @@ impl PhaseMetrics {
 
     pub fn all(&self) -> [&str; 4] {
         [&self.time, &self.cpu, &self.pss, &self.end_pss]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_name_ends_in_its_unit() {
-        for metric in DECLARED.into_iter().flatten() {
-            assert_eq!(Unit::of_metric(metric.name), metric.unit, "{}", metric.name);
-        }
     }
 }

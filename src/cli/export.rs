@@ -14,7 +14,7 @@ use crate::analysis::{Run, warnings};
 use crate::event::Outcome;
 use crate::export::{self, Disclosure, Format, Redacted, Report};
 use crate::failure::{Failure, Result};
-use crate::{session, watch};
+use crate::{session, text, watch};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -73,17 +73,11 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
         let run = load(typed, format, output.as_deref())?;
         Ok((Redacted::new(run, arguments.disclosure), name))
     };
-    let runs: Vec<(Redacted, String)> = arguments
-        .recordings
-        .iter()
-        .enumerate()
-        .map(load)
-        .collect::<Result<_>>()?;
+    let runs = arguments.recordings.iter().enumerate().map(load);
+    let runs: Vec<(Redacted, String)> = runs.collect::<Result<_>>()?;
     let mut report = Report::of_several(&runs[0], &runs[1..]);
     report.has_source = arguments.source;
-    report
-        .pick_metrics(arguments.metric)
-        .map_err(Failure::Input)?;
+    (report.pick_metrics(arguments.metric)).map_err(Failure::Input)?;
     if let Some(chart) = &arguments.chart {
         report.pick_chart(chart).map_err(Failure::Input)?;
     }
@@ -118,35 +112,28 @@ impl Arguments {
                 &[Html, Md, Svg, Png],
             ),
         ];
-        match options
-            .iter()
-            .find(|(_, is_given, formats)| *is_given && !formats.contains(&format))
-        {
-            Some(_) if format == Csv && self.recordings.len() > 1 && !is_one_table => Err(Failure::Input(
-                "a CSV file of several recordings needs --metric; name the metrics, or use one of html, md, svg, png".to_owned(),
-            )),
-            Some((option, _, formats)) => {
-                let names = Vec::from_iter(formats.iter().map(|format| format.extension()));
-                Err(Failure::Input(format!(
-                    "{option} does not go with this format; use one of {}",
-                    names.join(", ")
-                )))
+        let misfit =
+            (options.iter()).find(|(_, is_given, formats)| *is_given && !formats.contains(&format));
+        Err(Failure::Input(match misfit {
+            None => return Ok(()),
+            Some(_) if format == Csv && self.recordings.len() > 1 && !is_one_table => {
+                "a CSV file of several recordings needs --metric; name the metrics, or use one of html, md, svg, png".to_owned()
             }
-            None => Ok(()),
-        }
+            Some((option, _, formats)) => {
+                let names = text::join(formats.iter().map(|format| format.extension()), ", ");
+                format!("{option} does not go with this format; use one of {names}")
+            }
+        }))
     }
 }
 
 fn load(name: &str, format: Format, output: Option<&Path>) -> Result<Run> {
     let recording = session::open(name)?;
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    if output
-        .and_then(identity)
-        .is_some_and(|output| Some(output) == identity(recording.name.as_ref()))
-    {
-        return Err(Failure::Input(
-            "the export would replace the recording itself; choose another name".to_owned(),
-        ));
+    let replaced = output.and_then(identity);
+    if replaced.is_some() && replaced == identity(recording.name.as_ref()) {
+        let message = "the export would replace the recording itself; choose another name";
+        return Err(Failure::Input(message.to_owned()));
     }
     let run = watch::fold(recording, format.keep())?;
     format.check(&run)?;
@@ -156,11 +143,8 @@ fn load(name: &str, format: Format, output: Option<&Path>) -> Result<Run> {
     {
         say(&format!("warning: {damage}"));
     }
-    if run.status != Status::Running
-        && !run
-            .listed_trials()
-            .any(|trial| trial.outcome() == Some(Outcome::Ok))
-    {
+    let has_result = (run.listed_trials()).any(|trial| trial.outcome() == Some(Outcome::Ok));
+    if run.status != Status::Running && !has_result {
         say(
             "warning: no trial of this run succeeded, so it has no results; `spawnscope replay` shows why",
         );
@@ -180,11 +164,7 @@ fn save(format: Format, report: &Report<'_>, path: &Path) -> Result<Ending> {
 }
 
 fn by_ending(name: &str) -> Option<Format> {
-    let fitting = Format::value_variants().iter().filter(|format| {
-        name.to_lowercase()
-            .ends_with(&format!(".{}", format.extension()))
-    });
-    fitting
-        .max_by_key(|format| format.extension().len())
-        .copied()
+    let has_ending = |it: &Format| (name.to_lowercase()).ends_with(&format!(".{}", it.extension()));
+    let fitting = Format::value_variants().iter().copied().filter(has_ending);
+    fitting.max_by_key(|format| format.extension().len())
 }

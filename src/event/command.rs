@@ -31,9 +31,9 @@ pub enum Command {
     Stop,
     /// Go on without the link.
     Detach,
-    /// In a spread run: also run this trial, whose host was lost.
+    /// Also run this trial of a spread run, whose host was lost.
     Take(Slot),
-    /// In a spread run: no more trials will be handed on.
+    /// No more trials of a spread run will be handed on.
     Dismiss,
     /// To a process of this run, known by its pid and start time.
     Signal {

@@ -11,7 +11,7 @@ use crate::units::Micros;
 
 pub const FORMAT: u32 = 1;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub format: u32,
     /// The release that wrote it.

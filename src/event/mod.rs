@@ -93,8 +93,9 @@ impl Record {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, strum::VariantNames)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Event {
     Leg(Box<Leg>),
     /// Untimed work between trials, such as compiling.
@@ -125,6 +126,7 @@ pub enum Event {
     Profile(Box<Profile>),
     TrialEnd(Box<TrialResult>),
     #[serde(rename = "tally")]
+    #[strum(serialize = "tally")]
     Overhead(Overhead),
     /// What Slurm says of a task of the array. It is asked for anew, and never recorded.
     Task(TaskState),
@@ -135,37 +137,6 @@ pub enum Event {
 }
 
 impl Event {
-    /// Every kind above, to tell a damaged line from one written by a later release.
-    const KINDS: [&str; 27] = [
-        "leg",
-        "busy",
-        "paused",
-        "trial_start",
-        "cores",
-        "sample",
-        "pss",
-        "counters",
-        "threads",
-        "commands",
-        "mappings",
-        "resources",
-        "host",
-        "node",
-        "beam",
-        "inspection",
-        "phase",
-        "mark",
-        "life",
-        "output",
-        "profile",
-        "trial_end",
-        "tally",
-        "task",
-        "warning",
-        "failure",
-        "end",
-    ];
-
     /// Whether only the timeline suffers when this is dropped on a stalled link.
     pub fn is_expendable(&self) -> bool {
         matches!(
@@ -269,6 +240,8 @@ pub struct Overhead {
     /// CPU used on the host by neither workload nor observer.
     pub other_cpu: Micros,
 }
+
+rows::fieldwise!(Overhead: cpu, elapsed, samples, late_samples, slowed_to, other_cpu);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ending {

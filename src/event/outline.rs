@@ -136,22 +136,14 @@ impl Outline {
     /// What tells this point from the others; for a lone point, where it is on the curves.
     pub fn label(&self, point: &Point) -> String {
         let workload = self.has_several_workloads().then_some(WORKLOAD);
-        let plotted = self
-            .curves
-            .iter()
-            .filter(|_| self.points.len() == 1)
-            .map(|curve| curve.x.as_str());
+        let plotted = (self.curves.iter().map(|it| &it.x)).filter(|_| self.points.len() == 1);
         let names = workload
             .into_iter()
-            .chain(self.swept.iter().map(String::as_str))
-            .chain(plotted);
-        let telling: Params = names
-            .filter_map(|name| Some((name.to_owned(), point.get(name)?)))
-            .collect();
-        if telling.is_empty() {
-            point.workload.clone()
-        } else {
-            self.describe(&telling)
+            .chain(self.swept.iter().chain(plotted).map(String::as_str));
+        let telling = Params::from_iter(names.filter_map(|it| Some((it.into(), point.get(it)?))));
+        match telling.is_empty() {
+            true => point.workload.clone(),
+            false => self.describe(&telling),
         }
     }
 }
@@ -182,8 +174,9 @@ pub enum FitChoice {
     Model(Model),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Model {
     Linear,
     Quadratic,
@@ -211,17 +204,7 @@ impl Model {
     ];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Linear => "linear",
-            Self::Quadratic => "quadratic",
-            Self::Power => "power",
-            Self::Nlogn => "nlogn",
-            Self::Amdahl => "amdahl",
-            Self::Gustafson => "gustafson",
-            Self::Usl => "usl",
-            Self::Log => "log",
-            Self::Exponential => "exponential",
-        }
+        self.into()
     }
 
     pub fn coefficients(self) -> &'static [&'static str] {

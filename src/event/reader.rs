@@ -8,6 +8,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use strum::VariantNames;
 
 use super::upgrade::Upgrade;
 use super::{Event, FORMAT, Header, Record};
@@ -116,11 +117,7 @@ impl<R: BufRead> Reader<R> {
     }
 
     fn fill(&mut self) -> io::Result<bool> {
-        let read = self
-            .input
-            .by_ref()
-            .take(LONGEST_LINE)
-            .read_until(b'\n', &mut self.line)?;
+        let read = (self.input.by_ref().take(LONGEST_LINE)).read_until(b'\n', &mut self.line)?;
         Ok(self.line.ends_with(b"\n") || read as u64 == LONGEST_LINE)
     }
 }
@@ -151,7 +148,7 @@ fn decode(line: &[u8]) -> Option<Line> {
     if let Some(header) = header {
         return Some(Line::Header(Box::new(header)));
     }
-    let is_known = |kind: &String| Event::KINDS.contains(&kind.as_str());
+    let is_known = |kind: &String| Event::VARIANTS.contains(&kind.as_str());
     let is_from_the_future = serde_json::from_slice::<AnyRecord>(line)
         .is_ok_and(|record| !record.e.keys().any(is_known));
     (!is_from_the_future && !line.trim_ascii().is_empty()).then_some(Line::Damaged)
@@ -172,11 +169,10 @@ mod tests {
     }
 
     #[test]
-    fn the_list_of_kinds_is_complete() {
-        let error = serde_json::from_str::<Event>(r#"{"?":0}"#)
-            .unwrap_err()
-            .to_string();
+    fn the_known_kinds_are_named_as_in_recordings() {
+        let error = serde_json::from_str::<Event>(r#"{"?":0}"#);
+        let error = error.unwrap_err().to_string();
         let kinds: Vec<&str> = error.split('`').skip(3).step_by(2).collect();
-        assert_eq!(kinds, Event::KINDS);
+        assert_eq!(kinds, Event::VARIANTS);
     }
 }

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::Report;
 use crate::analysis::Run;
-use crate::analysis::run::{Process, Reading, Trial};
+use crate::analysis::run::{Process, Trial};
 use crate::analysis::tables::Table;
 use crate::catalogue::metrics::OF_EVERY_TRIAL;
 use crate::event::Memory;
@@ -37,11 +37,21 @@ fn text(cell: &str) -> String {
     }
 }
 
-/// The crate's own conversion hides the kind, by which a closed pipe is told from a full disk.
-pub fn io_error(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
+/// A CSV file that is written row by row.
+struct Sheet<W: Write>(csv::Writer<W>);
+
+impl<W: Write> Sheet<W> {
+    fn new(out: W, heading: &[String]) -> io::Result<Self> {
+        let mut sheet = Self(csv::Writer::from_writer(out));
+        sheet.row(heading).map(|()| sheet)
+    }
+
+    /// The crate's own conversion of an error hides its kind, which tells a closed pipe from a full disk.
+    fn row(&mut self, cells: &[String]) -> io::Result<()> {
+        (self.0.write_record(cells)).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        })
     }
 }
 
@@ -57,189 +67,117 @@ struct Keys<'a> {
 
 impl<'a> Keys<'a> {
     fn new(run: &'a Run) -> Self {
-        Self {
-            run,
-            params: run
-                .outline()
-                .points
-                .iter()
-                .flat_map(|point| point.params.keys())
-                .map(String::as_str)
-                .collect(),
-        }
+        let params = run.outline().points.iter().flat_map(|it| it.params.keys());
+        let params = params.map(String::as_str).collect();
+        Self { run, params }
     }
 
-    /// The heading row: the key columns, then `others`. A param with the name of another column gets a
-    /// prefix.
-    fn heading(&self, others: impl Iterator<Item = &'a str>) -> Vec<String> {
-        let others: Vec<&str> = ["repeat"].into_iter().chain(others).collect();
-        let params = self.params.iter().map(|name| {
-            if others.contains(name) {
-                format!("param_{name}")
-            } else {
-                text(name)
-            }
-        });
-        ["host", "workload"]
-            .map(str::to_owned)
-            .into_iter()
-            .chain(params)
-            .chain(others.iter().map(|name| text(name)))
-            .collect()
+    /// The key columns, then `others`. A param with the name of another column gets a prefix.
+    fn heading(&self, others: &[&[&str]]) -> Vec<String> {
+        let others = [&["repeat"], &others.concat()[..]].concat();
+        let mut names = vec!["host".to_owned(), "workload".to_owned()];
+        names.extend(self.params.iter().map(|name| match others.contains(name) {
+            true => format!("param_{name}"),
+            false => text(name),
+        }));
+        names.extend(others.into_iter().map(text));
+        names
     }
 
     fn cells(&self, trial: &Trial) -> Vec<String> {
         let point = self.run.point(trial);
-        let params = self
-            .params
-            .iter()
-            .map(|name| text(&optional(point.params.get(*name))));
-        [text(self.run.host_of(trial)), text(&point.workload)]
-            .into_iter()
-            .chain(params)
-            .chain([optional(trial.slot.repeat)])
-            .collect()
+        let mut cells = vec![text(self.run.host_of(trial)), text(&point.workload)];
+        cells.extend((self.params.iter()).map(|name| text(&optional(point.params.get(*name)))));
+        cells.push(optional(trial.slot.repeat));
+        cells
     }
 }
 
-pub fn write_trials(run: &Run, out: impl Write) -> csv::Result<()> {
-    let (keys, mut writer) = (Keys::new(run), csv::Writer::from_writer(out));
-    let finished = || {
-        run.listed_trials()
-            .filter_map(|trial| Some((trial, trial.result.as_ref()?)))
-    };
-    let metrics: IndexSet<&str> = OF_EVERY_TRIAL
-        .into_iter()
-        .map(|metric| metric.name)
-        .chain(finished().flat_map(|(_, result)| result.metrics.names()))
-        .collect();
-    writer.write_record(
-        keys.heading(
-            ["outcome", "message", "answer"]
-                .into_iter()
-                .chain(metrics.iter().copied()),
-        ),
-    )?;
+pub fn write_trials(run: &Run, out: impl Write) -> io::Result<()> {
+    let finished = || (run.listed_trials()).filter_map(|it| Some((it, it.result.as_ref()?)));
+    let mut metrics = IndexSet::from(OF_EVERY_TRIAL.map(|metric| metric.name));
+    metrics.extend(finished().flat_map(|(_, result)| result.metrics.names()));
+    let (keys, metrics) = (Keys::new(run), Vec::from_iter(metrics));
+    let heading = keys.heading(&[&["outcome", "message", "answer"], &metrics]);
+    let mut sheet = Sheet::new(out, &heading)?;
     for (trial, result) in finished() {
-        let words = [
-            Some(result.outcome.name()),
-            result.message.as_deref(),
-            result.answer.as_deref(),
-        ]
-        .map(|cell| text(cell.unwrap_or_default()));
-        writer.write_record(
-            keys.cells(trial)
-                .into_iter()
-                .chain(words)
-                .chain(metrics.iter().map(|name| optional(trial.metric(name)))),
-        )?;
+        let mut cells = keys.cells(trial);
+        cells.push(text(result.outcome.name()));
+        cells.extend([&result.message, &result.answer].map(|it| text(&optional(it.as_ref()))));
+        cells.extend(metrics.iter().map(|name| optional(trial.metric(name))));
+        sheet.row(&cells)?;
     }
-    Ok(writer.flush()?)
+    sheet.0.flush()
 }
 
-pub fn write_table(table: &Table, out: impl Write) -> csv::Result<()> {
-    let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(table.columns.iter().map(|column| text(&column.name)))?;
+pub fn write_table(table: &Table, out: impl Write) -> io::Result<()> {
+    let heading = Vec::from_iter(table.columns.iter().map(|column| text(&column.name)));
+    let mut sheet = Sheet::new(out, &heading)?;
     for row in &table.rows {
-        writer.write_record(row.iter().map(|cell| text(cell)))?;
+        sheet.row(&Vec::from_iter(row.iter().map(|cell| text(cell))))?;
     }
-    Ok(writer.flush()?)
+    sheet.0.flush()
 }
 
 /// A row for each point, with the mean and the 95% interval of each picked metric.
-pub fn write_metrics(report: &Report<'_>, out: impl Write) -> csv::Result<()> {
-    let mut writer = csv::Writer::from_writer(out);
-    let skipped = usize::from(!report.is_of_several());
-    let names = (report.metrics.iter())
-        .flat_map(|metric| ["", "_low", "_high"].map(|end| text(&format!("{metric}{end}"))));
-    writer.write_record(
-        ["run", "point", "n"]
-            .map(text)
-            .into_iter()
-            .skip(skipped)
-            .chain(names),
-    )?;
+pub fn write_metrics(report: &Report<'_>, out: impl Write) -> io::Result<()> {
+    let first_column = usize::from(!report.is_of_several());
+    let mut heading = Vec::from(["run", "point", "n"].map(text));
+    for metric in &report.metrics {
+        heading.extend(["", "_low", "_high"].map(|end| text(&format!("{metric}{end}"))));
+    }
+    let mut sheet = Sheet::new(out, &heading[first_column..])?;
     for part in &report.parts {
         for point in &part.results.points {
             let count = point.ok_trials(part.run).count().to_string();
-            let keys = [text(&part.label), text(&point.label(part.run)), count];
-            let figures = report.metrics.iter().flat_map(|metric| {
-                let stats = point.stats(metric);
+            let mut cells = vec![text(&part.label), text(&point.label(part.run)), count];
+            for stats in report.metrics.iter().map(|metric| point.stats(metric)) {
                 let bound = |end: usize| Some(stats?.ci95?[end]);
-                [stats.map(|stats| stats.mean), bound(0), bound(1)].map(optional)
-            });
-            writer.write_record(keys.into_iter().skip(skipped).chain(figures))?;
+                cells.extend([stats.map(|stats| stats.mean), bound(0), bound(1)].map(optional));
+            }
+            sheet.row(&cells[first_column..])?;
         }
     }
-    Ok(writer.flush()?)
+    sheet.0.flush()
 }
 
-pub fn write_samples(run: &Run, out: impl Write) -> csv::Result<()> {
-    let (keys, mut writer) = (Keys::new(run), csv::Writer::from_writer(out));
-    let own = [
-        "time_s",
-        "pid",
-        "ppid",
-        "name",
-        "state",
-        "threads",
-        "user_s",
-        "system_s",
-        "minor_faults",
-        "major_faults",
-        "context_switches",
-        "pss_bytes",
-        "uss_bytes",
-    ];
-    let memory = MEMORY_COLUMNS.map(|(name, _)| name);
-    writer.write_record(keys.heading(own.into_iter().chain(memory).chain(["role"])))?;
+pub fn write_samples(run: &Run, out: impl Write) -> io::Result<()> {
+    let keys = Keys::new(run);
+    let heading = keys.heading(&[
+        &["time_s", "pid", "ppid", "name", "state", "threads"],
+        &["user_s", "system_s"],
+        &["minor_faults", "major_faults", "context_switches"],
+        &["pss_bytes", "uss_bytes"],
+        &MEMORY_COLUMNS.map(|(name, _)| name),
+        &["role"],
+    ]);
+    let mut sheet = Sheet::new(out, &heading)?;
     // A trial that is under way, or was cut short, has samples too.
-    for trial in run
-        .trials
-        .iter()
-        .filter(|trial| trial.slot.repeat.is_some() && !trial.is_superseded)
-    {
-        let key_cells = keys.cells(trial);
-        let mut samples: Vec<(Micros, usize)> = (trial.roles.iter().enumerate())
-            .flat_map(|(index, role)| {
-                role.frames
-                    .all()
-                    .iter()
-                    .map(move |(time, _)| (*time, index))
-            })
-            .collect();
+    for trial in (run.trials.iter()).filter(|it| it.slot.repeat.is_some() && !it.is_superseded) {
+        let mut samples: Vec<(Micros, usize)> = Vec::new();
+        for (index, role) in trial.roles.iter().enumerate() {
+            samples.extend(role.frames.all().iter().map(|(time, _)| (*time, index)));
+        }
         samples.sort_unstable();
+        let key_cells = keys.cells(trial);
         for (time, role) in samples {
-            let alive = trial
-                .processes
-                .iter()
-                .filter(|process| process.role == role && process.is_alive_at(time));
-            for (process, reading) in
-                alive.filter_map(|process| Some((process, process.readings.at(time)?)))
-            {
-                writer.write_record(
-                    key_cells
-                        .iter()
-                        .cloned()
-                        .chain(sample_cells(time, process, reading))
-                        .chain([text(&optional(trial.roles[role].name.as_ref()))]),
-                )?;
+            let role_cell = vec![text(&optional(trial.roles[role].name.as_ref()))];
+            let processes = trial.processes.iter().filter(|it| it.role == role);
+            for cells in processes.filter_map(|process| sample_cells(time, process)) {
+                sheet.row(&[&key_cells[..], &cells, &role_cell].concat())?;
             }
         }
     }
-    Ok(writer.flush()?)
+    sheet.0.flush()
 }
 
-fn sample_cells(
-    time: Micros,
-    process: &Process,
-    Reading {
-        activity, memory, ..
-    }: &Reading,
-) -> impl Iterator<Item = String> {
+/// `None` unless the process was alive and had been read.
+fn sample_cells(time: Micros, process: &Process) -> Option<Vec<String>> {
+    let reading = (process.is_alive_at(time)).then(|| process.readings.at(time))??;
+    let (activity, memory) = (&reading.activity, &reading.memory);
     let (usage, share) = (activity.usage(), process.shares.at(time).copied().flatten());
     let bytes = |kib: Option<u64>| optional(kib.map(|kib| kib.saturating_mul(KIB)));
-    let identity = [
+    let mut cells = vec![
         seconds(time).to_string(),
         process.pid.to_string(),
         process.parent_pid.to_string(),
@@ -247,14 +185,9 @@ fn sample_cells(
         text(&activity.state.to_string()),
         activity.threads.to_string(),
     ];
-    let times = [usage.user, usage.system].map(|time| seconds(time).to_string());
-    let counts =
-        [usage.minor_faults, usage.major_faults, usage.switches].map(|count| count.to_string());
-    let shares = [share.map(|share| share.pss), share.map(|share| share.uss)].map(bytes);
-    identity
-        .into_iter()
-        .chain(times)
-        .chain(counts)
-        .chain(shares)
-        .chain(MEMORY_COLUMNS.map(|(_, column)| bytes(memory.as_ref().map(column))))
+    cells.extend([usage.user, usage.system].map(|time| seconds(time).to_string()));
+    cells.extend([usage.minor_faults, usage.major_faults, usage.switches].map(|it| it.to_string()));
+    cells.extend([share.map(|share| share.pss), share.map(|share| share.uss)].map(bytes));
+    cells.extend(MEMORY_COLUMNS.map(|(_, column)| bytes(memory.as_ref().map(column))));
+    Some(cells)
 }

@@ -13,7 +13,7 @@ use crate::analysis::point::PointResult;
 use crate::analysis::run::{Process, Trial};
 use crate::analysis::{Results, Run, hosts, trends};
 use crate::catalogue::metrics::{OF_EVERY_TRIAL, PEAK_PSS};
-use crate::event::{Columns, Exit, Measurement};
+use crate::event::{Columns, Measurement};
 use crate::stats::CONFIDENCE;
 use crate::units::{KIB, seconds};
 
@@ -157,16 +157,11 @@ fn point(run: &Run, result: &PointResult) -> Value {
 
 fn trial(run: &Run, trial: &Trial) -> Option<Value> {
     let (point, result) = (run.point(trial), trial.result.as_ref()?);
-    let usual = OF_EVERY_TRIAL
-        .iter()
-        .map(|metric| (metric.name, Measurement::default()));
-    let columns = Columns::from_iter(usual.chain(result.metrics.measurements()));
+    let usual = OF_EVERY_TRIAL.map(|metric| (metric.name, Measurement::default()));
+    let columns = Columns::from_iter(usual.into_iter().chain(result.metrics.measurements()));
     // Where the tree's peak was missed, so may any process's have been.
     let has_peak = !trial.measurement(PEAK_PSS.name).is_range();
-    let processes = trial
-        .processes
-        .iter()
-        .map(|each| process(each, trial, has_peak));
+    let processes = (trial.processes.iter()).map(|each| process(each, trial, has_peak));
     let roles = result.roles.iter().map(|(name, total)| {
         json!({ "name": name, "user_s": seconds(total.user), "system_s": seconds(total.system) })
     });
@@ -192,19 +187,8 @@ fn trial(run: &Run, trial: &Trial) -> Option<Value> {
 
 fn process(process: &Process, trial: &Trial, has_peak_pss: bool) -> Value {
     let bytes = |kib: Option<u64>| kib.map(|kib| kib.saturating_mul(KIB));
-    let (exit, core_dumped) = match process.exit {
-        Some(Exit::Signal {
-            signal,
-            core_dumped,
-        }) => (
-            Some(Exit::Signal {
-                signal,
-                core_dumped: false,
-            }),
-            core_dumped,
-        ),
-        exit => (exit, false),
-    };
+    let mut exit = json!(process.exit);
+    let core_dumped = (exit.as_object_mut()).is_some_and(|it| it.remove("core_dumped").is_some());
     json!({
         "pid": process.pid,
         "ppid": (process.parent_pid != 0).then_some(process.parent_pid),

@@ -28,7 +28,7 @@ pub use report::Report;
 use self::report::Part;
 use self::svg::Drawing;
 use crate::analysis::{Keep, Run};
-use crate::failure::{Failure, cause};
+use crate::failure::Failure;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -79,22 +79,19 @@ impl Format {
 
     /// Fails if the run has nothing for this format.
     pub fn check(self, run: &Run) -> Result<(), Failure> {
-        match self == Self::Folded && run.profiled.is_empty() {
-            true if run.header.is_attached() => Err(Failure::Input(
-                "this run has no profile; attach again with --profile".to_owned(),
-            )),
-            true => Err(Failure::Input(
-                "this run has no profile; run it with --profile, or press P in the UI".to_owned(),
-            )),
-            false => Ok(()),
-        }
+        let cure = match run.header.is_attached() {
+            _ if self != Self::Folded || !run.profiled.is_empty() => return Ok(()),
+            true => "attach again with --profile",
+            false => "run it with --profile, or press P in the UI",
+        };
+        Err(Failure::Input(format!("this run has no profile; {cure}")))
     }
 
     /// A format that holds only one run gets the report's first.
     pub fn write(self, report: &Report<'_>, out: impl Write) -> io::Result<()> {
         let (mut out, Part { run, results, .. }) = (BufWriter::new(out), &report.parts[0]);
         match (self, &report.only_table) {
-            (Self::Csv, Some(table)) => return csv::write_table(table, out).map_err(csv::io_error),
+            (Self::Csv, Some(table)) => return csv::write_table(table, out),
             (_, Some(table)) => return markdown::table(table, "#", &mut out).and(out.flush()),
             (_, None) => {}
         }
@@ -103,11 +100,9 @@ impl Format {
             Self::Svg => markup::write(&Drawing::of_report(report), &mut out),
             Self::Png => png::write(&Drawing::of_report(report), &mut out),
             Self::Md => markdown::write(report, &mut out),
-            Self::Csv if !report.metrics.is_empty() => {
-                csv::write_metrics(report, &mut out).map_err(csv::io_error)
-            }
-            Self::Csv => csv::write_trials(run, &mut out).map_err(csv::io_error),
-            Self::Samples => csv::write_samples(run, &mut out).map_err(csv::io_error),
+            Self::Csv if !report.metrics.is_empty() => csv::write_metrics(report, &mut out),
+            Self::Csv => csv::write_trials(run, &mut out),
+            Self::Samples => csv::write_samples(run, &mut out),
             Self::Json => json::write_summary(run, results, &mut out),
             Self::Perfetto => perfetto::write(run, &mut out),
             Self::Folded => profile::write_folded(run, &mut out),
@@ -137,13 +132,8 @@ impl Format {
             self.write(report, Cancellable { file, is_cancelled })?;
             Ok(draft.persist(&path).map(drop)?)
         };
-        save().map_err(|error| {
-            Failure::Missing(format!(
-                "cannot write {}: {}; choose another place",
-                path.display(),
-                cause(&error)
-            ))
-        })
+        let action = format!("write {}", path.display());
+        save().map_err(|error| Failure::cannot(action, &error, "choose another place"))
     }
 }
 

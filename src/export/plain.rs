@@ -51,48 +51,23 @@ fn remarks(remarks: &[Remark]) -> String {
 }
 
 pub fn table(table: &Table) -> String {
-    lines(table)
-        .iter()
-        .fold(printable(&table.title) + "\n", |text, line| {
-            text + "  " + line + "\n"
-        })
+    let lines = String::from_iter(lines(table).iter().map(|line| format!("  {line}\n")));
+    format!("{}\n{lines}", printable(&table.title))
 }
 
 /// The heading and then the rows, in aligned columns.
 pub fn lines(table: &Table) -> Vec<String> {
-    let heading: Vec<String> = table
-        .columns
-        .iter()
-        .map(|column| column.name.clone())
-        .collect();
-    let rows: Vec<Vec<String>> = [&heading]
-        .into_iter()
-        .chain(&table.rows)
-        .map(|row| row.iter().map(|cell| printable(cell)).collect())
-        .collect();
-    let widths: Vec<usize> = (0..heading.len())
-        .map(|column| {
-            rows.iter()
-                .map(|row| row[column].width())
-                .max()
-                .unwrap_or_default()
-        })
-        .collect();
-    let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .zip(&table.columns)
-            .map(|((cell, &width), column)| {
-                if column.is_numeric {
-                    pad_left(cell, width)
-                } else {
-                    pad(cell, width)
-                }
-            });
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect()
+    let mut lines = vec![String::new(); 1 + table.rows.len()];
+    for (index, column) in table.columns.iter().enumerate() {
+        let cells = (table.rows.iter()).map(|row| printable(&row[index]));
+        let cells = Vec::from_iter([printable(&column.name)].into_iter().chain(cells));
+        let width = cells.iter().map(|it| it.width()).max().unwrap_or_default();
+        let align = if column.is_numeric { pad_left } else { pad };
+        for (line, cell) in lines.iter_mut().zip(cells) {
+            *line += &(align(&cell, width) + "  ");
+        }
+    }
+    lines.iter().map(|it| it.trim_end().to_owned()).collect()
 }
 
 /// A line that is too long goes on below: under its last column, if that is prose with room.
@@ -100,15 +75,10 @@ pub fn folded(text: &str, columns: usize) -> String {
     let mut folded = String::new();
     for line in text.lines() {
         let last_column = line.rfind("  ").map_or(0, |gap| line[..gap].width() + 2);
-        let indent = if (1..columns / 2).contains(&last_column) {
-            last_column
-        } else {
-            4
-        };
-        let lines = fill_lines(
-            words(line, indent),
-            [columns, columns.saturating_sub(indent)],
-        );
+        let indent = Some(last_column).filter(|it| (1..columns / 2).contains(it));
+        let indent = indent.unwrap_or(4);
+        let widths = [columns, columns.saturating_sub(indent)];
+        let lines = fill_lines(words(line, indent), widths);
         folded += &lines.join(&format!("\n{:indent$}", ""));
         folded.push('\n');
     }
@@ -118,13 +88,11 @@ pub fn folded(text: &str, columns: usize) -> String {
 /// The pieces between which a line may break, each with the spaces after it. A figure stays with
 /// its unit, and there is no break within the first `indent` columns.
 fn words(line: &str, indent: usize) -> impl Iterator<Item = &str> {
-    let ends = line
-        .match_indices(' ')
-        .map(|(at, _)| at + 1)
-        .filter(move |&end| {
-            let follows_figure = line[..end - 1].ends_with(|c: char| c.is_ascii_digit());
-            !follows_figure && !line[end..].starts_with(' ') && end < line.len()
-        });
+    let ends = line.match_indices(' ').map(|(at, _)| at + 1);
+    let ends = ends.filter(move |&end| {
+        let follows_figure = line[..end - 1].ends_with(|c: char| c.is_ascii_digit());
+        !follows_figure && !line[end..].starts_with(' ') && end < line.len()
+    });
     let mut start = 0;
     ends.skip_while(move |&end| line[..end].width() <= indent)
         .chain([line.len()])
@@ -135,19 +103,15 @@ fn words(line: &str, indent: usize) -> impl Iterator<Item = &str> {
 mod tests {
     #[test]
     fn a_figure_keeps_its_unit() {
-        assert_eq!(
-            super::folded("it took about 1.50 ms", 19),
-            "it took about\n    1.50 ms\n"
-        );
+        let folded = super::folded("it took about 1.50 ms", 19);
+        assert_eq!(folded, "it took about\n    1.50 ms\n");
     }
 
     #[test]
     fn long_lines_break_between_words_and_keep_their_column() {
+        let text = "short  row\n\n  holds  Total PSS is the pages that were written\n";
         assert_eq!(
-            super::folded(
-                "short  row\n\n  holds  Total PSS is the pages that were written\n",
-                30
-            ),
+            super::folded(text, 30),
             "short  row\n\n  holds  Total PSS is the\n         pages that were\n         written\n"
         );
     }

@@ -109,7 +109,7 @@ pub fn cgroup_memory(pid: u32) -> Option<(u64, u64)> {
     ))
 }
 
-/// In bytes, within the cgroup's limit.
+/// The available bytes, within the cgroup's limit.
 pub fn available_memory() -> u64 {
     memory_available_to(std::process::id() as Pid)
 }

@@ -2,7 +2,7 @@
 //!
 //! The agent listens on an abstract Unix socket, whose name workloads find in their environment.
 //! A request is the phase's name, and the agent closes the connection once it has read the tree.
-//! It writes only to refuse, and then says why.
+//! The agent writes only to refuse, and then says why.
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;

@@ -1,18 +1,13 @@
 //! Sharing a run's trials out among hosts.
 
-use super::{Plan, slot};
+use super::{Plan, shuffled_round};
 use crate::event::Slot;
 
 impl Plan {
     /// The trials that are not done, round by round, each round in an order of its own; then the profiles.
     pub fn missing(&self, seed: u64) -> Vec<Slot> {
         let mut random = fastrand::Rng::with_seed(seed);
-        let round = |repeat| {
-            let mut round = Vec::from_iter((0..self.points).map(|point| slot(point, repeat)));
-            random.shuffle(&mut round);
-            round
-        };
-        let all = (0..self.repeats).flat_map(round);
+        let all = (0..self.repeats).flat_map(|it| shuffled_round(self.points, it, &mut random));
         let timed = all.filter(|slot| !self.done.contains(slot));
         timed.chain(self.profiles.iter().copied()).collect()
     }
@@ -57,6 +52,7 @@ pub fn share_out(slots: &[Slot], hosts: usize) -> Vec<Vec<Slot>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::plan::slot;
 
     #[test]
     fn every_trial_is_dealt_once_and_rounds_stay_whole_where_they_can() {

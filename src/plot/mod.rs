@@ -55,15 +55,8 @@ impl Axis {
             [.., before, last] => last - before,
             _ => f64::INFINITY,
         };
-        values
-            .into_iter()
-            .filter_map(|value| {
-                Some((
-                    self.scale.position(value)?,
-                    self.unit.format_tick(value, step),
-                ))
-            })
-            .collect()
+        let tick = |it| Some((self.scale.position(it)?, self.unit.format_tick(it, step)));
+        values.into_iter().filter_map(tick).collect()
     }
 
     /// Round values where those are all stops, or there are none. Otherwise the stops that have room.
@@ -114,12 +107,8 @@ impl Trace {
         if self.note.starts_with(&format!("{} = ", self.label)) {
             return self.note.clone();
         }
-        let separator = if self.label.is_empty() || self.note.is_empty() {
-            ""
-        } else {
-            ": "
-        };
-        format!("{}{separator}{}", self.label, self.note)
+        let parts = [&self.label, &self.note].into_iter();
+        crate::text::join(parts.filter(|part| !part.is_empty()), ": ")
     }
 }
 
@@ -222,11 +211,7 @@ impl Figure {
 
     /// The distinct x of the measured marks, in order.
     pub fn measured_xs(&self) -> Vec<f64> {
-        let mut xs: Vec<f64> = self
-            .measured()
-            .flat_map(|trace| &trace.marks)
-            .map(|mark| mark.x)
-            .collect();
+        let mut xs = Vec::from_iter(self.measured_marks().map(|mark| mark.x));
         xs.sort_by(f64::total_cmp);
         xs.dedup();
         xs
@@ -236,19 +221,20 @@ impl Figure {
         self.traces.iter().filter(|trace| trace.ink != Ink::Faint)
     }
 
+    fn measured_marks(&self) -> impl Iterator<Item = &Mark> {
+        self.measured().flat_map(|trace| &trace.marks)
+    }
+
     fn show_x(&self, x: f64) -> String {
-        self.categories
-            .as_ref()
-            .and_then(|names| names.get(x as usize).cloned())
-            .unwrap_or_else(|| self.x.unit.format_round(x))
+        let category = self.categories.as_ref().and_then(|it| it.get(x as usize));
+        category.map_or_else(|| self.x.unit.format_round(x), String::clone)
     }
 
     pub fn bars(&self) -> Vec<Bar> {
-        let mut marks: Vec<(&Trace, &Mark)> = self
-            .traces
-            .iter()
-            .flat_map(|trace| trace.marks.iter().map(move |mark| (trace, mark)))
-            .collect();
+        let mut marks = Vec::new();
+        for trace in &self.traces {
+            marks.extend(trace.marks.iter().map(|mark| (trace, mark)));
+        }
         marks.sort_by(|a, b| a.1.x.total_cmp(&b.1.x));
         let bar = |&(trace, mark): &(&Trace, &Mark)| Bar {
             label: format!("{} {}", self.show_x(mark.x), trace.label)
@@ -256,9 +242,7 @@ impl Figure {
                 .to_owned(),
             ink: trace.ink,
             length: self.y.scale.clamped(mark.y),
-            interval: mark
-                .interval
-                .map(|bounds| bounds.map(|y| self.y.scale.clamped(y))),
+            interval: mark.interval.map(|it| it.map(|y| self.y.scale.clamped(y))),
             value: self.y.unit.format(mark.y),
             multiple: (mark.multiple.map(|ratio| ratio.describe(""))).unwrap_or_default(),
         };
@@ -267,22 +251,12 @@ impl Figure {
 
     pub fn grid(&self) -> Grid {
         let xs = self.measured_xs();
-        let heat = Scale::exactly(
-            self.measured()
-                .flat_map(|trace| &trace.marks)
-                .map(|mark| mark.y),
-            self.y.scale.is_log,
-        );
+        let heat = Scale::exactly(self.measured_marks().map(|it| it.y), self.y.scale.is_log);
         let row = |trace: &Trace| {
             let cell = |x: &f64| {
-                trace
-                    .marks
-                    .iter()
-                    .find(|mark| mark.x == *x)
-                    .map(|mark| Cell {
-                        text: self.y.unit.format(mark.y),
-                        heat: heat.clamped(mark.y),
-                    })
+                let y = trace.marks.iter().find(|mark| mark.x == *x)?.y;
+                let (text, heat) = (self.y.unit.format(y), heat.clamped(y));
+                Some(Cell { text, heat })
             };
             (trace.label.clone(), xs.iter().map(cell).collect())
         };

@@ -26,61 +26,33 @@ impl Scale {
 
     /// A scale from the lowest value to the highest, ignoring values that it cannot show.
     pub fn exactly(values: impl Iterator<Item = f64>, is_log: bool) -> Self {
-        let usable = values.filter(|value| {
-            if is_log {
-                (1e-100..1e100).contains(value)
-            } else {
-                value.abs() < 1e100
-            }
-        });
-        let (low, high) = usable
-            .map(|value| (value, value))
-            .reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))
-            .unwrap_or((1.0, 1.0));
-        match () {
-            () if low.abs().max(high.abs()) < 1e-100 => Self {
-                low: 0.0,
-                high: 1.0,
-                is_log,
-            },
-            () if high - low > 1e-9 * high.abs() => Self { low, high, is_log },
-            () => Self {
-                low: low - low.abs() / 2.0,
-                high: high + high.abs() / 2.0,
-                is_log,
-            },
-        }
+        let (low, high) = ends(values.filter(|value| match is_log {
+            true => (1e-100..1e100).contains(value),
+            false => value.abs() < 1e100,
+        }));
+        let (low, high) = match () {
+            () if low > high => (0.5, 1.5),
+            () if low.abs().max(high.abs()) < 1e-100 => (0.0, 1.0),
+            () if high - low > 1e-9 * high.abs() => (low, high),
+            () => (low - low.abs() / 2.0, high + high.abs() / 2.0),
+        };
+        Self { low, high, is_log }
     }
 
     /// A scale with a margin around the values, so that no mark sits on the frame. With
     /// `from_zero`, a linear scale includes 0.
     pub fn around(values: impl Iterator<Item = f64>, scaling: Scaling, from_zero: bool) -> Self {
-        let values: Vec<f64> = values.filter(|value| value.is_finite()).collect();
-        let (least, most) = values
-            .iter()
-            .fold((f64::MAX, f64::MIN), |(least, most), value| {
-                (least.min(*value), most.max(*value))
-            });
+        let mut values: Vec<f64> = values.filter(|value| value.is_finite()).collect();
+        let (least, most) = ends(values.iter().copied());
         let is_log = match scaling {
             Scaling::Auto => least > 0.0 && most >= WIDE_SPAN * least,
             chosen => chosen == Scaling::Log && most > 0.0,
         };
-        let tight = Self::exactly(
-            values
-                .into_iter()
-                .chain((from_zero && !is_log).then_some(0.0)),
-            is_log,
-        );
-        let low = if tight.low == 0.0 && from_zero {
-            0.0
-        } else {
-            tight.value_at(-0.05)
-        };
-        Self {
-            low,
-            high: tight.value_at(1.05),
-            is_log,
-        }
+        values.extend((from_zero && !is_log).then_some(0.0));
+        let tight = Self::exactly(values.into_iter(), is_log);
+        let margin = f64::from(tight.low != 0.0 || !from_zero) * 0.05;
+        let (low, high) = (tight.value_at(-margin), tight.value_at(1.05));
+        Self { low, high, is_log }
     }
 
     /// Where a value lies, from 0 at the low end to 1 at the high; `None` for 0 on a log scale.
@@ -108,12 +80,10 @@ impl Scale {
     /// At most `most` round values; for sizes, round in powers of two.
     pub fn ticks(&self, most: usize, is_binary: bool) -> Vec<f64> {
         let most = most.max(2);
-        let logarithmic = self
-            .is_log
-            .then(|| self.log_ticks(most, is_binary))
-            .filter(|ticks| {
-                ticks.len() >= most.min(3) || (ticks.len() == 2 && self.high > 10.0 * self.low)
-            });
+        let logarithmic = self.is_log.then(|| self.log_ticks(most, is_binary));
+        let is_wide = self.high > 10.0 * self.low;
+        let logarithmic =
+            logarithmic.filter(|it| it.len() >= most.min(3) || it.len() == 2 && is_wide);
         logarithmic.unwrap_or_else(|| self.linear_ticks(most, is_binary))
     }
 
@@ -141,17 +111,9 @@ impl Scale {
         let base: f64 = if is_binary { 2.0 } else { 10.0 };
         let powers = self.low.log(base).floor() as i32..=self.high.log(base).ceil() as i32;
         let with = |stride: i32, multiples: &[f64]| {
-            let values = powers
-                .clone()
-                .filter(|power| power % stride == 0)
-                .flat_map(|power| {
-                    multiples
-                        .iter()
-                        .map(move |multiple| multiple * base.powi(power))
-                });
-            values
-                .filter(|value| (self.low..=self.high).contains(value))
-                .collect::<Vec<f64>>()
+            let powers = powers.clone().filter(|power| power % stride == 0);
+            let values = powers.flat_map(|it| multiples.iter().map(move |by| by * base.powi(it)));
+            Vec::from_iter(values.filter(|value| (self.low..=self.high).contains(value)))
         };
         let fine = [&[1.0, 2.0, 5.0][..], &[1.0, 3.0]]
             .into_iter()
@@ -163,6 +125,13 @@ impl Scale {
     }
 }
 
+/// The least and the most; with no values, the least is the larger.
+fn ends(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    values.fold((f64::MAX, f64::MIN), |(least, most), it| {
+        (least.min(it), most.max(it))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -171,18 +140,11 @@ mod tests {
 
     #[test]
     fn ticks_are_round() {
-        assert_eq!(
-            Scale::linear(0.0, 210.0).ticks(4, false),
-            [0.0, 100.0, 200.0]
-        );
-        assert_eq!(
-            Scale::around([1.0, 1000.0].into_iter(), Scaling::Auto, true).ticks(5, false),
-            [1.0, 10.0, 100.0, 1000.0]
-        );
-        assert_eq!(
-            Scale::linear(0.0, 3000.0).ticks(4, true),
-            [0.0, 1024.0, 2048.0]
-        );
+        let linear = |high, is_binary| Scale::linear(0.0, high).ticks(4, is_binary);
+        assert_eq!(linear(210.0, false), [0.0, 100.0, 200.0]);
+        assert_eq!(linear(3000.0, true), [0.0, 1024.0, 2048.0]);
+        let wide = Scale::around([1.0, 1000.0].into_iter(), Scaling::Auto, true);
+        assert_eq!(wide.ticks(5, false), [1.0, 10.0, 100.0, 1000.0]);
     }
 
     proptest! {

@@ -154,7 +154,7 @@ fn value_start(word: &str) -> Option<usize> {
     word.match_indices(['=', ':']).find_map(|(at, separator)| {
         let before = word[..at].trim_end_matches(['"', '\'', '\\']);
         let lead = before.trim_end_matches(names::is_in_name);
-        // In `http://auth:8080` and `lib/auth:lib/base`, what comes before the colon is a place.
+        // What comes before the colon in `http://auth:8080` or `lib/auth:lib/base` is a place.
         let is_place =
             separator == ":" && (lead.ends_with(['/', '@']) || word[at..].starts_with("::"));
         (!is_place && is_secret_name(&before[lead.len()..])).then_some(at + 1)

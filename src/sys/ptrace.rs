@@ -50,7 +50,7 @@ pub struct Registers {
 pub enum Stop {
     /// At the entry to a system call, or at its exit.
     Syscall,
-    /// It is new, was continued after job control, or was asked to stop.
+    /// The tracee is new, was continued after job control, or was asked to stop.
     Trapped,
     /// A signal has stopped its process.
     JobControl,
@@ -59,7 +59,7 @@ pub enum Stop {
     Forked,
     Executed,
     Exiting,
-    /// It is a zombie, which its parent hears of only after [`release`].
+    /// The tracee is a zombie, which its parent hears of only after [`release`].
     Ended,
 }
 
@@ -254,7 +254,7 @@ impl Alarm {
         Ok(Self(Timer::new(ClockId::CLOCK_MONOTONIC, event)?))
     }
 
-    /// It repeats, since a ring just before a wait begins is lost.
+    /// The alarm repeats, since a ring just before a wait begins is lost.
     pub fn ring_every(&mut self, interval: Duration) {
         let _ = (self.0).set(
             Expiration::Interval(interval.into()),

@@ -46,7 +46,7 @@ pub struct Span {
     pub elapsed_s: f64,
     /// 0 where the call goes on in a later span.
     pub calls: u64,
-    /// Of `counts_itself` and the children that it reaped.
+    /// The use of `counts_itself` and the children that it reaped.
     pub own: Usage,
     /// The time that Erlang's schedulers had work, added up.
     pub active_s: Option<f64>,
@@ -91,15 +91,12 @@ impl Decoder {
             if length <= LONGEST_FRAME && body.len() < length {
                 break;
             }
-            match body
-                .get(..length)
-                .and_then(|payload| serde_json::from_slice(payload).ok())
-            {
-                Some(message) => {
+            match body.get(..length).map(serde_json::from_slice) {
+                Some(Ok(message)) => {
                     messages.push(message);
                     rest = &body[length..];
                 }
-                None => {
+                _ => {
                     messages.push(Message::Fail("the workload wrote to descriptor 3, which is spawnscope's channel; leave it alone".to_owned()));
                     self.is_broken = true;
                     rest = &[];

@@ -59,22 +59,18 @@ impl Workspace {
 
     /// The folder in which a project is built and run; without one, the scenario's.
     pub fn folder_of(&self, project: Option<&Project>) -> PathBuf {
-        project.map_or_else(
-            || self.folder.clone(),
-            |project| self.path(&project.manifest()).with_file_name(""),
-        )
+        match project {
+            Some(project) => self.path(&project.manifest()).with_file_name(""),
+            None => self.folder.clone(),
+        }
     }
 
     /// A name on PATH, or a path as the scenario writes it.
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {
-        folders::find_program(
-            if name.contains('/') {
-                self.path(name)
-            } else {
-                Path::new(name).to_owned()
-            }
-            .to_str()?,
-        )
+        match name.contains('/') {
+            true => folders::find_program(self.path(name).to_str()?),
+            false => folders::find_program(name),
+        }
     }
 
     /// A new, empty, private folder.

@@ -1,5 +1,5 @@
 //! A lab machine: a real sshd on loopback, with throwaway keys and a home of its own.
-//! It needs Debian's openssh-server and libnss-wrapper.
+//! The lab needs Debian's openssh-server and libnss-wrapper.
 
 use std::net::{TcpListener, TcpStream};
 

@@ -1,6 +1,6 @@
 //! A real pseudo-terminal with an emulator behind it.
 //!
-//! It is read only while a test waits on it, and by no other thread, so closing it really hangs up.
+//! The terminal is read only while a test waits on it, and by no other thread, so closing it really hangs up.
 
 use std::fs::File;
 use std::io::{Read, Write};

@@ -34,7 +34,7 @@ impl Handicap {
 /// What one point's trials ran under.
 pub struct Conditions<'a> {
     host: Option<&'a HostInfo>,
-    /// In cores.
+    /// The load that is not the run's own, in cores.
     other_load: Option<f64>,
     /// Geometric means of the wall time over the CPU time, and over the time not spent waiting
     /// for a core.

@@ -41,23 +41,15 @@ impl Run {
     /// Whether the record starts or ends a leg or a trial that the run already has.
     fn is_repeat(&mut self, record: &Record) -> bool {
         let host = self.legs.get(&record.leg).map(|leg| leg.host);
-        let is_filled = |slot| {
-            host.is_some_and(|host| {
-                self.surplus
-                    .filled_slots
-                    .contains(&(self.pool_of(host), slot))
-            })
-        };
+        let pool = host.map(|host| self.pool_of(host));
+        let is_filled =
+            |slot| pool.is_some_and(|it| self.surplus.filled_slots.contains(&(it, slot)));
         let is_taken = match &record.event {
             Event::Leg(start) => {
                 host == Some(start.target) && self.hosts[start.target].info.is_some()
             }
             Event::TrialStart(slot) => is_filled(*slot) && !self.is_pooled(),
-            Event::TrialEnd(result)
-                if self.is_pooled() && result.outcome == Outcome::Interrupted =>
-            {
-                false
-            }
+            Event::TrialEnd(it) if self.is_pooled() && it.outcome == Outcome::Interrupted => false,
             Event::TrialEnd(result) => is_filled(result.slot),
             Event::End(_) => false,
             _ => return false,
@@ -65,18 +57,10 @@ impl Run {
         is_taken || !self.surplus.is_first_sight(record)
     }
 
-    fn apply(
-        &mut self,
-        Record {
-            leg,
-            trial,
-            role,
-            time,
-            event,
-        }: Record,
-    ) {
-        self.end = self.end.max(time);
-        match event {
+    fn apply(&mut self, record: Record) {
+        let leg = record.leg;
+        self.end = self.end.max(record.time);
+        match record.event {
             Event::Leg(start) if start.target < self.hosts.len() => {
                 self.start_leg(leg, start.target, start.host)
             }
@@ -86,7 +70,7 @@ impl Run {
                     host.task = Some(task);
                 }
             }
-            // It is the front's, about a host that was never reached.
+            // This warning is the front's, about a host that was never reached.
             Event::Warning(warning) if !self.legs.contains_key(&leg) => {
                 self.warnings.insert(warning);
             }
@@ -98,16 +82,13 @@ impl Run {
                 self.recorder_cpu = self.recorder_cpu.saturating_add(ending.observer_cpu);
                 self.close();
                 self.is_cut_off = false;
-                self.status = if ending.complete {
-                    Status::Complete
-                } else {
-                    Status::Interrupted
+                self.status = match ending.complete {
+                    true => Status::Complete,
+                    false => Status::Interrupted,
                 };
             }
             // With one host, a damaged start of a leg need not cost all of its trials.
-            event if self.hosts.len() == 1 || self.legs.contains_key(&leg) => {
-                self.apply_in_leg(leg, trial, role.as_deref(), time, event)
-            }
+            _ if self.hosts.len() == 1 || self.legs.contains_key(&leg) => self.apply_in_leg(record),
             _ => {}
         }
     }
@@ -123,73 +104,46 @@ impl Run {
     fn start_leg(&mut self, leg: u32, host: usize, info: HostInfo) {
         self.reopen();
         self.abandon_trial(host);
-        self.legs.insert(
-            leg,
-            LegState {
-                host,
-                machine: Some(Arc::new(info.clone())),
-                ..LegState::default()
-            },
-        );
+        let state = self.legs.entry(leg).insert_entry(LegState::default());
+        let state = state.into_mut();
+        (state.host, state.machine) = (host, Some(Arc::new(info.clone())));
         let targets = &self.header.targets;
-        let is_twin = |(index, target): (usize, &crate::event::Target)| {
-            index < host
-                && (Some(target) == targets.get(host) || self.hosts[index].name == info.name)
-        };
-        self.hosts[host].name = if targets.iter().enumerate().any(is_twin) {
-            format!("{} #{}", info.name, host + 1)
-        } else {
-            info.name.clone()
+        let is_twin =
+            |other: usize| targets[other] == targets[host] || self.hosts[other].name == info.name;
+        self.hosts[host].name = match (0..host).any(is_twin) {
+            true => format!("{} #{}", info.name, host + 1),
+            false => info.name.clone(),
         };
         (self.hosts[host].info, self.hosts[host].is_paused) = (Some(info), false);
     }
 
     fn abandon_trial(&mut self, host: usize) {
         self.hosts[host].busy = None;
-        if let Some(&index) = self.hosts[host]
-            .trials
-            .last()
-            .filter(|&&index| self.trials[index].result.is_none())
-        {
+        let last = self.hosts[host].trials.last().copied();
+        if let Some(index) = last.filter(|&index| self.trials[index].result.is_none()) {
             let trial = &self.trials[index];
-            let result = TrialResult::unmeasured(
-                trial.slot,
-                Outcome::Interrupted,
-                "the recording ends before it does".to_owned(),
-            );
-            self.finish(
-                index,
-                trial.heard,
-                TrialResult {
-                    total: trial.usage_at(trial.heard),
-                    ..result
-                },
-            );
+            let message = "the recording ends before it does".to_owned();
+            let mut result = TrialResult::unmeasured(trial.slot, Outcome::Interrupted, message);
+            result.total = trial.usage_at(trial.heard);
+            self.finish(index, trial.heard, result);
         }
     }
 
-    fn apply_in_leg(
-        &mut self,
-        leg_number: u32,
-        number: Option<u32>,
-        role: Option<&str>,
-        time: Micros,
-        event: Event,
-    ) {
+    fn apply_in_leg(&mut self, record: Record) {
+        let (leg_number, number, time) = (record.leg, record.trial, record.time);
+        let (role, event) = (record.role.as_deref(), record.event);
         let leg = self.legs.entry(leg_number).or_default();
         let host = leg.host;
-        let current = leg
-            .trial
-            .filter(|(known, index)| Some(*known) == number && self.trials[*index].result.is_none())
-            .map(|(_, index)| index);
+        let current = (leg.trial.filter(|(known, _)| Some(*known) == number))
+            .map(|(_, index)| index)
+            .filter(|&index| self.trials[index].result.is_none());
         match event {
             Event::Overhead(overhead) => leg.overhead = overhead,
             Event::Busy(what) => self.hosts[host].busy = Some(what),
             Event::Paused(is_paused) => self.hosts[host].is_paused = is_paused,
-            Event::Warning(warning) if self.pools() > 1 => drop(
-                self.warnings
-                    .insert(format!("{}: {warning}", self.hosts[host].name)),
-            ),
+            Event::Warning(warning) if self.pools() > 1 => {
+                (self.warnings).insert(format!("{}: {warning}", self.hosts[host].name));
+            }
             Event::Warning(warning) => drop(self.warnings.insert(warning)),
             Event::Host(sample) if self.keep != Keep::Results => {
                 self.hosts[host].samples.push(time, sample)
@@ -210,10 +164,7 @@ impl Run {
                     Event::Beam(_) => BEAM_SAMPLE_WEIGHT,
                     _ => 4,
                 };
-                let cores = self.hosts[host]
-                    .info
-                    .as_ref()
-                    .map_or(usize::MAX, |info| info.cores);
+                let cores = (self.hosts[host].info.as_ref()).map_or(usize::MAX, |it| it.cores);
                 // One trial is a command being watched, whose user wants to read what it says.
                 let keep = match event {
                     Event::Output(_) if self.has_one_trial() => Keep::Everything,
@@ -245,13 +196,8 @@ impl Run {
         if let (Keep::Results, Some(&last)) = (self.keep, self.hosts[host].trials.last()) {
             (self.trials[last].roles.iter_mut()).for_each(|role| role.beam = Default::default());
         }
-        let previous = self.hosts[host]
-            .trials
-            .last()
-            .map(|&index| &self.trials[index]);
-        let start = previous
-            .and_then(|trial| trial.end)
-            .map_or(time, |end| end.max(time));
+        let previous = self.hosts[host].trials.last();
+        let start = time.max(previous.and_then(|&it| self.trials[it].end).unwrap_or(0));
         let mut trial = Trial::new(host, slot, start, self.usage_at(host, start));
         trial.machine = self.legs.get(&leg)?.machine.clone();
         self.trials.push(trial);

@@ -43,16 +43,19 @@ use crate::failure::Failure;
 use crate::units::Micros;
 
 /// How much of the timeline to hold.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Keep {
+    #[default]
     Results,
     /// Thinned as it ages.
     Bounded,
     Everything,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
+    #[default]
     Running,
     Complete,
     Interrupted,
@@ -60,11 +63,7 @@ pub enum Status {
 
 impl Status {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Complete => "complete",
-            Self::Interrupted => "interrupted",
-        }
+        self.into()
     }
 }
 
@@ -93,7 +92,7 @@ pub struct LegState {
     trial: Option<(u32, usize)>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Run {
     pub header: Arc<Header>,
     pub status: Status,
@@ -112,7 +111,7 @@ pub struct Run {
     pub has_node: bool,
     pub damaged_lines: usize,
     pub surplus: Surplus,
-    /// It stopped without a closing line.
+    /// Whether it stopped without a closing line.
     pub is_cut_off: bool,
     pub end: Micros,
     recorder_cpu: Micros,
@@ -124,35 +123,15 @@ pub struct Run {
 
 impl Run {
     pub fn new(header: Arc<Header>, keep: Keep) -> Self {
-        let mut hosts: Vec<Host> = header
-            .targets
-            .iter()
-            .map(|target| Host {
-                name: target.name().to_owned(),
-                ..Host::default()
-            })
-            .collect();
-        hosts.resize(hosts.len().max(1), Host::default());
+        let mut hosts = vec![Host::default(); header.targets.len().max(1)];
+        for (host, target) in hosts.iter_mut().zip(&header.targets) {
+            host.name = target.name().to_owned();
+        }
         Self {
             header,
-            status: Status::Running,
             hosts,
-            legs: BTreeMap::new(),
-            trials: Vec::new(),
-            finished: 0,
-            profiled: Vec::new(),
-            warnings: IndexSet::new(),
-            failures: Vec::new(),
-            has_node: false,
-            damaged_lines: 0,
-            surplus: Surplus::default(),
-            is_cut_off: false,
-            end: 0,
-            recorder_cpu: 0,
-            interrupted: HashMap::new(),
-            metric_names: MetricNames::default(),
             keep,
-            unweighed: 0,
+            ..Self::default()
         }
     }
 
@@ -171,21 +150,18 @@ impl Run {
             return Some(Value::Text(self.pool_name(host).to_owned()));
         }
         let value = self.outline().points[point].get(name)?;
-        Some(
-            value
-                .quantity(self.outline().unit(name))
-                .filter(|_| matches!(value, Value::Text(_)))
-                .map_or(value, Value::from_number),
-        )
+        match value.quantity(self.outline().unit(name)) {
+            Some(amount) if value.number().is_none() => Some(Value::from_number(amount)),
+            _ => Some(value),
+        }
     }
 
     /// What tells a point on a host from the others.
     pub fn label(&self, host: usize, point: usize) -> String {
         let label = self.outline().label(&self.outline().points[point]);
-        if self.pools() > 1 {
-            format!("{} {label}", self.hosts[host].name)
-        } else {
-            label
+        match self.pools() {
+            1 => label,
+            _ => format!("{} {label}", self.hosts[host].name),
         }
     }
 
@@ -205,73 +181,22 @@ impl Run {
     }
 
     pub fn trial_at(&self, host: usize, time: Micros) -> Option<&Trial> {
-        self.trials_until(host, time)
-            .last()
-            .map(|&index| &self.trials[index])
+        Some(&self.trials[*self.trials_until(host, time).last()?])
     }
 
     /// The use of all of a host's trials up to `time`.
     pub fn usage_at(&self, host: usize, time: Micros) -> Usage {
-        self.trial_at(host, time)
-            .map(|trial| trial.usage_before + trial.usage_at(time))
-            .unwrap_or_default()
+        let trial = self.trial_at(host, time);
+        trial.map_or(Usage::default(), |it| it.usage_before + it.usage_at(time))
     }
 
     /// The observer's account over all legs.
     pub fn overhead(&self) -> Overhead {
-        self.legs.values().map(|leg| leg.overhead).fold(
-            Overhead {
-                cpu: self.recorder_cpu,
-                ..Overhead::default()
-            },
-            |sum, leg| Overhead {
-                cpu: sum.cpu.saturating_add(leg.cpu),
-                elapsed: sum.elapsed.saturating_add(leg.elapsed),
-                samples: sum.samples.saturating_add(leg.samples),
-                late_samples: sum.late_samples.saturating_add(leg.late_samples),
-                slowed_to: sum.slowed_to.max(leg.slowed_to),
-                other_cpu: sum.other_cpu.saturating_add(leg.other_cpu),
-            },
-        )
-    }
-
-    /// From the trials so far, once there are some.
-    pub fn time_left(&self) -> Option<Micros> {
-        let left_in = |pool: usize| {
-            let mut spent: HashMap<usize, (Micros, u64)> = HashMap::new();
-            for trial in self
-                .listed_trials()
-                .filter(|trial| self.pool_of(trial.host) == pool)
-            {
-                let (time, count) = spent.entry(trial.slot.point).or_default();
-                (*time, *count) = (
-                    *time + trial.end.unwrap_or(trial.start) - trial.start,
-                    *count + 1,
-                );
-            }
-            let typical = spent
-                .values()
-                .map(|(time, count)| time / count)
-                .sum::<Micros>()
-                .checked_div(spent.len() as u64)?;
-            let repeats = u64::from(self.outline().repeats);
-            let left = |point| {
-                spent
-                    .get(&point)
-                    .map_or(typical.saturating_mul(repeats), |(time, count)| {
-                        (time / count).saturating_mul(repeats.saturating_sub(*count))
-                    })
-            };
-            Some(
-                (0..self.outline().points.len())
-                    .map(left)
-                    .fold(0, Micros::saturating_add),
-            )
-        };
-        let with_further_rounds =
-            |pool| Some(left_in(pool)?.saturating_add(self.further_time(pool)));
-        let longest = (0..self.pools()).filter_map(with_further_rounds).max()?;
-        Some(longest / self.hosts_sharing() as u64)
+        let legs = || self.legs.values().map(|leg| leg.overhead);
+        let mut sum = legs().fold(Overhead::default(), |sum, leg| sum + leg);
+        sum.cpu = sum.cpu.saturating_add(self.recorder_cpu);
+        sum.slowed_to = legs().map(|leg| leg.slowed_to).max().unwrap_or_default();
+        sum
     }
 }
 

@@ -49,13 +49,44 @@ impl Run {
             };
             least.max(done.iter().filter(|it| it.slot.repeat.is_some()).count() + further)
         };
-        (0..self.hosts.len())
-            .map(on_host)
-            .fold(0, usize::saturating_add)
+        ((0..self.hosts.len()).map(on_host)).fold(0, usize::saturating_add)
+    }
+
+    /// A guess from the trials so far, once there are some.
+    pub fn time_left(&self) -> Option<Micros> {
+        let left_in = |pool| {
+            Some(
+                self.time_of_repeats(pool)?
+                    .saturating_add(self.further_time(pool)),
+            )
+        };
+        let longest = (0..self.pools()).filter_map(left_in).max()?;
+        Some(longest / self.hosts_sharing() as u64)
+    }
+
+    /// The time that a pool's `repeats` still need. A point that has not run counts as typical.
+    fn time_of_repeats(&self, pool: usize) -> Option<Micros> {
+        let mut spent: Vec<(Micros, u64)> = vec![(0, 0); self.outline().points.len()];
+        for trial in (self.listed_trials()).filter(|trial| self.pool_of(trial.host) == pool) {
+            let (time, count) = &mut spent[trial.slot.point];
+            *time += trial.end.unwrap_or(trial.start) - trial.start;
+            *count += 1;
+        }
+        let means = Vec::from_iter(
+            spent
+                .iter()
+                .flat_map(|(time, count)| time.checked_div(*count)),
+        );
+        let typical = means.iter().sum::<Micros>().checked_div(means.len() as _)?;
+        let left = spent.iter().map(|&(time, count)| {
+            let trials = u64::from(self.outline().repeats).saturating_sub(count);
+            trials.saturating_mul(time.checked_div(count).unwrap_or(typical))
+        });
+        Some(left.fold(0, Micros::saturating_add))
     }
 
     /// A guess at the time of the rounds that a `precision` still needs.
-    pub(super) fn further_time(&self, host: usize) -> Micros {
+    fn further_time(&self, host: usize) -> Micros {
         let outline = self.outline();
         let time = |_| Plan::new(outline, &self.done_on(host)).outlook().time;
         outline.precision.as_ref().map_or(0, time)

@@ -76,18 +76,13 @@ impl Process {
         let Some(command) = self.command(time) else {
             return Cow::Borrowed(&self.name);
         };
-        let after_separator = command
-            .match_indices(['/', ' '])
-            .map(|(at, _)| &command[at + 1..]);
+        let separators = command.match_indices(['/', ' ']);
+        let rests = separators.map(|(at, _)| &command[at + 1..]);
         let is_program = |rest: &&str| {
             let more = rest.strip_prefix(&self.name);
             more.is_some_and(|more| !more.split(' ').next().unwrap_or_default().contains('/'))
         };
-        match [command]
-            .into_iter()
-            .chain(after_separator)
-            .find(is_program)
-        {
+        match [command].into_iter().chain(rests).find(is_program) {
             Some(rest) => Cow::Borrowed(rest),
             None => Cow::Owned(format!("{} ({command})", self.name)),
         }

@@ -43,7 +43,7 @@ pub struct Role {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Frame {
     pub total: Usage,
-    /// In KiB, added up over processes.
+    /// The sums over processes, in KiB.
     pub resident: u64,
     pub anon: u64,
     /// The part of the total's CPU that the processes' own clocks have shown.
@@ -87,18 +87,12 @@ impl Role {
 
     /// When what is read at `time` counts as read: with the sample that it follows.
     pub(super) fn last_sampled(&self, time: Micros) -> Micros {
-        self.frames
-            .all()
-            .last()
-            .map_or(time, |(sampled, _)| *sampled)
+        self.frames.all().last().map_or(time, |(at, _)| *at)
     }
 
     /// Keeps the sums in step with a change in one process.
     pub(super) fn account(&mut self, before: Reading, after: Reading) {
-        let (old, new) = (
-            before.memory.unwrap_or_default(),
-            after.memory.unwrap_or_default(),
-        );
+        let [old, new] = [before, after].map(|reading| reading.memory.unwrap_or_default());
         let shift =
             |sum: &mut u64, old: u64, new: u64| *sum = sum.saturating_sub(old).saturating_add(new);
         shift(&mut self.sums.resident, old.resident(), new.resident());

@@ -69,7 +69,7 @@ impl<T> Series<T> {
         self.0.len()
     }
 
-    /// Of every four entries before `time`, keeps the heaviest and the last.
+    /// Keeps the heaviest and the last of every four entries before `time`.
     pub fn thin_before(&mut self, time: Micros, weight: impl Fn(&T) -> u64) {
         let mut keep = vec![true; self.0.len()];
         for (four, keep) in self.until(time).chunks_exact(4).zip(keep.chunks_mut(4)) {

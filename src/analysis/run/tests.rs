@@ -7,111 +7,72 @@ use crate::testing::{self, FORK_RECORDING};
 
 fn in_one_trial(samples: impl Iterator<Item = Sample>) -> Run {
     let mut run = Run::new(testing::replay(FORK_RECORDING).header, Keep::Bounded);
-    let events = [Event::TrialStart(Slot {
+    let start = Event::TrialStart(Slot {
         repeat: Some(0),
         ..Slot::default()
-    })]
-    .into_iter()
-    .chain(samples.map(Event::Sample));
-    for (tick, event) in events.enumerate() {
-        run.read(Line::Record(Record {
-            leg: 0,
-            trial: Some(0),
-            role: None,
-            time: tick as u64 * 100_000,
-            event,
-        }));
+    });
+    for (tick, event) in (0..).zip([start].into_iter().chain(samples.map(Event::Sample))) {
+        let mut record = Record::new(0, tick * 100_000, event);
+        record.trial = Some(0);
+        run.read(Line::Record(record));
     }
     run
+}
+
+fn seen(pid: i32, parent: i32, started: u64) -> Identity {
+    Identity {
+        pid,
+        parent,
+        started,
+        ..Identity::default()
+    }
+}
+
+fn used(cpu: Micros) -> Activity {
+    Activity {
+        cpu,
+        ..Activity::default()
+    }
 }
 
 #[test]
 fn a_reused_pid_is_a_new_process() {
     let sample = |(started, cpu)| Sample {
-        seen: vec![Identity {
-            pid: 7,
-            started,
-            ..Identity::default()
-        }],
-        cpu: vec![(
-            7,
-            Activity {
-                cpu,
-                ..Activity::default()
-            },
-        )],
+        seen: vec![seen(7, 0, started)],
+        cpu: vec![(7, used(cpu))],
         ..Sample::default()
     };
     let run = in_one_trial([(1, 900), (2, 5)].into_iter().map(sample));
-    let lives: Vec<_> = run.trials[0]
-        .processes
-        .iter()
-        .map(|process| (process.cpu, process.ended))
-        .collect();
-    assert_eq!(
-        lives,
-        [(Some((900, 0)), Some(200_000)), (Some((5, 0)), None)]
-    );
+    let lives = Vec::from_iter(run.trials[0].processes.iter().map(|it| (it.cpu, it.ended)));
+    let expected = [(Some((900, 0)), Some(200_000)), (Some((5, 0)), None)];
+    assert_eq!(lives, expected);
 }
 
 #[test]
 fn a_long_run_is_thinned_and_keeps_its_peak() {
     let run = in_one_trial((1..=80_000).map(|tick| {
+        let memory = Memory {
+            anon: if tick == 777 { 9000 } else { 100 + tick % 7 },
+            ..Memory::default()
+        };
         Sample {
-            seen: (1..=8)
-                .filter(|_| tick == 1)
-                .map(|pid| Identity {
-                    pid,
-                    started: 1,
-                    ..Identity::default()
-                })
-                .collect(),
-            cpu: (1..=8)
-                .map(|pid| {
-                    (
-                        pid,
-                        Activity {
-                            cpu: tick,
-                            ..Activity::default()
-                        },
-                    )
-                })
-                .collect(),
-            memory: vec![(
-                1,
-                Some(Memory {
-                    anon: if tick == 777 { 9000 } else { 100 + tick % 7 },
-                    ..Memory::default()
-                }),
-            )],
+            seen: Vec::from_iter((1..=8).filter(|_| tick == 1).map(|pid| seen(pid, 0, 1))),
+            cpu: (1..=8).map(|pid| (pid, used(tick))).collect(),
+            memory: vec![(1, Some(memory))],
             ..Sample::default()
         }
     }));
-    assert!(
-        run.weight() < thinning::MOST_WEIGHT * 5 / 4,
-        "{}",
-        run.weight()
-    );
-    let at_peak = run.trials[0].processes[0]
-        .readings
-        .at(777 * 100_000)
-        .unwrap();
-    assert_eq!(
-        (at_peak.memory.unwrap().anon, at_peak.activity.cpu),
-        (9000, 777)
-    );
+    let weight = run.weight();
+    assert!(weight < thinning::MOST_WEIGHT * 5 / 4, "{weight}");
+    let peak = run.trials[0].processes[0].readings.at(77_700_000).unwrap();
+    assert_eq!((peak.memory.unwrap().anon, peak.activity.cpu), (9000, 777));
 }
 
 #[test]
 fn a_forking_server_costs_bounded_memory_and_keeps_its_live_tree() {
     const SERVER: i32 = 1;
     const WORKER: i32 = 1_000_000;
-    let born = |pid, parent| Identity {
-        pid,
-        parent,
-        started: 1,
-        ..Identity::default()
-    };
+    let born = |pid, parent| seen(pid, parent, 1);
     let run = in_one_trial((2..200_000).map(|request| Sample {
         seen: match request {
             2 => vec![born(SERVER, 0), born(request, SERVER)],
@@ -123,13 +84,7 @@ fn a_forking_server_costs_bounded_memory_and_keeps_its_live_tree() {
             185_000 => vec![SERVER, request - 1],
             _ => vec![request - 1],
         },
-        cpu: vec![(
-            WORKER,
-            Activity {
-                cpu: request as u64,
-                ..Activity::default()
-            },
-        )],
+        cpu: vec![(WORKER, used(request as u64))],
         ..Sample::default()
     }));
     let trial = &run.trials[0];
@@ -138,13 +93,8 @@ fn a_forking_server_costs_bounded_memory_and_keeps_its_live_tree() {
     let worker = trial.process(499).unwrap();
     assert_eq!((worker.pid, worker.cpu), (WORKER, Some((199_999, 0))));
     let parent_of = |process: &Process| trial.processes[process.parent.unwrap()].pid;
-    assert_eq!(
-        (
-            parent_of(worker),
-            parent_of(trial.processes.last().unwrap())
-        ),
-        (SERVER, WORKER)
-    );
+    assert_eq!(parent_of(worker), SERVER);
+    assert_eq!(parent_of(trial.processes.last().unwrap()), WORKER);
 }
 
 proptest! {

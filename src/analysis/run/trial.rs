@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::phases::Mark;
 use super::process::Process;
-use super::role::Role;
+use super::role::{Frame, Role};
 use super::{ByMetric, Keep, Series, Trend};
 use crate::analysis::lanes::Shape;
 use crate::event::{
@@ -24,7 +24,7 @@ pub struct Trial {
     pub start: Micros,
     pub end: Option<Micros>,
     pub result: Option<TrialResult<ByMetric<Measurement>>>,
-    /// A later leg ran it again.
+    /// Whether a later leg ran it again.
     pub is_superseded: bool,
     /// The measured role comes first.
     pub roles: Vec<Role>,
@@ -98,9 +98,7 @@ impl Trial {
     }
 
     pub fn process(&self, number: usize) -> Option<&Process> {
-        let index = self
-            .processes
-            .binary_search_by_key(&number, |process| process.number);
+        let index = (self.processes).binary_search_by_key(&number, |process| process.number);
         self.processes.get(index.ok()?)
     }
 
@@ -117,45 +115,32 @@ impl Trial {
     /// One role's use from the trial's start, read between samples on a straight line.
     pub fn usage_of(&self, role: &Role, time: Micros) -> Usage {
         let passed = role.frames.until(time);
-        let (from, before) = passed
-            .last()
-            .map_or((self.start, Usage::default()), |(at, frame)| {
-                (*at, frame.total)
-            });
+        let usage = |(at, frame): &(Micros, Frame)| (*at, frame.total);
+        let (from, before) = passed.last().map_or((self.start, Usage::default()), usage);
         let total = self.result.as_ref().and_then(|result| match &role.name {
             Some(name) => result.roles.get(name).copied(),
             None => Some(result.total),
         });
-        let next = role.frames.all().get(passed.len());
-        let Some((to, after)) = next
-            .map(|(at, frame)| (*at, frame.total))
-            .or(self.end.zip(total))
-        else {
+        let next = role.frames.all().get(passed.len()).map(usage);
+        let Some((to, after)) = next.or(self.end.zip(total)) else {
             return before;
         };
-        let share = if time >= to {
-            1.0
-        } else {
-            time.saturating_sub(from) as f64 / to.saturating_sub(from).max(1) as f64
+        let share = match time < to {
+            true => time.saturating_sub(from) as f64 / to.saturating_sub(from).max(1) as f64,
+            false => 1.0,
         };
-        before
-            + after
-                .since(before)
-                .combine(Usage::default(), |grown, _| (grown as f64 * share) as u64)
+        let grown = after.since(before);
+        before + grown.combine(grown, |grown, _| (grown as f64 * share) as u64)
     }
 
     /// The role's index. `None` beyond the limit, which only a damaged recording reaches.
     pub(super) fn role_named(&mut self, name: Option<&str>) -> Option<usize> {
         let name = name.map(text::printable);
-        (self.roles.iter().position(|role| role.name == name)).or_else(|| {
-            (self.roles.len() < MOST_ROLES).then(|| {
-                self.roles.push(Role {
-                    name,
-                    ..Role::default()
-                });
-                self.roles.len() - 1
-            })
-        })
+        if self.roles.len() < MOST_ROLES && !self.roles.iter().any(|role| role.name == name) {
+            self.roles.push(Role::default());
+            self.roles.last_mut()?.name = name.clone();
+        }
+        self.roles.iter().position(|role| role.name == name)
     }
 
     pub(super) fn apply(
@@ -190,9 +175,9 @@ impl Trial {
             Event::Counters(counters) => self.roles[role].counters.push(time, counters),
             Event::Mark(name) => self.mark(time, text::printable(&name)),
             Event::Threads(pid, mut threads) => {
-                threads
-                    .iter_mut()
-                    .for_each(|thread| thread.name = text::printable(&thread.name));
+                for thread in &mut threads {
+                    thread.name = text::printable(&thread.name);
+                }
                 if let Some(&index) = self.by_pid.get(&pid) {
                     self.processes[index].threads.push(time, threads);
                 }
@@ -221,12 +206,10 @@ impl Trial {
 /// Without the escape sequences that colour a compiler's output.
 fn without_colours(line: &str) -> String {
     let mut parts = line.split("\x1b[");
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |plain, part| {
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    plain.extend(parts.map(|part| {
         let after = part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-        plain
-            + after
-                .strip_prefix(|c: char| c.is_ascii_alphabetic())
-                .unwrap_or(part)
-    })
+        (after.strip_prefix(|c: char| c.is_ascii_alphabetic())).unwrap_or(part)
+    }));
+    plain
 }

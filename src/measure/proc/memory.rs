@@ -27,7 +27,7 @@ static ROLLUP: LazyLock<&str> =
     });
 
 impl Process {
-    /// In KiB: RSan, RSfd and RSsh, with the lag made up.
+    /// RSan, RSfd and RSsh in KiB, with the lag made up.
     pub fn resident(&self) -> Option<ByKind<u64>> {
         let (memory, [anon, other]) = (self.memory?, self.lag);
         Some([

@@ -38,7 +38,7 @@ pub fn waits_on_purpose(spent: &Spent, functions: &Functions) -> bool {
     call.is_some_and(|call| DELIBERATE_WAITS.contains(&call.as_str()))
 }
 
-/// It was there for nine tenths of the window, and worked for under a hundredth of that.
+/// Whether a thread was there for nine tenths of the window, and worked for under a hundredth of that.
 pub fn is_idle_throughout(spent: &Spent, work: Duration, window: Duration) -> bool {
     spent.life * 10 >= window * 9 && work * 100 < spent.life
 }

@@ -6,7 +6,7 @@ use crate::sys;
 
 pub struct Budget {
     share: f64,
-    /// In seconds of CPU; negative is debt.
+    /// Seconds of CPU; negative is debt.
     balance: f64,
     most_saved: f64,
     updated: Instant,

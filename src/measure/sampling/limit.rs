@@ -50,9 +50,9 @@ impl Limit {
 
 pub struct Guard {
     limit: Limit,
-    /// In KiB: the true use at the last pass that was made for the limit, if there was one.
+    /// The true use at the last pass that was made for the limit, if there was one, in KiB.
     used: Option<u64>,
-    /// In KiB: the host's available memory at that pass, or else at the start.
+    /// The host's available memory at that pass, or else at the start, in KiB.
     available: u64,
 }
 

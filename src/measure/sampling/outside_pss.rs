@@ -6,7 +6,7 @@ use crate::event::Pid;
 use crate::measure::proc::Process;
 use crate::measure::proc::rollup::Rollup;
 
-/// In KiB: the most of each that the tree was seen to have.
+/// The most of each that the tree was seen to have, in KiB.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct OutsidePss {
     pub page_tables: u64,

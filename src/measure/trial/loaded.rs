@@ -1,6 +1,6 @@
 //! A server's memory under load.
 //!
-//! It must be read while the load still runs, since a worker may end with its client. Nothing says
+//! The memory must be read while the load still runs, since a worker may end with its client. Nothing says
 //! when a load will end, so the passes come ever further apart, and the late ones count.
 
 use std::time::{Duration, Instant};

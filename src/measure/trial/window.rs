@@ -32,7 +32,7 @@ pub struct Window {
     pub last_span: Span,
     /// A phase that comes again, in a later call, adds to its earlier spans.
     phases: IndexMap<Option<String>, Span>,
-    /// Of each phase, as far as its threads were seen.
+    /// Each phase's counters, as far as its threads were seen.
     counters: IndexMap<Option<String>, Counters>,
     /// The disk bytes and the switches are the kernel's own sums for the tree.
     pub has_exact_counts: bool,

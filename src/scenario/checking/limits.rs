@@ -1,9 +1,9 @@
 //! How large a scenario may be. Each limit is checked before the memory that it guards is taken.
 
 pub const MOST_TRIALS: usize = 100_000;
-/// In one `params` table.
+/// The limit for one `params` table.
 pub const MOST_PARAMS: usize = 1_000;
-/// In all ranges together. It is above the limit on trials, since `--set` may leave ranges out.
+/// The limit for all ranges together: above that on trials, since `--set` may leave ranges out.
 pub const MOST_RANGE_VALUES: usize = 500_000;
 /// The commands and params of all points, with placeholders replaced.
 pub const LARGEST_EXPANSION: usize = 256 << 20;

@@ -35,14 +35,8 @@ pub fn find(name: &str) -> failure::Result<Source> {
         )));
     }
     let mut source = inline(name, &decode(name, &bytes)?);
-    if path.is_file() {
-        source.folder.push(path);
-        source.folder = source
-            .folder
-            .parent()
-            .unwrap_or(path)
-            .components()
-            .collect();
+    if let (true, Ok(absolute)) = (path.is_file(), std::path::absolute(path)) {
+        source.folder = absolute.parent().unwrap_or(path).to_owned();
     }
     Ok(source)
 }

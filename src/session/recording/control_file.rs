@@ -1,6 +1,6 @@
 //! Commands for a detached run, appended to a private file beside its recording.
 //!
-//! It is a file and not a socket, because a socket's path is limited to about 100 bytes.
+//! The channel is a file and not a socket, because a socket's path is limited to about 100 bytes.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{BufRead, BufReader};

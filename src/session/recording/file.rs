@@ -59,7 +59,7 @@ impl RecordingFile {
     }
 
     /// Writes the recording again if it was deleted, moved or replaced, and says what became of it.
-    /// It is for the end of a run, since a copy made earlier would disturb a trial.
+    /// Call this at the end of a run, since a copy made earlier would disturb a trial.
     pub fn restore(&mut self) -> Option<Event> {
         if self.writer.is_at(&self.path) {
             return None;

@@ -83,7 +83,7 @@ pub fn submit(header: &Header, recording: &Path, done: &[Done], start: Micros) -
         let cure = "use --record with a folder that all nodes share";
         Failure::cannot(format!("write in {}", shards.0.display()), &error, cure)
     })?;
-    // In the name of a log, Slurm reads `%` as the start of a pattern.
+    // Slurm reads `%` in a log's name as the start of a pattern.
     let log =
         ShardFolder(shards.0.to_string_lossy().replace('%', "%%").into()).log_path(number, "%a");
     let role = format!("{ROLE} {number}");

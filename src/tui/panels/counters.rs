@@ -19,7 +19,7 @@ pub fn line(moment: &Moment<'_>) -> Option<Line<'static>> {
         if measurements.iter().all(|it| it.is_absent()) {
             return None;
         }
-        std::array::from_fn(|index| measurements[index].format(COUNTERS[index].unit))
+        std::array::from_fn(|index| measurements[index].format(COUNTERS[index].unit()))
     } else {
         let it = trial.measured().counters.at(moment.time)?;
         let values = [
@@ -29,7 +29,7 @@ pub fn line(moment: &Moment<'_>) -> Option<Line<'static>> {
             it.voluntary as f64,
             it.forced as f64,
         ];
-        std::array::from_fn(|index| COUNTERS[index].unit.format(values[index]))
+        std::array::from_fn(|index| COUNTERS[index].unit().format(values[index]))
     };
     let labels = [
         " core wait ",

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::workload::Workspace;
 
-/// They select `scope_dist.erl`. Without `-nocookie`, erl would read or create `~/.erlang.cookie`.
+/// These flags select `scope_dist.erl`. Without `-nocookie`, erl would read or create `~/.erlang.cookie`.
 pub const FLAGS: [&str; 5] = [
     "-proto_dist",
     "scope",
@@ -18,7 +18,7 @@ pub const FLAGS: [&str; 5] = [
 ];
 
 pub struct Cluster {
-    /// It reaches the nodes only through their private channels.
+    /// The cookie reaches the nodes only through their private channels.
     pub cookie: String,
     /// Where each node writes its port.
     pub folder: TempDir,

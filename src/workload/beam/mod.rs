@@ -66,7 +66,7 @@ fn locate_rebar3(project: &Project, workspace: &Workspace) -> Result<PathBuf, Fa
 pub struct Toolchains {
     /// By their erl and the folder that it starts in, by which asdf and mise pick the release.
     known: HashMap<(PathBuf, PathBuf), Toolchain>,
-    /// Of the latest trial that has peers.
+    /// The cluster of the latest trial that has peers.
     cluster: Option<Cluster>,
 }
 

@@ -139,7 +139,7 @@ impl Symbols {
                 (start..end, symbol.st_name(endian) as usize)
             })
             .collect();
-        // Of several names for one function, the shortest is the familiar one: not __libc_malloc.
+        // A function's shortest name is the familiar one: not __libc_malloc.
         functions.sort_unstable_by(|(one, name), (other, alias)| {
             let length = |name| string(strings, name).len();
             (one.start.cmp(&other.start)).then_with(|| length(*name).cmp(&length(*alias)))

@@ -151,7 +151,7 @@ impl Walk<'_> {
         let (slot, has_saved_bp) = match rule {
             Rule::FramePointer => (bp.checked_add(8)?, true),
             Rule::GoFrame(size) => (sp.checked_add(size)?, size > 0),
-            // It pushes the frame pointer in some releases, and only aligns the stack in others.
+            // The trampoline pushes the frame pointer in some releases, and only aligns the stack in others.
             Rule::PythonTrampoline => (sp.checked_add(8)?, bp == sp),
             Rule::SignalReturn => return self.leave_signal_frame(registers),
             Rule::Tables(binary, own_address) => {

@@ -26,7 +26,7 @@ const LONGEST_TURN: Duration = Duration::from_millis(20);
 const TURN_AT_MARK: Duration = Duration::from_millis(100);
 /// A tree that goes on working through a mark is not kept from its cores for long.
 const TURN_AT_BUSY_MARK: Duration = Duration::from_millis(5);
-/// In KiB. Processes outside the tree move the PSS of libraries by less.
+/// Processes outside the tree move the PSS of libraries by fewer KiB than this.
 const LEAST_CHANGE: u64 = 32;
 /// One reading in this many lists everything, so that a lost line does not spoil what follows.
 const FULL_EVERY: u32 = 16;

@@ -13,7 +13,7 @@ const MOST_PROCESSES: usize = 256;
 #[derive(Default)]
 pub struct Memfds {
     due: Option<Instant>,
-    /// In KiB: the host's shared memory at the last search. Every memfd is a part of that.
+    /// The host's shared memory at the last search. Every memfd is a part of that. The unit is KiB.
     host_shmem: u64,
 }
 

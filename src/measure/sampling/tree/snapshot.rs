@@ -12,10 +12,10 @@ use crate::sys::mapping::page_size;
 use crate::sys::procfs::{self, Buffer};
 use crate::units::KIB;
 
-/// In KiB for each CPU: how far the sums in `meminfo` can trail the truth.
+/// How far the sums in `meminfo` can trail the truth, in KiB for each CPU.
 const MEMINFO_DRIFT: u64 = 512;
 
-/// In KiB: what the processes that start or end within a millisecond may map of libraries.
+/// What the processes that start or end within a millisecond may map of libraries, in KiB.
 const LIBRARIES: u64 = 8 << 10;
 
 /// The host's own counts, which limit what the tree can have done unseen.
@@ -172,7 +172,7 @@ fn pages_in_huge_page() -> u64 {
     page_size() as u64 / 8
 }
 
-/// In KiB, at one page for each fault.
+/// The KiB that were faulted in, at one page for each fault.
 fn faulted(usage: Usage) -> u64 {
     ((usage.minor_faults + usage.major_faults) * page()).min(Bounds::UNKNOWN)
 }

@@ -39,9 +39,9 @@ pub struct Reading {
     pub started: u64,
     /// The start of its stack, which fork keeps and exec changes; 0 where /proc hides it.
     pub stack: u64,
-    /// It has not called exec since it was forked.
+    /// Whether it has not called exec since it was forked.
     pub is_forked: bool,
-    /// It has a child, or may have had one since the last sweep.
+    /// Whether it has a child, or may have had one since the last sweep.
     pub is_parent: bool,
     /// `None` without an address space of its own, as for a zombie.
     pub resident: Option<ByKind<u64>>,

@@ -96,7 +96,7 @@ impl Movement {
         sum.unseen.size += most_added(reported.max(unreported));
         // Processes that nobody reported may be any number, and of any size.
         sum.unseen.processes += of_host(|it| it.pids) + only_if(unreported > 0, u32::MAX.into());
-        // In a late sweep, a child can be reaped between its parent's reading and its own.
+        // A late sweep can find a child reaped between its parent's reading and its own.
         sum.has_turnover |= sum.unseen.size > 0 || snapshot.is_late && of_host(|it| it.pids) > 0;
         if sum.has_turnover {
             sum.kinds[ANON].add([0, sum.copied_by_parents, 0], 0);
