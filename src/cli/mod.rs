@@ -59,10 +59,9 @@ pub fn main() -> ExitCode {
         Ok(Ending::Signal(signal)) => 128 + signal as u8,
         Err(failure) => {
             complain(&failure);
-            if matches!(failure, Failure::Input(_)) {
-                2
-            } else {
-                3
+            match failure {
+                Failure::Input(_) => 2,
+                _ => 3,
             }
         }
     };
@@ -75,10 +74,8 @@ fn parse() -> Result<Option<Subcommand>> {
             Ok(arguments) => return Ok(arguments.subcommand),
             Err(error) => error,
         };
-    match error
-        .get(ContextKind::InvalidSubcommand)
-        .map(ToString::to_string)
-    {
+    let unknown = error.get(ContextKind::InvalidSubcommand);
+    match unknown.map(ToString::to_string) {
         Some(name) if name.ends_with(".toml") || scenario::bundled::find(&name).is_some() => {
             Err(Failure::Input(format!(
                 "`{name}` is a scenario, and needs a subcommand; try `spawnscope run {name}`"
@@ -123,22 +120,15 @@ fn dispatch(subcommand: Option<Subcommand>) -> Result<Ending> {
 
 /// Writes one manual page, with every subcommand's options in it.
 fn write_manual(out: &mut dyn Write) -> io::Result<()> {
-    clap_mangen::Man::new(Arguments::command()).render(out)?;
-    for subcommand in Arguments::command()
-        .get_subcommands()
-        .filter(|subcommand| subcommand.get_arguments().next().is_some())
-    {
+    let command = Arguments::command();
+    clap_mangen::Man::new(command.clone()).render(out)?;
+    for subcommand in (command.get_subcommands()).filter(|it| it.get_arguments().count() > 0) {
         let mut section = Vec::new();
         clap_mangen::Man::new(subcommand.clone()).render_options_section(&mut section)?;
-        let heading = format!(
-            ".SH \"OPTIONS OF {}\"",
-            subcommand.get_name().to_uppercase()
-        );
-        out.write_all(
-            String::from_utf8_lossy(&section)
-                .replace(".SH OPTIONS", &heading)
-                .as_bytes(),
-        )?;
+        let name = subcommand.get_name().to_uppercase();
+        let heading = format!(".SH \"OPTIONS OF {name}\"");
+        let section = String::from_utf8_lossy(&section).replace(".SH OPTIONS", &heading);
+        out.write_all(section.as_bytes())?;
     }
     Ok(())
 }
@@ -146,17 +136,13 @@ fn write_manual(out: &mut dyn Write) -> io::Result<()> {
 /// Writes to stdout. It is not an error if the reader has gone, as `head` or a closed terminal does.
 fn write_out(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Ending> {
     let mut out = io::BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error)
-            if error.kind() != io::ErrorKind::BrokenPipe
-                && error.raw_os_error() != Some(libc::EIO) =>
-        {
-            Err(Failure::Missing(format!(
-                "cannot write the output: {}",
-                cause(&error)
-            )))
-        }
-        _ => Ok(Ending::Well),
+    let Err(error) = write(&mut out).and_then(|()| out.flush()) else {
+        return Ok(Ending::Well);
+    };
+    let message = format!("cannot write the output: {}", cause(&error));
+    match error.raw_os_error() == Some(libc::EIO) || error.kind() == io::ErrorKind::BrokenPipe {
+        true => Ok(Ending::Well),
+        false => Err(Failure::Missing(message)),
     }
 }
 
@@ -166,11 +152,8 @@ fn print(text: &str) -> Result<Ending> {
 
 /// Prints a line to stderr. Unlike `eprintln!`, it does not panic if the terminal has gone.
 fn say(text: &str) {
-    let _ = writeln!(
-        io::stderr(),
-        "{}",
-        for_people(text, io::stderr().is_terminal())
-    );
+    let text = for_people(text, io::stderr().is_terminal());
+    let _ = writeln!(io::stderr(), "{text}");
 }
 
 fn complain(failure: &Failure) {

@@ -48,12 +48,8 @@ impl Progress {
 
     pub fn update(&mut self, run: &Run) {
         // Warnings that come before the first result, such as of a long run, are printed at once.
-        for warning in run
-            .warnings
-            .iter()
-            .skip(self.warnings)
-            .filter(|_| run.finished == 0)
-        {
+        let fresh = run.warnings.iter().skip(self.warnings);
+        for warning in fresh.filter(|_| run.finished == 0) {
             self.interject(&format!("warning: {warning}"));
         }
         self.warnings = run.warnings.len();
@@ -64,19 +60,13 @@ impl Progress {
         self.tasks = tasks;
         self.pass_on_output(run);
         (0..run.hosts.len()).for_each(|host| self.count_finished(run, host));
-        let interval = if self.is_terminal {
-            Duration::from_millis(250)
-        } else {
-            Duration::from_secs(1)
-        };
+        let interval = Duration::from_millis(if self.is_terminal { 250 } else { 1000 });
         if self.latest.is_empty() || self.shown.is_some_and(|shown| shown.elapsed() < interval) {
             return;
         }
         self.shown = Some(Instant::now());
-        let left = run
-            .time_left()
-            .filter(|left| *left >= SECOND)
-            .map(|left| format!(", {} left", clock(left)));
+        let left = run.time_left().filter(|left| *left >= SECOND);
+        let left = left.map(|left| format!(", {} left", clock(left)));
         let line = format!(
             "trial {}/{}{}  {}",
             self.done,
@@ -87,11 +77,8 @@ impl Progress {
         if self.is_terminal {
             let width =
                 crossterm::terminal::size().map_or(80, |(columns, _)| usize::from(columns).max(20));
-            let _ = write!(
-                std::io::stderr(),
-                "\r\x1b[K{}",
-                super::for_people(&clip(&printable(&line), width - 4), true)
-            );
+            let line = super::for_people(&clip(&printable(&line), width - 4), true);
+            let _ = write!(std::io::stderr(), "\r\x1b[K{line}");
         } else {
             say(&line);
         }
@@ -116,20 +103,13 @@ impl Progress {
     }
 
     fn count_finished(&mut self, run: &Run, host: usize) {
-        let fresh = run.hosts[host]
-            .trials
-            .iter()
-            .skip(self.seen[host])
-            .map(|&index| &run.trials[index]);
+        let fresh = run.hosts[host].trials.iter().skip(self.seen[host]);
+        let fresh = fresh.map(|&index| &run.trials[index]);
         for (trial, result) in fresh.map_while(|trial| Some((trial, trial.result.as_ref()?))) {
             self.seen[host] += 1;
             self.done += usize::from(trial.is_listed());
             let label = run.label(host, trial.slot.point);
-            if let Some(message) = result
-                .message
-                .as_ref()
-                .filter(|_| result.outcome.is_failure())
-            {
+            if let (Some(message), true) = (&result.message, result.outcome.is_failure()) {
                 if self.complaints.insert(message.clone()) {
                     self.interject(&format!("{label}: {}: {message}", result.outcome.name()));
                     // Output that is passed on has the report already.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::analysis::Run;
 use crate::analysis::lanes::{picture::words, rows};
-use crate::analysis::run::{Process, Role, Trial};
+use crate::analysis::run::{Frame, Process, Role, Trial};
 use crate::event::{Columns, LaneState, Nanos, Timeline, Usage};
 use crate::units::{KIB, Micros};
 
@@ -41,14 +41,10 @@ pub fn write(run: &Run, out: impl Write) -> io::Result<()> {
                     trial,
                 )?;
             }
-            trial.processes.iter().try_for_each(|process| {
-                trace.process(
-                    process,
-                    &trial.roles[process.role],
-                    offset + i64::from(process.pid),
-                    end,
-                )
-            })?;
+            for process in &trial.processes {
+                let pid = offset + i64::from(process.pid);
+                trace.process(process, &trial.roles[process.role], pid, end)?;
+            }
         }
     }
     writeln!(trace.out, "\n]}}")
@@ -60,26 +56,17 @@ fn bytes(kib: u64) -> u64 {
 
 impl<W: Write> Trace<W> {
     fn event(&mut self, event: Value) -> io::Result<()> {
-        write!(
-            self.out,
-            "{}\n{event}",
-            std::mem::replace(&mut self.separator, ",")
-        )
+        let separator = std::mem::replace(&mut self.separator, ",");
+        write!(self.out, "{separator}\n{event}")
     }
 
     fn name(&mut self, pid: i64, name: &str) -> io::Result<()> {
-        self.event(
-            json!({ "ph": "M", "name": "process_name", "pid": pid, "args": { "name": name } }),
-        )
+        let args = json!({ "name": name });
+        self.event(json!({ "ph": "M", "name": "process_name", "pid": pid, "args": args }))
     }
 
-    fn slice(
-        &mut self,
-        pid: i64,
-        name: &str,
-        [from, to]: [Micros; 2],
-        args: Value,
-    ) -> io::Result<()> {
+    fn slice(&mut self, pid: i64, name: &str, span: [Micros; 2], args: Value) -> io::Result<()> {
+        let [from, to] = span;
         self.event(json!({
             "ph": "X", "name": name, "pid": pid, "tid": pid,
             "ts": from, "dur": to.saturating_sub(from), "args": args,
@@ -90,21 +77,19 @@ impl<W: Write> Trace<W> {
         self.event(json!({ "ph": "C", "name": name, "pid": pid, "ts": time, "args": args }))
     }
 
+    fn size(&mut self, pid: i64, name: &str, time: Micros, kib: u64) -> io::Result<()> {
+        self.counter(pid, name, time, json!({ "bytes": bytes(kib) }))
+    }
+
     fn trial(&mut self, run: &Run, trial: &Trial, lane: i64, end: Micros) -> io::Result<()> {
-        let label = run.outline().label(run.point(trial));
-        let name = if trial.slot.repeat.is_some() {
-            label
-        } else {
-            format!("{label} ({})", trial.slot.untimed_name())
-        };
+        let mut name = run.outline().label(run.point(trial));
+        if trial.slot.repeat.is_none() {
+            name += &format!(" ({})", trial.slot.untimed_name());
+        }
         let metrics = (trial.result.as_ref())
             .map(|result| Columns::from_iter(result.metrics.measurements()).metrics);
-        self.slice(
-            lane,
-            &name,
-            [trial.start, end],
-            json!({ "outcome": trial.outcome(), "metrics": metrics }),
-        )?;
+        let args = json!({ "outcome": trial.outcome(), "metrics": metrics });
+        self.slice(lane, &name, [trial.start, end], args)?;
         for phase in trial.phase_spans(end) {
             self.slice(lane, phase.name, [phase.from, phase.to], json!({}))?;
         }
@@ -173,69 +158,38 @@ impl<W: Write> Trace<W> {
             let [user, system] = [used.user, used.system]
                 .map(|part| 100.0 * part as f64 / time.saturating_sub(since).max(1) as f64);
             self.counter(lane, &cpu, since, json!({ "user": user, "system": system }))?;
-            self.counter(
-                lane,
-                &resident,
-                time,
-                json!({ "bytes": bytes(frame.resident) }),
-            )?;
+            self.size(lane, &resident, time, frame.resident)?;
             (since, before) = (time, frame.total);
         }
-        let mut totals = role
-            .frames
-            .all()
-            .iter()
-            .filter_map(|(time, frame)| Some((*time, frame.pss()?)));
-        totals.try_for_each(|(time, pss)| {
-            self.counter(lane, &true_use, time, json!({ "bytes": bytes(pss) }))
-        })?;
+        for (time, pss) in role.frames.filter_map(Frame::pss) {
+            self.size(lane, &true_use, time, pss)?;
+        }
         if role.name.is_some() {
             self.counter(lane, &cpu, since, json!({ "user": 0, "system": 0 }))?;
-            for name in [resident, true_use] {
-                self.counter(lane, &name, since + 1, json!({ "bytes": 0 }))?;
-            }
+            self.size(lane, &resident, since + 1, 0)?;
+            self.size(lane, &true_use, since + 1, 0)?;
         }
         Ok(())
     }
 
-    fn process(
-        &mut self,
-        process: &Process,
-        role: &Role,
-        pid: i64,
-        trial_end: Micros,
-    ) -> io::Result<()> {
-        let end = process.ended.unwrap_or(trial_end);
+    fn process(&mut self, process: &Process, role: &Role, pid: i64, end: Micros) -> io::Result<()> {
+        let end = process.ended.unwrap_or(end);
         self.name(pid, &role.qualify(&process.label(end)))?;
-        self.slice(
-            pid,
-            &process.name,
-            [process.born, end],
-            json!({ "ppid": process.parent_pid, "exit": process.exit, "role": role.name, "command": process.command(end) }),
-        )?;
-        let memories = process
-            .readings
-            .all()
-            .iter()
-            .filter_map(|(time, reading)| Some((*time, reading.memory?)));
+        let args = json!({
+            "ppid": process.parent_pid,
+            "exit": process.exit,
+            "role": role.name,
+            "command": process.command(end),
+        });
+        self.slice(pid, &process.name, [process.born, end], args)?;
+        let memories = process.readings.filter_map(|reading| reading.memory);
         for (time, memory) in memories.chain(process.peak.map(|_| (end, Default::default()))) {
             let [anon, shmem, file] = [memory.anon, memory.shmem, memory.file].map(bytes);
-            self.counter(
-                pid,
-                "bytes",
-                time,
-                json!({ "RSan": anon, "RSsh": shmem, "RSfd": file }),
-            )?;
+            let args = json!({ "RSan": anon, "RSsh": shmem, "RSfd": file });
+            self.counter(pid, "bytes", time, args)?;
         }
-        let shares = process
-            .shares
-            .all()
-            .iter()
-            .filter_map(|(time, share)| Some((*time, share.as_ref()?.pss)));
-        shares
-            .chain(process.peak_pss.map(|_| (end, 0)))
-            .try_for_each(|(time, pss)| {
-                self.counter(pid, "PSS", time, json!({ "bytes": bytes(pss) }))
-            })
+        let shares = process.shares.filter_map(|share| Some(share.as_ref()?.pss));
+        (shares.chain(process.peak_pss.map(|_| (end, 0))))
+            .try_for_each(|(time, pss)| self.size(pid, "PSS", time, pss))
     }
 }

@@ -22,18 +22,12 @@ const LETTER_WIDTH: f64 = 6.7;
 const NARROWEST_FRAME: f64 = 0.5;
 
 pub fn json(run: &Run) -> Vec<Value> {
-    profile::all(run)
-        .iter()
-        .map(|profile| json_of(run, profile))
-        .collect()
+    Vec::from_iter(profile::all(run).iter().map(|it| json_of(run, it)))
 }
 
 fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
-    let (point, timed, counted) = (
-        &run.outline().points[profile.point],
-        profile.timed(),
-        profile.counted(),
-    );
+    let point = &run.outline().points[profile.point];
+    let (timed, counted) = (profile.timed(), profile.counted());
     // The peak, and the least that it was.
     let bytes = |(kib, is_bound): (Option<u64>, bool)| {
         let bytes = kib.map(|kib| kib.saturating_mul(KIB));
@@ -42,32 +36,9 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
     let cpu = profile.functions().into_iter().map(|it| {
         json!({ "function": it.name, "self_s": seconds(it.own), "total_s": seconds(it.total) })
     });
-    let parts = |group: &Group<'_>, part: fn(&Site) -> Value| {
-        Value::from_iter(group.sites.iter().map(|site| part(site)))
-    };
-    let syscalls = by_name(&counted.syscalls).into_iter().map(|call| {
-        let callers = parts(
-            &call,
-            |it| json!({ "function": it.function, "count": it.amount }),
-        );
-        json!({ "name": call.key, "count": call.amount, "callers": callers })
-    });
-    let faults = by_function(&counted.faults).into_iter().map(|function| {
-        let mappings = parts(
-            &function,
-            |it| json!({ "name": it.name, "count": it.amount }),
-        );
-        json!({ "function": function.key, "count": function.amount, "mappings": mappings })
-    });
-    let waits = by_name(&timed.waits).into_iter().map(|call| {
-        let callers = parts(
-            &call,
-            |it| json!({ "function": it.function, "seconds": seconds(it.amount) }),
-        );
-        json!({ "name": call.key, "seconds": seconds(call.amount), "callers": callers })
-    });
-    let erlang_processes = by_name(&timed.erlang_processes)
-        .into_iter()
+    let count = |amount: u64| ("count", json!(amount));
+    let time = |amount: u64| ("seconds", json!(seconds(amount)));
+    let erlang_processes = (by_name(&timed.erlang_processes).into_iter())
         .map(|process| json!({ "name": process.key, "seconds": seconds(process.amount) }));
     let programs = timed.programs.iter().map(|program| {
         let processes = program.processes.iter().map(|it| {
@@ -99,9 +70,9 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
             "counts": profile.counts.map(|taken| taken.calls()),
         },
         "cpu": Value::from_iter(cpu),
-        "syscalls": Value::from_iter(syscalls),
-        "faults": Value::from_iter(faults),
-        "waits": Value::from_iter(waits),
+        "syscalls": groups(by_name(&counted.syscalls), "name", count),
+        "faults": groups(by_function(&counted.faults), "function", count),
+        "waits": groups(by_name(&timed.waits), "name", time),
         "programs": Value::from_iter(programs),
         "erlang_processes": Value::from_iter(erlang_processes),
         "collection_s": timed.collection.map(seconds),
@@ -112,6 +83,22 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
         "sentence": profile::conclusion::sentence(profile),
         "missing": profile.missing(),
     })
+}
+
+/// Sites that are grouped by their `key`, which is "name" or "function", each group with its sites.
+fn groups(all: Vec<Group<'_>>, key: &str, amount: fn(u64) -> (&'static str, Value)) -> Value {
+    let row =
+        |key: &str, name: &str, (unit, amount): (&str, Value)| json!({ key: name, unit: amount });
+    let site = |site: &&Site| match key {
+        "name" => row("function", &site.function, amount(site.amount)),
+        _ => row("name", &site.name, amount(site.amount)),
+    };
+    Value::from_iter(all.iter().map(|group| {
+        let mut fields = row(key, group.key, amount(group.amount));
+        let sites = if key == "name" { "callers" } else { "mappings" };
+        fields[sites] = group.sites.iter().map(site).collect();
+        fields
+    }))
 }
 
 pub fn differences_json(differences: &[Difference]) -> Value {
@@ -175,23 +162,20 @@ pub struct Rectangle {
 pub fn sections(run: &Run) -> Vec<Section> {
     let section = |profile: &PointProfile<'_>| {
         let frames = rectangles(&Flame::of(profile.timed(), false));
-        let tables = Topic::ALL.map(|topic| topic.table(profile, REPORT_ROWS));
+        let mut tables = Vec::from_iter(profile.path_table(run));
+        tables.extend(Topic::ALL.map(|topic| topic.table(profile, REPORT_ROWS)));
+        tables.retain(|table| !table.rows.is_empty());
         let mut timeline = Drawing {
             title: "timeline".to_owned(),
             ..Drawing::default()
         };
+        let bottom = frames.iter().map(|frame| frame.y + ROW_HEIGHT).max();
         Section {
             timeline: timeline.add_timeline(run, profile).map(|()| timeline),
             label: profile.label(run),
-            height: frames
-                .iter()
-                .map(|frame| frame.y + ROW_HEIGHT)
-                .max()
-                .unwrap_or_default(),
+            height: bottom.unwrap_or_default(),
             frames,
-            tables: (profile.path_table(run).into_iter().chain(tables))
-                .filter(|table| !table.rows.is_empty())
-                .collect(),
+            tables,
             missing: profile.missing(),
         }
     };
@@ -200,10 +184,7 @@ pub fn sections(run: &Run) -> Vec<Section> {
 
 fn rectangles(flame: &Flame<'_>) -> Vec<Rectangle> {
     let scale = |time| flame.percent(time) / 100.0 * FLAME_WIDTH;
-    let visible = flame
-        .frames
-        .iter()
-        .filter(|frame| scale(frame.total) >= NARROWEST_FRAME);
+    let visible = (flame.frames.iter()).filter(|frame| scale(frame.total) >= NARROWEST_FRAME);
     let rectangles = visible.map(|frame| Rectangle {
         x: scale(frame.start),
         y: frame.depth * ROW_HEIGHT,

@@ -166,54 +166,28 @@ impl Drawing {
             (false, true) => " (y is logarithmic)",
             (false, false) => "",
         };
-        self.label(
-            across(0.5),
-            bottom + 38.0,
-            "middle",
-            &format!("{}{note}", figure.x.label),
-        );
+        let caption = format!("{}{note}", figure.x.label);
+        self.label(across(0.5), bottom + 38.0, "middle", &caption);
 
-        let place = |x: f64, y: f64| {
-            let inside = |scale: &Scale, value| {
-                let position = scale.position(value);
-                position.filter(|position| (-ROUNDING..=1.0 + ROUNDING).contains(position))
-            };
-            Some((
-                across(inside(&figure.x.scale, x)?),
-                up(inside(&figure.y.scale, y)?),
-            ))
+        let inside = |scale: &Scale, value| {
+            let position = scale.position(value);
+            position.filter(|position| (-ROUNDING..=1.0 + ROUNDING).contains(position))
         };
+        let place =
+            |x, y| (inside(&figure.x.scale, x).map(across)).zip(inside(&figure.y.scale, y).map(up));
         for trace in figure.traces.iter().rev() {
-            let spots: Vec<Option<String>> = trace
-                .line
-                .iter()
-                .map(|&(x, y)| place(x, y).map(|(x, y)| format!("{x:.1},{y:.1} ")))
-                .collect();
-            for stretch in spots
-                .split(Option::is_none)
-                .filter(|stretch| stretch.len() > 1)
-            {
-                self.shape(
-                    &class_of("line", trace.ink),
-                    stretch
-                        .iter()
-                        .flatten()
-                        .fold("M".to_owned(), |path, spot| path + spot),
-                );
+            let spots = Vec::from_iter(trace.line.iter().map(|&(x, y)| place(x, y)));
+            for stretch in spots.split(Option::is_none).filter(|it| it.len() > 1) {
+                let spots = (stretch.iter().flatten()).map(|(x, y)| format!("{x:.1},{y:.1} "));
+                self.inked("line", trace.ink, format!("M{}", String::from_iter(spots)));
             }
-            for (mark, (x, y)) in trace
-                .marks
-                .iter()
-                .filter_map(|mark| Some((mark, place(mark.x, mark.y)?)))
+            for (mark, (x, y)) in
+                (trace.marks.iter()).filter_map(|it| Some((it, place(it.x, it.y)?)))
             {
-                if let Some([low, high]) = mark
-                    .interval
-                    .map(|bounds| bounds.map(|y| up(figure.y.scale.clamped(y))))
-                {
-                    self.shape(
-                        &class_of("interval", trace.ink),
-                        format!("M{x:.1},{low:.1}V{high:.1}m-3,0h6M{x:.1},{low:.1}m-3,0h6"),
-                    );
+                if let Some(bounds) = mark.interval {
+                    let [low, high] = bounds.map(|y| up(figure.y.scale.clamped(y)));
+                    let path = format!("M{x:.1},{low:.1}V{high:.1}m-3,0h6M{x:.1},{low:.1}m-3,0h6");
+                    self.inked("interval", trace.ink, path);
                 }
                 self.marker(trace.ink, x, y);
             }
@@ -228,11 +202,7 @@ impl Drawing {
         self.names(&figure.traces);
         (figure.traces.iter().filter(|trace| !trace.note.is_empty()))
             .for_each(|trace| self.formula(trace));
-        for line in figure
-            .notes
-            .iter()
-            .flat_map(|note| wrap(note, LEGEND_COLUMNS))
-        {
+        for line in figure.notes.iter().flat_map(|it| wrap(it, LEGEND_COLUMNS)) {
             self.height += ROW;
             self.label(20.0, self.height, "", &line);
         }
@@ -267,7 +237,7 @@ impl Drawing {
     /// A sample of the trace's line and marker, on the current row.
     fn key(&mut self, trace: &Trace, left: f64) {
         let middle = self.height - 4.0;
-        self.shape(&class_of("line", trace.ink), format!("M{left},{middle}h24"));
+        self.inked("line", trace.ink, format!("M{left},{middle}h24"));
         if !trace.marks.is_empty() {
             self.marker(trace.ink, left + 12.0, middle);
         }
@@ -275,84 +245,51 @@ impl Drawing {
 
     fn bars(&mut self, figure: &Figure) {
         let bars = figure.bars();
-        let left = 28.0
-            + LETTER
-                * bars
-                    .iter()
-                    .map(|bar| bar.label.width())
-                    .max()
-                    .unwrap_or_default()
-                    .min(40) as f64;
-        let (top, bottom, room) = (
-            self.height,
-            self.height + 1.4 * ROW * bars.len() as f64,
-            RIGHT - left - 236.0,
-        );
+        let widest = bars.iter().map(|bar| bar.label.width()).max();
+        let left = 28.0 + LETTER * widest.unwrap_or_default().min(40) as f64;
+        let (top, room) = (self.height, RIGHT - left - 236.0);
+        let bottom = top + 1.4 * ROW * bars.len() as f64;
+        let across = |position: f64| left + position * room;
         for (position, text) in figure.y.ticks(6) {
-            self.shape(
-                "grid",
-                format!("M{:.1},{top}V{bottom}", left + position * room),
-            );
-            self.label(left + position * room, bottom + 16.0, "middle muted", &text);
+            self.shape("grid", format!("M{:.1},{top}V{bottom}", across(position)));
+            self.label(across(position), bottom + 16.0, "middle muted", &text);
         }
         for (index, bar) in bars.iter().enumerate() {
-            let middle = top + 1.4 * ROW * (index as f64 + 0.5);
-            self.label(left - 8.0, middle + 4.0, "end", &clip(&bar.label, 40));
-            self.shape(
-                &class_of("mark", bar.ink),
-                format!(
-                    "M{left:.1},{:.1}h{:.1}v16H{left:.1}z",
-                    middle - 8.0,
-                    (bar.length * room).max(1.0)
-                ),
-            );
-            if let Some([low, high]) = bar
-                .interval
-                .map(|bounds| bounds.map(|position| left + position * room))
-            {
-                self.shape(
-                    "axis",
-                    format!("M{low:.1},{middle:.1}H{high:.1}m0,-4v8M{low:.1},{middle:.1}m0,-4v8"),
-                );
+            let y = top + 1.4 * ROW * (index as f64 + 0.5);
+            self.label(left - 8.0, y + 4.0, "end", &clip(&bar.label, 40));
+            let length = (bar.length * room).max(1.0);
+            let path = format!("M{left:.1},{:.1}h{length:.1}v16H{left:.1}z", y - 8.0);
+            self.inked("mark", bar.ink, path);
+            if let Some([low, high]) = bar.interval.map(|bounds| bounds.map(across)) {
+                let path = format!("M{low:.1},{y:.1}H{high:.1}m0,-4v8M{low:.1},{y:.1}m0,-4v8");
+                self.shape("axis", path);
             }
-            self.label(RIGHT - 160.0, middle + 4.0, "end", &bar.value);
-            self.label(RIGHT, middle + 4.0, "end muted", &bar.multiple);
+            self.label(RIGHT - 160.0, y + 4.0, "end", &bar.value);
+            self.label(RIGHT, y + 4.0, "end muted", &bar.multiple);
         }
-        let note = if figure.y.scale.is_log {
-            " (logarithmic)"
-        } else {
-            ""
-        };
-        self.label(
-            left + room / 2.0,
-            bottom + 36.0,
-            "middle",
-            &format!("{}{note}", figure.y.label),
-        );
+        let mut caption = figure.y.label.clone();
+        caption.extend(figure.y.scale.is_log.then_some(" (logarithmic)"));
+        self.label(across(0.5), bottom + 36.0, "middle", &caption);
         self.height = bottom + 36.0;
     }
 
     fn marker(&mut self, ink: Ink, x: f64, y: f64) {
         let rank = if let Ink::Series(rank) = ink { rank } else { 0 };
-        self.shape(
-            &class_of("mark", ink),
-            format!("M{x:.1},{y:.1}{}", MARKERS[rank % MARKERS.len()]),
-        );
+        let outline = MARKERS[rank % MARKERS.len()];
+        self.inked("mark", ink, format!("M{x:.1},{y:.1}{outline}"));
+    }
+
+    fn inked(&mut self, kind: &str, ink: Ink, path: String) {
+        self.shape(&class_of(kind, ink), path);
     }
 
     pub fn shape(&mut self, class: &str, path: String) {
-        self.shapes.push(Shape {
-            class: class.to_owned(),
-            path,
-        });
+        let class = class.to_owned();
+        self.shapes.push(Shape { class, path });
     }
 
     pub fn label(&mut self, x: f64, y: f64, class: &'static str, text: &str) {
-        self.labels.push(Label {
-            x: x.round(),
-            y: y.round(),
-            class,
-            text: printable(text),
-        });
+        let (x, y, text) = (x.round(), y.round(), printable(text));
+        self.labels.push(Label { x, y, class, text });
     }
 }

@@ -16,13 +16,8 @@ pub const CHANNEL: RawFd = 3;
 
 pub fn send_with(mut socket: &UnixStream, bytes: &[u8], fds: &[RawFd]) -> io::Result<()> {
     let rights = [ControlMessage::ScmRights(fds)];
-    let sent = sendmsg::<()>(
-        socket.as_raw_fd(),
-        &[IoSlice::new(bytes)],
-        &rights,
-        MsgFlags::MSG_NOSIGNAL,
-        None,
-    )?;
+    let (fd, buffers) = (socket.as_raw_fd(), [IoSlice::new(bytes)]);
+    let sent = sendmsg::<()>(fd, &buffers, &rights, MsgFlags::MSG_NOSIGNAL, None)?;
     socket.write_all(&bytes[sent..])
 }
 
@@ -34,20 +29,13 @@ pub fn receive_with(
 ) -> io::Result<usize> {
     let mut space = nix::cmsg_space!([RawFd; 2]);
     let mut buffers = [IoSliceMut::new(bytes)];
-    let message = recvmsg::<()>(
-        socket.as_raw_fd(),
-        &mut buffers,
-        Some(&mut space),
-        MsgFlags::MSG_CMSG_CLOEXEC,
-    )?;
+    let flags = MsgFlags::MSG_CMSG_CLOEXEC;
+    let message = recvmsg::<()>(socket.as_raw_fd(), &mut buffers, Some(&mut space), flags)?;
     for control in message.cmsgs()? {
         if let ControlMessageOwned::ScmRights(received) = control {
             // SAFETY: the kernel has just installed these descriptors, so nothing else owns them.
-            fds.extend(
-                received
-                    .into_iter()
-                    .map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }),
-            );
+            let own = |fd| unsafe { OwnedFd::from_raw_fd(fd) };
+            fds.extend(received.into_iter().map(own));
         }
     }
     Ok(message.bytes)
@@ -63,11 +51,8 @@ pub fn inherited_channel() -> io::Result<UnixStream> {
 
 /// Which descriptors can be read or have ended, after waiting at most `timeout`.
 pub fn readable(fds: &[Option<BorrowedFd<'_>>], timeout: Option<Duration>) -> Vec<bool> {
-    let mut polled: Vec<PollFd<'_>> = fds
-        .iter()
-        .flatten()
-        .map(|fd| PollFd::new(*fd, PollFlags::POLLIN))
-        .collect();
+    let polled = (fds.iter().flatten()).map(|fd| PollFd::new(*fd, PollFlags::POLLIN));
+    let mut polled = Vec::from_iter(polled);
     // An interruption reads as nothing ready; every caller loops.
     let _ = ppoll(&mut polled, timeout.map(Into::into), None);
     let mut ready = polled.iter().map(|fd| fd.any().unwrap_or(true));

@@ -46,6 +46,11 @@ impl<T> Series<T> {
         &self.0
     }
 
+    /// What `pick` finds in each entry, with the entry's time.
+    pub fn filter_map<U>(&self, pick: fn(&T) -> Option<U>) -> impl Iterator<Item = (Micros, U)> {
+        (self.0.iter()).filter_map(move |(time, value)| Some((*time, pick(value)?)))
+    }
+
     pub fn until(&self, time: Micros) -> &[(Micros, T)] {
         &self.0[..self.0.partition_point(|(at, _)| *at <= time)]
     }
@@ -57,12 +62,8 @@ impl<T> Series<T> {
     /// The entry at least `span` before the one at `time`, or else the first; and that one.
     pub fn stretch(&self, time: Micros, span: Micros) -> Option<[&(Micros, T); 2]> {
         let last = self.until(time).last()?;
-        Some([
-            self.until(last.0.saturating_sub(span))
-                .last()
-                .or(self.0.first())?,
-            last,
-        ])
+        let earlier = self.until(last.0.saturating_sub(span)).last();
+        Some([earlier.or(self.0.first())?, last])
     }
 
     pub fn len(&self) -> usize {
@@ -82,16 +83,11 @@ impl<T> Series<T> {
     /// Before `time`, keeps only what stands at one of `moments`, which are sorted.
     pub fn keep_standing_at(&mut self, moments: &[Micros], time: Micros) {
         let stands = |from: Micros, until: Micros| {
-            moments
-                .get(moments.partition_point(|moment| *moment < from))
-                .is_some_and(|moment| *moment < until)
+            let next = moments.get(moments.partition_point(|moment| *moment < from));
+            from > time || next.is_some_and(|moment| *moment < until)
         };
-        let keep = self
-            .0
-            .windows(2)
-            .map(|pair| pair[0].0 > time || stands(pair[0].0, pair[1].0))
-            .collect();
-        self.retain(keep);
+        let keep = self.0.windows(2).map(|pair| stands(pair[0].0, pair[1].0));
+        self.retain(keep.collect());
     }
 
     fn retain(&mut self, keep: Vec<bool>) {
