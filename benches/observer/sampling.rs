@@ -10,7 +10,7 @@ use crate::terminal::Terminal;
 use crate::{Result, peers};
 
 const INTERVAL: Duration = Duration::from_millis(100);
-/// In samples: for the sampler to have met every process, and read the PSS of the new plateau.
+/// Enough samples for the sampler to have met every process, and read the PSS of the new plateau.
 const SETTLING: usize = 30;
 const WINDOW: Duration = Duration::from_secs(3);
 const SLEEPERS: usize = 1000;
@@ -33,7 +33,7 @@ pub struct Cost {
     resident: f64,
 }
 
-/// Of a run that has just been started on a crowd, and which this ends.
+/// Measures a run that has just been started on a crowd, and ends it.
 fn steady_cost(rig: &Rig, front: u32) -> Result<Cost> {
     let cost = settled_cost(rig, front, WINDOW)?;
     rig.dismiss_crowd()?;

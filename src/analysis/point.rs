@@ -6,7 +6,7 @@ use crate::stats::{Sample, Stats, median};
 
 #[derive(Debug, Clone)]
 pub struct PointResult {
-    /// In a spread run, 0 for the pool of all hosts.
+    /// The host's index, or 0 for a spread run's pool of all hosts.
     pub host: usize,
     pub point: usize,
     /// Indices into the run's trials, whatever their outcome.

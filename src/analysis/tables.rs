@@ -79,7 +79,7 @@ pub fn all(run: &Run, results: &Results) -> Vec<Table> {
         };
         results.points.iter().any(is_known)
     };
-    // Of a lone process, the two are one figure.
+    // For a lone process, the two are one figure.
     let is_repeat = |metric: &&str| {
         let median = |point: &PointResult, name| point.stats(name).map(|stats| stats.median);
         *metric == PEAK_RSS.name

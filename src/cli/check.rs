@@ -11,13 +11,13 @@ use super::{Ending, compile, print};
 use crate::analysis::Keep;
 use crate::analysis::forecast::{Forecast, History};
 use crate::analysis::tables::Table;
-use crate::event::{Source, Target};
+use crate::event::{Precision, Source, Target};
 use crate::export::plain;
 use crate::failure::Result;
 use crate::scenario::{Program, Role, Scenario, source};
 use crate::session;
 use crate::text::count;
-use crate::units::{SECOND, Unit, clock};
+use crate::units::{SECOND, Unit, clock, seconds};
 use crate::{folders, watch};
 
 const MOST_POINTS_SHOWN: usize = 200;
@@ -40,75 +40,8 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
         return Ok(Ending::Signal(signal));
     }
     let compiler_notes = compiled?;
-    let (outline, settings) = (&scenario.outline, &scenario.settings);
-    let rows = outline
-        .points
-        .iter()
-        .zip(&scenario.recipes)
-        .take(MOST_POINTS_SHOWN)
-        .map(|(point, recipe)| {
-            let memory = Some(recipe.needs().bytes)
-                .filter(|bytes| *bytes > 1e6)
-                .map(|bytes| Unit::Bytes.format(bytes));
-            let command = Some(recipe.measured())
-                .filter(|role| role.builtin().is_none())
-                .map(Role::command);
-            vec![
-                point.workload.clone(),
-                outline.describe(&point.params),
-                settings.repeats.to_string(),
-                memory.unwrap_or_default(),
-                command.unwrap_or_default(),
-            ]
-        });
-    let mut text = plain::table(&Table::new(
-        outline.title.clone(),
-        &["workload", "params", ">trials", ">memory", "runs"],
-        rows,
-    ));
-    if let Some(more @ 1..) = outline.points.len().checked_sub(MOST_POINTS_SHOWN) {
-        text += &format!("  and {} more\n", count(more, "point"));
-    }
-    text += &format!(
-        "\n{}: {} × {}, after {} of each {}",
-        count(scenario.trial_count(), "trial"),
-        count(outline.points.len(), "point"),
-        count(settings.repeats as usize, "repeat"),
-        count(settings.warmup as usize, "warm-up"),
-        if outline.warms_each_point {
-            "point"
-        } else {
-            "workload"
-        }
-    );
-    if let Some(goal) = &outline.precision {
-        text += &format!(
-            "; then more, until {} is within {} or {} have passed",
-            goal.metric,
-            Unit::Percent.format_round(100.0 * goal.margin),
-            Unit::Seconds.format_round(crate::units::seconds(goal.max_time))
-        );
-    }
-    match (forecast(&scenario, &source), scenario.least_seconds()) {
-        (Some(forecast), _) => text += &format!("; by its last run, it will take {forecast}"),
-        (None, seconds @ 1.0..) => {
-            text += &format!(
-                "; it will take {} or more, and often ten times that, until a recording of it gives a better estimate",
-                clock((seconds * SECOND as f64) as u64)
-            )
-        }
-        _ => {}
-    }
-    for curve in &outline.curves {
-        text += &format!("\ncurve: {} over {}", curve.y, curve.x);
-    }
-    text += &format!(
-        "\n{}; no mistakes in the file\n",
-        count(outline.expectations.len(), "expectation")
-    );
-    let notes: IndexSet<String> = scenario
-        .recipes
-        .iter()
+    let mut text = point_table(&scenario) + "\n" + &summary(&scenario, &source);
+    let notes: IndexSet<String> = (scenario.recipes.iter())
         .filter(|recipe| recipe.setup.is_none() && recipe.prepare.is_none())
         .flat_map(|recipe| &recipe.roles)
         .filter_map(|role| missing_program(role, &source.folder))
@@ -116,6 +49,57 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
         .collect();
     text.extend(notes.iter().map(|note| format!("note: {note}\n")));
     print(&text)
+}
+
+fn point_table(scenario: &Scenario) -> String {
+    let outline = &scenario.outline;
+    let points = outline.points.iter().zip(&scenario.recipes);
+    let rows = points.take(MOST_POINTS_SHOWN).map(|(point, recipe)| {
+        let (bytes, role) = (recipe.needs().bytes, recipe.measured());
+        let memory = (bytes > 1e6).then(|| Unit::Bytes.format(bytes));
+        let command = role.builtin().is_none().then(|| role.command());
+        vec![
+            point.workload.clone(),
+            outline.describe(&point.params),
+            outline.repeats.to_string(),
+            memory.unwrap_or_default(),
+            command.unwrap_or_default(),
+        ]
+    });
+    let columns = ["workload", "params", ">trials", ">memory", "runs"];
+    let table = plain::table(&Table::new(&outline.title, &columns, rows));
+    match outline.points.len().saturating_sub(MOST_POINTS_SHOWN) {
+        0 => table,
+        more => format!("{table}  and {} more\n", count(more, "point")),
+    }
+}
+
+fn summary(scenario: &Scenario, source: &Source) -> String {
+    let outline = &scenario.outline;
+    let mut text = format!(
+        "{}: {} × {}, after {} of each {}",
+        count(scenario.trial_count(), "trial"),
+        count(outline.points.len(), "point"),
+        count(outline.repeats as usize, "repeat"),
+        count(scenario.settings.warmup as usize, "warm-up"),
+        ["workload", "point"][usize::from(outline.warms_each_point)]
+    );
+    if let Some(goal @ Precision { metric, .. }) = &outline.precision {
+        let margin = Unit::Percent.format_round(100.0 * goal.margin);
+        let time = Unit::Seconds.format_round(seconds(goal.max_time));
+        text += &format!("; then more, until {metric} is within {margin} or {time} have passed");
+    }
+    if let Some(forecast) = forecast(scenario, source) {
+        text += &format!("; by its last run, it will take {forecast}");
+    } else if let least @ 1.0.. = scenario.least_seconds() {
+        text += &format!(
+            "; it will take {} or more, and often ten times that, until a recording of it gives a better estimate",
+            clock((least * SECOND as f64) as u64)
+        );
+    }
+    text.extend((outline.curves.iter()).map(|it| format!("\ncurve: {} over {}", it.y, it.x)));
+    let expectations = count(outline.expectations.len(), "expectation");
+    format!("{text}\n{expectations}; no mistakes in the file\n")
 }
 
 /// From the newest recording of the same scenario on this machine that allows one.

@@ -82,7 +82,7 @@ pub fn command(arguments: CommandArguments) -> Result<Ending> {
 }
 
 impl Options {
-    /// It may read standard input to its end, so it is called only once.
+    /// Call this only once, since it may read standard input to its end.
     pub fn overrides(&self, source: &Source) -> Result<Overrides> {
         let is_local = self.hosts.is_local();
         Ok(Overrides {

@@ -46,7 +46,7 @@ struct Chart {
     drawing: Drawing,
     residuals: Option<Drawing>,
     scaling: Vec<Drawing>,
-    /// Of the values, and for a law of its residuals too.
+    /// A map of the values, and for a law one of its residuals too.
     heat_maps: Vec<(&'static str, Grid)>,
 }
 

@@ -7,7 +7,7 @@ use crate::analysis::point::PointResult;
 use crate::analysis::run::Trial;
 use crate::analysis::{Results, Run};
 use crate::catalogue::metrics::{MAX_RSS, SYSTEM, USER, WALL};
-use crate::event::{self, Exit, HOST, Params};
+use crate::event::{Exit, HOST, Params};
 use crate::scenario::bench::metrics::{CPU, KNOWN, scale};
 use crate::scenario::bench::{Bench, Candidate};
 use crate::secrets::{MASK, Masker, is_secret_name};
@@ -38,15 +38,12 @@ impl<'a> Benchmarks<'a> {
             let point = &outline.points[result.point];
             let candidate = *candidates.get(&point.workload)?;
             let mut params = candidate.params.clone();
-            let shown =
-                (point.params.iter()).map(|(name, it)| (name.clone(), outline.show(name, it)));
-            let host =
-                (run.pools() > 1).then(|| (HOST.to_owned(), run.pool_name(result.host).to_owned()));
-            params.extend(
-                shown
-                    .chain(host)
-                    .map(|(name, it)| (name, event::Value::Text(it))),
-            );
+            for (name, value) in &point.params {
+                params.insert(name.clone(), outline.show(name, value).as_str().into());
+            }
+            if run.pools() > 1 {
+                params.insert(HOST.to_owned(), run.pool_name(result.host).into());
+            }
             let trials = Vec::from_iter(result.ok_trials(run));
             (!trials.is_empty()).then_some(Row {
                 candidate,
@@ -118,19 +115,13 @@ impl<'a> Benchmarks<'a> {
             fields["count"] = row.trials.len().into();
             Some((theirs.to_string(), with_unit(ours, fields)))
         });
-        let (command, name) = (
-            row.candidate.command(&row.params),
-            row.candidate.name(&row.params),
-        );
+        let command = row.candidate.command(&row.params);
+        let name = row.candidate.name(&row.params);
         let params = (row.params.iter())
             .map(|(name, value)| (name.clone(), json!({ "value": masked(&value.to_string()) })));
         let env = (row.candidate.environment(&row.params).into_iter()).map(|(name, value)| {
-            let value = if is_secret_name(&name) {
-                MASK.to_owned()
-            } else {
-                masked(&value)
-            };
-            (name, value.into())
+            let shown = if is_secret_name(&name) { MASK } else { &value };
+            (name, masked(shown).into())
         });
         let mean = |metric| self.stats(row, metric).map(|stats| stats.mean);
         let mut result = json!({
@@ -164,10 +155,8 @@ impl<'a> Benchmarks<'a> {
         let base_mean = rows.get(base).map_or(0.0, |(_, stats)| stats.mean);
         let chosen = self.bench.metrics.first().and_then(|it| it.unit.as_deref());
         let unit = chosen.unwrap_or_else(|| unit_for(metric, base_mean));
-        let (size, places) = (
-            scale(metric, unit).unwrap_or(1.0),
-            if unit == "s" { 3 } else { 1 },
-        );
+        let size = scale(metric, unit).unwrap_or(1.0);
+        let places = if unit == "s" { 3 } else { 1 };
         let shown = |value: f64| format!("{:.places$}", value / size);
         let known = KNOWN.iter().find(|(_, ours, _)| *ours == metric);
         let heading = known.map_or_else(|| metric_label(metric), |(.., it)| it.to_string());
@@ -176,18 +165,13 @@ impl<'a> Benchmarks<'a> {
         );
         for (index, (row, stats)) in rows.iter().enumerate() {
             let name = code_span(&masked(&row.candidate.full_name(&row.params)));
-            let scatter = stats
-                .sd
-                .map(|sd| format!(" ± {}", shown(sd)))
-                .unwrap_or_default();
+            let scatter = stats.sd.map(|sd| format!(" ± {}", shown(sd)));
+            let mean = shown(stats.mean) + &scatter.unwrap_or_default();
             let (change, factor) = match index == base {
                 true => Default::default(),
                 false => change(metric, stats.mean / base_mean),
             };
-            table += &format!(
-                "| {name} | {}{scatter} | {change} | {factor} |\n",
-                shown(stats.mean)
-            );
+            table += &format!("| {name} | {mean} | {change} | {factor} |\n");
         }
         table
     }
@@ -245,8 +229,6 @@ fn change(metric: &str, ratio: f64) -> (String, String) {
 fn code_span(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, gap) = ("`".repeat(longest + 1), " ".repeat(longest.min(1)));
-    format!(
-        "{fence}{gap}{}{gap}{fence}",
-        printable(text).replace('|', "\\|")
-    )
+    let text = printable(text).replace('|', "\\|");
+    format!("{fence}{gap}{text}{gap}{fence}")
 }

@@ -69,20 +69,15 @@ fn look(cell: Cell) -> (&'static str, f64) {
 }
 
 fn bar(path: &mut String, left: f64, width: f64, middle: f64, height: f64) {
-    let _ = write!(
-        path,
-        "M{left},{:.1}h{width}v{height:.1}h-{width}z",
-        middle - height / 2.0
-    );
+    let top = middle - height / 2.0;
+    let _ = write!(path, "M{left},{top:.1}h{width}v{height:.1}h-{width}z");
 }
 
 impl Drawing {
     /// Adds the point's timeline as it was recorded, and if that lacked cores, as it would be with them.
     pub fn add_timeline(&mut self, run: &Run, profile: &PointProfile<'_>) -> Option<()> {
-        let (parallelism, traced) = (
-            profile.parallelism(run)?,
-            Traced::new(profile.timeline()?.unpack()?),
-        );
+        let parallelism = profile.parallelism(run)?;
+        let traced = Traced::new(profile.timeline()?.unpack()?);
         let (label, shape) = (profile.label(run), parallelism.shape);
         self.add_whole(&label, &traced);
         if traced.timeline.messages.len() > 3 * FEW_ARROWS
@@ -140,28 +135,17 @@ impl Drawing {
             .iter()
             .filter(|it| view.column(it.0).is_some())
         {
-            self.shape(
-                "line faint",
-                format!("M{:.1},{}V{bottom}", LEFT + view.x(*time), top - 14.0),
-            );
-            self.label(
-                LEFT + view.x(*time) + 3.0,
-                top - 5.0,
-                "muted",
-                &clip(name, 16),
-            );
+            let x = LEFT + view.x(*time);
+            self.shape("line faint", format!("M{x:.1},{}V{bottom}", top - 14.0));
+            self.label(x + 3.0, top - 5.0, "muted", &clip(name, 16));
         }
         self.add_runnable(traced, view, top);
 
         let mut seen = HashSet::new();
         for (index, row) in shown.iter().enumerate() {
             let depth = row.depth.min(5);
-            self.label(
-                16.0 + LETTER * depth as f64,
-                middle(index) + 4.0,
-                "",
-                &clip(&row.label, 22 - depth),
-            );
+            let (x, name) = (16.0 + LETTER * depth as f64, clip(&row.label, 22 - depth));
+            self.label(x, middle(index) + 4.0, "", &name);
             let cells = view.cells(traced, row);
             for cell in Cell::all().filter(|cell| cells.contains(&Some(*cell))) {
                 let ((class, height), mut path, mut left) = (look(cell), String::new(), LEFT);
@@ -180,11 +164,8 @@ impl Drawing {
         self.height = bottom + 40.0;
         let mut left = 16.0;
         for cell in Cell::all().filter(|cell| seen.contains(cell)) {
-            let ((class, height), mut path, width) = (
-                look(cell),
-                String::new(),
-                36.0 + LETTER * cell.words().len() as f64,
-            );
+            let ((class, height), mut path) = (look(cell), String::new());
+            let width = 36.0 + LETTER * cell.words().len() as f64;
             if left + width > WIDTH {
                 (left, self.height) = (16.0, self.height + ROW);
             }
@@ -195,12 +176,8 @@ impl Drawing {
         }
         if let left_out @ 1.. = rows.len() - shown.len() {
             self.height += ROW;
-            self.label(
-                16.0,
-                self.height,
-                "muted",
-                &format!("Not drawn: {}.", count(left_out, "more row")),
-            );
+            let note = format!("Not drawn: {}.", count(left_out, "more row"));
+            self.label(16.0, self.height, "muted", &note);
         }
         self.height += ROW / 2.0;
     }
@@ -263,23 +240,12 @@ impl Drawing {
             let _ = write!(outline, "V{:.1}h1", y(number));
         }
         self.shape("band s0", format!("{outline}V{floor}z"));
-        self.label(
-            16.0,
-            top + 14.0,
-            "muted",
-            &format!("could run: up to {most:.0}"),
-        );
+        let note = format!("could run: up to {most:.0}");
+        self.label(16.0, top + 14.0, "muted", &note);
         if let Some(cores) = cores {
-            self.shape(
-                "line faint",
-                format!("M{LEFT},{:.1}h{COLUMNS}", y(cores as f64)),
-            );
-            self.label(
-                16.0,
-                top + 32.0,
-                "muted",
-                &format!("dashed: {}", count(cores, "core")),
-            );
+            let (y, note) = (y(cores as f64), format!("dashed: {}", count(cores, "core")));
+            self.shape("line faint", format!("M{LEFT},{y:.1}h{COLUMNS}"));
+            self.label(16.0, top + 32.0, "muted", &note);
         }
     }
 }

@@ -35,11 +35,8 @@ pub fn write(run: &Run, out: impl Write) -> io::Result<()> {
             trace.trial(run, trial, lane, end)?;
             let timeline = (trial.profile.as_ref()).and_then(|it| it.timeline.as_ref()?.unpack());
             if let Some(timeline) = timeline {
-                trace.timeline(
-                    &run.label(run.pool_of(trial.host), trial.slot.point),
-                    &timeline,
-                    trial,
-                )?;
+                let label = run.label(run.pool_of(trial.host), trial.slot.point);
+                trace.timeline(&label, &timeline, trial)?;
             }
             for process in &trial.processes {
                 let pid = offset + i64::from(process.pid);

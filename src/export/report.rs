@@ -43,15 +43,22 @@ impl Part<'_> {
     }
 }
 
+impl<'a> Part<'a> {
+    fn of(run: &'a Redacted) -> Self {
+        let (label, results) = (String::new(), Results::of(run));
+        Self {
+            label,
+            run,
+            results,
+        }
+    }
+}
+
 impl<'a> Report<'a> {
     /// The charts show `backdrops` as faint series.
     pub fn of(run: &'a Redacted, backdrops: &'a [Backdrop]) -> Self {
         Self {
-            parts: vec![Part {
-                label: String::new(),
-                run,
-                results: Results::of(run),
-            }],
+            parts: vec![Part::of(run)],
             backdrops,
             chart: None,
             metrics: Vec::new(),
@@ -67,17 +74,11 @@ impl<'a> Report<'a> {
             return report;
         }
         let all = [first].into_iter().chain(others);
-        let mut labels = difference::labels(&Vec::from_iter(
-            all.map(|(run, name)| (&*run.header, name.clone())),
-        ))
-        .into_iter();
-        report.parts[0].label = labels.next().unwrap_or_default();
-        let part = |((run, _), label): (&'a (Redacted, String), String)| Part {
-            label,
-            run,
-            results: Results::of(run),
-        };
-        report.parts.extend(others.iter().zip(labels).map(part));
+        let headers = Vec::from_iter(all.map(|(run, name)| (&*run.header, name.clone())));
+        (report.parts).extend(others.iter().map(|(run, _)| Part::of(run)));
+        for (part, label) in report.parts.iter_mut().zip(difference::labels(&headers)) {
+            part.label = label;
+        }
         report
     }
 
@@ -86,12 +87,8 @@ impl<'a> Report<'a> {
     }
 
     pub fn title(&self) -> String {
-        let titles: IndexSet<&str> = self
-            .parts
-            .iter()
-            .map(|part| part.run.outline().title.as_str())
-            .collect();
-        Vec::from_iter(titles).join("; ")
+        let titles = self.parts.iter().map(|part| &part.run.outline().title);
+        text::join(titles.collect::<IndexSet<_>>(), "; ")
     }
 
     /// The paragraphs of the scenarios' `about`, each only once.
@@ -117,24 +114,15 @@ impl<'a> Report<'a> {
 
     /// `typed` is a chart's number, or the metric that it shows.
     pub fn pick_chart(&mut self, typed: &str) -> Result<(), String> {
-        let curves = self.all_curves();
-        let by_number = typed
-            .parse::<usize>()
-            .ok()
-            .and_then(|number| number.checked_sub(1));
-        let found = (by_number.filter(|index| *index < curves.len()))
-            .or_else(|| curves.iter().position(|(_, curve)| curve.curve.y == typed));
-        let entry = |(index, (_, curve)): (usize, &(usize, &CurveResult))| {
-            format!("{} for {} over {}", index + 1, curve.curve.y, curve.curve.x)
-        };
-        self.chart = Some(found.ok_or_else(|| {
-            match &Vec::from_iter(curves.iter().enumerate().map(entry))[..] {
-                [] => "this recording has no curve to pick; leave out --chart".to_owned(),
-                entries => format!(
-                    "there is no chart `{typed}`; give its metric, or its number: {}",
-                    entries.join(", ")
-                ),
-            }
+        let curves = Vec::from_iter(self.all_curves().into_iter().map(|(_, it)| &it.curve));
+        let found = (0..curves.len()).find(|index| typed.parse() == Ok(index + 1));
+        let found = found.or(curves.iter().position(|curve| curve.y == typed));
+        let entries = (1..)
+            .zip(&curves)
+            .map(|(number, it)| format!("{number} for {} over {}", it.y, it.x));
+        self.chart = Some(found.ok_or(match &*text::join(entries, ", ") {
+            "" => "this recording has no curve to pick; leave out --chart".to_owned(),
+            all => format!("there is no chart `{typed}`; give its metric, or its number: {all}"),
         })?);
         Ok(())
     }
@@ -142,14 +130,9 @@ impl<'a> Report<'a> {
     pub fn pick_metrics(&mut self, metrics: Vec<String>) -> Result<(), String> {
         let points = self.parts.iter().flat_map(|part| &part.results.points);
         let known: IndexSet<&str> = points.flat_map(|point| point.metrics.names()).collect();
-        if let Some(unknown) = metrics
-            .iter()
-            .find(|metric| !known.contains(metric.as_str()))
-        {
-            return Err(format!(
-                "no ok trial has the metric `{unknown}`; {}",
-                text::suggestion(unknown, &Vec::from_iter(known))
-            ));
+        if let Some(unknown) = metrics.iter().find(|it| !known.contains(it.as_str())) {
+            let cure = text::suggestion(unknown, known);
+            return Err(format!("no ok trial has the metric `{unknown}`; {cure}"));
         }
         self.metrics = metrics;
         Ok(())
@@ -168,11 +151,7 @@ impl<'a> Report<'a> {
         let inks = |curve: &CurveResult| curve.series.last().map_or(0, |series| series.rank + 1);
         let mut next_ink = inks(curve);
         let later = self.parts[first + 1..].iter().filter_map(|part| {
-            let twin = part
-                .results
-                .curves
-                .iter()
-                .find(|other| other.is_like(curve))?;
+            let twin = part.results.curves.iter().find(|it| it.is_like(curve))?;
             next_ink += inks(twin);
             Some(Backdrop {
                 label: part.label.clone(),
@@ -204,43 +183,24 @@ impl<'a> Report<'a> {
     pub fn overview(&self) -> Option<Table> {
         let mut metrics: IndexSet<&str> = self.metrics.iter().map(String::as_str).collect();
         if metrics.is_empty() && self.is_of_several() {
-            metrics.extend(
-                self.all_curves()
-                    .iter()
-                    .map(|(_, curve)| curve.curve.y.as_str()),
-            );
+            metrics.extend(self.all_curves().iter().map(|(_, it)| it.curve.y.as_str()));
             metrics.extend([WALL.name, PEAK_PSS.name]);
         }
         metrics.first()?;
-        let metrics = &metrics;
-        let rows = self.parts.iter().flat_map(
-            |Part {
-                 label,
-                 run,
-                 results,
-             }| {
-                results.points.iter().map(move |point| {
-                    let cells = metrics.iter().map(|metric| match point.stats(metric) {
-                        Some(stats) => tables::mean_with_margin(stats, Unit::of_metric(metric)),
-                        None => point.median(run, metric).format(Unit::of_metric(metric)),
-                    });
-                    let count = point.ok_trials(run).count().to_string();
-                    [label.clone(), point.label(run), count]
-                        .into_iter()
-                        .chain(cells)
-                        .collect()
-                })
-            },
-        );
-        let names = metrics
-            .iter()
-            .map(|metric| format!(">{}", metric_label(metric)));
-        let columns = Vec::from_iter(
-            ["run", "point", ">n"]
-                .map(str::to_owned)
-                .into_iter()
-                .chain(names),
-        );
+        let mut rows = Vec::new();
+        for part in &self.parts {
+            for point in &part.results.points {
+                let count = point.ok_trials(part.run).count().to_string();
+                let mut row = vec![part.label.clone(), point.label(part.run), count];
+                row.extend(metrics.iter().map(|metric| match point.stats(metric) {
+                    Some(stats) => tables::mean_with_margin(stats, Unit::of_metric(metric)),
+                    None => (point.median(part.run, metric)).format(Unit::of_metric(metric)),
+                }));
+                rows.push(row);
+            }
+        }
+        let mut columns = Vec::from(["run", "point", ">n"].map(str::to_owned));
+        columns.extend(metrics.iter().map(|it| format!(">{}", metric_label(it))));
         Some(Table::new("means with their 95% intervals", &columns, rows))
     }
 

@@ -57,12 +57,8 @@ fn assert_is_settled(text: &str) {
 }
 
 fn values_of_n(scenario: &Scenario) -> Vec<Value> {
-    scenario
-        .outline
-        .points
-        .iter()
-        .map(|point| point.params["n"].clone())
-        .collect()
+    let points = scenario.outline.points.iter();
+    points.map(|point| point.params["n"].clone()).collect()
 }
 
 fn sweeping(values: &str) -> String {

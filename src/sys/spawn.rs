@@ -101,18 +101,12 @@ impl Spawner {
             file_limit: program.file_limit,
             handover: self.handover.as_mut_ptr(),
         };
+        let flags = libc::CLONE_VFORK | libc::SIGCHLD;
         // SAFETY: without CLONE_VM the child has a copy of our memory and stack, as after fork, and
         // `execute` takes no lock and never returns. Every pointer in `prepared` is to a live value.
         // CLONE_VFORK suspends us until the exec, so the handover is then ours alone.
         let pid = unsafe {
-            let pid = libc::syscall(
-                libc::SYS_clone,
-                libc::CLONE_VFORK | libc::SIGCHLD,
-                0,
-                0,
-                0,
-                0,
-            );
+            let pid = libc::syscall(libc::SYS_clone, flags, 0, 0, 0, 0);
             if pid == 0 {
                 execute(&prepared);
             }
@@ -123,10 +117,7 @@ impl Spawner {
             wait::reap(pid, WaitFor::Ending)?;
             return Err(io::Error::from_raw_os_error(errno));
         }
-        Ok((
-            pid,
-            Duration::new(exec_time.tv_sec as u64, exec_time.tv_nsec as u32),
-        ))
+        Ok((pid, nix::sys::time::TimeSpec::from(exec_time).into()))
     }
 }
 
@@ -139,7 +130,7 @@ fn name(variable: &CString) -> &[u8] {
     parts.next().unwrap_or_default()
 }
 
-/// It calls nothing but libc, since each page of our code that it touched would be counted.
+/// Calls nothing but libc, since each page of our code that it touched would be counted.
 ///
 /// # Safety
 /// Only for a new child, with valid pointers.

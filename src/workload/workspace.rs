@@ -18,7 +18,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// In the scenario's own folder.
+    /// Works in the scenario's own folder.
     pub fn in_place(source: &Source) -> Self {
         Self {
             folder: source.folder.clone(),
@@ -36,7 +36,7 @@ impl Workspace {
         })
     }
 
-    /// In a fresh folder with the files that travelled; it is removed after the run.
+    /// Works in a fresh folder with the files that travelled, which is removed after the run.
     pub fn unpack(source: &Source) -> io::Result<Self> {
         let mut workspace = Self::in_place(source);
         let layout = Layout::new(workspace.scratch_folder()?, &source.files);

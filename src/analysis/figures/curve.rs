@@ -19,7 +19,7 @@ pub struct Backdrop {
     pub name: String,
     pub header: Arc<Header>,
     pub curves: Vec<CurveResult>,
-    /// In a report of several runs none is faint, and its series have the colours from this one on.
+    /// The first colour of its series in a report of several runs, where none is faint.
     pub first_ink: Option<usize>,
 }
 

@@ -15,14 +15,9 @@ pub fn sentence(profile: &PointProfile<'_>) -> Option<String> {
     let time = |time: Micros| Unit::Seconds.format(seconds(time));
     let (timed, functions) = (profile.timed(), profile.functions());
     let cpu = profile.cpu();
-    let program = |Program {
-                       name, count, cpu, ..
-                   }: &Program| match count {
-        1 => format!("{name} took {} of CPU time", time(*cpu)),
-        _ => format!(
-            "{name} was started {count} times, for {} of CPU time",
-            time(*cpu)
-        ),
+    let program = |it: &Program| match (&it.name, it.count, time(it.cpu)) {
+        (name, 1, cpu) => format!("{name} took {cpu} of CPU time"),
+        (name, count, cpu) => format!("{name} was started {count} times, for {cpu} of CPU time"),
     };
     let programs = || timed.programs.iter().filter(|it| it.count > 0);
     let heaviest = programs().next().filter(|_| programs().count() > 1);
@@ -35,14 +30,14 @@ pub fn sentence(profile: &PointProfile<'_>) -> Option<String> {
     let function = (functions.iter())
         .find(|it| it.kind != FunctionKind::Unnamed && !it.name.starts_with('('))
         .filter(|it| it.own > cpu / 10)
-        .map(|it| match it.own == functions[0].own {
-            true => format!("{} takes the most CPU time ({})", it.name, time(it.own)),
-            false => format!(
-                "the named function with the most CPU time is {} ({})",
-                it.name,
-                time(it.own)
-            ),
-        });
+        .map(
+            |it| match (it.own == functions[0].own, it.name, time(it.own)) {
+                (true, name, own) => format!("{name} takes the most CPU time ({own})"),
+                (_, name, own) => {
+                    format!("the named function with the most CPU time is {name} ({own})")
+                }
+            },
+        );
     let process = (by_name(&timed.erlang_processes).iter())
         .find(|it| !it.key.starts_with('('))
         .map(|it| format!("the busiest process is {} ({})", it.key, time(it.amount)));
@@ -65,19 +60,8 @@ pub fn sentence(profile: &PointProfile<'_>) -> Option<String> {
     let wait = Some(Vec::from_iter(long_waits.take(2)).join(" and "))
         .filter(|waits| !waits.is_empty())
         .map(|waits| format!("{sleepers} slept {waits}"));
-    let findings = Vec::from_iter(
-        [
-            heaviest.map(program),
-            most_started.map(program),
-            in_kernel,
-            function,
-            process,
-            collection,
-            call,
-            wait,
-        ]
-        .into_iter()
-        .flatten(),
-    );
-    (!findings.is_empty()).then(|| format!("In the profile, {}.", findings.join("; ")))
+    let programs = [heaviest, most_started].map(|it| it.map(program));
+    let others = [in_kernel, function, process, collection, call, wait];
+    let findings = crate::text::join(programs.into_iter().chain(others).flatten(), "; ");
+    (!findings.is_empty()).then(|| format!("In the profile, {findings}."))
 }

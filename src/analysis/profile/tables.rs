@@ -54,65 +54,52 @@ impl Topic {
             None => NOT_MEASURED.to_owned(),
         };
         let count = |amount: u64| amount.to_string();
+        let functions = || {
+            profile.functions().into_iter().map(|it| {
+                let (own, name) = (time(it.own), it.name.to_owned());
+                vec![own, share(it.own, cpu), time(it.total), name]
+            })
+        };
+        let programs = timed.programs.iter().map(|it| {
+            let (peak, name) = (peak(profile.peak(it)), it.name.clone());
+            let share = share(it.cpu, cpu);
+            vec![time(it.cpu), share, count(it.count), peak, name]
+        });
+        let processes = timed.programs.iter().flat_map(|program| {
+            program.processes.iter().map(|it| {
+                let (pid, peak) = (it.pid.to_string(), peak((it.max_rss, it.is_rss_bound)));
+                let (name, command) = (program.name.clone(), it.command.clone());
+                vec![time(it.cpu), peak, pid, name, command]
+            })
+        });
+        let by_caller = |sites| rows(by_name(sites), count, |site| &site.function);
+        let by_time = |sites| rows(by_name(sites), time, |site| &site.function);
         let (columns, mut rows): (&[&str], Vec<Vec<String>>) = match self {
             Self::Functions => (
                 &[">self", ">share", ">total", "function"],
-                Vec::from_iter(profile.functions().into_iter().map(|it| {
-                    vec![
-                        time(it.own),
-                        share(it.own, cpu),
-                        time(it.total),
-                        it.name.to_owned(),
-                    ]
-                })),
+                functions().collect(),
             ),
-            Self::Syscalls => (
-                &[">count", "call", "made by"],
-                rows(by_name(&counted.syscalls), count, |site| &site.function),
-            ),
+            Self::Syscalls => (&[">count", "call", "made by"], by_caller(&counted.syscalls)),
             Self::Faults => (
                 &[">count", "function", "in"],
                 rows(by_function(&counted.faults), count, |site| &site.name),
             ),
             Self::Mappings => (
                 &[">count", "mapping", "made by"],
-                rows(by_name(&counted.faults), count, |site| &site.function),
+                by_caller(&counted.faults),
             ),
-            Self::Waits => (
-                &[">asleep", "call", "made by"],
-                rows(by_name(&timed.waits), time, |site| &site.function),
-            ),
+            Self::Waits => (&[">asleep", "call", "made by"], by_time(&timed.waits)),
             Self::Programs => (
                 &[">CPU", ">share", ">count", ">max rss", "program"],
-                Vec::from_iter(timed.programs.iter().map(|it| {
-                    let name = it.name.clone();
-                    vec![
-                        time(it.cpu),
-                        share(it.cpu, cpu),
-                        count(it.count),
-                        peak(profile.peak(it)),
-                        name,
-                    ]
-                })),
+                programs.collect(),
             ),
             Self::Processes if !timed.erlang_processes.is_empty() => (
                 &[">work", "Erlang process", "in"],
-                rows(by_name(&timed.erlang_processes), time, |it| &it.function),
+                by_time(&timed.erlang_processes),
             ),
             Self::Processes => (
                 &[">CPU", ">max rss", ">pid", "program", "command"],
-                Vec::from_iter(timed.programs.iter().flat_map(|program| {
-                    program.processes.iter().map(|it| {
-                        let (name, command) = (program.name.clone(), it.command.clone());
-                        vec![
-                            time(it.cpu),
-                            peak((it.max_rss, it.is_rss_bound)),
-                            it.pid.to_string(),
-                            name,
-                            command,
-                        ]
-                    })
-                })),
+                processes.collect(),
             ),
         };
         rows.truncate(most);
@@ -124,10 +111,7 @@ impl Topic {
         if self == Self::Waits && timed.idle_threads > 0 {
             title += &format!(" but {} idle", timed.idle_threads);
         }
-        if let Some(calls) = taken
-            .map(|taken| taken.calls())
-            .filter(|calls| *calls > 1.0)
-        {
+        if let Some(calls) = taken.map(|it| it.calls()).filter(|it| *it > 1.0) {
             title += &format!(", in {calls} calls");
         }
         Table::new(title, columns, rows)
@@ -153,11 +137,8 @@ fn rows(
             _ => format!("{} ({})", part_of(site), show(site.amount)),
         });
         let more = (sites.len() > MOST_PARTS).then(|| "…".to_owned());
-        vec![
-            show(amount),
-            key.to_owned(),
-            Vec::from_iter(parts.chain(more)).join(", "),
-        ]
+        let parts = crate::text::join(parts.chain(more), ", ");
+        vec![show(amount), key.to_owned(), parts]
     };
     groups.into_iter().map(row).collect()
 }
@@ -168,45 +149,25 @@ pub fn brief(run: &Run) -> Vec<Table> {
     let most = if profiles.len() > 2 { 3 } else { 8 };
     let mut tables = Vec::new();
     for profile in &profiles {
+        let starts: u64 = profile.timed().programs.iter().map(|it| it.count).sum();
         let is_worth_showing = |topic: &Topic| match topic {
             Topic::Mappings => false,
             Topic::Processes => !profile.timed().erlang_processes.is_empty(),
-            Topic::Programs => {
-                profile
-                    .timed()
-                    .programs
-                    .iter()
-                    .map(|it| it.count)
-                    .sum::<u64>()
-                    > 1
-            }
+            Topic::Programs => starts > 1,
             _ => true,
         };
-        tables.extend(
-            Topic::ALL
-                .into_iter()
-                .filter(is_worth_showing)
-                .map(|topic| {
-                    let mut table = topic.table(profile, most);
-                    table.title = format!("profile of {}: {}", profile.label(run), table.title);
-                    table
-                }),
-        );
+        for topic in Topic::ALL.into_iter().filter(is_worth_showing) {
+            let mut table = topic.table(profile, most);
+            table.title = format!("profile of {}: {}", profile.label(run), table.title);
+            tables.push(table);
+        }
     }
-    let differences = difference::within(run, &profiles)
-        .into_iter()
-        .map(|it| it.sentence());
+    let differences = difference::within(run, &profiles);
+    let differences = differences.iter().map(|it| vec![it.sentence()]);
+    tables.push(Table::new("why", &["difference"], differences));
     let missing = IndexSet::<String>::from_iter(profiles.iter().flat_map(PointProfile::missing));
-    tables.push(Table::new(
-        "why",
-        &["difference"],
-        differences.map(|it| vec![it]),
-    ));
-    tables.push(Table::new(
-        "notes on the profile",
-        &["note"],
-        missing.into_iter().map(|it| vec![it]),
-    ));
+    let missing = missing.into_iter().map(|it| vec![it]);
+    tables.push(Table::new("notes on the profile", &["note"], missing));
     tables.retain(|table| !table.rows.is_empty());
     tables
 }

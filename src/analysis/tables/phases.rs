@@ -7,12 +7,10 @@ use crate::analysis::point::PointResult;
 use crate::analysis::{Results, Run};
 use crate::catalogue::metrics::PhaseMetrics;
 use crate::stats::median;
-use crate::units::{NOT_MEASURED, Unit};
+use crate::units::Unit;
 
 fn names<'a>(run: &'a Run, point: &PointResult) -> IndexSet<&'a String> {
-    let results = point
-        .ok_trials(run)
-        .filter_map(|trial| trial.result.as_ref());
+    let results = point.ok_trials(run).flat_map(|trial| &trial.result);
     results.flat_map(|result| &result.phases).collect()
 }
 
@@ -34,22 +32,13 @@ pub fn table(run: &Run, results: &Results) -> Table {
         let percents = point.ok_trials(run).filter_map(|trial| {
             Some(100.0 * trial.metric(&metrics.cpu)? / trial.metric(&metrics.time)?)
         });
-        let percent = median(&Vec::from_iter(percents.filter(|it| it.is_finite())))
-            .map_or(NOT_MEASURED.to_owned(), |it| Unit::Percent.format(it));
+        let percent = median(&Vec::from_iter(percents.filter(|it| it.is_finite())));
+        let percent = Unit::Percent.format_optional(percent);
         let label = (results.points.len() > 1).then(|| point.label(run));
-        vec![
-            label.unwrap_or_default(),
-            phase.to_owned(),
-            time,
-            cpu,
-            percent,
-            pss,
-            end_pss,
-        ]
+        let (label, phase) = (label.unwrap_or_default(), phase.to_owned());
+        vec![label, phase, time, cpu, percent, pss, end_pss]
     };
-    let rows = results
-        .points
-        .iter()
+    let rows = (results.points.iter())
         .flat_map(|point| (names(run, point).into_iter()).map(move |phase| row(point, phase)));
     let has_repeats = results.points.iter().any(|point| point.trials.len() > 1);
     Table::new(

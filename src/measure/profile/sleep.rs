@@ -69,7 +69,7 @@ fn cause_of(call: &str, [first, second]: [u64; 2], is_uninterruptible: bool) -> 
 
 pub enum Seen {
     Runnable,
-    /// In the same place as at the last look.
+    /// Asleep in the same place as at the last look.
     StillAsleep(CallSite),
     Asleep(Sleep),
 }

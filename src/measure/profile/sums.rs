@@ -20,7 +20,7 @@ const MOST_SITES: usize = 500;
 const MOST_STACKS: usize = 500_000;
 /// The middle of a deeper stack is left out.
 const MOST_FRAMES: usize = 512;
-/// In threads that run for fewer samples than this, much user time falls between the samples.
+/// Much of a thread's user time falls between the samples if it runs for fewer than this.
 const SAMPLES_TO_TELL_KERNEL_TIME: u32 = 20;
 
 const OTHER: &str = "(other)";

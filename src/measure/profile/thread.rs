@@ -14,7 +14,7 @@ const BRIEF_SLEEP: Duration = Duration::from_millis(20);
 #[derive(Clone, Copy, PartialEq)]
 pub enum State {
     Running,
-    /// It could run, but has no core. Without switch records, this includes running.
+    /// The thread could run, but has no core. Without switch records, this includes running.
     Ready,
     /// With the call that it sleeps in, once that has been seen.
     Asleep(Option<CallSite>),

@@ -31,12 +31,9 @@ pub fn check(source: &Source, scenario: &Scenario, mistakes: &Mistakes) {
         if words.contains(name.as_str()) || stems.any(is_of_phase) {
             continue;
         }
-        let distances = words
-            .iter()
-            .map(|word| (strsim::osa_distance(name, word), word));
-        if let Some((_, near)) = distances
-            .min()
-            .filter(|(slips, _)| *slips <= (name.len() / 4).min(2))
+        let distances = (words.iter()).map(|word| (strsim::osa_distance(name, word), word));
+        if let Some((slips, near)) = distances.min()
+            && slips <= (name.len() / 4).min(2)
         {
             mistakes.add(place, format!(
                 "the code has no metric `{name}`; did you mean `{near}`? If the code builds that name, write it in a comment there"

@@ -15,7 +15,7 @@ use crate::scenario::expansion::shell::ShellLine;
 
 #[derive(Debug)]
 pub struct Recipe {
-    /// In the order in which they start: any services, the measured role, and any load.
+    /// The roles as they start: any services, the measured role, and any load.
     pub roles: Vec<Role>,
     pub setup: Option<ShellLine>,
     pub cleanup: Option<ShellLine>,

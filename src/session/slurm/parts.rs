@@ -40,7 +40,7 @@ pub struct Parts {
 
 /// What Slurm last said of the array.
 enum Queue {
-    /// It has not answered yet: how often it was asked, and the last error.
+    /// Slurm has not answered yet: how often it was asked, and the last error.
     Unknown(u32, Option<Failure>),
     Active,
     EndedAt(Instant),

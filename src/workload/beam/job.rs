@@ -61,19 +61,14 @@ fn own_call(call: &Call, role: &Role, port: Port, compiled: &Compiled) -> Result
         false => ("erlang", Strings::Lists),
     };
     // The fixed names are those in `scope_expression.erl`, its `.exs`, and `scope_compile.exs`.
+    let [run, expression_init] = match call.is_elixir {
+        true => ["SpawnscopeExpression.run", "SpawnscopeInit.run"],
+        false => ["spawnscope_expression:run", "spawnscope_expression:init"],
+    };
     let (language, timed, init) = match (&call.code, &call.function) {
         (_, Some(function)) => (language, function.as_str(), call.init.as_deref()),
         (Code::File(_), None) => ("elixir_script", "SpawnscopeScript.run", None),
-        _ if call.is_elixir => (
-            language,
-            "SpawnscopeExpression.run",
-            Some("SpawnscopeInit.run"),
-        ),
-        _ => (
-            language,
-            "spawnscope_expression:run",
-            Some("spawnscope_expression:init"),
-        ),
+        _ => (language, run, Some(expression_init)),
     };
     let init = init.map(|init| function(init, call.is_elixir));
     let reserved = OF_EVERY_TRIAL.map(|metric| value(&metric.name.into(), Strings::Binaries));

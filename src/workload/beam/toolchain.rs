@@ -8,70 +8,15 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use include_dir::{Dir, include_dir};
+
 use crate::event::Outcome;
 use crate::failure::cause;
 use crate::scenario::{Beam, BuildTool, Code, PORT_MARK, Project};
 use crate::workload::{Launch, StartFailure, StepRunner, Workspace};
 use crate::{digest, folders};
 
-macro_rules! sources {
-    ($($file:literal),+) => { &[$(($file, include_str!(concat!("../../../assets/erlang/", $file)))),+] };
-}
-
-const SOURCES: &[(&str, &str)] = sources!(
-    "scope_node.erl",
-    "scope_channel.erl",
-    "scope_json.erl",
-    "scope_trial.erl",
-    "scope_probe.erl",
-    "scope_watch.erl",
-    "scope_scan.erl",
-    "scope_listing.erl",
-    "scope_counters.erl",
-    "scope_bulk.erl",
-    "scope_census.erl",
-    "scope_names.erl",
-    "scope_resources.erl",
-    "scope_restarts.erl",
-    "scope_stalls.erl",
-    "scope_inspect.erl",
-    "scope_sampler.erl",
-    "scope_compile.erl",
-    "scope_compile.exs",
-    "scope_expression.erl",
-    "scope_expression.exs",
-    "scope_user.erl",
-    "scope_crash.erl",
-    "scope_cost.erl",
-    "scope_clients.erl",
-    "scope_histogram.erl",
-    "scope_project.erl",
-    "scope_mix.exs",
-    "scope_rebar3.erl",
-    "scope_cluster.erl",
-    "scope_dist.erl",
-    "scope_round_trip.erl",
-    "scope_remote_spawn.erl",
-    "scope_tree.erl",
-    "scope_trace.erl",
-    "scope_tracer.erl",
-    "scope_lanes.erl",
-    "scope_labels.erl",
-    "scope_returned.erl",
-    "scope_tail_call.erl",
-    "scope_spawn.erl",
-    "scope_send.erl",
-    "scope_ping_pong.erl",
-    "scope_message_size.erl",
-    "scope_ring.erl",
-    "scope_reduce.erl",
-    "scope_busy_wait.erl",
-    "scope_send_cost.erl",
-    "scope_ordering.erl",
-    "scope_mailbox.erl",
-    "scope_recursion.erl",
-    "scope_batching.erl"
-);
+static ASSETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/erlang");
 
 const PRINT_VERSION: &str = r#"io:format("~nerts-~s~n", [erlang:system_info(version)]), halt()."#;
 const COMPILE_ALL: &str = r#"ok = file:set_cwd(hd(init:get_plain_arguments())),
@@ -84,10 +29,15 @@ const OLDEST_ERTS: u32 = 12;
 /// Variables that would silently override erl's command line, and are therefore cleared.
 const OVERRIDING_VARIABLES: [&str; 3] = ["ERL_FLAGS", "ERL_AFLAGS", "ERL_ZFLAGS"];
 
+/// The name and the text of each of our files, in order of name.
+fn sources() -> impl Iterator<Item = (&'static str, &'static str)> {
+    (ASSETS.files()).filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)))
+}
+
 /// The name and the text of a built-in workload's file.
 pub fn source_of(workload: &str) -> Option<(&'static str, &'static str)> {
     let file = format!("scope_{}.erl", workload.replace('-', "_"));
-    SOURCES.iter().find(|(name, _)| *name == file).copied()
+    sources().find(|(name, _)| *name == file)
 }
 
 pub struct Toolchain {
@@ -132,11 +82,8 @@ impl Toolchain {
 
     /// A node with no terminal, no distribution, no `~/.erlang` and no crash dump.
     pub fn node(&self, paths: &[PathBuf], action: &[&str]) -> Launch {
-        let mut node = Launch::of(
-            &text(&self.erl),
-            &["-noinput", "-boot", "no_dot_erlang"],
-            &self.folder,
-        );
+        let flags = ["-noinput", "-boot", "no_dot_erlang"];
+        let mut node = Launch::of(&text(&self.erl), &flags, &self.folder);
         (node.args).extend(paths.iter().flat_map(|path| ["-pa".to_owned(), text(path)]));
         node.args.extend(action.iter().map(ToString::to_string));
         let per_release = std::env::vars_os()
@@ -261,7 +208,7 @@ impl Toolchain {
                 "{erl} is too old ({version}): spawnscope needs OTP {OLDEST_OTP} or later; name a newer one with --erl"
             ))?;
         }
-        let digest = digest::sha256(SOURCES.iter().map(|(_, code)| code.as_bytes()));
+        let digest = digest::sha256(sources().map(|(_, code)| code.as_bytes()));
         let name = format!("{version}-{}", &digest[..16]);
         let cache = folders::cache().map(|cache| cache.join("erlang"));
         if let Some(cache) = cache.as_ref().filter(|cache| cache.join(&name).is_dir()) {
@@ -271,7 +218,7 @@ impl Toolchain {
         let building_in = |folder: &Path| -> io::Result<_> {
             folders::create_private(folder)?;
             let building = tempfile::tempdir_in(folder)?;
-            for (file, code) in SOURCES {
+            for (file, code) in sources() {
                 fs::write(building.path().join(file), code)?;
             }
             Ok((building, folder.join(&name)))

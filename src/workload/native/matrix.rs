@@ -18,19 +18,15 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
     }
     let kernel: Kernel = args.choice("kernel").parse().map_err(io::Error::other)?;
 
-    let mut writable = Mapping::new(
-        size * size,
-        if args.choice("input") == "private" {
-            Pages::Private
-        } else {
-            Pages::Shared
-        },
-    )?;
+    let pages = match args.choice("input") {
+        "private" => Pages::Private,
+        _ => Pages::Shared,
+    };
+    let mut writable = Mapping::new(size * size, pages)?;
     fill(&mut writable);
-    let input: &[f64] = if args.choice("input") == "read-only" {
-        writable.into_read_only()?
-    } else {
-        &writable
+    let input: &[f64] = match args.choice("input") {
+        "read-only" => writable.into_read_only()?,
+        _ => &writable,
     };
     let mut square = Mapping::new(rows * size, Pages::Shared)?;
 
@@ -39,12 +35,8 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
             let boundary = |number: usize| {
                 (rows as u128 * size as u128 * number as u128 / processes as u128) as usize
             };
-            kernel.square(
-                input,
-                size,
-                boundary(number)..boundary(number + 1),
-                &mut square,
-            );
+            let entries = boundary(number)..boundary(number + 1);
+            kernel.square(input, size, entries, &mut square);
             Ok(())
         };
         if processes == 1 {
@@ -68,17 +60,13 @@ pub fn run(harness: &mut Harness, args: &Args) -> io::Result<()> {
             harness.timed(Some("compute"), |harness| compute(&mut harness.family))?;
         harness.hold()?;
         std::thread::sleep(linger);
-        seconds
-            + harness
-                .timed(None, |harness| dismiss(crew, &mut harness.family))?
-                .1
+        let (_, ending) = harness.timed(None, |harness| dismiss(crew, &mut harness.family))?;
+        seconds + ending
     };
 
     harness.answer(checked_sum(input, &square, size)?)?;
-    harness.report(&[(
-        "flops_per_s",
-        2.0 * rows as f64 * (size * size) as f64 / seconds,
-    )])
+    let flops = 2.0 * rows as f64 * (size * size) as f64;
+    harness.report(&[("flops_per_s", flops / seconds)])
 }
 
 /// Digits from the Park–Miller generator.
@@ -95,20 +83,12 @@ fn fill(matrix: &mut [f64]) {
 /// 2^53, so the comparison is exact.
 fn checked_sum(input: &[f64], square: &[f64], size: usize) -> io::Result<u128> {
     let row_sums: Vec<f64> = input.chunks(size).map(|row| row.iter().sum()).collect();
-    square
-        .chunks(size)
-        .zip(input.chunks(size))
-        .try_fold(0, |total, (found, factors)| {
-            let sum: f64 = found.iter().sum();
-            check(
-                "the sum of a row",
-                sum,
-                factors
-                    .iter()
-                    .zip(&row_sums)
-                    .map(|(factor, row_sum)| factor * row_sum)
-                    .sum(),
-            )?;
-            Ok(total + sum as u128)
-        })
+    let mut total = 0;
+    for (found, factors) in square.chunks(size).zip(input.chunks(size)) {
+        let sum: f64 = found.iter().sum();
+        let expected = factors.iter().zip(&row_sums).map(|(a, b)| a * b).sum();
+        check("the sum of a row", sum, expected)?;
+        total += sum as u128;
+    }
+    Ok(total)
 }

@@ -18,7 +18,7 @@ const STACK_BYTES: u32 = 16 << 10;
 /// One page fault in so many comes with a stack, to find the function of a script that causes them.
 const FAULTS_PER_STACK: u64 = 16;
 const FAULT_STACK_BYTES: u32 = 4 << 10;
-/// In the order of the kernel's `perf_event_x86_regs`.
+/// The registers are in the order of the kernel's `perf_event_x86_regs`.
 const BP_SP_AND_IP: u64 = 0b111 << 6;
 const ALL_STACK_RINGS: usize = 16 << 20;
 const RING_BYTES: [usize; 2] = [128 << 10, 2 << 20];
