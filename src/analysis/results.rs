@@ -102,3 +102,26 @@ impl Results {
                 .any(|judgement| judgement.verdict == Verdict::Fails)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{ERLANG_RECORDING, FORK_RECORDING, replay};
+
+    #[test]
+    fn results_that_are_moved_equal_those_worked_out_afresh() {
+        let shown = |results: &Results| {
+            let curves = results.curves.iter().map(|it| (&it.series, &it.fits));
+            format!("{:?}", Vec::from_iter(curves))
+        };
+        for run in [ERLANG_RECORDING, FORK_RECORDING].map(replay) {
+            let (mut moved, mut random) = (Results::of(&run), fastrand::Rng::with_seed(1));
+            for _ in 0..30 {
+                let (time, mut fresh) = (random.u64(..=run.end), Results::default());
+                moved.move_to(&run, time);
+                fresh.move_to(&run, time);
+                assert_eq!(shown(&moved), shown(&fresh));
+            }
+        }
+    }
+}

@@ -95,13 +95,14 @@ impl Layout {
         run.outline().describe(&telling)
     }
 
+    /// The rank of the point's series; `None` if the curve leaves the point out.
     pub fn rank(&self, pool: usize, point: usize) -> Option<usize> {
         Some(self.slots.get(pool)?.get(point)?.as_ref()?.rank)
     }
 
-    /// The rank of the point's series, and its trials. `None` if it has none here.
-    pub fn place(&self, curve: &Curve, run: &Run, point: &PointResult) -> Option<(usize, Placed)> {
-        let Slot { rank, x, second_x } = self.slots[point.host][point.point]?;
+    /// The point's trials; `None` if it has none here.
+    pub fn place(&self, curve: &Curve, run: &Run, point: &PointResult) -> Option<Placed> {
+        let Slot { x, second_x, .. } = self.slots[point.host][point.point]?;
         let trials = point.counted_trials(run).filter_map(|(round, trial)| {
             let x = x
                 .or_else(|| trial.metric(&curve.x))
@@ -110,7 +111,7 @@ impl Layout {
         });
         let (group, rounds): (Group, _) = trials.unzip();
         let x = median(&Vec::from_iter(group.iter().map(|([x, _], _)| *x)))?;
-        Some((rank, Placed { x, group, rounds }))
+        Some(Placed { x, group, rounds })
     }
 }
 

@@ -4,7 +4,7 @@ mod contrast;
 mod layout;
 mod wording;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -13,7 +13,7 @@ pub use contrast::{Crossing, Speedup};
 pub use wording::NO_FIT;
 
 use self::layout::{Abscissa, Layout, Placed};
-use super::fit::{Fit, Group, Param, Request};
+use super::fit::{Fit, Group, Param, Prepared, Request};
 use super::point::PointResult;
 use super::profile::parallelism::forecast_speedups;
 use super::run::Run;
@@ -33,7 +33,12 @@ pub struct CurveResult {
     /// One for each series; in two params, a law for the series that differ only in the second.
     pub fits: Vec<CurveFit>,
     layout: Arc<Layout>,
+    /// What each fit was made from.
+    prepared: HashMap<Trials, Prepared>,
 }
+
+/// Indices into the run's trials. What was worked out from the same ones is not worked out again.
+type Trials = Vec<usize>;
 
 #[derive(Debug, Clone)]
 pub struct CurveSeries {
@@ -50,6 +55,8 @@ pub struct CurveSeries {
     /// An index into the curve's fits, if it has any.
     fit_index: usize,
     second_x: f64,
+    trials: Trials,
+    groups: Vec<Group>,
 }
 
 #[derive(Debug, Clone)]
@@ -72,15 +79,58 @@ pub struct Dot {
 
 impl CurveResult {
     pub fn new(curve: &Curve, run: &Run, points: &[PointResult]) -> Self {
-        Self::with_layout(curve, Arc::new(Layout::of(curve, run)), run, points)
+        let layout = Arc::new(Layout::of(curve, run));
+        let categories = match &layout.abscissa {
+            Abscissa::Category(names) => Some(Vec::from_iter(names.iter().cloned())),
+            _ => None,
+        };
+        let empty = Self {
+            curve: curve.clone(),
+            categories,
+            series: Vec::new(),
+            crossings: Vec::new(),
+            fits: Vec::new(),
+            layout,
+            prepared: HashMap::new(),
+        };
+        empty.through(run, points)
     }
 
     /// The same curve of the same run, through other results.
-    pub fn through(self, run: &Run, points: &[PointResult]) -> Self {
-        match self.layout.is_current(run) {
-            true => Self::with_layout(&self.curve, self.layout, run, points),
-            false => Self::new(&self.curve, run, points),
+    pub fn through(mut self, run: &Run, points: &[PointResult]) -> Self {
+        if !self.layout.is_current(run) {
+            return Self::new(&self.curve, run, points);
         }
+        let mut by_rank: BTreeMap<usize, (Trials, Vec<&PointResult>)> = BTreeMap::new();
+        for (rank, point) in points
+            .iter()
+            .filter_map(|it| Some((self.layout.rank(it.host, it.point)?, it)))
+        {
+            let (trials, points) = by_rank.entry(rank).or_default();
+            trials.extend(point.trials.iter().chain(&point.peak_trials));
+            points.push(point);
+        }
+        let mut earlier: HashMap<_, _> = self.series.drain(..).map(|it| (it.rank, it)).collect();
+        for (rank, (trials, points)) in by_rank {
+            let same = earlier.remove(&rank).filter(|it| it.trials == trials);
+            let series = same.or_else(|| self.new_series(rank, trials, &points, run));
+            self.series.extend(series);
+        }
+        // A profile can arrive while the trials stay the same.
+        for series in self
+            .series
+            .iter_mut()
+            .filter(|_| self.curve.fit != WEAK_SCALING)
+        {
+            let is_own = |(pool, point)| self.layout.rank(pool, point) == Some(series.rank);
+            series.forecast = (series.speedups.first())
+                .map_or_else(Vec::new, |base| forecast_speedups(run, base.x, is_own));
+        }
+        self.refit(run);
+        if self.categories.is_none() {
+            self.crossings = contrast::crossings(&self.series);
+        }
+        self
     }
 
     /// Where x is a numeric param, the values that the finished run will have.
@@ -88,68 +138,88 @@ impl CurveResult {
         &self.layout.planned
     }
 
-    fn with_layout(curve: &Curve, layout: Arc<Layout>, run: &Run, points: &[PointResult]) -> Self {
-        let mut by_rank: BTreeMap<usize, Vec<Placed>> = BTreeMap::new();
-        for (rank, placed) in points.iter().filter_map(|it| layout.place(curve, run, it)) {
-            by_rank.entry(rank).or_default().push(placed);
+    /// `None` if none of the points has a value on this curve.
+    fn new_series(
+        &self,
+        rank: usize,
+        trials: Trials,
+        points: &[&PointResult],
+        run: &Run,
+    ) -> Option<CurveSeries> {
+        let (curve, layout) = (&self.curve, &self.layout);
+        let mut placed =
+            Vec::from_iter(points.iter().filter_map(|it| layout.place(curve, run, it)));
+        placed.sort_by(|a, b| a.x.total_cmp(&b.x));
+        let ([_, second_x], _) = placed.first()?.group[0];
+        let is_rate = self.y_unit() == Unit::PerSecond || curve.fit == FitChoice::Model(Model::Usl);
+        let (mut dots, mut speedups) = (dots(&placed, run), Vec::new());
+        if self.categories.is_some() {
+            contrast::set_multiples(&mut dots, run.outline().is_ranked);
+        } else if curve.speedup {
+            speedups = contrast::speedups(&dots, is_rate, self.curve.fit == WEAK_SCALING);
         }
-        let categories = match &layout.abscissa {
-            Abscissa::Category(names) => Some(Vec::from_iter(names.iter().cloned())),
-            _ => None,
+        Some(CurveSeries {
+            label: layout.label(&layout.keys[rank], run),
+            key: layout.keys[rank].clone(),
+            rank,
+            dots,
+            speedups,
+            forecast: Vec::new(),
+            fit_index: 0,
+            second_x,
+            trials,
+            groups: placed.into_iter().map(|it| it.group).collect(),
+        })
+    }
+
+    /// Leaves no fits if none was asked for.
+    fn refit(&mut self, run: &Run) {
+        let (curve, layout) = (&self.curve, &self.layout);
+        let mut members = IndexMap::<_, Vec<&CurveSeries>>::new();
+        for series in &mut self.series {
+            let mut key = Vec::from_iter(series.key.clone());
+            key.retain(|(name, _)| Some(name) != curve.second_x.as_ref());
+            let fit = members.entry(key);
+            series.fit_index = fit.index();
+            fit.or_default().push(series);
+        }
+        let model = match curve.fit {
+            FitChoice::None => return,
+            FitChoice::Auto => None,
+            FitChoice::Model(model) => Some(model),
         };
-        let is_rate = Unit::of_metric(&curve.y) == Unit::PerSecond
-            || curve.fit == FitChoice::Model(Model::Usl);
-        let (mut series, mut to_fit) = (Vec::new(), IndexMap::<_, Vec<Group>>::new());
-        for (rank, mut placed) in by_rank {
-            placed.sort_by(|a, b| a.x.total_cmp(&b.x));
-            let key = layout.keys[rank].clone();
-            let (mut dots, mut speedups) = (dots(&placed, run), Vec::new());
-            if categories.is_some() {
-                contrast::set_multiples(&mut dots, run.outline().is_ranked);
-            } else if curve.speedup {
-                speedups = contrast::speedups(&dots, is_rate, curve.fit == WEAK_SCALING);
-            }
-            let is_own = |(pool, point)| layout.rank(pool, point) == Some(rank);
-            let forecast = (speedups.first().filter(|_| curve.fit != WEAK_SCALING))
-                .map_or_else(Vec::new, |base| forecast_speedups(run, base.x, is_own));
-            let is_not_second = |(name, _): &(String, _)| Some(name) != curve.second_x.as_ref();
-            let fit = to_fit.entry(Vec::from_iter(
-                key.clone().into_iter().filter(is_not_second),
-            ));
-            let ([_, second_x], _) = placed[0].group[0];
-            series.push(CurveSeries {
-                label: layout.label(&key, run),
-                key,
-                rank,
-                dots,
-                speedups,
-                forecast,
-                fit_index: fit.index(),
-                second_x,
-            });
-            fit.or_default()
-                .extend(placed.into_iter().map(|it| it.group));
-        }
-        let (keys, groups): (Vec<_>, Vec<_>) = to_fit.into_iter().unzip();
-        let keys = keys.into_iter().map(Params::from_iter);
-        let fits = keys
-            .zip(fits(curve, &layout, &groups))
-            .map(|(key, fit)| CurveFit {
-                label: layout.label(&key, run),
-                key,
-                fit,
-            });
-        Self {
-            curve: curve.clone(),
-            crossings: match categories {
-                Some(_) => Vec::new(),
-                None => contrast::crossings(&series),
-            },
-            categories,
-            series,
-            fits: fits.collect(),
-            layout,
-        }
+        let request = Request {
+            params: &layout.params,
+            y_unit: Unit::of_metric(&curve.y),
+            model,
+            weights: curve.weights,
+        };
+        let fits = if let Some(name) = &layout.not_numeric {
+            let cure = match (model, &curve.second_x) {
+                (None, None) => return,
+                (Some(_), _) => "sweep a numeric param, and name it as `x`",
+                (None, Some(_)) => "name two numeric params as `x`",
+            };
+            vec![Err(format!("{name} is not a number; {cure}")); members.len()]
+        } else {
+            let prepare = |series: &Vec<&CurveSeries>| {
+                let trials = Trials::from_iter(series.iter().flat_map(|it| &it.trials).copied());
+                let groups = || Vec::from_iter(series.iter().flat_map(|it| it.groups.clone()));
+                let same = self.prepared.remove(&trials);
+                (trials, same.unwrap_or_else(|| request.prepare(&groups())))
+            };
+            let (trials, mut prepared): (Vec<_>, Vec<_>) = members.values().map(prepare).unzip();
+            let fits = request.fit_prepared(&mut prepared);
+            self.prepared = trials.into_iter().zip(prepared).collect();
+            fits
+        };
+        let keys = members.into_keys().map(Params::from_iter);
+        let labelled = |(key, fit)| CurveFit {
+            label: layout.label(&key, run),
+            key,
+            fit,
+        };
+        self.fits = keys.zip(fits).map(labelled).collect();
     }
 
     /// The curve's x, and in a law its second.
@@ -198,30 +268,6 @@ impl CurveResult {
     pub fn y_unit(&self) -> Unit {
         Unit::of_metric(&self.curve.y)
     }
-}
-
-/// Empty if no fit was asked for.
-fn fits(curve: &Curve, layout: &Layout, series: &[Vec<Group>]) -> Vec<Result<Fit, String>> {
-    let model = match curve.fit {
-        FitChoice::None => return Vec::new(),
-        FitChoice::Auto => None,
-        FitChoice::Model(model) => Some(model),
-    };
-    let request = Request {
-        params: &layout.params,
-        y_unit: Unit::of_metric(&curve.y),
-        model,
-        weights: curve.weights,
-    };
-    let Some(name) = &layout.not_numeric else {
-        return request.fit(series);
-    };
-    let cure = match (model, &curve.second_x) {
-        (None, None) => return Vec::new(),
-        (Some(_), _) => "sweep a numeric param, and name it as `x`",
-        (None, Some(_)) => "name two numeric params as `x`",
-    };
-    vec![Err(format!("{name} is not a number; {cure}")); series.len()]
 }
 
 /// One dot for each x. Points of a series that have the same x are pooled.

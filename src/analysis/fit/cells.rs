@@ -9,6 +9,7 @@ pub type Place = [f64; 2];
 /// One point's trials, each with its place and its y.
 pub type Group = Vec<(Place, f64)>;
 
+#[derive(Debug, Clone)]
 pub struct Cell {
     pub at: Place,
     pub mean: f64,

@@ -46,12 +46,20 @@ fn score(cells: &[Cell], error: f64, penalty: f64) -> f64 {
 
 /// The form that suits these series best, with its total error; `None` if none suits them all.
 pub fn best<'a>(forms: &'a [Form], series: &[&[Cell]]) -> Option<(&'a Form, f64)> {
+    best_by(forms, series, |form, index| error(form, series[index]))
+}
+
+fn best_by<'a>(
+    forms: &'a [Form],
+    series: &[&[Cell]],
+    mut error: impl FnMut(&Form, usize) -> f64,
+) -> Option<(&'a Form, f64)> {
     let judge = |form: &'a Form| {
-        let add = |(scores, errors): (f64, f64), cells: &&[Cell]| {
-            let error = error(form, cells);
+        let add = |(scores, errors): (f64, f64), (index, cells): (usize, &&[Cell])| {
+            let error = error(form, index);
             (scores + score(cells, error, form.penalty), errors + error)
         };
-        let (score, error) = series.iter().fold((0.0, 0.0), add);
+        let (score, error) = series.iter().enumerate().fold((0.0, 0.0), add);
         error.is_finite().then_some((score, (form, error)))
     };
     let judged = forms.iter().filter_map(judge);
@@ -89,21 +97,36 @@ fn outgrows_powers(cells: &[Cell]) -> bool {
     slope_to(last) > 1.25 * slope_to(middle) && error(&exponential, cells) < error(&power, cells)
 }
 
+/// The errors of the forms that have been tried on one series.
+pub type Errors = Vec<(Form, f64)>;
+
 /// Gives each series the form that suits them all best, unless its own is far better.
-pub fn share(mut series: Vec<(&[Cell], &mut Form)>) {
+pub fn share(mut series: Vec<(&[Cell], &mut Errors, &mut Form)>) {
     let mut forms = Vec::new();
-    for (_, form) in &series {
+    for (.., form) in &series {
         if forms.len() < MOST_FORMS && !forms.contains(*form) {
             forms.push((*form).clone());
         }
     }
-    let all = Vec::from_iter(series.iter().map(|(cells, _)| *cells));
-    let Some((shared, _)) = (forms.len() > 1).then(|| best(&forms, &all)).flatten() else {
+    let error = |form: &Form, cells, known: &mut Errors| {
+        let index = known.iter().position(|(it, _)| it == form);
+        let index = index.unwrap_or_else(|| {
+            known.push((form.clone(), error(form, cells)));
+            known.len() - 1
+        });
+        known[index].1
+    };
+    let all = Vec::from_iter(series.iter().map(|(cells, ..)| *cells));
+    let of_series = |form: &Form, index: usize| error(form, all[index], series[index].1);
+    let Some((shared, _)) = (forms.len() > 1)
+        .then(|| best_by(&forms, &all, of_series))
+        .flatten()
+    else {
         return;
     };
-    for (cells, own) in &mut series {
-        if error(own, cells) >= ERROR_SHARE_FOR_EXCEPTION * error(shared, cells) {
-            **own = shared.clone();
+    for (cells, known, own) in series {
+        if error(own, cells, known) >= ERROR_SHARE_FOR_EXCEPTION * error(shared, cells, known) {
+            *own = shared.clone();
         }
     }
 }

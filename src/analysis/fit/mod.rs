@@ -50,6 +50,15 @@ pub struct Request<'a> {
     pub weights: Weights,
 }
 
+/// One series with all that was worked out from it, which holds for as long as its trials do.
+#[derive(Debug, Clone)]
+pub struct Prepared {
+    cells: Vec<Cell>,
+    own_form: Result<Form, String>,
+    errors: choice::Errors,
+    latest: Option<(Form, Result<Fit, String>)>,
+}
+
 #[derive(Debug, Clone)]
 pub struct Fit {
     pub coefficients: Vec<Coefficient>,
@@ -194,30 +203,51 @@ pub fn trend(trials: Group) -> Option<Estimate> {
 impl Request<'_> {
     /// A fit for each series, or why it has none.
     pub fn fit(&self, series: &[Vec<Group>]) -> Vec<Result<Fit, String>> {
-        let series = Vec::from_iter(series.iter().map(|it| cells::pool(it, self.weights)));
-        let mut forms = Vec::from_iter(series.iter().map(|cells| self.own_form(cells)));
-        let formed = series.iter().zip(&mut forms);
-        choice::share(Vec::from_iter(
-            formed.filter_map(|(cells, form)| Some((&cells[..], form.as_mut().ok()?))),
-        ));
-        let fit = |(cells, form): (&Vec<Cell>, Result<Form, String>)| {
+        self.fit_prepared(&mut Vec::from_iter(
+            series.iter().map(|it| self.prepare(it)),
+        ))
+    }
+
+    pub fn prepare(&self, trials: &[Group]) -> Prepared {
+        let cells = cells::pool(trials, self.weights);
+        Prepared {
+            own_form: self.own_form(&cells),
+            cells,
+            errors: Vec::new(),
+            latest: None,
+        }
+    }
+
+    pub fn fit_prepared(&self, series: &mut [Prepared]) -> Vec<Result<Fit, String>> {
+        let mut forms = Vec::from_iter(series.iter().map(|it| it.own_form.clone()));
+        let formed = series.iter_mut().zip(&mut forms);
+        choice::share(Vec::from_iter(formed.filter_map(|(it, form)| {
+            Some((&it.cells[..], &mut it.errors, form.as_mut().ok()?))
+        })));
+        let fit = |(it, form): (&mut Prepared, Result<Form, String>)| {
             let form = form?;
-            let mut fit = Fit::new(self, &form, cells).ok_or_else(|| match form.model {
-                Some(model) => format!("these values do not determine a {} model", model.name()),
-                None => "these values do not determine a law".to_owned(),
-            })?;
-            let sides = match (self.model, form.model) {
-                // A law of scaling that was asked for is meant for the whole range.
-                (Some(Model::Amdahl | Model::Gustafson | Model::Usl), _) | (_, None) => {
-                    return Ok(fit);
-                }
-                (Some(model), _) => vec![Form::of(model)],
-                (None, _) => vec![Form::of(Model::Linear), Form::of(Model::Power)],
-            };
-            fit.knee = knee::find(self, cells, &form, &sides).map(Box::new);
-            Ok(fit)
+            it.latest.take_if(|(latest, _)| *latest != form);
+            let anew = || (form.clone(), self.fit_form(form, &it.cells));
+            it.latest.get_or_insert_with(anew).1.clone()
         };
-        series.iter().zip(forms).map(fit).collect()
+        series.iter_mut().zip(forms).map(fit).collect()
+    }
+
+    fn fit_form(&self, form: Form, cells: &[Cell]) -> Result<Fit, String> {
+        let mut fit = Fit::new(self, &form, cells).ok_or_else(|| match form.model {
+            Some(model) => format!("these values do not determine a {} model", model.name()),
+            None => "these values do not determine a law".to_owned(),
+        })?;
+        let sides = match (self.model, form.model) {
+            // A law of scaling that was asked for is meant for the whole range.
+            (Some(Model::Amdahl | Model::Gustafson | Model::Usl), _) | (_, None) => {
+                return Ok(fit);
+            }
+            (Some(model), _) => vec![Form::of(model)],
+            (None, _) => vec![Form::of(Model::Linear), Form::of(Model::Power)],
+        };
+        fit.knee = knee::find(self, cells, &form, &sides).map(Box::new);
+        Ok(fit)
     }
 
     /// The form that a series would get if it were alone, or why it can have none.

@@ -57,11 +57,11 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn new(limit: Limit, meminfo: &mut Meminfo) -> Self {
+    pub fn new(limit: Limit, available: u64) -> Self {
         Self {
             limit,
             used: None,
-            available: meminfo.read().available,
+            available,
         }
     }
 

@@ -94,8 +94,9 @@ impl Sampler {
         let (now, interval) = (Instant::now(), sampling.interval());
         let tick_due = now + interval.unwrap_or(GUARD_INTERVAL).min(GUARD_INTERVAL);
         let is_searched = sampling.reads_pss() && !sampling.is_peak_held;
+        let baseline = observer.baseline();
         Self {
-            tree: Tree::new(keeper),
+            tree: Tree::new(keeper, baseline.files.clone()),
             sampling,
             due: tick_due,
             tick_due,
@@ -105,7 +106,7 @@ impl Sampler {
             peak_rss: None,
             sample_due: interval.map(|interval| now + interval),
             collectors: collectors::all(&sampling, limit.map(|limit| limit.bytes)),
-            guard: limit.map(|limit| Guard::new(limit, &mut observer.host.meminfo)),
+            guard: limit.map(|limit| Guard::new(limit, baseline.available_kib)),
             baseline: Usage::default(),
             overhead_due: now + OVERHEAD_EVERY,
         }

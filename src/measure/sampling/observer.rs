@@ -5,10 +5,16 @@ use std::time::{Duration, Instant};
 
 use super::budget::Budget;
 use super::collectors::BudgetSize;
+use super::tree::HostFiles;
 use crate::event::{Overhead, Pid};
 use crate::measure::host::HostMeter;
 use crate::sys::CpuClock;
+use crate::sys::procfs::Buffer;
 use crate::units::{Micros, micros};
+
+/// Reading the host takes a third as long as the shortest trial, so trials that start within this
+/// time share a baseline. An older one only widens their bounds.
+const BASELINE_LASTS: Duration = Duration::from_millis(10);
 
 pub struct Observer {
     pub host: HostMeter,
@@ -21,6 +27,7 @@ pub struct Observer {
     pub workload_cpu: Micros,
     /// How long the latest load ran, which tells when to read the next one's server.
     pub last_load: Option<Duration>,
+    baseline: Baseline,
     front: Option<Front>,
     started: Instant,
 }
@@ -33,6 +40,13 @@ impl Budgets {
         (self.0.entry(size.name))
             .or_insert_with(|| Budget::new(size.share_of_core, size.most_saved))
     }
+}
+
+/// The host's counts and its available memory, from before a trial.
+pub(super) struct Baseline {
+    pub files: HostFiles,
+    pub available_kib: u64,
+    read: Option<Instant>,
 }
 
 /// The process that draws, when it is on this host.
@@ -52,6 +66,11 @@ impl Observer {
             keeper_cpu: HashMap::new(),
             workload_cpu: 0,
             last_load: None,
+            baseline: Baseline {
+                files: HostFiles::open(),
+                available_kib: 0,
+                read: None,
+            },
             front: front.and_then(|(pid, before)| {
                 Some(Front {
                     clock: CpuClock::of(pid)?,
@@ -61,6 +80,19 @@ impl Observer {
             }),
             started: Instant::now(),
         }
+    }
+
+    pub(super) fn baseline(&mut self) -> &Baseline {
+        let baseline = &mut self.baseline;
+        if baseline
+            .read
+            .is_none_or(|read| read.elapsed() > BASELINE_LASTS)
+        {
+            baseline.files.read_counts(&mut Buffer::default());
+            baseline.available_kib = self.host.meminfo.read().available;
+            baseline.read = Some(Instant::now());
+        }
+        baseline
     }
 
     /// `running_cpu` is what the trial in progress has used.

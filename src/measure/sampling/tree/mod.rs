@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
+pub use self::snapshot::HostFiles;
+
 use self::pss::Pass;
-use self::snapshot::HostFiles;
 use super::outside_pss::OutsidePss;
 use super::true_use::TrueUse;
 use crate::event::{Bounds, Counters, Memory, Pid, Sample, Usage};
@@ -110,7 +111,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn new(keeper: Option<Pid>) -> Self {
+    pub fn new(keeper: Option<Pid>, host: HostFiles) -> Self {
         let (mut forks, mut buffer) = (ForkWatch::default(), Buffer::default());
         forks.has_forked(&mut buffer);
         let mut tree = Self {
@@ -140,14 +141,13 @@ impl Tree {
             dropped: Usage::default(),
             total: Usage::default(),
             sent_true_use: None,
-            host: HostFiles::open(),
+            host,
             has_lost_faults: false,
             is_late: false,
             stopped: HashSet::new(),
             ever_stopped: HashSet::new(),
             has_reaped: false,
         };
-        tree.host.read_counts(&mut tree.buffer);
         tree.true_use = TrueUse::start_from(&tree.snapshot());
         tree
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
+use std::rc::Rc;
 
 use super::Tree;
 use crate::event::{Bounds, Pid, Usage};
@@ -19,9 +20,10 @@ const MEMINFO_DRIFT: u64 = 512;
 const LIBRARIES: u64 = 8 << 10;
 
 /// The host's own counts, which limit what the tree can have done unseen.
-pub(super) struct HostFiles {
-    vmstat: Option<File>,
-    meminfo: Option<File>,
+#[derive(Clone)]
+pub struct HostFiles {
+    vmstat: Option<Rc<File>>,
+    meminfo: Option<Rc<File>>,
     counts: HostCounts,
     /// `Mapped` and `Shmem` when they were last read.
     held: [u64; 2],
@@ -34,8 +36,8 @@ impl HostFiles {
     pub fn open() -> Self {
         let cpus = nix::unistd::sysconf(nix::unistd::SysconfVar::_NPROCESSORS_ONLN);
         Self {
-            vmstat: File::open("/proc/vmstat").ok(),
-            meminfo: File::open("/proc/meminfo").ok(),
+            vmstat: File::open("/proc/vmstat").ok().map(Rc::new),
+            meminfo: File::open("/proc/meminfo").ok().map(Rc::new),
             counts: HostCounts::default(),
             held: [0; 2],
             drift: MEMINFO_DRIFT * cpus.ok().flatten().unwrap_or(1) as u64,

@@ -74,7 +74,10 @@ mod tests {
             .arg("60")
             .spawn()
             .unwrap();
-        let (pid, mut tree) = (child.id() as Pid, Tree::new(None));
+        let (pid, mut tree) = (
+            child.id() as Pid,
+            Tree::new(None, crate::measure::sampling::tree::HostFiles::open()),
+        );
         let started = proc::read_stat(pid, &mut tree.buffer).unwrap().0.started;
         assert!(
             tree.signal(pid, started, libc::SIGKILL).is_err(),
