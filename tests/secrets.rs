@@ -117,3 +117,21 @@ fn a_scenarios_secrets_and_config_reach_no_export() {
     let page = export(&sandbox, &["--format=html", "--source"]);
     assert!(page.contains("quick") && page.contains("echo refused $2"));
 }
+
+#[test]
+fn comparisons_and_predictions_tell_secret_params_apart_without_showing_them() {
+    let sandbox = Sandbox::new();
+    let scenario = "params = { n = [1, 2, 3], login = ['hunter-1', 'hunter-2'] }
+        workload = [{ command = ['true', '{n}'], env = { DB_PASSWORD = '{login}' } }]
+        curve = [{ x = 'n', fit = 'linear' }]";
+    let options = ["--record=run.jsonl", "--repeats=2"];
+    sandbox.run_scenario(scenario, &options).exits(0);
+    for command in ["compare run.jsonl", "predict --set n=9"] {
+        let finished = sandbox.shell(&format!("$SPAWNSCOPE {command} run.jsonl --json"));
+        let text = finished.exits(0).stdout;
+        assert!(
+            text.contains("*** #2") && !text.contains("hunter"),
+            "{text}"
+        );
+    }
+}

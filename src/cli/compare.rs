@@ -7,7 +7,7 @@ use super::{Ending, print, say, write_out};
 use crate::analysis::Keep;
 use crate::analysis::compare::{self, Comparison, Gate, Pair, Passage, Ruling};
 use crate::catalogue::metrics::WALL;
-use crate::export::{json, plain};
+use crate::export::{json, plain, without_secrets};
 use crate::failure::{Failure, Result};
 use crate::text::{count, printable};
 use crate::watch;
@@ -57,10 +57,14 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
         Some(new) => Comparison::new(&old, new, &metrics),
         None => Comparison::along(&old, &arguments.along.unwrap_or_default(), &metrics),
     };
-    let (comparison, new) = (comparison.map_err(Failure::Input)?, new.unwrap_or(old));
+    let (comparison, new) = (
+        comparison.map_err(Failure::Input)?,
+        new.as_ref().unwrap_or(&old),
+    );
     let gate = arguments.fail_above.map(|it| comparison.gate(it));
     if arguments.json {
-        write_out(|mut out| json::write(&json::comparison(&comparison, &new, gate), &mut out))?;
+        let document = without_secrets(json::comparison(&comparison, new, gate), &[new, &old]);
+        write_out(|mut out| json::write(&document, &mut out))?;
     } else {
         print(&as_text(&comparison))?;
     }

@@ -5,7 +5,7 @@ use clap::Args;
 use super::arguments::assignment;
 use super::{Ending, print, write_out};
 use crate::analysis::{Keep, Results, predict};
-use crate::export::{json, json_fits, plain};
+use crate::export::{json, json_fits, plain, without_secrets};
 use crate::failure::{Failure, Result};
 use crate::watch;
 
@@ -26,7 +26,8 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
     let set = arguments.set.into_iter().collect();
     let predictions = predict::all(&run, &Results::of(&run), &set).map_err(Failure::Input)?;
     if arguments.json {
-        return write_out(|mut out| json::write(&json_fits::predictions(&predictions), &mut out));
+        let document = without_secrets(json_fits::predictions(&predictions), &[&run]);
+        return write_out(|mut out| json::write(&document, &mut out));
     }
     let mut text = String::new();
     for table in predict::tables(&predictions) {

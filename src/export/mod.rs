@@ -22,7 +22,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-pub use redaction::{Disclosure, Redacted};
+pub use redaction::{Disclosure, Redacted, without_secrets};
 pub use report::Report;
 
 use self::report::Part;

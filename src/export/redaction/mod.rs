@@ -7,12 +7,13 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use serde_json::Value;
 
 use self::allowed::AllowList;
 use self::scenario::Secrets;
 use crate::analysis::Run;
 use crate::failure::Failure;
-use crate::secrets::Masker;
+use crate::secrets::{MASK, Masker};
 use crate::workload::listing::{self, Listing};
 
 /// How much of the watched processes' command lines is shown.
@@ -68,6 +69,32 @@ impl Deref for Redacted {
 
     fn deref(&self) -> &Run {
         &self.run
+    }
+}
+
+/// A document that was worked out from `runs`, without the secrets of their scenarios. The runs are
+/// masked only now, since points are paired and picked by their real params.
+pub fn without_secrets(mut document: Value, runs: &[&Run]) -> Value {
+    for run in runs {
+        let secrets = scenario::mask(&mut (*run.header).clone());
+        let mut seen = IndexSet::new();
+        edit_texts(&mut document, &mut |text| match secrets.remove_from(text) {
+            masked if masked == MASK && text != MASK => match seen.insert_full(text.to_owned()).0 {
+                0 => masked,
+                index => format!("{MASK} #{}", index + 1),
+            },
+            masked => masked,
+        });
+    }
+    document
+}
+
+fn edit_texts(value: &mut Value, edit: &mut impl FnMut(&str) -> String) {
+    match value {
+        Value::String(text) => *text = edit(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| edit_texts(it, edit)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| edit_texts(it, edit)),
+        _ => {}
     }
 }
 
