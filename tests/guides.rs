@@ -89,6 +89,40 @@ fn measure_your_own_code() {
 }
 
 #[test]
+#[ignore = "needs python3"]
+fn how_many_clients_fit() {
+    let sandbox = Sandbox::new();
+    let mut reader = Reader::of_guide("how-many-clients-fit", &sandbox);
+    let run = reader.run_through("run clients.toml");
+    run.says("at rest")
+        .says("One more adds")
+        .says("this host's");
+    reader
+        .run_through("--until")
+        .says("reaches 512 MiB at clients=");
+
+    let until = |goal| sandbox.run(&["predict", "last", "--json", "--until", goal]);
+    let found = &until("loaded_pss_bytes=512MiB").exits(0).json()["predictions"][0];
+    let [clients, low, high] = [
+        &found["at"]["clients"],
+        &found["at_ci95"]["clients"][0],
+        &found["at_ci95"]["clients"][1],
+    ]
+    .map(|it| it.as_f64().unwrap());
+    assert!(
+        (80.0..128.0).contains(&clients) && low < clients && clients < high,
+        "{found}"
+    );
+    until("loaded_pss_bytes=1KiB")
+        .exits(2)
+        .says("never reaches");
+    until("loaded_pss_bytes=plenty")
+        .exits(2)
+        .says("is not a value");
+    until("loaded_pss=1GiB").exits(2).says("loaded_pss_bytes");
+}
+
+#[test]
 #[ignore = "needs gunicorn and wrk"]
 fn size_a_server() {
     let sandbox = Sandbox::new();

@@ -275,3 +275,42 @@ fn every_mark_has_a_row_in_the_reports_and_a_stop_in_the_replay() {
         terminal.wait_for(&format!("Processes ({phase})"));
     }
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_zombie_is_shown_with_how_it_ended() {
+    let sandbox = Sandbox::new();
+    // sleep reaps nothing, so the children of the shell that it replaces stay zombies.
+    let line = "sh -c 'sleep 0.3; exit 3' & sh -c 'sleep 0.3; kill -SEGV $$' & exec sleep 600";
+    let mut terminal = Terminal::start(&sandbox, &["exec", "sh", "-c", line]);
+    terminal.wait_until("two zombies with their ends", |screen| {
+        let has_row = |end| {
+            screen
+                .lines()
+                .any(|row| row.contains(" Z ") && row.contains(end))
+        };
+        has_row("exit 3") && has_row("SEGV")
+    });
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_child_that_a_signal_killed_is_never_said_to_have_exited() {
+    let sandbox = Sandbox::new();
+    let line = "sh -c 'spawnscope mark seen; kill -SEGV $$'; true";
+    let summary = sandbox
+        .run(&["exec", "--json", "sh", "-c", line])
+        .exits(0)
+        .json();
+    let processes = items(&summary["trials"][0]["processes"]);
+    let child = processes
+        .iter()
+        .find(|it| it["ppid"] == processes[0]["pid"])
+        .unwrap();
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    let version = Vec::<u32>::from_iter(release.split(['.', '-']).map_while(|it| it.parse().ok()));
+    // An earlier kernel tells only the parent, unless a sample has caught the zombie.
+    if version >= vec![6, 15] || !child["exit"].is_null() {
+        assert_eq!(child["exit"]["signal"], 11, "{child}");
+    }
+}

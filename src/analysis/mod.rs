@@ -4,6 +4,7 @@
 
 pub mod answer;
 pub mod beam;
+pub mod capacity;
 pub mod compare;
 pub mod curve;
 pub mod difference;

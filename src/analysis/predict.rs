@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::curve::{CurveFit, CurveResult};
-use super::fit::{Dependence, Fit, Param};
+use super::fit::{Dependence, Fit, Param, Root};
 use super::results::Results;
 use super::run::Run;
 use super::tables::Table;
@@ -32,6 +32,8 @@ pub struct Axis {
     pub value: f64,
     unit: Unit,
     measured: [f64; 2],
+    /// Set where the value was solved for, and not given.
+    pub root: Option<Root>,
 }
 
 impl Axis {
@@ -66,6 +68,8 @@ struct Question<'a> {
     run: &'a Run,
     results: &'a Results,
     set: &'a IndexMap<String, String>,
+    /// A metric, and the value of it to solve for.
+    until: Option<(&'a str, f64)>,
 }
 
 /// A prediction from every formula that applies. The error gives cause and cure if none does.
@@ -73,6 +77,7 @@ pub fn all(
     run: &Run,
     results: &Results,
     set: &IndexMap<String, String>,
+    until: Option<&(String, String)>,
 ) -> Result<Vec<Prediction>, String> {
     let params = (run.outline().points.iter()).flat_map(|point| point.params.keys());
     let axes = results.curves.iter().map(|curve| &curve.curve.x);
@@ -82,8 +87,17 @@ pub fn all(
     if let Some(unknown) = set.keys().find(|name| !names.contains(name.as_str())) {
         return Err(text::unknown("param", unknown, names));
     }
-    let question = Question { run, results, set };
+    let until = until
+        .map(|(metric, typed)| goal(results, metric, typed))
+        .transpose()?;
+    let question = Question {
+        run,
+        results,
+        set,
+        until,
+    };
     let attempts = (results.curves.iter())
+        .filter(|curve| until.is_none_or(|(metric, _)| metric == curve.curve.y))
         .flat_map(|curve| curve.fits.iter().map(|found| question.answer(curve, found)));
     let mut found = Vec::from_iter(attempts.clone().flatten());
     // A law rests on more points than any fit of the same metric in one param.
@@ -98,6 +112,20 @@ pub fn all(
         None => "this recording has no fitted curve; sweep a numeric param over 3 or more values"
             .to_owned(),
     })
+}
+
+fn goal<'a>(results: &Results, metric: &'a str, typed: &str) -> Result<(&'a str, f64), String> {
+    let fitted = results.curves.iter().filter(|curve| !curve.fits.is_empty());
+    let fitted = IndexSet::<&str>::from_iter(fitted.map(|curve| curve.curve.y.as_str()));
+    if !fitted.is_empty() && !fitted.contains(metric) {
+        return Err(text::unknown("fitted metric", metric, fitted));
+    }
+    let value = amount(typed, Unit::of_metric(metric));
+    let cure = "give one number, such as 512MiB for a size or 2s for a time";
+    Ok((
+        metric,
+        value.ok_or_else(|| format!("`{typed}` is not a value of {metric}; {cure}"))?,
+    ))
 }
 
 fn amount(typed: &str, unit: Unit) -> Option<f64> {
@@ -145,25 +173,48 @@ impl Question<'_> {
         Ok(others.filter(is_unseen).map(note).collect())
     }
 
-    /// `index` is that of one of the curve's params.
-    fn axis(&self, curve: &CurveResult, fit: &Fit, index: usize) -> Result<Axis, String> {
-        let Param { name, unit } = curve.params()[index].clone();
-        let typed = (self.set.get(&name))
-            .ok_or_else(|| format!("the formula needs {name}; add --set {name}=VALUE"))?;
-        let measured = || fit.residuals.iter().map(|(at, _)| at[index]);
-        Ok(Axis {
-            value: amount(typed, unit)
-                .ok_or_else(|| format!("`{typed}` is not a value of {name}; give one number"))?,
-            name,
-            unit,
-            measured: [f64::min, f64::max].map(|end| measured().fold(f64::NAN, end)),
-        })
+    /// The curve's params as they were set, with the one that was left out solved for.
+    fn axes(&self, curve: &CurveResult, fit: &Fit) -> Result<Vec<Axis>, String> {
+        let (mut axes, mut at, mut unset) = (Vec::new(), [0.0; 2], None);
+        for (index, Param { name, unit }) in curve.params().iter().cloned().enumerate() {
+            match self.set.get(&name) {
+                Some(typed) => {
+                    at[index] = amount(typed, unit).ok_or_else(|| {
+                        format!("`{typed}` is not a value of {name}; give one number")
+                    })?
+                }
+                None if self.until.is_some() && unset.is_none() => unset = Some(index),
+                None => return Err(format!("the formula needs {name}; add --set {name}=VALUE")),
+            }
+            axes.push(Axis {
+                name,
+                unit,
+                value: at[index],
+                measured: fit.measured(index),
+                root: None,
+            });
+        }
+        if let Some((metric, target)) = self.until {
+            let index =
+                unset.ok_or("every param of the formula is set; leave out the one to solve for")?;
+            let root = fit.solve(at, index, |_| target).ok_or_else(|| {
+                let (formula, target) = (
+                    curve.plain_formula(fit),
+                    Unit::of_metric(metric).format(target),
+                );
+                format!(
+                    "{formula} never reaches {target}; choose another value, or sweep {} further",
+                    axes[index].name
+                )
+            })?;
+            (axes[index].value, axes[index].root) = (root.x, Some(root));
+        }
+        Ok(axes)
     }
 
     fn answer(&self, curve: &CurveResult, found: &CurveFit) -> Result<Prediction, String> {
         let (mut notes, fit) = (self.check(curve, &found.key)?, found.fit.as_ref()?);
-        let axes = (0..curve.params().len()).map(|index| self.axis(curve, fit, index));
-        let axes: Vec<Axis> = axes.collect::<Result<_, _>>()?;
+        let axes = self.axes(curve, fit)?;
         let at = [0, 1].map(|index| axes.get(index).map_or(0.0, |axis| axis.value));
         let fit = fit.side_at(at);
         let weakness = match fit.dependence {
@@ -204,6 +255,20 @@ impl Prediction {
     fn name(&self) -> String {
         let name = format!("{} {}", metric_label(&self.metric), self.label);
         name.trim_end().to_owned()
+    }
+
+    /// "loaded PSS reaches 512 MiB at clients=365 (95% interval: 340 to 398)"
+    pub fn solution(&self) -> Option<String> {
+        let (axis, root) = self.axes.iter().find_map(|axis| Some((axis, axis.root?)))?;
+        let interval = root.describe_interval(|end| axis.unit.format(end));
+        Some(format!(
+            "{} reaches {} at {}={}{}",
+            self.name(),
+            Unit::of_metric(&self.metric).format(self.value?),
+            axis.name,
+            axis.unit.format(root.x),
+            interval.map_or(String::new(), |it| format!(" (95% interval: {it})"))
+        ))
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {

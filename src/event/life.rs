@@ -1,5 +1,8 @@
 //! Forks, stops and exits, as a process's parent saw them.
 
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
 use serde::{Deserialize, Serialize};
 
 use super::Pid;
@@ -50,6 +53,15 @@ impl Exit {
             Self::Code { code } => code,
             Self::Signal { signal, .. } => signal.saturating_add(128),
         }
+    }
+
+    /// `None` for a stop or a continuation.
+    pub fn of_status(status: ExitStatus) -> Option<Self> {
+        let killed = status.signal().map(|signal| Self::Signal {
+            signal,
+            core_dumped: status.core_dumped(),
+        });
+        killed.or(status.code().map(|code| Self::Code { code }))
     }
 }
 

@@ -122,6 +122,8 @@ pub enum Event {
     /// The measured tree has just been read in full, and growth counts from here.
     Mark(String),
     Life(Life),
+    /// How processes ended, as seen from outside. Their parents need not have reaped them yet.
+    Ends(Vec<(Pid, Exit)>),
     Output(String),
     Profile(Box<Profile>),
     TrialEnd(Box<TrialResult>),

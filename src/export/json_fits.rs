@@ -68,6 +68,7 @@ pub fn predictions(all: &[Prediction]) -> Value {
             "y": prediction.metric,
             "series": prediction.series,
             "at": axes().map(|axis| (axis.name.clone(), json!(axis.value))).collect::<Map<_, _>>(),
+            "at_ci95": axes().filter_map(|axis| Some((axis.name.clone(), json!(axis.root?.ci95)))).collect::<Map<_, _>>(),
             "value": prediction.value,
             "ci95": prediction.ci95,
             "formula": prediction.formula,

@@ -170,7 +170,7 @@ impl<W: Write> Trace<W> {
     }
 
     fn process(&mut self, process: &Process, role: &Role, pid: i64, end: Micros) -> io::Result<()> {
-        let end = process.ended.unwrap_or(end);
+        let end = process.died().unwrap_or(end);
         self.name(pid, &role.qualify(&process.label(end)))?;
         let args = json!({
             "ppid": process.parent_pid,

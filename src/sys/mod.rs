@@ -8,6 +8,7 @@ pub mod gemm;
 pub mod lock;
 pub mod mapping;
 pub mod perf;
+pub mod pidfd;
 pub mod procfs;
 pub mod ptrace;
 pub mod signals;

@@ -1,11 +1,12 @@
 //! Signals: which to catch, and sending one without hitting a reused pid.
 
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 use std::sync::Arc;
 
 use nix::errno::Errno;
+
+use super::pidfd::PidFd;
 
 /// The signals that ask us to end, less those the user has set to be ignored, as nohup does.
 /// Leaving those alone also hands the disposition on to the workloads.
@@ -34,29 +35,18 @@ pub fn survive_file_size_limit() {
 
 /// Sends `signal` if `is_the_one` holds after the pid has been pinned by a pidfd.
 pub fn send_checked(pid: i32, signal: i32, is_the_one: impl FnOnce() -> bool) -> io::Result<()> {
-    // SAFETY: pidfd_open takes two integers and touches no memory.
-    let pidfd = match Errno::result(unsafe { libc::syscall(libc::SYS_pidfd_open, pid, 0) }) {
-        // SAFETY: the descriptor is new, so nothing else owns it.
-        Ok(fd) => Some(unsafe { OwnedFd::from_raw_fd(fd as i32) }),
+    let pidfd = match PidFd::open(pid) {
         // Before Linux 5.3 the check alone must do.
         Err(Errno::ENOSYS) => None,
-        Err(errno) => return Err(errno.into()),
+        opened => Some(opened?),
     };
     if !is_the_one() {
         return Err(Errno::ESRCH.into());
     }
-    // SAFETY: both calls take integers, and a null siginfo is allowed.
-    let result = unsafe {
-        match &pidfd {
-            Some(fd) => libc::syscall(
-                libc::SYS_pidfd_send_signal,
-                fd.as_raw_fd(),
-                signal,
-                null_mut::<libc::siginfo_t>(),
-                0,
-            ),
-            None => libc::kill(pid, signal).into(),
-        }
+    let sent = match pidfd {
+        Some(pidfd) => pidfd.signal(signal),
+        // SAFETY: kill takes two integers.
+        None => Errno::result(unsafe { libc::kill(pid, signal) }).map(drop),
     };
-    Ok(Errno::result(result).map(drop)?)
+    Ok(sent?)
 }

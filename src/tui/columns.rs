@@ -56,7 +56,7 @@ const fn size(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Column 
 
 const fn share(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Column {
     Column {
-        is_a_bound: |it| it.is_share_a_bound,
+        is_a_bound: |it| it.has_exited,
         ..size(name, value)
     }
 }

@@ -10,8 +10,6 @@ pub struct Figures {
     pub activity: Option<Activity>,
     pub memory: Option<Memory>,
     pub share: Option<Share>,
-    /// The share is from an earlier pass, and can only have grown since.
-    pub is_share_a_bound: bool,
     /// KiB gained since the last mark.
     pub pss_growth: Option<f64>,
     pub resident_growth: Option<f64>,
@@ -29,7 +27,6 @@ impl Figures {
             activity: (process.readings.all().last()).map(|(_, reading)| reading.activity),
             memory: process.largest,
             has_exited: true,
-            is_share_a_bound: true,
             peak_pss: process.peak_pss,
             ..Self::default()
         }
@@ -44,19 +41,20 @@ impl Figures {
         self.rate(time) / 1e4
     }
 
-    /// PSS adds up only if every process was in the same pass. Peaks need not have come together, so
+    /// PSS is that of the processes in the last pass. Peaks need not have come together, so
     /// exited processes keep the largest.
     pub fn plus(self, other: Self) -> Self {
         let (Some(ours), Some(theirs)) = (self.activity, other.activity) else {
             return if self.activity.is_some() { self } else { other };
         };
-        let share = match (self.memory, other.memory) {
-            (Some(_), Some(_)) => self.share.zip(other.share).map(|(a, b)| Share {
+        let share = self
+            .share
+            .into_iter()
+            .chain(other.share)
+            .reduce(|a, b| Share {
                 pss: a.pss.saturating_add(b.pss),
                 uss: a.uss.saturating_add(b.uss),
-            }),
-            _ => self.share.or(other.share),
-        };
+            });
         let growth = |of: fn(&Self) -> Option<f64>| {
             let with_memory = [self, other].into_iter().filter(|it| it.memory.is_some());
             with_memory.map(|it| of(&it)).reduce(|a, b| Some(a? + b?))?
@@ -80,7 +78,6 @@ impl Figures {
             has_exited: self.has_exited,
             peak_pss: self.peak_pss.max(other.peak_pss),
             share,
-            is_share_a_bound: self.is_share_a_bound,
             recent: self.recent + other.recent,
             seconds: self.seconds.max(other.seconds),
         }

@@ -55,13 +55,13 @@ pub enum View {
     End,
 }
 
-/// What the last PSS pass still says of each process.
+/// Whether the last PSS pass still holds for each process.
 #[derive(Clone, Copy, PartialEq)]
 enum Shares {
     Current,
-    /// No process has been born since the pass at this time, so no page has more sharers.
-    AtLeast(Micros),
-    Outdated,
+    /// The tree has moved on since the pass at this time.
+    ReadAt(Micros),
+    Unread,
 }
 
 impl<'a> Moment<'a> {
@@ -149,7 +149,7 @@ impl<'a> Moment<'a> {
             role: 0,
             stretch: [time; 2],
             is_attached,
-            shares: Shares::Outdated,
+            shares: Shares::Unread,
         };
         Some(shown.of_role(0))
     }
@@ -258,24 +258,18 @@ impl Shares {
         let Some((frame, pass)) =
             (trial.roles[role].frames.at(time)).and_then(|frame| Some((frame, frame.last_pass?)))
         else {
-            return Self::Outdated;
+            return Self::Unread;
         };
-        let alive = || {
-            trial
-                .processes
-                .iter()
-                .filter(|process| process.role == role && process.is_alive_at(time))
-        };
-        let shares = alive().filter_map(|process| *process.shares.at(time)?);
+        let alive = (trial.processes.iter()).filter(|it| it.role == role && it.is_alive_at(time));
+        let shares = alive.filter_map(|process| *process.shares.at(time)?);
         let sum = shares.fold(0, |sum: u64, share| sum.saturating_add(share.pss));
         let adds_up = frame.pss().is_some_and(|pss| {
             let (low, high) = (pss.min(sum), pss.max(sum));
             Bounds { low, high }.is_tight()
         });
-        match () {
-            () if adds_up || pass == time => Self::Current,
-            () if alive().all(|process| process.born <= pass) => Self::AtLeast(pass),
-            () => Self::Outdated,
+        match adds_up || pass == time {
+            true => Self::Current,
+            false => Self::ReadAt(pass),
         }
     }
 }
@@ -305,6 +299,14 @@ impl<'a> Shown<'a> {
             stretch: [from, to],
             shares: Shares::at(self.trial, role, to),
             ..self
+        }
+    }
+
+    /// How old the processes' PSS is, if the tree has moved on since it was read.
+    pub fn pss_age(&self) -> Option<Micros> {
+        match self.shares {
+            Shares::ReadAt(pass) => Some(self.time.saturating_sub(pass)),
+            _ => None,
         }
     }
 
@@ -346,7 +348,11 @@ impl<'a> Shown<'a> {
                 false => "still running".to_owned(),
             },
             // The process began before the watch, so the length of its life is unknown.
-            (true, Some(_)) => format!("exited at {}", Unit::Seconds.format(seconds(ended))),
+            (true, Some(_)) => format!(
+                "{} at {}",
+                process.ending(),
+                Unit::Seconds.format(seconds(ended))
+            ),
             _ => process.fate()?,
         })
     }
@@ -376,13 +382,8 @@ impl<'a> Shown<'a> {
             (None, _) => (Usage::default(), from),
         };
         let resident = |time| Some(process.readings.at(time)?.memory?.resident());
-        let share_holds = match self.shares {
-            Shares::Current => true,
-            Shares::AtLeast(pass) => resident(pass) <= resident(to),
-            Shares::Outdated => false,
-        };
         let share_at = |time| *process.shares.at(time)?;
-        let share = share_at(to).filter(|_| share_holds);
+        let share = share_at(to);
         // All that a process has is growth if it was born since the mark.
         let growth = |now: Option<u64>, at_mark: &dyn Fn(Micros, &Mark) -> Option<u64>| {
             let (time, mark) = self.mark()?;
@@ -401,7 +402,6 @@ impl<'a> Shown<'a> {
                 share.map(|share| share.pss)
             }),
             resident_growth: growth(resident(to), &|time, _| resident(time)),
-            is_share_a_bound: self.shares != Shares::Current,
             recent: reading.activity.usage().since(before),
             seconds: seconds(to.saturating_sub(since)),
             ..Figures::default()

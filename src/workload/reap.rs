@@ -45,17 +45,9 @@ pub fn reap(pid: Pid, watch: WaitFor) -> io::Result<Reaped> {
     let (status, used) = wait::reap(pid, watch)?;
     let all = usage(&used);
     let (user, system) = Usage::split(own_cpu.map_or(all.cpu(), micros), all.user, all.system);
-    let (ended, core_dumped) = (
-        |exit| Change::Ended { exit, user, system },
-        status.core_dumped(),
-    );
-    let change = match (status.code(), status.signal(), status.stopped_signal()) {
-        (Some(code), ..) => ended(Exit::Code { code }),
-        (_, Some(signal), _) => ended(Exit::Signal {
-            signal,
-            core_dumped,
-        }),
-        (.., Some(signal)) => Change::Stopped(signal),
+    let change = match (Exit::of_status(status), status.stopped_signal()) {
+        (Some(exit), _) => Change::Ended { exit, user, system },
+        (_, Some(signal)) => Change::Stopped(signal),
         _ => Change::Continued,
     };
     Ok(Reaped {

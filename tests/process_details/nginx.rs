@@ -110,8 +110,10 @@ fn an_attach_across_a_marked_reload_shows_the_old_and_the_new_workers() {
     drop(client);
     terminal.send("G\r");
     terminal.wait_until("the old workers to end", |screen| {
-        let has_exited =
-            |line: &str, pid| line.contains(&format!(" {pid} ")) && line.contains("exited at");
+        let has_exited = |line: &str, pid| {
+            line.contains(&format!(" {pid} "))
+                && (line.contains("exit 0 at") || line.contains("ended at"))
+        };
         (old.iter()).all(|pid| screen.lines().any(|line| has_exited(line, pid)))
     });
     terminal.send("m");

@@ -4,7 +4,7 @@ use crate::analysis::curve::{CurveResult, CurveSeries, Dot};
 use crate::analysis::expect::Verdict;
 use crate::analysis::point::PointResult;
 use crate::analysis::tables::mean_with_margin;
-use crate::analysis::{Results, Run, beam, profile, trends};
+use crate::analysis::{Results, Run, beam, capacity, profile, trends};
 use crate::catalogue::metrics::{CPU_PERCENT, MAX_RSS, PEAK_PSS, WALL};
 use crate::event::{HOST, WORKLOAD};
 use crate::units::{Unit, metric_label};
@@ -23,6 +23,7 @@ pub fn sentences(run: &Run, results: &Results) -> Vec<String> {
     if sentences.is_empty() {
         sentences.extend(main_figures(run, results));
     }
+    sentences.extend(capacity::sentences(run, results));
     sentences
 }
 

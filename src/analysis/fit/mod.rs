@@ -3,6 +3,7 @@
 mod cells;
 mod choice;
 mod dependence;
+mod inverse;
 mod knee;
 mod least_squares;
 mod models;
@@ -13,6 +14,7 @@ use std::collections::HashSet;
 
 pub use cells::{Group, Place};
 pub use dependence::Dependence;
+pub use inverse::Root;
 pub use knee::Knee;
 
 use self::cells::Cell;

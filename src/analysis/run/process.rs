@@ -29,9 +29,13 @@ pub struct Process {
     /// With the pid, its identity; `None` if no sample saw it.
     pub started: Option<u64>,
     pub born: Micros,
+    /// When it left the tree, which a zombie does only once it is reaped.
     pub ended: Option<Micros>,
-    /// `None` where a foreign parent reaped it.
+    pub zombie_from: Option<Micros>,
+    /// `None` where a foreign parent reaped it and the kernel does not tell.
     pub exit: Option<Exit>,
+    /// Its own parent has reported its end.
+    pub(super) is_reaped: bool,
     /// Its own user and system time, as last known.
     pub cpu: Option<(Micros, Micros)>,
     /// Its CPU time at its role's first sample, if that saw it.
@@ -92,16 +96,20 @@ impl Process {
         self.largest.map(|memory| memory.resident())
     }
 
-    /// Its wait status, which is unknown where a foreign parent reaped it.
+    /// Its wait status, if that is known.
     pub fn ending(&self) -> String {
         self.exit
-            .map_or("exited".to_owned(), |exit| exit.to_string())
+            .map_or("ended".to_owned(), |exit| exit.to_string())
+    }
+
+    pub fn died(&self) -> Option<Micros> {
+        self.zombie_from.into_iter().chain(self.ended).min()
     }
 
     /// How it ended and after how long, such as "exit 0 after 1.20 s".
     pub fn fate(&self) -> Option<String> {
         let how = self.ending();
-        Some(match self.ended?.saturating_sub(self.born) {
+        Some(match self.died()?.saturating_sub(self.born) {
             // An orphan that is first heard of at its end.
             0 => how,
             life => format!("{how} after {}", Unit::Seconds.format(seconds(life))),

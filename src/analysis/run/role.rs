@@ -52,6 +52,8 @@ pub struct Frame {
     pub true_use: Option<Bounds>,
     /// When the processes' own PSS was last read.
     pub last_pass: Option<Micros>,
+    /// The sum of PSS at the last pass that gave one.
+    pub last_reading: Option<u64>,
 }
 
 impl Frame {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Process, Reading, Trial};
-use crate::event::{Bounds, Change, Identity, Life, Memory, Pid, PssPass, Sample};
+use crate::event::{Bounds, Change, Exit, Identity, Life, Memory, Pid, PssPass, Sample};
 use crate::text;
 use crate::units::Micros;
 
@@ -38,9 +38,12 @@ impl Trial {
         for (pid, memory) in sample.memory {
             changed.extend(self.update(pid, |reading| reading.memory = memory));
         }
-        changed
-            .iter()
-            .for_each(|&index| self.note_floor(time, index));
+        for &index in &changed {
+            self.note_floor(time, index);
+            let process = &mut self.processes[index];
+            let is_zombie = process.latest.activity.state == 'Z' && process.latest.memory.is_none();
+            process.zombie_from = process.zombie_from.or(is_zombie.then_some(time));
+        }
         let role = &mut self.roles[role];
         role.floor
             .note(time.saturating_sub(self.start), role.levels);
@@ -142,15 +145,24 @@ impl Trial {
                 }
             }
             Change::Ended { exit, user, system } => {
-                let known = self.find(pid, |process| process.exit.is_none());
+                let known = self.find(pid, |process| !process.is_reaped);
                 let index = known.unwrap_or_else(|| self.add(role, pid, 0, time));
                 self.retire(index, time);
                 let process = &mut self.processes[index];
+                process.is_reaped = true;
                 (process.exit, process.cpu) = (Some(exit), Some((user, system)));
             }
             _ if !self.by_pid.contains_key(&pid) => {}
             Change::Stopped(it) => self.processes[self.by_pid[&pid]].stops.push(time, Some(it)),
             Change::Continued => self.processes[self.by_pid[&pid]].stops.push(time, None),
+        }
+    }
+
+    pub(super) fn take_exits(&mut self, exits: Vec<(Pid, Exit)>) {
+        for (pid, exit) in exits {
+            if let Some(&index) = self.by_pid.get(&pid) {
+                self.processes[index].exit.get_or_insert(exit);
+            }
         }
     }
 
@@ -170,9 +182,11 @@ impl Trial {
                 process.shares.push(time, share);
             }
         }
+        role.sums.last_reading = pass.pss.or(role.sums.last_reading);
         role.sums.true_use = pass.pss.map(Bounds::exactly).or(role.sums.true_use);
         if let Some(frame) = role.frames.last_mut() {
             (frame.true_use, frame.last_pass) = (role.sums.true_use, role.sums.last_pass);
+            frame.last_reading = role.sums.last_reading;
         }
     }
 }

@@ -158,6 +158,7 @@ impl Trial {
             Event::Sample(sample) => self.sample(time, role, sample, has_history, cores),
             Event::Pss(pass) => self.pass(time, role, pass, has_history),
             Event::Life(life) => self.life(time, role, life),
+            Event::Ends(exits) => self.take_exits(exits),
             Event::Cores(cores) => self.roles[role].cores = Some(cores),
             Event::Node(node) => self.roles[role].node = Some(node),
             Event::Commands(commands) => self.take_commands(sampled, commands, has_history),
@@ -179,7 +180,7 @@ impl Trial {
                     thread.name = text::printable(&thread.name);
                 }
                 if let Some(&index) = self.by_pid.get(&pid) {
-                    self.processes[index].threads.push(time, threads);
+                    self.processes[index].threads.push(sampled, threads);
                 }
             }
             Event::Phase(phase) if role == 0 => {

@@ -55,7 +55,7 @@ fn row(trial: &Trial, process: &Process, command: String) -> Vec<String> {
         ""
     };
     let from = process.cpu_at_start.is_none().then_some(process.born);
-    let until = process.ended.filter(|ended| Some(*ended) != trial.end);
+    let until = process.died().filter(|ended| Some(*ended) != trial.end);
     vec![
         process.pid.to_string(),
         from.map(time).unwrap_or_default(),

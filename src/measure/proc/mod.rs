@@ -11,11 +11,14 @@ mod shortcut;
 
 use std::fs::File;
 use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::Instant;
 
 use self::parse::{Stat, Status};
 use self::shortcut::Shortcut;
-use crate::event::{Activity, Identity, Memory, Pid, Share, Thread, Usage};
+use crate::event::{Activity, Exit, Identity, Memory, Pid, Share, Thread, Usage};
+use crate::sys::pidfd::PidFd;
 use crate::sys::procfs::{self, Buffer};
 use crate::sys::{self, CpuClock};
 use crate::units::{Micros, micros};
@@ -97,6 +100,9 @@ pub struct Process {
     pub stat: Stat,
     pub unsent: Unsent,
     pub was_sent: bool,
+    pub was_exit_sent: bool,
+    /// The latest reading of its threads, if that is not recorded yet.
+    pub unsent_threads: Option<Vec<Thread>>,
     /// The part of its CPU time that its busiest thread had, when they were last read.
     pub busiest_share: f64,
     /// Whether it has run since its threads were last read.
@@ -112,6 +118,8 @@ pub struct Process {
     /// `stat` and `status`, kept open for a process that runs: that halves the cost of reading them.
     files: Option<[File; 2]>,
     shortcut: Shortcut,
+    /// Tells how it ended, whoever has reaped it.
+    pidfd: Option<PidFd>,
 }
 
 impl Process {
@@ -141,6 +149,8 @@ impl Process {
             stat: Stat::default(),
             unsent: Unsent::ALL,
             was_sent: false,
+            was_exit_sent: false,
+            unsent_threads: None,
             busiest_share: 0.0,
             threads_are_stale: true,
             children_are_stale: true,
@@ -149,8 +159,14 @@ impl Process {
             last_reading: Default::default(),
             files: None,
             shortcut: Shortcut::default(),
+            pidfd: (*spare_files > 0).then(|| PidFd::open(pid).ok()).flatten(),
         };
-        (process.refresh(Look::Forced, spare_files, buffer) != Refresh::Gone).then_some(process)
+        *spare_files -= process.open_files();
+        if process.refresh(Look::Forced, spare_files, buffer) == Refresh::Gone {
+            *spare_files += process.open_files();
+            return None;
+        }
+        Some(process)
     }
 
     pub fn pid(&self) -> Pid {
@@ -200,7 +216,9 @@ impl Process {
     }
 
     pub fn open_files(&self) -> usize {
-        self.files.as_ref().map_or(0, |files| files.len()) + self.shortcut.open_files()
+        self.files.as_ref().map_or(0, |files| files.len())
+            + self.shortcut.open_files()
+            + usize::from(self.pidfd.is_some())
     }
 
     fn open(&self) -> io::Result<[File; 2]> {
@@ -344,6 +362,13 @@ impl Process {
 
     pub fn is_zombie(&self) -> bool {
         self.activity.state == 'Z' && self.activity.threads <= 1
+    }
+
+    /// How a zombie or a process that has gone ended, where the kernel tells us that.
+    pub fn exit(&self) -> Option<Exit> {
+        let of_zombie = || self.stat.wait_status.filter(|_| self.is_zombie());
+        let status = (self.pidfd.as_ref().and_then(PidFd::wait_status)).or_else(of_zombie)?;
+        Exit::of_status(ExitStatus::from_raw(status))
     }
 
     /// /proc keeps it from us altogether, as under hidepid.

@@ -22,6 +22,8 @@ pub struct Stat {
     pub is_forked: bool,
     /// Where its stack starts; 0 where that is hidden, or it has no address space.
     pub stack: u64,
+    /// A zombie's wait status, unless that is hidden from us.
+    pub wait_status: Option<i32>,
     /// Its virtual size and its RES, which are only compared, since `status` has them in more detail.
     sizes: [u64; 2],
 }
@@ -46,6 +48,9 @@ pub struct Status {
 
 /// PF_FORKNOEXEC, among the kernel's flags of a task.
 const FORKED_WITHOUT_EXEC: u64 = 0x40;
+/// `wchan`: 1 for any process that is off its core, unless we may not look into it.
+const WAITING_FIELD: usize = 35;
+const WAIT_STATUS_FIELD: usize = 52;
 
 pub fn tick_time(ticks: u64) -> Micros {
     static PER_SECOND: LazyLock<u64> = LazyLock::new(|| {
@@ -63,7 +68,7 @@ pub fn stat(text: &[u8]) -> Option<(&[u8], Stat)> {
     let mut words = text.get(close + 2..)?.split(|&byte| byte == b' ');
     let state = char::from(*words.next()?.first()?);
     // Indexed by the field numbers of the manual page.
-    let mut field = [0; 34];
+    let mut field = [0; WAITING_FIELD + 1];
     for slot in &mut field[4..] {
         *slot = number(words.next()?);
     }
@@ -90,6 +95,9 @@ pub fn stat(text: &[u8]) -> Option<(&[u8], Stat)> {
         ignores_sigterm: field[33] >> (libc::SIGTERM - 1) & 1 == 1,
         is_forked: field[9] & FORKED_WITHOUT_EXEC != 0,
         stack: field[28],
+        wait_status: (state == 'Z' && field[WAITING_FIELD] != 0)
+            .then(|| Some(number(words.nth(WAIT_STATUS_FIELD - field.len())?) as i32))
+            .flatten(),
         sizes: [field[23], field[24]],
     };
     Some((text.get(open + 1..close)?, stat))

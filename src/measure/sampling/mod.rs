@@ -130,7 +130,10 @@ impl Sampler {
         }
     }
 
-    pub fn peaks(&self, reaped: u64) -> Peaks {
+    /// Ends the search for the peaks.
+    pub fn peaks(&mut self, reaped: u64) -> Peaks {
+        self.peak_search = None;
+        self.tree.continue_stopped(usize::MAX);
         Peaks {
             rss: self.peak_rss,
             true_use: self.tree.true_use.peak.clone(),
@@ -149,7 +152,7 @@ impl Sampler {
     /// read last, since an idle Erlang node spins while it waits for us.
     pub fn exact_usage(&mut self, left_out: Option<Pid>) -> Usage {
         self.tree.sweep();
-        if !collectors::read_threads(&mut self.tree, true).is_empty() {
+        if collectors::read_threads(&mut self.tree) {
             self.tree.sweep();
         }
         self.tree.usage_without(left_out).since(self.baseline)
@@ -158,7 +161,7 @@ impl Sampler {
     /// The same with the clocks read first, for the end of a span.
     pub fn exact_usage_at_once(&mut self, left_out: Option<Pid>) -> Usage {
         self.tree.sweep();
-        collectors::read_threads(&mut self.tree, true);
+        collectors::read_threads(&mut self.tree);
         self.tree.usage_without(left_out).since(self.baseline)
     }
 

@@ -25,7 +25,7 @@ pub struct Observer {
     pub keeper_cpu: HashMap<Pid, Micros>,
     /// The CPU time of every trial and untimed step so far.
     pub workload_cpu: Micros,
-    /// How long the latest load ran, which tells when to read the next one's server.
+    /// How long the latest timed load kept its server full, which tells when to read the next one's server.
     pub last_load: Option<Duration>,
     baseline: Baseline,
     front: Option<Front>,

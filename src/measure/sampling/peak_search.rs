@@ -25,6 +25,10 @@ const REST_AFTER_PASS: u32 = 10;
 const SLICE: Duration = Duration::from_micros(500);
 /// The same for each of many processes, which need some of it just to wake up.
 const SLICE_FOR_EACH: Duration = Duration::from_micros(20);
+/// The same while a server is spared. Its faults in a longer one would leave too much in doubt.
+const LONGEST_SLICE: Duration = Duration::from_millis(15);
+/// More processes take turns, since together they could do too much between two readings.
+const MOST_AT_ONCE: usize = 8;
 const LONGEST_WAIT: Duration = Duration::from_millis(250);
 
 pub struct PeakSearch {
@@ -110,8 +114,18 @@ impl PeakSearch {
             }
             tree.read_pss();
         }
-        let slice = SLICE.max(SLICE_FOR_EACH * tree.continue_stopped() as u32);
-        let rest = if is_exhaustive { slice } else { sweep_took * 4 };
+        let most = if is_exhaustive {
+            MOST_AT_ONCE
+        } else {
+            usize::MAX
+        };
+        let continued = tree.continue_stopped(most);
+        let slice = SLICE.max(SLICE_FOR_EACH * continued as u32);
+        let rest = if is_exhaustive {
+            slice
+        } else {
+            LONGEST_SLICE.min(sweep_took * 4)
+        };
         self.due = Some(Instant::now() + slice.max(rest));
     }
 }

@@ -8,16 +8,22 @@ use std::time::{Duration, Instant};
 use crate::event::Bounds;
 use crate::measure::sampling::{Observer, Sampler};
 
-const FIRST_PASS: Duration = Duration::from_millis(100);
-/// Each pass comes this many times as far into the load as the one before.
+/// Loads tend to last a round number of seconds, so a first load is read just before each of these.
+const ROUND_LENGTHS: [f64; 16] = [
+    0.125, 0.25, 0.5, 1., 2., 3., 4., 5., 6., 8., 10., 15., 20., 30., 45., 60.,
+];
+/// Beyond those, each pass comes this many times as far into the load as the one before.
 const SPACING: f64 = 1.35;
-/// Where an earlier load has shown how long one takes, a pass is aimed at this part of it, and
-/// those before it can be twice as far apart.
+/// A pass is aimed at this part of a load's length. Where an earlier load has shown that length, the
+/// passes before it can be twice as far apart.
 const LATE: f64 = 0.9;
+/// An untimed trial spares its server for this part of the load.
+const SPARED: f64 = 0.95;
+const BEFORE_RETRY: Duration = Duration::from_millis(50);
 /// A reading before this part of the load is too early to stand for it.
 const EARLIEST: f64 = 0.45;
 /// A pass that too much moved in is made again, so many times.
-const RETRIES: u32 = 3;
+const RETRIES: u32 = 2;
 
 pub struct LoadedMemory {
     began: Instant,
@@ -28,6 +34,9 @@ pub struct LoadedMemory {
     /// What each pass found, with how far into the load it ended.
     readings: Vec<(Duration, Bounds)>,
     released_before: u64,
+    /// The most processes that the server has had, and how long it had nearly so many.
+    most_processes: usize,
+    full_for: Duration,
 }
 
 impl LoadedMemory {
@@ -37,12 +46,14 @@ impl LoadedMemory {
             observer.last_load.map(|it| it.mul_f64(LATE)),
         );
         // A server that is stopped all the time would not get the work that it has when timed.
-        sampler.spare_until(began + aim.unwrap_or_default());
+        sampler.spare_until(began + observer.last_load.unwrap_or_default().mul_f64(SPARED));
         Self {
             began,
             aim,
-            due: FIRST_PASS,
+            due: Duration::from_secs_f64(ROUND_LENGTHS[0] * LATE),
             retries: 0,
+            most_processes: 0,
+            full_for: Duration::ZERO,
             readings: Vec::new(),
             released_before: sampler.tree.true_use.peak.released,
         }
@@ -50,6 +61,11 @@ impl LoadedMemory {
 
     /// Call whenever the trial wakes during the load.
     pub fn follow(&mut self, sampler: &mut Sampler) {
+        let processes = sampler.tree.processes.len();
+        self.most_processes = self.most_processes.max(processes);
+        if processes >= self.most_processes - self.most_processes / 4 {
+            self.full_for = self.began.elapsed();
+        }
         let pass = sampler.tree.last_pass.as_ref();
         if let Some(pass) = pass.filter(|pass| pass.ended >= self.began + self.due) {
             let age = pass.ended - self.began;
@@ -58,7 +74,7 @@ impl LoadedMemory {
             let is_retried = pass.reading.is_none() && self.retries < RETRIES;
             self.retries = if is_retried { self.retries + 1 } else { 0 };
             self.due = if is_retried {
-                age + FIRST_PASS / 2
+                age + BEFORE_RETRY
             } else {
                 self.after(age)
             };
@@ -69,7 +85,8 @@ impl LoadedMemory {
     fn after(&self, age: Duration) -> Duration {
         let halves = std::iter::successors(self.aim, |aim| Some(*aim / 2));
         let next = halves.take_while(|due| *due > age).last();
-        next.unwrap_or(age.mul_f64(SPACING))
+        let round = ROUND_LENGTHS.map(|length| Duration::from_secs_f64(length * LATE));
+        (next.or(round.into_iter().find(|due| *due > age))).unwrap_or(age.mul_f64(SPACING))
     }
 
     /// Call as soon as the load has ended, and hand the result a reading of that moment.
@@ -79,7 +96,10 @@ impl LoadedMemory {
         observer: &mut Observer,
     ) -> impl FnOnce(Bounds) -> Bounds + use<> {
         let length = self.began.elapsed();
-        (observer.last_load, sampler.pass_due) = (Some(length), None);
+        if !sampler.tree.is_read_exhaustively {
+            observer.last_load = Some(self.full_for.max(length / 2));
+        }
+        sampler.pass_due = None;
         sampler.spare_until(Instant::now());
         sampler.tree.sweep();
         let peak = &sampler.tree.true_use.peak;

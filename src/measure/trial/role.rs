@@ -258,6 +258,7 @@ impl<'a> RunningRole<'a> {
             (context.observer.keeper_cpu).insert(launched.keeper.pid(), summary.keeper_cpu);
         }
         context.observer.workload_cpu += summary.total.cpu();
+        (self.sampler.tree.take_last_ends().into_iter()).for_each(|it| context.events.note(it));
         if self.peaks.is_none() {
             let Sampler { tree, peak_rss, .. } = &mut self.sampler;
             if peak_rss.is_some() {

@@ -3,6 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use crate::catalogue::metrics::MAX_RSS;
+use crate::event::Measurement;
 use crate::tui::moment::{Shown, View};
 use crate::tui::theme;
 use crate::units::{KIB, Unit, seconds};
@@ -17,14 +18,22 @@ pub fn memory_summary(shown: &Shown<'_>) -> Line<'static> {
                 Span::styled(size(frame.resident), theme::STRONG),
             ];
             spans.extend(match frame.true_use.filter(|bounds| bounds.low > 0) {
-                Some(bounds) => vec![
+                Some(bounds) if bounds.is_tight() => vec![
                     Span::raw(", but the true use is "),
-                    match frame.pss() {
-                        Some(pss) => Span::styled(size(pss), theme::ACCENT),
-                        None => Span::styled(format!("≥ {}", size(bounds.low)), theme::DOUBT),
-                    },
+                    Span::styled(size(bounds.low), theme::ACCENT),
                     Span::raw(" (PSS)"),
                 ],
+                Some(bounds) => {
+                    let range = Measurement::from(bounds).format(Unit::Bytes);
+                    let last = frame
+                        .last_reading
+                        .map(|it| format!(", last read as {}", size(it)));
+                    vec![
+                        Span::raw("; the true use is "),
+                        Span::styled(range, theme::DOUBT),
+                        Span::styled(last.unwrap_or_default(), theme::ACCENT),
+                    ]
+                }
                 None => vec![Span::raw("; there is no PSS")],
             });
             spans

@@ -16,6 +16,7 @@ use crate::tui::rows::{ProcessTable, Row, RowKey};
 use crate::tui::theme;
 use crate::tui::widgets::empty_panel;
 use crate::tui::widgets::table::{self, Cell, Column, Table};
+use crate::units::seconds;
 
 const PID_WIDTH: usize = 7;
 const MOST_ROWS: usize = 100;
@@ -126,7 +127,8 @@ pub fn draw(
                     state => Span::raw(state.to_string()),
                 };
                 let bar = Cell::bar(bar_parts(&row, topic), full_bar);
-                let exit = process.exit.filter(|_| has_ended).map(exit_cell);
+                let is_dead = has_ended || activity.state == 'Z';
+                let exit = process.exit.filter(|_| is_dead).map(exit_cell);
                 identity.and([state]).and(texts).and([bar]).and(exit)
             }
         }
@@ -208,6 +210,9 @@ fn title(moment: &Moment<'_>, shown: &Shown<'_>, topic: Topic) -> String {
     };
     if let Some((_, mark)) = shown.mark().filter(|_| topic != Topic::Cpu) {
         title += &format!(", growth since {}", mark.name);
+    }
+    if let Some(age) = shown.pss_age().filter(|_| topic != Topic::Cpu) {
+        title += &format!(", PSS read {:.1} s ago", seconds(age));
     }
     if trial.forgotten > 0 {
         title += &format!(", without the {} oldest", trial.forgotten);

@@ -50,7 +50,7 @@ fn status(process: &Process, shown: &Shown<'_>) -> Span<'static> {
 }
 
 fn lane(process: &Process, [start, end]: [Micros; 2], now: Micros, cells: u64) -> Span<'static> {
-    let ended = process.ended.unwrap_or(now).min(now);
+    let ended = process.died().unwrap_or(now).min(now);
     let glyph = |cell: u64| {
         let [from, to] = [cell, cell + 1].map(|edge| start + (end - start) * edge / cells);
         match process.stops.at(from.midpoint(to)) {

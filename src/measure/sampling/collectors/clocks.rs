@@ -15,12 +15,12 @@ pub const BUDGET: BudgetSize = BudgetSize {
     most_saved: Duration::from_millis(300),
 };
 /// Up to this many processes, every sample reads every clock.
-const LARGE_TREE: usize = 256;
+pub const LARGE_TREE: usize = 256;
 /// The longest that a sleeper goes unread, so that one that wakes is seen within a second.
 const LONGEST_GAP: Duration = Duration::from_millis(850);
 /// What may go to reading the sleepers early, when one of them may be what the host is running.
-const EARLY_SHARE: f64 = 0.03;
-const EARLY_SAVED: Duration = Duration::from_millis(30);
+const EARLY_SHARE: f64 = 0.001;
+const EARLY_SAVED: Duration = Duration::from_millis(5);
 
 pub struct Clocks {
     with_true_use: bool,
@@ -76,6 +76,10 @@ impl Collector for Clocks {
 
     fn collect(&mut self, Sources { tree, .. }: &mut Sources<'_>) -> Vec<Event> {
         self.read(tree);
-        vec![Event::Sample(tree.take_sample(self.with_true_use))]
+        // The ends of those that have gone come first, since their pids may be in use again.
+        let mut events = tree.ends.take();
+        events.push(Event::Sample(tree.take_sample(self.with_true_use)));
+        events.extend(tree.ends.take());
+        events
     }
 }

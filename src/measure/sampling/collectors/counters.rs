@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Budget, BudgetSize, Collector, Pause, Sources};
 use crate::event::{Counters, Event};
+use crate::units::Micros;
 
 const INTERVAL: Duration = Duration::from_millis(450);
 
@@ -11,6 +12,8 @@ const INTERVAL: Duration = Duration::from_millis(450);
 pub struct TreeCounters {
     due: Option<Instant>,
     sent: Counters,
+    /// The tree's CPU time when the last whole round began, and when the current one did.
+    cpu_at_round: [Option<Micros>; 2],
 }
 
 impl Collector for TreeCounters {
@@ -32,7 +35,17 @@ impl Collector for TreeCounters {
 
     fn collect(&mut self, Sources { tree, .. }: &mut Sources<'_>) -> Vec<Event> {
         self.due = Some(Instant::now() + INTERVAL);
+        let cpu = Some(tree.last_sample.usage.cpu());
+        if self.cpu_at_round[0] == cpu {
+            return Vec::new();
+        }
+        let began = self.cpu_at_round[1].or(cpu);
         let sum = (tree.counters).take_turn(tree.processes.values(), &mut tree.buffer);
+        self.cpu_at_round = if sum.is_some() {
+            [began, None]
+        } else {
+            [None, began]
+        };
         let changed = sum.filter(|&sum| std::mem::replace(&mut self.sent, sum) != sum);
         Vec::from_iter(changed.map(Event::Counters))
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::clocks::LARGE_TREE;
 use super::{Budget, BudgetSize, Collector, Pause, Sampling, Sources, pss};
 use crate::event::{self, Event, MappingSize, Pid, PssRate};
 use crate::measure::proc::Process;
@@ -18,6 +19,7 @@ const BETWEEN_TURNS: Duration = Duration::from_secs(1);
 const BETWEEN_READINGS: Duration = Duration::from_secs(2);
 /// The part of the PSS budget that may go to mappings.
 const SHARE_OF_BUDGET: f64 = 0.25;
+const SHARE_IN_LARGE_TREE: f64 = 0.05;
 /// Passes over a large tree keep the budget in debt, so a turn does not wait for all of that.
 const TOLERATED_DEBT: Duration = Duration::from_millis(500);
 /// A turn has the CPU time saved since the last one, up to this, and ends with the process that
@@ -155,7 +157,11 @@ impl Collector for Mappings {
             (read, std::cmp::Reverse(totals(process)))
         });
         let is_at_mark = std::mem::take(&mut self.is_at_mark);
-        let share = SHARE_OF_BUDGET * pss::BUDGET.share_of_core;
+        let part = match tree.processes.len() > LARGE_TREE {
+            true => SHARE_IN_LARGE_TREE,
+            false => SHARE_OF_BUDGET,
+        };
+        let share = part * pss::BUDGET.share_of_core;
         let is_busy = |it: &Process| it.is_running() && !it.borrows_memory;
         let turn = match is_at_mark {
             true if tree.processes.values().any(is_busy) => TURN_AT_BUSY_MARK,

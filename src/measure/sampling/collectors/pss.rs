@@ -16,10 +16,14 @@ const WHILE_CHANGING: Duration = Duration::from_millis(500);
 const WHILE_STILL: Duration = Duration::from_secs(2);
 /// As a rule that moves only the shares of libraries, so it gets only this part of the time.
 const STILL_DUTY: u32 = 1000;
+/// A workload that holds has had such a pass there, and gets only this part of the time for more.
+const DEAR_PASS: Duration = Duration::from_millis(10);
+const DEAR_DUTY: u32 = 200;
 
 pub struct Pss {
     fixed_rate: Option<(Duration, Instant)>,
     started: Instant,
+    is_peak_held: bool,
 }
 
 impl Pss {
@@ -30,6 +34,7 @@ impl Pss {
                 _ => None,
             },
             started: Instant::now(),
+            is_peak_held: sampling.is_peak_held,
         }
     }
 }
@@ -54,6 +59,9 @@ impl Collector for Pss {
         }
         let is_stale = match &tree.last_pass {
             None => self.started.elapsed() >= WHILE_CHANGING,
+            Some(last) if self.is_peak_held && last.cost > DEAR_PASS => {
+                last.ended.elapsed() >= last.cost * DEAR_DUTY
+            }
             Some(last) if tree.true_use.changes() > last.changes_before => {
                 last.ended.elapsed() >= WHILE_CHANGING
             }

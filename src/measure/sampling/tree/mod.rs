@@ -1,5 +1,6 @@
 //! The live processes of one trial, and their totals.
 
+mod ends;
 mod pss;
 mod pss_sum;
 mod snapshot;
@@ -8,10 +9,11 @@ mod stopping;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 pub use self::snapshot::HostFiles;
 
+use self::ends::Ends;
 use self::pss::Pass;
 use super::outside_pss::OutsidePss;
 use super::true_use::TrueUse;
@@ -26,6 +28,8 @@ use crate::units::Micros;
 /// A sleeper is read again once in this many sweeps, since reclaim can change its figures
 /// without waking it.
 const REFRESH_SLEEPERS: u64 = 100;
+/// In a large tree that takes longer, since one sweep reads only about so many of them.
+const MOST_REFRESHED: u64 = 16;
 const FULL_SAMPLE_EVERY: u64 = 300;
 /// Descriptors left for everything else.
 const RESERVED_FILES: usize = 64;
@@ -74,6 +78,7 @@ pub struct Tree {
     pub has_unreadable: bool,
     /// A parent turned out to discard its children, of which any number may have gone unseen before.
     pub has_found_discarding: bool,
+    pub ends: Ends,
     pub last_sample: Sums,
     /// The most CPU time that a sample has seen one thread use.
     pub busiest_thread: Micros,
@@ -87,8 +92,9 @@ pub struct Tree {
     /// The indices of the processes that a sample must look at, and the sums of all the others.
     awake: Vec<usize>,
     asleep: Sums,
-    /// How many sweeps in a row have found nothing changed.
+    /// How many sweeps in a row have found no change of memory, and when the last one ended.
     still_sweeps: u64,
+    swept: Instant,
     /// The last sampled use of those that have ended, their children's left out.
     departed: Usage,
     /// The use of ended processes that no live one accounts for.
@@ -103,7 +109,7 @@ pub struct Tree {
     /// Memory moved during the last sweep, which took more than a moment.
     is_late: bool,
     /// The processes that we have stopped, and must continue.
-    stopped: HashSet<Pid>,
+    stopped: IndexSet<Pid>,
     /// Any other process that is seen stopped was stopped by the workload, and must stay so.
     ever_stopped: HashSet<Pid>,
     /// The keeper has reaped a process since the last sweep, which is counted twice until the next.
@@ -125,6 +131,7 @@ impl Tree {
             outside_pss: OutsidePss::default(),
             has_unreadable: false,
             has_found_discarding: false,
+            ends: Ends::default(),
             last_sample: Sums::default(),
             busiest_thread: 0,
             keeper,
@@ -136,6 +143,7 @@ impl Tree {
             awake: Vec::new(),
             asleep: Sums::default(),
             still_sweeps: 0,
+            swept: Instant::now(),
             departed: Usage::default(),
             settled: Usage::default(),
             dropped: Usage::default(),
@@ -144,7 +152,7 @@ impl Tree {
             host,
             has_lost_faults: false,
             is_late: false,
-            stopped: HashSet::new(),
+            stopped: IndexSet::new(),
             ever_stopped: HashSet::new(),
             has_reaped: false,
         };
@@ -177,9 +185,6 @@ impl Tree {
     /// Reads only the processes that have run lately. False if that is not enough, because one has
     /// ended or changed its memory: the totals and the bounds need all processes at the same moment.
     pub fn refresh_awake(&mut self) -> bool {
-        if !self.awake.is_empty() {
-            self.still_sweeps = 0;
-        }
         !self.has_reaped
             && self.awake.iter().all(|&index| {
                 let process = &mut self.processes[index];
@@ -206,11 +211,12 @@ impl Tree {
     fn refresh(&mut self, look: Look) {
         let (began, count_before) = (Instant::now(), self.processes.len());
         self.sweeps += 1;
-        let mut has_changed = std::mem::take(&mut self.has_reaped);
+        let (has_reaped, mut has_changed) = (std::mem::take(&mut self.has_reaped), false);
         let has_forked = self.forks.has_forked(&mut self.buffer);
+        let refresh_every = REFRESH_SLEEPERS.max(count_before as u64 / MOST_REFRESHED);
         let (mut parents, mut gone) = (Vec::new(), HashSet::new());
         for (&pid, process) in &mut self.processes {
-            let is_due = (pid as u64 + self.sweeps).is_multiple_of(REFRESH_SLEEPERS);
+            let is_due = (pid as u64 + self.sweeps).is_multiple_of(refresh_every);
             let look = if is_due { Look::Forced } else { look };
             let found = process.refresh(look, &mut self.spare_files, &mut self.buffer);
             has_changed |= found != Refresh::Same;
@@ -226,15 +232,26 @@ impl Tree {
         self.remove(&gone);
         self.adopt_children_of(parents);
         (self.still_sweeps, self.is_late) = (self.still_sweeps + 1, false);
-        if has_changed || self.processes.len() != count_before {
-            self.still_sweeps = 0;
-            self.wake_all();
+        let has_turnover = has_reaped || !gone.is_empty() || self.processes.len() != count_before;
+        if has_changed || has_turnover || !self.awake.is_empty() {
+            if has_turnover
+                || self
+                    .processes
+                    .values()
+                    .any(|it| it.memory_changed >= self.swept)
+            {
+                self.still_sweeps = 0;
+            }
+            if has_changed || has_turnover {
+                self.wake_all();
+            }
             let has_moved =
                 |it: &Process| it.memory_changed >= began && !self.stopped.contains(&it.pid());
             self.is_late = began.elapsed() > MOMENT
                 && self.processes.len() + gone.len() > 1
                 && (!gone.is_empty() || self.processes.values().any(has_moved));
         }
+        self.swept = Instant::now();
     }
 
     fn adopt_children_of(&mut self, mut parents: Vec<Pid>) {
@@ -289,6 +306,7 @@ impl Tree {
     fn remove(&mut self, gone: &HashSet<Pid>) {
         for &pid in gone {
             self.check_reaping(pid);
+            self.ends.note(&mut self.processes[&pid], self.keeper);
         }
         for process in gone.iter().filter_map(|pid| self.processes.get(pid)) {
             self.spare_files += process.open_files();
@@ -372,6 +390,9 @@ impl Tree {
             let unsent = std::mem::replace(&mut process.unsent, sent);
             let unsent = if full { Unsent::ALL } else { unsent };
             process.was_sent = true;
+            if process.is_zombie() {
+                self.ends.note(process, self.keeper);
+            }
             sums.add(process);
             self.outside_pss.note_process(process);
             self.busiest_thread = self.busiest_thread.max(process.busiest_thread());

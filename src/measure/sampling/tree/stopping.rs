@@ -8,20 +8,20 @@ use crate::event::Pid;
 use crate::measure::proc::{self, Process};
 use crate::sys::signals;
 
-/// A process that has not run for longer is left alone.
-const LATELY: Duration = Duration::from_millis(100);
+/// A process that has not run, or not changed its memory, for so long is left alone.
+const RAN_LATELY: Duration = Duration::from_millis(100);
+const CHANGED_LATELY: Duration = Duration::from_secs(2);
+
+fn is_changing(process: &Process) -> bool {
+    process.memory_changed.elapsed() < CHANGED_LATELY
+}
 
 impl Tree {
-    /// Stops the processes that have run lately: all of them, or those whose memory has changed.
+    /// Stops the processes whose memory is changing, and with `all` any other that has just run.
     /// Returns whether there were any. The signal takes effect before a process runs again.
     pub fn stop_active(&mut self, all: bool) -> bool {
         let is_active = |process: &&Process| {
-            let last = if all {
-                process.last_ran
-            } else {
-                process.memory_changed
-            };
-            last.elapsed() < LATELY + self.last_pass.map(|it| it.cost * 2).unwrap_or_default()
+            (is_changing(process) || all && process.last_ran.elapsed() < RAN_LATELY)
                 && process.memory.is_some()
                 && (process.activity.state != 'T' || self.ever_stopped.contains(&process.pid()))
                 && !self.stopped.contains(&process.pid())
@@ -36,13 +36,20 @@ impl Tree {
         !active.is_empty()
     }
 
-    /// Returns how many there were.
-    pub fn continue_stopped(&mut self) -> usize {
-        let stopped = std::mem::take(&mut self.stopped);
-        for &pid in &stopped {
+    /// Continues all but the changing ones beyond `most`, which wait for their turn. Returns how many.
+    pub fn continue_stopped(&mut self, most: usize) -> usize {
+        let (mut turn, mut changing) = (Vec::new(), 0);
+        self.stopped.retain(|pid| {
+            let is_changing = self.processes.get(pid).is_some_and(is_changing);
+            changing += usize::from(is_changing);
+            let waits = is_changing && changing > most;
+            turn.extend((!waits).then_some(*pid));
+            waits
+        });
+        for &pid in &turn {
             self.signal_known(pid, libc::SIGCONT);
         }
-        stopped.len()
+        turn.len()
     }
 
     fn signal_known(&mut self, pid: Pid, signal: i32) -> Option<()> {
