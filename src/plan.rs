@@ -37,9 +37,9 @@ pub struct Plan {
     /// What is left of the current round. The next one is dealt only when that is used up.
     queue: VecDeque<Slot>,
     next_round: u32,
-    /// In a run in blocks, the point whose block is under way.
+    /// The point whose block is under way, if the run is in blocks.
     block: Option<usize>,
-    /// In a run in blocks, the warm-ups that wait for theirs.
+    /// The warm-ups that wait for their block, if the run is in blocks.
     warm_ups: VecDeque<Slot>,
     /// The profile trials that the scenario asks for and that are not done.
     profiles: VecDeque<Slot>,
@@ -94,7 +94,7 @@ impl Plan {
         metric(&outline.precision.as_ref()?.metric).filter(|_| outcome == Outcome::Ok)
     }
 
-    /// Of the rounds beyond the `repeats`. Nothing is guessed until those are done.
+    /// A guess at the rounds beyond the `repeats`. Nothing is guessed until those are done.
     pub fn outlook(&self) -> Outlook {
         let progress = self.precision.as_ref().filter(|_| self.has_repeats());
         progress.map(Progress::outlook).unwrap_or_default()

@@ -100,7 +100,7 @@ fn longest_delay(rig: &Rig, observer: &Observer) -> Result<f64> {
     Ok(longest.ok_or("a sleeper that woke was not seen")?)
 }
 
-/// In seconds.
+/// The time in seconds.
 fn time_of(line: &str) -> Option<f64> {
     Some(serde_json::from_str::<Value>(line).ok()?["t"].as_f64()? / 1e6)
 }

@@ -14,8 +14,8 @@ use crate::catalogue::metrics::{
     COUNTERS, CPU_PERCENT, MAX_RSS, Metric, PEAK_PSS, PEAK_RSS, SYSTEM, USER, WALL,
 };
 use crate::event::Outcome;
-use crate::stats::{CONFIDENCE, Stats};
-use crate::text::{count, printable};
+use crate::stats::{CONFIDENCE, Ratio, Stats};
+use crate::text::{count, join, printable};
 use crate::units::{self, NOT_MEASURED, Unit, metric_label, significant};
 
 const RESOURCES: [Metric; 7] = [WALL, USER, SYSTEM, CPU_PERCENT, MAX_RSS, PEAK_RSS, PEAK_PSS];
@@ -39,39 +39,26 @@ impl Table {
         columns: &[impl AsRef<str>],
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> Self {
-        let rows: Vec<Vec<String>> = rows.into_iter().collect();
-        let used: Vec<usize> = (0..columns.len())
-            .filter(|&index| rows.iter().any(|row| !row[index].is_empty()))
-            .collect();
+        let rows = Vec::from_iter(rows);
+        let is_used = |index: &usize| rows.iter().any(|row| !row[*index].is_empty());
+        let used = Vec::from_iter((0..columns.len()).filter(is_used));
         let column = |name: &str| Column {
             name: name.strip_prefix('>').unwrap_or(name).to_owned(),
             is_numeric: name.starts_with('>'),
         };
+        let cells = |row: Vec<String>| used.iter().map(|&it| printable(&row[it])).collect();
         Self {
             title: title.into(),
-            columns: used
-                .iter()
-                .map(|&index| column(columns[index].as_ref()))
-                .collect(),
-            rows: rows
-                .into_iter()
-                .map(|row| used.iter().map(|&index| printable(&row[index])).collect())
-                .collect(),
+            columns: Vec::from_iter(used.iter().map(|&it| column(columns[it].as_ref()))),
+            rows: rows.into_iter().map(cells).collect(),
         }
     }
 }
 
 /// The tables that have something in them, in reading order.
 pub fn all(run: &Run, results: &Results) -> Vec<Table> {
-    let plotted: IndexSet<&str> = results
-        .curves
-        .iter()
-        .map(|curve| curve.curve.y.as_str())
-        .collect();
-    let mut tables: Vec<Table> = plotted
-        .iter()
-        .map(|metric| statistics(run, results, metric))
-        .collect();
+    let plotted: IndexSet<&str> = results.curves.iter().map(|it| &*it.curve.y).collect();
+    let mut tables = Vec::from_iter(plotted.iter().map(|it| statistics(run, results, it)));
     let is_new = |metric: &&str| {
         let is_known = |point: &PointResult| {
             point.stats(metric).is_some() && !plotted.contains(metric)
@@ -87,34 +74,23 @@ pub fn all(run: &Run, results: &Results) -> Vec<Table> {
                 .all(|point| median(point, PEAK_RSS.name) == median(point, MAX_RSS.name))
     };
     let resources = RESOURCES.into_iter().map(|metric| metric.name);
-    tables.push(medians(
-        "resources (medians)",
-        run,
-        results,
-        &Vec::from_iter(resources.filter(is_new).filter(|metric| !is_repeat(metric))),
-    ));
-    let own: IndexSet<&str> = results
-        .points
-        .iter()
-        .flat_map(|point| point.metrics.names())
-        .filter(|name| !Metric::named(name).is_of_every_trial())
-        .filter(|name| !COUNTERS.contains(&Metric::named(name)))
-        .collect();
+    let resources = Vec::from_iter(resources.filter(is_new).filter(|it| !is_repeat(it)));
+    tables.push(medians("resources (medians)", run, results, &resources));
+    let mut own: IndexSet<&str> =
+        (results.points.iter().flat_map(|it| it.metrics.names())).collect();
     let of_phases = phases::metrics(run, results);
-    let own = own.into_iter().filter(|name| !of_phases.contains(*name));
-    let own: Vec<&str> = own.filter(is_new).collect();
-    tables.extend(
-        own.chunks(METRICS_IN_A_TABLE)
-            .map(|metrics| medians("other metrics (medians)", run, results, metrics)),
-    );
+    own.retain(|name| {
+        let is_common =
+            Metric::named(name).is_of_every_trial() || COUNTERS.contains(&Metric::named(name));
+        !is_common && !of_phases.contains(*name) && is_new(name)
+    });
+    for metrics in Vec::from_iter(own).chunks(METRICS_IN_A_TABLE) {
+        tables.push(medians("other metrics (medians)", run, results, metrics));
+    }
     tables.extend([processes::table(run), phases::table(run, results)]);
-    tables.extend(results.curves.iter().flat_map(|curve| {
-        [
-            multiples(run, curve),
-            speedups(run, curve),
-            fits(run, curve),
-        ]
-    }));
+    for curve in &results.curves {
+        tables.extend([multiples, speedups, fits].map(|table| table(run, curve)));
+    }
     tables.extend(lists::brief(run));
     tables.extend([published(run), failures(run, results)]);
     tables.extend(super::compare::revisions::table(run));
@@ -129,11 +105,9 @@ pub fn mean_with_margin(stats: &Stats, unit: Unit) -> String {
     unit.format(stats.mean) + &margin.unwrap_or_default()
 }
 
-/// Of a ratio.
+/// A ratio's interval, as in "1.10 to 1.25".
 pub fn interval_text(interval: Option<[f64; 2]>) -> String {
-    interval
-        .map(|[low, high]| format!("{} to {}", significant(low), significant(high)))
-        .unwrap_or_default()
+    interval.map_or_else(String::new, |ends| ends.map(significant).join(" to "))
 }
 
 fn statistics(run: &Run, results: &Results, metric: &str) -> Table {
@@ -162,21 +136,13 @@ fn statistics(run: &Run, results: &Results, metric: &str) -> Table {
 
 fn medians(title: &str, run: &Run, results: &Results, metrics: &[&str]) -> Table {
     let row = |point: &PointResult| {
-        let cells = metrics
-            .iter()
-            .map(|metric| point.median(run, metric).format(Unit::of_metric(metric)));
-        let cells: Vec<String> = cells.collect();
+        let cell = |metric: &&str| point.median(run, metric).format(Unit::of_metric(metric));
+        let cells = Vec::from_iter(metrics.iter().map(cell));
         (cells.iter().any(|cell| cell != NOT_MEASURED))
-            .then(|| [point.label(run)].into_iter().chain(cells).collect())
+            .then(|| [vec![point.label(run)], cells].concat())
     };
-    let columns: Vec<String> = ["point".to_owned()]
-        .into_iter()
-        .chain(
-            metrics
-                .iter()
-                .map(|metric| format!(">{}", metric_label(metric))),
-        )
-        .collect();
+    let mut columns = vec!["point".to_owned()];
+    columns.extend(metrics.iter().map(|it| format!(">{}", metric_label(it))));
     Table::new(title, &columns, results.points.iter().filter_map(row))
 }
 
@@ -186,17 +152,11 @@ fn fits(run: &Run, curve: &CurveResult) -> Table {
         rows.push(vec![found.label.clone(), curve.fit_summary(found)]);
         rows.extend((found.fit.iter()).map(|fit| vec![String::new(), fit.describe_coefficients()]));
     }
-    rows.extend(
-        curve
-            .crossings
-            .iter()
-            .map(|crossing| vec![String::new(), curve.describe_crossing(crossing)]),
-    );
-    Table::new(
-        format!("fit of {}", curve.title(run)),
-        &["series", "formula, and coefficients with 95% intervals"],
-        rows,
-    )
+    for crossing in &curve.crossings {
+        rows.push(vec![String::new(), curve.describe_crossing(crossing)]);
+    }
+    let columns = ["series", "formula, and coefficients with 95% intervals"];
+    Table::new(format!("fit of {}", curve.title(run)), &columns, rows)
 }
 
 fn speedups(run: &Run, curve: &CurveResult) -> Table {
@@ -236,9 +196,7 @@ fn multiples(run: &Run, curve: &CurveResult) -> Table {
                 series.label.clone(),
                 curve.show_x(dot.x),
                 curve.y_unit().format(dot.y.mean),
-                (dot.multiple
-                    .map(|ratio| format!("{}×", significant(ratio.value()))))
-                .unwrap_or_default(),
+                dot.multiple.map(Ratio::times).unwrap_or_default(),
                 interval_text(dot.multiple.and_then(|ratio| ratio.interval(CONFIDENCE))),
             ]
         })
@@ -247,34 +205,21 @@ fn multiples(run: &Run, curve: &CurveResult) -> Table {
         true => ">against the lowest",
         false => ">against the first",
     };
-    Table::new(
-        curve.title(run),
-        &["series", &curve.curve.x, ">mean", against, ">95% interval"],
-        rows,
-    )
+    let columns = ["series", &curve.curve.x, ">mean", against, ">95% interval"];
+    Table::new(curve.title(run), &columns, rows)
 }
 
 fn published(run: &Run) -> Table {
     let rows = run.outline().published.iter().map(|figure| {
         let unit = Unit::of_metric(&figure.metric);
-        let over_x = figure.points.iter().map(|(x, y)| {
-            format!(
-                "{} at {}={x}",
-                unit.format(*y),
-                figure.x.as_deref().unwrap_or_default()
-            )
-        });
-        vec![
-            figure.label.clone(),
-            metric_label(&figure.metric),
-            figure
-                .value
-                .map(|value| unit.format(value))
-                .into_iter()
-                .chain(over_x)
-                .collect::<Vec<_>>()
-                .join(", "),
-        ]
+        let param = figure.x.as_deref().unwrap_or_default();
+        let over_x =
+            (figure.points.iter()).map(|(x, y)| format!("{} at {param}={x}", unit.format(*y)));
+        let figures = join(
+            figure.value.iter().map(|it| unit.format(*it)).chain(over_x),
+            ", ",
+        );
+        vec![figure.label.clone(), metric_label(&figure.metric), figures]
     });
     Table::new("published figures", &["source", "metric", "figure"], rows)
 }
@@ -282,26 +227,16 @@ fn published(run: &Run) -> Table {
 fn failures(run: &Run, results: &Results) -> Table {
     let mut rows = Vec::new();
     for point in &results.points {
-        let mut reasons: IndexMap<&str, (usize, String)> = IndexMap::new();
-        for result in point
-            .trials
-            .iter()
-            .filter_map(|&index| run.trials[index].result.as_ref())
-            .filter(|result| result.outcome != Outcome::Ok)
-        {
-            reasons
-                .entry(result.outcome.name())
-                .or_insert((0, result.message.clone().unwrap_or_default()))
-                .0 += 1;
+        let mut reasons: IndexMap<&str, (usize, &Option<String>)> = IndexMap::new();
+        let results = point.trials.iter().flat_map(|&it| &run.trials[it].result);
+        for result in results.filter(|result| result.outcome != Outcome::Ok) {
+            let reason = reasons.entry(result.outcome.name());
+            reason.or_insert((0, &result.message)).0 += 1;
         }
-        rows.extend(reasons.into_iter().map(|(outcome, (times, message))| {
-            vec![
-                point.label(run),
-                times.to_string(),
-                outcome.to_owned(),
-                message,
-            ]
-        }));
+        for (outcome, (times, message)) in reasons {
+            let (times, why) = (times.to_string(), message.clone().unwrap_or_default());
+            rows.push(vec![point.label(run), times, outcome.to_owned(), why]);
+        }
     }
     for index in (1..rows.len()).rev() {
         if rows[index].last() == rows[index - 1].last() {
@@ -316,10 +251,9 @@ fn failures(run: &Run, results: &Results) -> Table {
 pub fn facts(run: &Run, results: &Results) -> Vec<String> {
     let overhead = run.overhead();
     let share = Unit::Percent.format(100.0 * overhead.cpu as f64 / overhead.elapsed as f64);
-    let observer = if overhead.elapsed >= units::SECOND {
-        format!("; observer {share} of a core")
-    } else {
-        String::new()
+    let observer = match overhead.elapsed {
+        ..units::SECOND => String::new(),
+        _ => format!("; observer {share} of a core"),
     };
     let failed = match results.failed_trials {
         0 => String::new(),
@@ -333,21 +267,12 @@ pub fn facts(run: &Run, results: &Results) -> Vec<String> {
         units::clock(run.end)
     )];
     let set = run.header.overrides.set.iter();
-    let set: Vec<String> = set
-        .map(|(name, values)| format!("{name}={values}"))
-        .collect();
-    lines.extend((!set.is_empty()).then(|| format!("with {}", set.join("; "))));
+    let set = join(set.map(|(name, values)| format!("{name}={values}")), "; ");
+    lines.extend((!set.is_empty()).then(|| format!("with {set}")));
     lines.extend(super::hosts::descriptions(run));
     let nodes = run.trials.iter().filter_map(|trial| trial.node());
-    lines.extend(
-        nodes
-            .map(|node| {
-                format!(
-                    "Erlang/OTP {} (erts {}, {})",
-                    node.otp, node.erts, node.flavor
-                )
-            })
-            .collect::<IndexSet<String>>(),
-    );
+    let releases =
+        nodes.map(|it| format!("Erlang/OTP {} (erts {}, {})", it.otp, it.erts, it.flavor));
+    lines.extend(releases.collect::<IndexSet<String>>());
     lines
 }

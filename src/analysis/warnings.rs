@@ -26,10 +26,10 @@ pub struct Findings<'a> {
 
 type Rule = fn(&Run, &Findings<'_>) -> Option<String>;
 /// Whether a rule's warning casts doubt on a metric.
-type Doubts = fn(&str) -> bool;
+type Concerns = fn(&str) -> bool;
 
 /// The gravest come first.
-const RULES: &[(Rule, Doubts)] = &[
+const RULES: &[(Rule, Concerns)] = &[
     (empty_curve, |_| true),
     (imprecision, |_| true),
     (
@@ -66,8 +66,8 @@ pub fn all(run: &Run, results: &Findings<'_>) -> (Vec<String>, Vec<String>) {
     let plotted = outline.curves.iter().take(1).map(|curve| &curve.y);
     let metrics = plotted.chain(outline.expectations.iter().map(|claim| &claim.metric));
     let (mut pressing, mut others) = (reported(run, results), Vec::new());
-    for (rule, doubts) in RULES {
-        match metrics.clone().any(|metric| doubts(metric)) {
+    for (rule, concerns) in RULES {
+        match metrics.clone().any(|metric| concerns(metric)) {
             true => pressing.extend(rule(run, results)),
             false => others.extend(rule(run, results)),
         }
@@ -78,19 +78,12 @@ pub fn all(run: &Run, results: &Findings<'_>) -> (Vec<String>, Vec<String>) {
 /// What the run and its trials said of themselves, and what is wrong with the recording.
 fn reported(run: &Run, results: &Findings<'_>) -> Vec<String> {
     let of_trials = of_trials(run, results);
-    run.failures
-        .iter()
-        .map(ToString::to_string)
-        .chain(
-            run.warnings
-                .iter()
-                .filter(|text| !of_trials.contains_key(text.as_str()))
-                .cloned(),
-        )
-        .chain(of_trials.values().cloned())
-        .chain(damage(run))
-        .chain(run.surplus.warnings())
-        .collect()
+    let mut all = Vec::from_iter(run.failures.iter().map(ToString::to_string));
+    let is_own = |text: &&String| !of_trials.contains_key(text.as_str());
+    all.extend(run.warnings.iter().filter(is_own).cloned());
+    all.extend(of_trials.into_values().chain(damage(run)));
+    all.extend(run.surplus.warnings());
+    all
 }
 
 /// "size=10", or "size=10 and 3 other points"; `None` if no point is so.
@@ -122,21 +115,14 @@ fn of_trials<'a>(run: &'a Run, results: &Findings<'_>) -> IndexMap<&'a str, Stri
         let finished = (point.trials.iter()).filter_map(|&trial| run.trials[trial].result.as_ref());
         for warning in finished.flat_map(|result| &result.warnings) {
             let cases = by_text.entry(&warning.text).or_default();
-            cases
-                .processes
-                .extend(warning.processes.iter().map(String::as_str));
+            (cases.processes).extend(warning.processes.iter().map(String::as_str));
             cases.points.insert(index);
             cases.trials += 1;
         }
     }
     let describe = |text: &str, cases: Cases<'_>| {
         let names = Vec::from_iter(cases.processes.into_iter().map(printable));
-        let points = Vec::from_iter(
-            cases
-                .points
-                .iter()
-                .map(|&index| results.points[index].label(run)),
-        );
+        let points = Vec::from_iter(cases.points.iter().map(|&it| results.points[it].label(run)));
         let whereabouts = [
             (!names.is_empty()).then(|| some_of(&names, "other")),
             (results.points.len() > 1).then(|| format!("at {}", some_of(&points, "other point"))),
@@ -150,11 +136,8 @@ fn of_trials<'a>(run: &'a Run, results: &Findings<'_>) -> IndexMap<&'a str, Stri
             None => format!("{text} ({whereabouts})"),
         }
     };
-    by_text
-        .into_iter()
-        .take(MOST_OF_TRIALS)
-        .map(|(text, cases)| (text, describe(text, cases)))
-        .collect()
+    let first = by_text.into_iter().take(MOST_OF_TRIALS);
+    IndexMap::from_iter(first.map(|(text, cases)| (text, describe(text, cases))))
 }
 
 /// "a, b", or "a, b, c and 2 other points".
@@ -204,13 +187,9 @@ fn imprecision(run: &Run, results: &Findings<'_>) -> Option<String> {
     let shortfall = |point: &PointResult| {
         let stats = point.stats(&goal.metric)?;
         let margin = stats.margin().unwrap_or(f64::INFINITY);
-        (margin > goal.margin * stats.mean.abs()).then(|| {
-            format!(
-                "{} (±{})",
-                point.label(run),
-                percent(margin / stats.mean.abs())
-            )
-        })
+        let share = percent(margin / stats.mean.abs());
+        (margin > goal.margin * stats.mean.abs())
+            .then(|| format!("{} (±{share})", point.label(run)))
     };
     // A run with a `short_time` is after the ranking, whose sentences carry their own intervals.
     if goal.short_time.is_some() && results.points.len() > 1 {
@@ -219,13 +198,11 @@ fn imprecision(run: &Run, results: &Findings<'_>) -> Option<String> {
     let short = Vec::from_iter(results.points.iter().filter_map(shortfall));
     let most = goal
         .max_repeats
-        .map(|most| format!(" and max_repeats = {most}"));
+        .map(|it| format!(" and max_repeats = {it}"));
+    let time = Unit::Seconds.format_round(seconds(goal.max_time));
     let limit = match goal.short_time {
         Some(_) => "the default time".to_owned(),
-        None => format!(
-            "max_time = {}",
-            Unit::Seconds.format_round(seconds(goal.max_time))
-        ),
+        None => format!("max_time = {time}"),
     };
     (!short.is_empty()).then(|| format!(
         "{} fell short of the precision of {} within {limit}{}; allow more with --max-time, ask for less with --precision, or use a quieter machine",
@@ -305,12 +282,9 @@ fn too_short(run: &Run, results: &Findings<'_>) -> Option<String> {
 
 fn crowding(run: &Run, results: &Findings<'_>) -> Option<String> {
     let is_crowded = |point: &PointResult| {
-        let (all, crowded) = point.ok_trials(run).fold((0, 0), |sum, trial| {
-            (
-                sum.0 + trial.measured().samples,
-                sum.1 + trial.measured().crowded_samples,
-            )
-        });
+        let roles = || point.ok_trials(run).map(|trial| trial.measured());
+        let all: u64 = roles().map(|role| role.samples).sum();
+        let crowded: u64 = roles().map(|role| role.crowded_samples).sum();
         crowded >= 2 && 3 * crowded > all
     };
     let places = points_where(run, results, is_crowded)?;
@@ -360,9 +334,7 @@ fn poor_fits(run: &Run, results: &Findings<'_>) -> Option<String> {
             }
             None => "try another model, or fit a range with `from` and `to`".to_owned(),
         };
-        Some(format!(
-            "a fit of {} is poor ({why}); {cure}",
-            curve.title(run)
-        ))
+        let title = curve.title(run);
+        Some(format!("a fit of {title} is poor ({why}); {cure}"))
     })
 }

@@ -26,7 +26,7 @@ pub struct Timeline {
     pub names: Vec<String>,
     /// Parents come before their children.
     pub lanes: Vec<Lane>,
-    /// In the order of sending.
+    /// The messages, in the order of sending.
     pub messages: Vec<Message>,
     pub marks: Vec<(Nanos, String)>,
 }

@@ -1,6 +1,6 @@
 //! What a scenario asks to be shown, with every default and sweep resolved.
 //!
-//! It is recorded, so that a recording reads the same whatever later releases make of its
+//! The outline is recorded, so that a recording reads the same whatever later releases make of its
 //! scenario's text.
 
 use indexmap::IndexMap;

@@ -69,7 +69,7 @@ pub struct Profile {
     pub syscalls: Vec<Site>,
     /// A site's name is the mapping.
     pub faults: Vec<Site>,
-    /// In microseconds, added up over the threads that were not idle.
+    /// Microseconds of sleep, added up over the threads that were not idle.
     pub waits: Vec<Site>,
     pub programs: Vec<Program>,
     /// Microseconds of work, by the name of an Erlang process and its innermost function.
@@ -132,7 +132,7 @@ pub struct Function {
 pub enum FunctionKind {
     Program,
     Native,
-    /// Of the C library or the loader, which act for their caller.
+    /// The C library and the loader, which act for their caller.
     Library,
     Erlang,
     /// Python, JavaScript or Java.
@@ -192,7 +192,7 @@ pub struct Program {
     pub name: String,
     pub count: u64,
     pub cpu: Micros,
-    /// In KiB, of the largest process.
+    /// The largest process's peak, in KiB.
     pub max_rss: Option<u64>,
     pub is_rss_bound: bool,
     /// Fewer than `count` where there were too many to record.
@@ -205,7 +205,7 @@ pub struct ProgramRun {
     pub pid: Pid,
     pub command: String,
     pub cpu: Micros,
-    /// In KiB.
+    /// The process's peak, in KiB.
     pub max_rss: Option<u64>,
     /// The process ended unseen, so its peak may have been above the last reading.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -18,10 +18,8 @@ const READ_EVERY: Duration = Duration::from_millis(500);
 const OLDEST_KERNEL: [u32; 2] = [4, 7];
 
 fn with_cpus() -> Option<System> {
-    System::new_with_specifics(
-        RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing().with_usage()),
-    )
-    .ok()
+    let usage = CpuRefreshKind::nothing().with_usage();
+    System::new_with_specifics(RefreshKind::nothing().with_cpu(usage)).ok()
 }
 
 pub fn name() -> String {
@@ -29,11 +27,7 @@ pub fn name() -> String {
 }
 
 pub fn describe() -> HostInfo {
-    let setting = |path| {
-        fs::read_to_string(path)
-            .ok()
-            .map(|text| text.trim().to_owned())
-    };
+    let setting = |path| Some(fs::read_to_string(path).ok()?.trim().to_owned());
     let chosen = |choices: String| Some(choices.split_once('[')?.1.split_once(']')?.0.to_owned());
     let brand =
         with_cpus().and_then(|system| Some(system.cpus().first()?.brand().trim().to_owned()));
@@ -92,21 +86,14 @@ pub fn cgroup_memory(pid: u32) -> Option<(u64, u64)> {
     // Looking at processes makes sysinfo raise the limit on open files, which workloads would inherit.
     let (file_limit, _) = descriptors::limits();
     let (mut system, pid) = (System::new().ok()?, sysinfo::Pid::from_u32(pid));
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::Some(&[pid]),
-        false,
-        ProcessRefreshKind::nothing().without_tasks(),
-    );
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing);
     descriptors::set_soft_limit(file_limit);
-    let limits = system
-        .process(pid)?
-        .cgroup_limits()
-        .filter(|limits| limits.total_memory < Meminfo::open().read().total * KIB)?;
+    let limits = system.process(pid)?.cgroup_limits()?;
     // Page cache counts as use there, but gives way.
-    Some((
-        limits.total_memory,
-        limits.total_memory.saturating_sub(limits.rss),
-    ))
+    let room = limits.total_memory.saturating_sub(limits.rss);
+    (limits.total_memory < Meminfo::open().read().total * KIB)
+        .then_some((limits.total_memory, room))
 }
 
 /// The available bytes, within the cgroup's limit.
@@ -127,11 +114,8 @@ impl Meminfo {
     }
 
     pub fn read(&mut self) -> HostMemory {
-        self.0
-            .as_ref()
-            .and_then(|file| self.1.read(file).ok())
-            .map(HostMemory::parse)
-            .unwrap_or_default()
+        let text = self.0.as_ref().and_then(|file| self.1.read(file).ok());
+        text.map(HostMemory::parse).unwrap_or_default()
     }
 }
 
@@ -165,16 +149,10 @@ impl HostMeter {
     pub fn sample(&mut self) -> HostSample {
         if let (true, Some(system)) = (self.is_due(), &mut self.system) {
             system.refresh_cpu_usage();
-            self.cores = system
-                .cpus()
-                .iter()
-                .map(|cpu| cpu.usage().round() as u8)
-                .collect();
-            let usable = system
-                .cpus()
-                .iter()
-                .filter(|cpu| self.usable.contains(&number_of(cpu)));
-            let percent: u32 = usable.map(|cpu| cpu.usage().round() as u32).sum();
+            let usage = |cpu: &sysinfo::Cpu| cpu.usage().round() as u8;
+            self.cores = system.cpus().iter().map(usage).collect();
+            let usable = (system.cpus().iter()).filter(|cpu| self.usable.contains(&number_of(cpu)));
+            let percent: u32 = usable.map(|cpu| u32::from(usage(cpu))).sum();
             self.busy +=
                 std::mem::replace(&mut self.looked, Instant::now()).elapsed() * percent / 100;
         }

@@ -156,7 +156,7 @@ impl Progress {
         steps.iter().all(is_clear)
     }
 
-    /// In a run in blocks, each point has an equal share of the time.
+    /// Each point of a run in blocks has an equal share of the time.
     pub fn next_in_block(&self, point: usize) -> Option<Slot> {
         let (so_far, points) = (&self.points[point], self.points.len());
         let short_time = (self.goal.short_time).filter(|_| so_far.values.len() >= MANY_TRIALS);

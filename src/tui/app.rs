@@ -92,7 +92,7 @@ impl App {
         }
     }
 
-    /// In the picker, letters are typed into the filter. Only the keys for quitting and help keep
+    /// The picker's filter takes letters as text. Only the keys for quitting and help keep
     /// their meaning while the filter is empty.
     fn type_into_filter(&mut self, key: KeyEvent, action: Option<Action>) -> bool {
         let filter = match &mut self.viewer {

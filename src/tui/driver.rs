@@ -29,9 +29,7 @@ pub struct Driver {
 
 pub fn view(watch: WatchedRun, mut backdrops: Vec<Backdrop>) -> Viewer {
     let header = &watch.run.header;
-    let earlier = backdrops
-        .iter()
-        .map(|backdrop| (&*backdrop.header, backdrop.name.clone()));
+    let earlier = backdrops.iter().map(|it| (&*it.header, it.name.clone()));
     let labels = difference::labels(&Vec::from_iter(earlier.chain([(&**header, String::new())])));
     for (backdrop, label) in backdrops.iter_mut().zip(labels) {
         backdrop.label = label;
@@ -91,24 +89,14 @@ impl Driver {
                 }
             }
             Effect::Detach => {
-                self.app
-                    .viewer
-                    .as_mut()
-                    .map(|viewer| viewer.watch.detach())
-                    .transpose()?;
+                (self.app.viewer.iter_mut()).try_for_each(|viewer| viewer.watch.detach())?;
                 return Ok(Effect::Quit(None));
             }
             Effect::Export(format) => return self.export(format),
             Effect::Save(draft) => {
-                let suffix = if draft.source.kind == RunKind::Bench {
-                    ""
-                } else {
-                    "-edited"
-                };
-                return Ok(Effect::Tell(format!(
-                    "Saved {}",
-                    save(&draft, suffix)?.display()
-                )));
+                let is_original = draft.source.kind == RunKind::Bench;
+                let path = save(&draft, if is_original { "" } else { "-edited" })?;
+                return Ok(Effect::Tell(format!("Saved {}", path.display())));
             }
             Effect::OpenEditor(draft) => return self.open_editor(&draft),
             Effect::Delete(path) => {
@@ -131,36 +119,23 @@ impl Driver {
 
     /// Starts a run. If one is on screen, the new run uses the same hosts, and shows the old one's
     /// curves as a backdrop.
-    fn start(
-        &mut self,
-        Draft {
-            mut source,
-            overrides,
-        }: Draft,
-    ) -> Result<()> {
+    fn start(&mut self, draft: Draft) -> Result<()> {
+        let (mut source, overrides) = (draft.source, draft.overrides);
         let in_place = source.folder.is_dir();
         if in_place {
             source::load(&mut source, &overrides)?;
         }
         let (mut targets, mut record) = (vec![Target::Local], Some(RecordTo::Default));
         let mut backdrops = Vec::new();
-        if let Some(Viewer {
-            watch,
-            backdrops: earlier,
-            ..
-        }) = &mut self.app.viewer
-        {
+        if let Some(viewer) = &mut self.app.viewer {
+            let (watch, earlier) = (&mut viewer.watch, &viewer.backdrops);
             watch.leave();
             backdrops.extend(earlier.iter().rev().take(MOST_BACKDROPS - 1).rev().cloned());
             backdrops.push(backdrop(format!("run {}", self.runs + 1), &watch.run));
             targets.clone_from(&watch.run.header.targets);
             // A detached run's own header says that it is local.
-            if let Some(host) = watch
-                .recordings
-                .first()
-                .and_then(|name| session::host_of(name))
-                && targets == [Target::Local]
-            {
+            let host = watch.recordings.first().and_then(|it| session::host_of(it));
+            if let Some(host) = host.filter(|_| targets == [Target::Local]) {
                 targets = vec![host];
             }
             if watch.recordings.is_empty() {
@@ -178,64 +153,37 @@ impl Driver {
             in_place,
         };
         let begin = || session::start(request).map(|it| WatchedRun::new(it, Keep::Bounded));
-        let mut viewer = view(
-            if may_prompt {
-                self.terminal.lend(begin)
-            } else {
-                begin()
-            }?,
-            backdrops,
-        );
+        let watch = match may_prompt {
+            true => self.terminal.lend(begin),
+            false => begin(),
+        };
+        let mut viewer = view(watch?, backdrops);
         let before = self.app.viewer.take();
         self.runs = if before.is_some() { self.runs + 1 } else { 0 };
         let screen = before.map(|before| before.screens.current);
-        (viewer.screens).show(
-            screen
-                .filter(|it| *it != Screen::Result)
-                .unwrap_or_default(),
-        );
+        let screen = screen.filter(|it| *it != Screen::Result);
+        viewer.screens.show(screen.unwrap_or_default());
         self.app.viewer = Some(viewer);
         Ok(())
     }
 
     fn replay(&mut self, path: &Path, overlay: Option<&Path>) -> Result<()> {
-        let earlier = overlay
-            .map(|path| watch::load(&path.to_string_lossy(), Keep::Results))
-            .transpose()?;
-        let backdrops = earlier
-            .iter()
-            .map(|run| {
-                backdrop(
-                    run.header
-                        .started
-                        .replace('T', " ")
-                        .chars()
-                        .skip(5)
-                        .take(14)
-                        .collect(),
-                    run,
-                )
-            })
-            .collect();
-        let mut viewer = view(
-            WatchedRun::replay(&path.to_string_lossy(), Keep::Bounded)?,
-            backdrops,
-        );
-        viewer.screens.show(if overlay.is_some() {
-            Screen::Curves
-        } else {
-            Screen::Overview
-        });
+        let (mut backdrops, mut screen) = (Vec::new(), Screen::Overview);
+        if let Some(overlay) = overlay {
+            let run = watch::load(&overlay.to_string_lossy(), Keep::Results)?;
+            let started = run.header.started.replace('T', " ");
+            backdrops.push(backdrop(started.chars().skip(5).take(14).collect(), &run));
+            screen = Screen::Curves;
+        }
+        let watch = WatchedRun::replay(&path.to_string_lossy(), Keep::Bounded)?;
+        let mut viewer = view(watch, backdrops);
+        viewer.screens.show(screen);
         (self.app.viewer, self.runs) = (Some(viewer), 0);
         Ok(())
     }
 
     fn send(&mut self, host: Option<usize>, command: Command) -> Effect {
-        let session = self
-            .app
-            .viewer
-            .as_mut()
-            .and_then(|viewer| viewer.watch.session.as_ref());
+        let session = (self.app.viewer.as_ref()).and_then(|it| it.watch.session.as_ref());
         match session.is_some_and(|session| match host {
             Some(host) => session.send_to(host, command),
             None => session.send(command),
@@ -248,10 +196,7 @@ impl Driver {
     }
 
     fn export(&self, format: Format) -> Result<Effect> {
-        let Some(Viewer {
-            watch, backdrops, ..
-        }) = &self.app.viewer
-        else {
+        let Some(viewer @ Viewer { watch, .. }) = &self.app.viewer else {
             return Ok(Effect::Nothing);
         };
         format.check(&watch.run)?;
@@ -275,18 +220,15 @@ impl Driver {
         };
         let run = whole.unwrap_or_else(|| watch.run.clone());
         let run = Redacted::new(run, Disclosure::default());
-        format.save(&Report::of(&run, backdrops), &path, || false)?;
+        format.save(&Report::of(&run, &viewer.backdrops), &path, || false)?;
         Ok(Effect::Tell(format!("Wrote {}{caveat}", path.display())))
     }
 
     /// Opens the scenario in the user's editor. A bundled scenario, or one with edits, is saved as a
     /// file first.
     fn open_editor(&mut self, draft: &Draft) -> Result<Effect> {
-        let own_file = draft.source.folder.join(
-            Path::new(&draft.source.name)
-                .file_name()
-                .unwrap_or_default(),
-        );
+        let name = Path::new(&draft.source.name).file_name();
+        let own_file = draft.source.folder.join(name.unwrap_or_default());
         let path = match (own_file.is_file(), draft.overrides == Overrides::default()) {
             (true, true) => own_file,
             (is_file, _) => save(draft, if is_file { "-edited" } else { "" })?,
@@ -300,14 +242,11 @@ impl Driver {
         command
             .args(["-c", &format!("{editor} \"$1\""), "sh"])
             .arg(&path);
-        if !self
-            .terminal
-            .lend(|| command.status())
-            .is_ok_and(|status| status.success())
-        {
+        let status = self.terminal.lend(|| command.status());
+        if !status.is_ok_and(|status| status.success()) {
+            let (path, cure) = (path.display(), "set EDITOR to your editor");
             return Err(Failure::Missing(format!(
-                "`{editor}` did not open {}; set EDITOR to your editor",
-                path.display()
+                "`{editor}` did not open {path}; {cure}"
             )));
         }
         self.app.picker.refresh();
@@ -338,27 +277,18 @@ fn save(Draft { source, overrides }: &Draft, suffix: &str) -> Result<PathBuf> {
     let path = unused_path(&source.folder, &source.name, suffix, "toml");
     let written =
         std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
-    written.map_err(|error| {
-        Failure::Missing(format!(
-            "cannot write {}: {}",
-            path.display(),
-            cause(&error)
-        ))
-    })?;
+    let name = path.display();
+    written.map_err(|error| Failure::Missing(format!("cannot write {name}: {}", cause(&error))))?;
     Ok(path)
 }
 
 /// A path named after a scenario, and numbered if that name is taken.
 fn unused_path(folder: &Path, scenario: &str, suffix: &str, extension: &str) -> PathBuf {
-    let stem = Path::new(scenario)
-        .file_stem()
-        .unwrap_or("run".as_ref())
-        .to_string_lossy();
-    let numbers = [String::new()]
-        .into_iter()
-        .chain((2..).map(|number: u32| format!("-{number}")));
-    numbers
-        .map(|number| folder.join(format!("{stem}{suffix}{number}.{extension}")))
-        .find(|path| path.symlink_metadata().is_err())
-        .unwrap_or_default()
+    let stem = Path::new(scenario).file_stem().unwrap_or("run".as_ref());
+    let paths = (1..u32::MAX).map(|number| match number {
+        1 => folder.join(format!("{}{suffix}.{extension}", stem.display())),
+        _ => folder.join(format!("{}{suffix}-{number}.{extension}", stem.display())),
+    });
+    let mut unused = paths.filter(|path| path.symlink_metadata().is_err());
+    unused.next().unwrap_or_default()
 }

@@ -27,7 +27,7 @@ impl Workspace {
         }
     }
 
-    /// In `folder`, with its scratch inside another workspace's, which the keeper removes.
+    /// Works in `folder`, with its scratch inside another workspace's, which the keeper removes.
     pub fn within(folder: PathBuf, scratch: &Path) -> io::Result<Self> {
         Ok(Self {
             folder,

@@ -1,4 +1,4 @@
-//! In a run with `--git`, each revision against the one before it, by the metric of the first curve.
+//! Each revision of a run with `--git` against the one before it, by the metric of the first curve.
 
 use super::Comparison;
 use crate::analysis::Run;

@@ -16,7 +16,7 @@ pub struct Stretch {
     pub to: Nanos,
 }
 
-/// In the order of time. `unlimited` is the schedule with enough cores.
+/// The stretches, in the order of time. `unlimited` is the schedule with enough cores.
 pub fn critical_path(timeline: &Timeline, unlimited: &Schedule) -> Vec<Stretch> {
     let lanes = unlimited.0.iter().enumerate();
     let last = lanes.max_by_key(|(index, times)| (times.last(), Reverse(*index)));

@@ -8,7 +8,7 @@ use crate::event::{LaneState, Message, Nanos, Timeline};
 use crate::plot::{Axis, Scale};
 use crate::units::Unit;
 
-/// In the order of their claim to a cell that several lanes share.
+/// The states, in the order of their claim to a cell that several lanes share.
 const STATES: [LaneState; 12] = {
     use LaneState::*;
     [
@@ -112,7 +112,7 @@ impl View {
         (self.to - self.from).max(1)
     }
 
-    /// In columns from the left edge.
+    /// A moment's place, in columns from the left edge.
     pub fn x(self, time: Nanos) -> f64 {
         (time as i64 - self.from as i64) as f64 * (self.columns as f64 / self.length() as f64)
     }

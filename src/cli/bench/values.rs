@@ -9,7 +9,7 @@ const LONGEST_SCAN: usize = 100_001;
 const SHELLS: &str =
     "default none sh ash bash csh dash elvish fish ksh mksh nu osh pwsh tcsh xonsh yash zsh";
 
-/// In hyperfine 1 a shell follows `-S`. In hyperfine 2 it stands alone, and a command may follow.
+/// A shell follows hyperfine 1's `-S`. Hyperfine 2's stands alone, and a command may follow.
 /// This turns the first kind into `--shell`.
 pub fn spell_out_shell(mut words: Vec<OsString>) -> Vec<OsString> {
     let is_bench = words.get(1).is_some_and(|word| word == "bench");

@@ -1,6 +1,6 @@
 //! The keeper: a small, single-threaded helper that starts a tree and lets none of it outlive us.
 //!
-//! It has its own session and is a subreaper, so orphans come back to it however they hide. When
+//! The keeper has its own session and is a subreaper, so orphans come back to it however they hide. When
 //! a trial ends, or its link to us closes, it kills and reaps until it has no children. We are a
 //! subreaper too, in case the keeper is the one that dies.
 
@@ -81,7 +81,7 @@ impl Keeper {
     fn start(file_limit: u64) -> io::Result<Self> {
         nix::sys::prctl::set_child_subreaper(true)?;
         let (ours, theirs) = UnixStream::pair()?;
-        // It keeps our stderr, whose end tells the front that the workloads are gone.
+        // The keeper keeps our stderr, whose end tells the front that the workloads are gone.
         let process = sys::helper(ROLE)
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())

@@ -154,12 +154,8 @@ fn details(
             .into_iter()
             .map(|line| Line::raw(format!("   {line}")))
     };
-    for (index, trace) in figure
-        .traces
-        .iter()
-        .enumerate()
-        .filter(|_| figure.categories.is_none())
-    {
+    let traces = figure.traces.iter().filter(|_| figure.categories.is_none());
+    for (index, trace) in traces.enumerate() {
         let legend = Some(trace.legend()).filter(|legend| !legend.is_empty());
         lines.extend(legend.map(|legend| keyed(trace.ink, legend)));
         let Some(series) = result.series.get(index).filter(|_| with_coefficients) else {
@@ -176,32 +172,24 @@ fn details(
                 step.serial_fraction?
             ))
         }));
-        lines.extend(
-            indented(&format!(
-                "speed-up, efficiency, serial fraction: {}",
-                steps.join("; ")
-            ))
-            .filter(|_| !steps.is_empty()),
-        );
+        if !steps.is_empty() {
+            let heading = "speed-up, efficiency, serial fraction";
+            lines.extend(indented(&format!("{heading}: {}", steps.join("; "))));
+        }
     }
-    let crossings: Vec<Line<'_>> = result
-        .crossings
-        .iter()
-        .flat_map(|crossing| indented(&result.describe_crossing(crossing)))
-        .collect();
+    let crossings =
+        (result.crossings.iter()).flat_map(|it| indented(&result.describe_crossing(it)));
     let laws = (result.fits.iter().flat_map(|found| &found.fit))
         .filter(|_| with_coefficients && result.has_laws());
     lines.extend(laws.flat_map(|law| indented(&law.describe_coefficients())));
-    [crossings, lines].concat()
+    crossings.chain(lines).collect()
 }
 
 fn readings(result: &CurveResult, x: f64) -> Vec<Line<'static>> {
     let at_x = result.series.iter().filter_map(|series| {
         let (dot, unit) = (series.dots.iter().find(|dot| dot.x == x)?, result.y_unit());
-        let fitted = (result
-            .fitted(series, x)
-            .map(|y| format!(", fit {}", unit.format(y))))
-        .unwrap_or_default();
+        let fitted = result.fitted(series, x);
+        let fitted = fitted.map_or_else(String::new, |y| format!(", fit {}", unit.format(y)));
         let text = format!(
             "{} {} (median {}, n={}{fitted})",
             series.label,
@@ -209,16 +197,9 @@ fn readings(result: &CurveResult, x: f64) -> Vec<Line<'static>> {
             unit.format(dot.y.median),
             dot.y.n
         );
-        Some(keyed(
-            Ink::Series(series.rank),
-            text.trim_start().to_owned(),
-        ))
+        Some(keyed(Ink::Series(series.rank), text.trim_start().into()))
     });
-    [Line::styled(
-        format!(" at {} = {}", result.curve.x, result.show_x(x)),
-        theme::STRONG,
-    )]
-    .into_iter()
-    .chain(at_x)
-    .collect()
+    let heading = format!(" at {} = {}", result.curve.x, result.show_x(x));
+    let heading = Line::styled(heading, theme::STRONG);
+    [heading].into_iter().chain(at_x).collect()
 }

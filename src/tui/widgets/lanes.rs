@@ -51,10 +51,8 @@ pub struct Lanes<'a> {
 pub fn split(area: Rect) -> [Rect; 2] {
     let width = (area.width / 4).min(28);
     let labels = Rect { width, ..area };
-    [
-        labels,
-        Rect::new(labels.right(), area.y, area.width - width, area.height),
-    ]
+    let cells = Rect::new(labels.right(), area.y, area.width - width, area.height);
+    [labels, cells]
 }
 
 fn set(buffer: &mut Buffer, area: Rect, [column, row]: [usize; 2], glyph: char, style: Style) {
@@ -92,12 +90,8 @@ impl Lanes<'_> {
                 width: labels.width.saturating_sub(1),
                 ..labels
             };
-            put(
-                buffer,
-                room,
-                y,
-                Span::styled(format!("{pointer}{label}"), style),
-            );
+            let label = Span::styled(format!("{pointer}{label}"), style);
+            put(buffer, room, y, label);
             for (x, cell) in self.view.cells(self.traced, row).into_iter().enumerate() {
                 if let Some((glyph, style)) = cell.map(look) {
                     set(buffer, cells, [x, y], glyph, style);
@@ -106,24 +100,12 @@ impl Lanes<'_> {
             }
             self.draw_life(buffer, cells, y, row);
         }
-        let arrows = self.view.arrows(
-            self.traced,
-            self.rows,
-            self.view.columns.min(MESSAGE_MARKS.len()),
-        );
-        self.draw_arrows(
-            buffer,
-            cells,
-            spacing,
-            arrows.as_deref().unwrap_or_default(),
-        );
+        let most = self.view.columns.min(MESSAGE_MARKS.len());
+        let arrows = self.view.arrows(self.traced, self.rows, most);
+        self.draw_arrows(buffer, cells, spacing, arrows.as_deref().unwrap_or(&[]));
         if let Some(x) = self.view.column(self.cursor) {
-            let at = Rect::new(
-                cells.x + x as u16,
-                cells.y + (self.selected * spacing) as u16,
-                1,
-                1,
-            );
+            let y = (self.selected * spacing) as u16;
+            let at = Rect::new(cells.x + x as u16, cells.y + y, 1, 1);
             buffer.set_style(at.intersection(cells), theme::SELECTED);
         }
         let entries = Cell::all()
@@ -159,10 +141,8 @@ impl Lanes<'_> {
         for (x, number) in runnable.into_iter().enumerate() {
             let eighths = (number / top * (8 * height) as f64).round() as usize;
             for level in (0..height).take_while(|level| eighths > 8 * level) {
-                let (filled, middle) = (
-                    (eighths - 8 * level).min(8),
-                    (level as f64 + 0.5) / height as f64 * top,
-                );
+                let filled = (eighths - 8 * level).min(8);
+                let middle = (level as f64 + 0.5) / height as f64 * top;
                 let (glyph, style) = match middle > timeline.cores as f64 {
                     true if filled < 4 => continue,
                     true => look(Cell::In(LaneState::Ready)),
@@ -176,29 +156,18 @@ impl Lanes<'_> {
     fn draw_axis(&self, buffer: &mut Buffer, area: Rect) {
         let columns = self.view.columns;
         let mut write = |x: usize, text: String, style| {
-            let rest = Rect::new(
-                area.x + x as u16,
-                area.y,
-                area.width.saturating_sub(x as u16),
-                area.height,
-            );
+            let width = area.width.saturating_sub(x as u16);
+            let rest = Rect::new(area.x + x as u16, area.y, width, area.height);
             if text.chars().count() <= rest.width.into() || style != theme::QUIET {
                 put(buffer, rest, 0, Span::styled(text, style));
             }
         };
         for (place, text) in self.view.ticks(columns / 11) {
-            write(
-                (place * columns as f64) as usize,
-                format!("│{text}"),
-                theme::QUIET,
-            );
+            let x = (place * columns as f64) as usize;
+            write(x, format!("│{text}"), theme::QUIET);
         }
-        let marks = self
-            .traced
-            .timeline
-            .marks
-            .iter()
-            .map(|(time, name)| (*time, format!("◆{name}"), theme::DOUBT));
+        let marks = self.traced.timeline.marks.iter();
+        let marks = marks.map(|(time, name)| (*time, format!("◆{name}"), theme::DOUBT));
         for (time, text, style) in marks.chain([(self.cursor, "▼".to_owned(), theme::ACCENT)]) {
             if let Some(x) = self.view.column(time) {
                 write(x, text, style);
@@ -210,20 +179,12 @@ impl Lanes<'_> {
     fn draw_life(&self, buffer: &mut Buffer, area: Rect, y: usize, row: &Row) {
         let [only] = row.lanes[..] else { return };
         let (lane, view) = (&self.traced.timeline.lanes[only], self.view);
-        let before = view
-            .column(lane.start)
-            .filter(|_| lane.parent.is_some())
-            .and_then(|x| x.checked_sub(1));
-        let after = view
-            .column(lane.end())
-            .filter(|_| lane.has_exited)
-            .map(|x| x + 1);
+        let start = view.column(lane.start).filter(|_| lane.parent.is_some());
+        let end = view.column(lane.end()).filter(|_| lane.has_exited);
+        let (before, after) = (start.and_then(|x| x.checked_sub(1)), end.map(|x| x + 1));
         let is_inside = |time: &&Nanos| view.x(**time) - view.x(lane.start) >= 1.0;
-        let execs = lane
-            .execs
-            .iter()
-            .filter(is_inside)
-            .map(|time| (view.column(*time), '»'));
+        let execs = lane.execs.iter().filter(is_inside);
+        let execs = execs.map(|time| (view.column(*time), '»'));
         for (x, glyph) in [(before, '└'), (after, '┤')].into_iter().chain(execs) {
             x.into_iter()
                 .for_each(|x| set(buffer, area, [x, y], glyph, theme::QUIET));
@@ -234,32 +195,22 @@ impl Lanes<'_> {
     fn draw_arrows(&self, buffer: &mut Buffer, area: Rect, spacing: usize, arrows: &[Arrow]) {
         let are_messages = !self.traced.timeline.messages.is_empty();
         let mut ends = Vec::new();
-        for (
-            Arrow {
-                message: arrow,
-                rows,
-                is_overtaken,
-            },
-            mark,
-        ) in arrows.iter().zip(MESSAGE_MARKS.chars())
-        {
-            let [from, to] = rows.map(|row| Some(spacing * row?));
+        for (arrow, mark) in arrows.iter().zip(MESSAGE_MARKS.chars()) {
+            let times = [arrow.message.sent, arrow.message.arrived];
+            let [from, to] = arrow.rows.map(|row| Some(spacing * row?));
             if are_messages {
-                let (sent, taken) = (
-                    self.view.column(arrow.sent),
-                    self.view.column(arrow.arrived),
-                );
+                let [sent, taken] = times.map(|time| self.view.column(time));
                 ends.push((sent.zip(from), mark, theme::STRONG));
                 ends.push((taken.zip(to), mark, theme::CHOSEN));
                 let beside = taken
                     .zip(to.map(|y| y + spacing - 1))
                     .map(|(x, y)| (x + 2 - spacing, y));
-                ends.push((beside.filter(|_| *is_overtaken), '!', theme::DOUBT));
+                ends.push((beside.filter(|_| arrow.is_overtaken), '!', theme::DOUBT));
             }
             let Some((from, to)) = from.zip(to) else {
                 continue;
             };
-            let [left, right] = [arrow.sent, arrow.arrived].map(|time| self.view.x(time));
+            let [left, right] = times.map(|time| self.view.x(time));
             let glyph = match (right - left < from.abs_diff(to) as f64 / 2.0, from < to) {
                 (true, true) => '↓',
                 (true, false) => '↑',
@@ -271,13 +222,8 @@ impl Lanes<'_> {
                 let cell = buffer.cell((area.x.saturating_add(x as u16), area.y + y as u16));
                 if x >= 0.0 && cell.is_some_and(|it| it.symbol() == " " || it.fg == Color::DarkGray)
                 {
-                    set(
-                        buffer,
-                        area,
-                        [x as usize, y],
-                        glyph,
-                        Style::new().fg(Color::Cyan),
-                    );
+                    let style = Style::new().fg(Color::Cyan);
+                    set(buffer, area, [x as usize, y], glyph, style);
                 }
             }
         }

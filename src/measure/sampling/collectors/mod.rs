@@ -62,7 +62,7 @@ pub struct BudgetSize {
 pub const SAMPLES: BudgetSize = clocks::BUDGET;
 pub const PASSES: BudgetSize = pss::BUDGET;
 
-/// In the order in which they read. Together they have less than a tenth of a core.
+/// The collectors, in the order in which they read. Together they have less than a tenth of a core.
 pub fn all(sampling: &Sampling, memory_limit_bytes: Option<u64>) -> Vec<Box<dyn Collector>> {
     let mut all: Vec<Box<dyn Collector>> = vec![
         Box::new(clocks::Clocks::new(sampling)),

@@ -6,7 +6,7 @@ use crate::event::Pid;
 use crate::measure::proc::rollup::{ANON, FILE, Rollup, SHMEM};
 use crate::measure::sampling::true_use::Reading;
 
-/// In KiB.
+/// The sums are in KiB.
 #[derive(Default)]
 pub struct Sum {
     pub pss: u64,

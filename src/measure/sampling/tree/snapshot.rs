@@ -164,7 +164,7 @@ fn value_of(key: &str, text: &[u8]) -> Option<u64> {
     Some(procfs::number(&text[start + key.len()..]))
 }
 
-/// In KiB.
+/// The size of a page in KiB.
 fn page() -> u64 {
     page_size() as u64 / KIB
 }

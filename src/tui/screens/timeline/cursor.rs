@@ -130,7 +130,7 @@ impl Cursor {
         Some(())
     }
 
-    /// In a folded row, the lane that is doing the most at the cursor.
+    /// The row's lane; of a folded row's, the one that is doing the most at the cursor.
     pub fn lane(&self) -> Option<usize> {
         let on_path = self.on_path.map(|index| self.traced.path[index].lane);
         let rank = |index: &usize| {
