@@ -63,6 +63,18 @@ fn the_flags_mean_what_they_do_in_hyperfine() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn what_an_untimed_line_starts_lasts_until_the_line_that_stops_it() {
+    let sandbox = Sandbox::new();
+    let bench = "$SPAWNSCOPE bench -r2 -w0 -s 'sleep 60 & echo $! > a' -c 'kill -0 $(cat a)' \\
+        -p '(seq 999999; touch wrote; exec sleep 60) & echo $! > b' -C 'kill $(cat b); rm wrote' \\
+        'until test -e wrote; do sleep 0.01; done; kill -0 $(cat a b)' --timeout 20s";
+    let finished = sandbox.shell(bench).exits(0);
+    assert!(!finished.stdout.contains("left"), "{finished}");
+    assert!(sandbox.processes().is_empty());
+}
+
+#[test]
 fn values_are_put_in_before_a_line_is_read() {
     let sandbox = Sandbox::new();
     let bench = |rest: &str| sandbox.shell(&format!("$SPAWNSCOPE bench -r1 -w0 {rest}"));

@@ -33,6 +33,8 @@ pub struct Launch {
     /// A file that takes the place of the output pipe, which keeps only standard error.
     pub stdout: Option<PathBuf>,
     pub wait_for_tree: bool,
+    /// If the first process succeeds, what it leaves running lives until we ask for its end.
+    pub spares_leftovers: bool,
     /// Its start is reported at once, and the failure of its first process ends the tree.
     pub is_server: bool,
     /// Names of processes that a runtime leaves behind by design, and that deserve no warning.

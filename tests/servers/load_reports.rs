@@ -67,6 +67,31 @@ fn each_form_of_redis_benchmarks_report_is_read() {
 }
 
 #[test]
+#[ignore = "needs postgres"]
+fn pgbenchs_skipped_transactions_count_as_failed() {
+    let sandbox = Sandbox::unprivileged();
+    sandbox.write("nap.sql", "select pg_sleep(0.01)");
+    let bin = sandbox
+        .shell("ls -d /usr/lib/postgresql/*/bin | tail -1")
+        .stdout;
+    let scenario = r#"run.setup = "BIN/initdb --no-sync pg"
+        params.pace = ["-t 5", "-t 20 -R 1000 -L 1"]
+        [workload]
+        command = "BIN/postgres -D pg -k '' -h 127.0.0.1 -p {port}"
+        ready.output = "ready to accept connections"
+        load.shell = "BIN/pgbench -n -f nap.sql -h 127.0.0.1 -p {port} $(echo {pace}) postgres""#;
+    let summary = sandbox.once_failing(&scenario.replace("BIN", bin.trim()));
+    for trial in items(&summary["trials"]) {
+        if trial["params"]["pace"] != "-t 5" {
+            assert_ended(trial, "failed", "of the load's 20 requests failed");
+            continue;
+        }
+        assert!((1.0..100.0).contains(&metric(trial, "requests_per_s")));
+        assert!((0.01..1.0).contains(&metric(trial, "mean_latency_s")));
+    }
+}
+
+#[test]
 fn a_printed_unit_is_converted_whether_or_not_the_group_holds_it() {
     let summary = Sandbox::new().once(
         r#"params.figure = ["850.00us", "1.70ms", "1.20s"]

@@ -129,6 +129,7 @@ impl Service {
         };
         tree.summary.was_suspended |= self.was_continued.load(Ordering::SeqCst);
         match cause {
+            Cause::RootEnded if order.launch.spares_leftovers => self.spare(&mut tree),
             Cause::RootEnded if tree.reap_ended() => {
                 tree.report_leftovers();
                 self.end_leftovers(&mut tree);
@@ -183,6 +184,14 @@ impl Service {
         }
     }
 
+    fn spare(&mut self, tree: &mut Kept<'_>) {
+        if tree.reap_ended() && tree.summary.exit == Some(Exit::SUCCESS) {
+            tree.report_leftovers();
+            self.await_end(tree, Duration::MAX, None);
+            self.end_leftovers(tree);
+        }
+    }
+
     fn end_leftovers(&mut self, tree: &mut Kept<'_>) {
         let any_child = |is_so: fn(&Stat) -> bool| {
             let read = |pid| read_stat(pid, &mut Buffer::default());
@@ -214,7 +223,7 @@ impl Service {
         patience: Duration,
         signal: Option<Signal>,
     ) -> bool {
-        let deadline = sys::now() + patience;
+        let deadline = sys::now().saturating_add(patience);
         while tree.reap_ended() {
             if let Some(signal) = signal {
                 tree.signal_new(purge::own_children(), signal);

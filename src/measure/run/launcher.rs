@@ -12,7 +12,7 @@ use crate::event::{Outcome, SampleRate, Slot, Stdin};
 use crate::failure::{Failure, Result, cause};
 use crate::measure::context::Context;
 use crate::measure::sampling::{Limit, Sampling};
-use crate::measure::trial::{RoleSpec, Subject};
+use crate::measure::trial::{Leftovers, RoleSpec, Subject};
 use crate::scenario::{Recipe, Role, RoleKind, Scenario, Settings};
 use crate::units::bytes;
 use crate::workload::{self, Launch, Port, StartFailure, Workspace, beam, checkout};
@@ -37,6 +37,7 @@ pub struct Launcher {
     stdin: Option<(PathBuf, u64)>,
     /// The `conclude` line that the latest trial is owed.
     conclusion: Option<Launch>,
+    left_by_prepare: Option<Leftovers>,
 }
 
 impl Launcher {
@@ -57,6 +58,7 @@ impl Launcher {
             checkouts: HashMap::new(),
             uncounted: HashMap::new(),
             conclusion: None,
+            left_by_prepare: None,
         })
     }
 
@@ -161,8 +163,9 @@ impl Launcher {
         let [prepare, conclude] = [&recipe.prepare, &recipe.conclude]
             .map(|line| Some(numbered(site.shell(line.as_ref()?).with_port(port))));
         self.conclusion = conclude;
-        if let Some(prepare) = prepare {
-            context.run_step("prepare", &prepare, settings.timeout)?;
+        if let Some(mut prepare) = prepare {
+            prepare.spares_leftovers = self.conclusion.is_some();
+            self.left_by_prepare = context.start_step("prepare", &prepare, settings.timeout)?.1;
         }
         Ok(roles)
     }
@@ -201,6 +204,7 @@ impl Launcher {
         if let Some(launch) = self.conclusion.take() {
             tidy_up("conclude", &launch, settings.timeout, context);
         }
+        (self.left_by_prepare.take().into_iter()).for_each(|it| it.end(&mut context.keepers));
     }
 
     pub fn clean_up(&mut self, scenario: &Scenario, context: &mut Context<'_>) {

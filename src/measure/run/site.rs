@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::setup::Setups;
 use crate::measure::context::Context;
-use crate::scenario::{Scenario, Settings, ShellLine};
+use crate::measure::trial::Leftovers;
+use crate::scenario::{Scenario, ShellLine};
 use crate::workload::beam::Toolchains;
 use crate::workload::{Launch, StartFailure, Workspace, checkout};
 
@@ -18,6 +19,7 @@ pub struct Site {
     setups: Setups,
     /// The point whose `setup` is in force, and whose `cleanup` is owed.
     set_up_for: Option<usize>,
+    left_by_setup: Option<Leftovers>,
 }
 
 impl Site {
@@ -31,6 +33,7 @@ impl Site {
             toolchains: Toolchains::default(),
             is_checkout,
             set_up_for: None,
+            left_by_setup: None,
         }
     }
 
@@ -66,8 +69,15 @@ impl Site {
         let Some(line) = &recipe.setup else {
             return Ok(());
         };
-        let (launch, Settings { setup_timeout, .. }) = (self.shell(line), &scenario.settings);
-        let run = || context.run_step("setup", &launch, *setup_timeout).map(drop);
+        let launch = Launch {
+            spares_leftovers: recipe.cleanup.is_some(),
+            ..self.shell(line)
+        };
+        let run = || {
+            let timeout = scenario.settings.setup_timeout;
+            self.left_by_setup = context.start_step("setup", &launch, timeout)?.1;
+            Ok(())
+        };
         (self.setups).ensure(line, || recipe.trial_commands().join(" "), run)
     }
 
@@ -76,6 +86,7 @@ impl Site {
         if let Some(launch) = line.map(|line| self.shell(line)) {
             tidy_up("cleanup", &launch, scenario.settings.setup_timeout, context);
         }
+        (self.left_by_setup.take().into_iter()).for_each(|it| it.end(&mut context.keepers));
         if line.is_some() || scenario.outline.in_blocks {
             self.setups.forget_builds();
         }

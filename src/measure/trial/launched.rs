@@ -16,7 +16,7 @@ const SMALL_READ: usize = 1 << 10;
 
 pub struct Launched {
     pub keeper: Keeper,
-    ends: Ends,
+    pub ends: Ends,
     decoder: Decoder,
     output_rests_until: Option<Instant>,
     is_output_open: bool,

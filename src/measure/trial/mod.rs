@@ -3,6 +3,7 @@
 
 mod channel;
 mod launched;
+mod leftovers;
 mod loaded;
 mod marks;
 mod output;
@@ -17,6 +18,7 @@ mod window;
 
 use std::time::{Duration, Instant};
 
+pub use leftovers::Leftovers;
 pub use spec::{RoleSpec, Subject};
 
 use self::launched::DESCRIPTORS;
@@ -165,7 +167,7 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
             .roles
             .drain(index..)
             .rev()
-            .filter_map(RunningRole::into_keeper);
+            .filter_map(|role| Some(role.into_launched()?.keeper));
         keepers.for_each(|keeper| self.context.keepers.give_back(keeper));
     }
 

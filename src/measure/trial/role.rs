@@ -15,7 +15,7 @@ use super::window::Window;
 use crate::event::{Change, Counters, Event, Life, Outcome, Pass, Pid, Usage};
 use crate::failure::cause;
 use crate::measure::context::Context;
-use crate::measure::keeper::{Keeper, Report, Stop, Summary};
+use crate::measure::keeper::{Report, Stop, Summary};
 use crate::measure::node::{AttachedNode, Request};
 use crate::measure::proc::Process;
 use crate::measure::profile::{Profiler, Target};
@@ -134,8 +134,8 @@ impl<'a> RunningRole<'a> {
         self.summary.is_some()
     }
 
-    pub fn into_keeper(self) -> Option<Keeper> {
-        self.launched.map(|launched| launched.keeper)
+    pub fn into_launched(self) -> Option<Launched> {
+        self.launched
     }
 
     fn is_sampled(&self) -> bool {

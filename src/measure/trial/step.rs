@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::leftovers::Leftovers;
 use super::output::telling_line;
 use super::{RoleSpec, RunningTrial, Subject};
 use crate::event::{Event, Exit, Outcome};
@@ -23,14 +24,33 @@ impl Context<'_> {
         launch: &Launch,
         timeout: Option<Duration>,
     ) -> Result<String, StartFailure> {
+        Ok(self.start_step(what, launch, timeout)?.0)
+    }
+
+    /// There are leftovers only if the launch spares them.
+    pub fn start_step(
+        &mut self,
+        what: &str,
+        launch: &Launch,
+        timeout: Option<Duration>,
+    ) -> Result<(String, Option<Leftovers>), StartFailure> {
         self.events.note(Event::Busy(what.to_owned()));
         let mut trial = RunningTrial::new(self);
         let step = trial.start(RoleSpec::new(Subject::Launch(launch.clone()), timeout))?;
-        trial.wait_for_end(step);
+        while !trial.roles[step].is_over() {
+            let is_spared = launch.spares_leftovers && trial.problem.is_none();
+            if let Some(role) = trial
+                .roles
+                .pop_if(|it| is_spared && it.at_window_end.is_some())
+            {
+                return Ok((role.output.tail(), role.into_launched().map(Leftovers::new)));
+            }
+            trial.wait(None);
+        }
         let role = &mut trial.roles[step];
         let (summary, output) = (role.summary.take().unwrap_or_default(), role.output.tail());
         if summary.had_to_end && !summary.leftovers.is_empty() {
-            trial.context.events.warn(format!("{what} left processes running, which were ended; start a server from the workload itself"));
+            trial.context.events.warn(format!("{what} left processes running, which were ended; to keep them, stop them in `conclude` or `cleanup`, or start a server from the workload itself"));
         }
         let (outcome, message) = match (trial.problem.take(), summary.refusal, summary.exit) {
             (Some(problem), ..) => (problem.outcome, problem.message),
@@ -41,7 +61,7 @@ impl Context<'_> {
                     Unit::Seconds.format_round(timeout.unwrap_or_default().as_secs_f64())
                 ),
             ),
-            (_, None, Some(Exit::SUCCESS)) => return Ok(output),
+            (_, None, Some(Exit::SUCCESS)) => return Ok((output, None)),
             (_, refusal, exit) => {
                 let why = refusal
                     .or_else(|| telling_line(&output))
