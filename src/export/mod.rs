@@ -88,7 +88,7 @@ impl Format {
     }
 
     /// A format that holds only one run gets the report's first.
-    pub fn write(self, report: &Report<'_>, out: impl Write) -> io::Result<()> {
+    pub fn write(self, report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
         let (mut out, Part { run, results, .. }) = (BufWriter::new(out), &report.parts[0]);
         match (self, &report.only_table) {
             (Self::Csv, Some(table)) => return csv::write_table(table, out),
@@ -120,7 +120,7 @@ impl Format {
     ) -> Result<(), Failure> {
         let save = || -> io::Result<()> {
             if is_stream(path) {
-                return self.write(report, std::fs::OpenOptions::new().write(true).open(path)?);
+                return self.write(report, &mut File::options().write(true).open(path)?);
             }
             let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
             let folder = path.parent().unwrap_or(Path::new("/"));
@@ -129,7 +129,7 @@ impl Format {
                 .permissions(PermissionsExt::from_mode(0o666))
                 .tempfile_in(folder)?;
             let file = draft.as_file();
-            self.write(report, Cancellable { file, is_cancelled })?;
+            self.write(report, &mut Cancellable { file, is_cancelled })?;
             Ok(draft.persist(&path).map(drop)?)
         };
         let action = format!("write {}", path.display());

@@ -78,7 +78,8 @@ impl Image {
             true => 255 - (255 - part) / 5 * 2,
             false => part,
         };
-        self.paint(path.as_str(), style, colour(class).map(pale));
+        let path = Vec::from_iter(path.as_str().commands());
+        self.paint(&path, style, colour(class).map(pale));
     }
 
     /// Every letter of the font is equally wide.
@@ -108,7 +109,7 @@ impl Image {
         self.paint(&path, Fill::NonZero.into(), colour(class));
     }
 
-    fn paint(&mut self, path: impl PathData, style: Style<'_>, colour: Colour) {
+    fn paint(&mut self, path: &[Command], style: Style<'_>, colour: Colour) {
         let scale = Some(Transform::scale(SCALE, SCALE));
         let (coverage, place) = Mask::new(path).style(style).transform(scale).render();
         for (row, y) in (coverage.chunks(place.width.max(1) as usize)).zip(place.top..) {

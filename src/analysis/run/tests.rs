@@ -115,7 +115,7 @@ proptest! {
         prop_assert!(run.finished + run.surplus.repeated_lines >= results.count());
         let run = Redacted::new(run, Disclosure::default());
         for format in [Format::Json, Format::Html, Format::Samples, Format::Perfetto] {
-            prop_assert!(format.write(&crate::export::Report::of(&run, &[]), std::io::sink()).is_ok());
+            prop_assert!(format.write(&crate::export::Report::of(&run, &[]), &mut std::io::sink()).is_ok());
         }
     }
 }
