@@ -13,7 +13,7 @@ use crate::support::summary::warns;
 /// Fields that are written for people, and may be reworded.
 const PROSE: [&str; 5] = ["warnings", "detail", "formula", "sentence", "missing"];
 /// Conclusions that are drawn anew from the trials, by methods that a release may improve.
-const CONCLUSIONS: [&str; 4] = ["fits", "unfitted", "crossings", "differences"];
+const CONCLUSIONS: [&str; 5] = ["fits", "unfitted", "crossings", "differences", "node"];
 /// Fits are computed, and may differ in their last digits.
 const ROUNDING: f64 = 1e-9;
 

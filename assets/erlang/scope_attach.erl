@@ -8,15 +8,15 @@
 -module(scope_attach).
 -export([attach/1]).
 
-%% In processes: a millisecond or two of work.
--define(SLICE, 500).
+%% A slice takes a few milliseconds.
+-define(SLICE_PROCESSES, 500).
 %% A scheduler that is woken spins for up to a millisecond before it sleeps again.
 -define(WAKES_PER_TICK, 3).
 
 %% The process is linked to the observer, so it ends with the connection, however that is lost.
 -spec attach(pid()) -> no_return().
 attach(Observer) ->
-    %% It outranks the node's own work, so that an overloaded node can be looked into.
+    %% The probe outranks the node's own work, so that an overloaded node can be looked into.
     process_flag(priority, high),
     %% The node counts the processes that want this, and turns it off when the last has ended.
     _ = erlang:system_flag(scheduler_wall_time, true),
@@ -25,7 +25,7 @@ attach(Observer) ->
     _ = Tell(#{node => node_settings()}),
     try
         scope_watch:watch(#{tell => Tell, origin => scope_counters:wall_times(scheduler_wall_time),
-                            has_microstates => false, observer => node(Observer), slice => ?SLICE,
+                            has_microstates => false, observer => node(Observer), slice => ?SLICE_PROCESSES,
                             wake_every => ceil(erlang:system_info(schedulers) / ?WAKES_PER_TICK)})
     after
         scope_sampler:release_microstates()

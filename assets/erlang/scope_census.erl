@@ -8,7 +8,7 @@
 -export([new_census/0, begin_census/1, count/2, end_census/1, supervisors/1]).
 -export_type([census/0]).
 
-%% In full readings of a process: reading and counting one, and finding the class of a new one.
+%% Reading and counting a process, and finding the class of a new one, each cost so many full readings.
 -define(PROCESS_WORK, 2).
 -define(NEW_PROCESS_WORK, 4).
 %% The VM's own record of a process.

@@ -13,7 +13,7 @@
 
 -record(reading, {reductions :: integer(), words :: integer()}).
 -type cost() :: {Reductions :: integer(), Words :: integer() | too_many}.
-%% In words; too_many above MOST_PROCESSES.
+%% The words of each heap, or too_many above MOST_PROCESSES.
 -type heaps() :: #{pid() => non_neg_integer()} | too_many.
 
 %% Starts the reader, for one span that the calling process times.

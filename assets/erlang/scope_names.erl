@@ -82,7 +82,7 @@ naming_entries(Pid) ->
 kind_text({supervisor, Name}) -> atom_to_binary(Name);
 kind_text(Function) -> function_text(Function).
 
-%% Its registered name, its label if that is an atom, its callback module, or a function.
+%% A process's registered name, its label if that is an atom, its callback module, or a function.
 -spec name(pid()) -> binary().
 name(Pid) ->
     case process_info(Pid, [registered_name, initial_call]) of

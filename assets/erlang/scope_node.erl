@@ -6,8 +6,8 @@
 -type job() :: #{module := module(), params := map(), cluster := scope_cluster:member() | none,
                  budget := non_neg_integer(), probe := on | off | msacc}.
 
-%% In characters, to fit a frame of the channel.
--define(LONGEST_DETAILS, 16000).
+%% The details of a crash must fit a frame of the channel.
+-define(MOST_DETAIL_CHARACTERS, 16000).
 
 -spec main() -> pid().
 main() ->
@@ -78,7 +78,7 @@ crashed(_, system_limit, [{erlang, Spawn, _, _} | _])
 crashed(Class, Reason, Stack) ->
     {Whole, Cause} = scope_crash:describe(Class, Reason, Stack),
     io:format("~ts~n", [Whole]),
-    scope_channel:tell(#{details => scope_json:text("~ts", [string:slice(Whole, 0, ?LONGEST_DETAILS)])}),
+    scope_channel:tell(#{details => scope_json:text("~ts", [string:slice(Whole, 0, ?MOST_DETAIL_CHARACTERS)])}),
     case persistent_term:get(?MODULE, workload) of
         workload -> fail("the workload crashed with ~ts", [Cause]);
         config -> fail("the project's config crashed with ~ts; correct it, or set what it needs in `env`", [Cause]);

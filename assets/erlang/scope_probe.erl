@@ -2,8 +2,8 @@
 -module(scope_probe).
 -export([start/1, spawn_watch/1, look/0, request/1, active/0]).
 
-%% In processes. Slices are short, so that a scan adds little to the peak of memory that is measured.
--define(SLICE, 100).
+%% Slices are short, so that a scan adds little to the peak of memory that is measured.
+-define(SLICE_PROCESSES, 100).
 
 -spec start(on | off | msacc) -> ok.
 start(off) ->
@@ -15,14 +15,15 @@ start(Mode) ->
 -spec spawn_watch(on | msacc) -> scope_counters:wall_times().
 spawn_watch(Mode) ->
     %% Otherwise the first tick would load them, inside the timed window.
-    ok = code:ensure_modules_loaded([scope_watch, scope_bulk, scope_scan, scope_census, scope_names, scope_listing,
-                                     scope_resources, scope_restarts, scope_stalls]),
+    _ = code:ensure_modules_loaded([scope_watch, scope_bulk, scope_scan, scope_census, scope_names, scope_listing,
+                                    scope_resources, scope_restarts, scope_stalls, binary, sys, unicode
+                                    | [trace || list_to_integer(erlang:system_info(otp_release)) >= 28]]),
     %% scheduler_wall_time stays on only while the process that set it lives; this is the node's main process.
     _ = erlang:system_flag(scheduler_wall_time, true),
     Origin = scope_counters:wall_times(scheduler_wall_time),
     _ = Mode =:= msacc andalso erlang:system_flag(microstate_accounting, true),
     Settings = #{tell => fun scope_channel:tell/1, origin => Origin, has_microstates => Mode =:= msacc,
-                 observer => none, wake_every => 1, slice => ?SLICE},
+                 observer => none, wake_every => 1, slice => ?SLICE_PROCESSES},
     Probe = spawn_opt(scope_watch, watch, [Settings], [{priority, high}]),
     true = register(?MODULE, Probe),
     scope_channel:tell(#{beam => scope_counters:counters(Settings)}),

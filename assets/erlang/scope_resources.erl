@@ -70,16 +70,16 @@ port_entry({Port, {Queued, _}, Input, Output}) ->
                                 _ -> {Input, Output}
                             end,
          #{id => list_to_binary(port_to_list(Port)), owner => owner_text(Owner),
-           name => unicode:characters_to_binary(program_of(Name)),
+           name => program_of(Name),
            local => address_text(IsSocket andalso inet:sockname(Port)),
            remote => address_text(IsSocket andalso inet:peername(Port)),
            received_bytes => Received, sent_bytes => Sent, queued_bytes => Queued}
      end || {_, Name} <- [erlang:port_info(Port, name)], {_, Owner} <- [erlang:port_info(Port, connected)]].
 
 %% A shell command may begin by setting a variable.
--spec program_of(string()) -> string().
+-spec program_of(string()) -> binary().
 program_of(Command) ->
-    hd(string:split(hd(string:split(Command, " ")), "=")).
+    hd(binary:split(unicode:characters_to_binary(Command), [<<" ">>, <<"=">>])).
 
 %% The sockets of the module `socket`, which are no ports.
 -spec socket_entries() -> [map()].

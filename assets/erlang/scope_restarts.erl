@@ -89,7 +89,7 @@ ask_supervisors(Pids, #{supervisors := Before, counted := Counted, began := Bega
     Now = scope_bulk:infos(Pids, reductions),
     Changed = scope_bulk:column(1, Now -- Before),
     Active = Changed -- (Pids -- scope_bulk:column(1, Before)),
-    %% They take turns if there are many.
+    %% The supervisors take turns if there are many.
     {Later, First} = lists:split((Tick * ?MOST_ASKED) rem max(1, length(Active)), Active),
     Asked = lists:sublist(First ++ Later, ?MOST_ASKED),
     Answers = lists:append([ask_supervisor(Pid, maps:get(Pid, Counted, {Began, none})) || Pid <- Asked]),

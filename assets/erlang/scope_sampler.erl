@@ -150,19 +150,18 @@ begin_report(#{reports := Reports} = Sampler) ->
     _ = TimesCollections andalso put(has_set_microstates, not erlang:system_flag(microstate_accounting, true)),
     Sampler#{began => scope_counters:microseconds(), own => 0, looks => [],
              origin => scope_counters:wall_times(scheduler_wall_time_all),
-             collecting => TimesCollections andalso time_in_collections()}.
+             collecting => TimesCollections andalso microseconds_collecting()}.
 
 -spec report(sampler()) -> sampler().
 report(#{tell := Tell, origin := Origin, own := Own, looks := Looks, collecting := Before, reports := Reports} = Sampler) ->
     Active = scope_counters:active_between(Origin, scope_counters:wall_times(scheduler_wall_time_all)),
-    Collecting = if Before =:= false -> null; true -> max(0, time_in_collections() - Before) end,
+    Collecting = if Before =:= false -> null; true -> max(0, microseconds_collecting() - Before) end,
     release_microstates(),
     _ = Tell(#{stacks => #{active => max(0, round(1.0e6 * Active) - Own), collecting => Collecting, looks => Looks}}),
     Sampler#{reports := Reports + 1}.
 
-%% In microseconds, over all threads.
--spec time_in_collections() -> integer().
-time_in_collections() ->
+-spec microseconds_collecting() -> integer().
+microseconds_collecting() ->
     Times = [Time || #{counters := #{gc := Time}} <- erlang:statistics(microstate_accounting)],
     erlang:convert_time_unit(lists:sum(Times), perf_counter, microsecond).
 

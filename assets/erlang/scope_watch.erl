@@ -9,6 +9,8 @@
 -define(TICK_US, 1000000).
 %% The scan's work in a tick, in full readings of a process. With it, the whole probe takes under 1% of a core.
 -define(WORK, 1100).
+%% A large node is slower to read, since little of it is in the CPU's caches.
+-define(LARGE_NODE_WORK, 650).
 %% For the first ticks a small node is read faster, so that its trends are soon known. A launched node begins with that
 %% a little later, since most trials are over by then.
 -define(UNHURRIED_TICKS, 3).
@@ -18,7 +20,7 @@
 %% The first, quick pass over a large node that is attached to covers 120,000 processes in six ticks. The other
 %% early ticks pay that back.
 -define(FIRST_PASS_WORK, 5500).
-%% In ticks: from the start of one pass to the next, at least, and between listings.
+%% The fewest ticks from the start of one pass to the next, and the ticks between listings.
 -define(EARLY_PASS_EVERY, 3).
 -define(PASS_EVERY, 6).
 -define(LIST_EVERY, 3).
@@ -65,7 +67,7 @@ handle({look, From, Tag}, #{tell := Tell, scan := Scan} = State) ->
     From ! Tag,
     Next;
 handle(scan, #{scan := Scan} = State) ->
-    %% It may take seconds, so it takes turns with the node's own work.
+    %% A whole scan may take seconds, so it takes turns with the node's own work.
     Priority = process_flag(priority, normal),
     Counters = scope_counters:counters(State),
     {Census, Scanned} = scope_scan:scan_all(Scan),
@@ -102,7 +104,9 @@ tell_all(Sample, #{tell := Tell} = State) ->
 tick(#{tell := Tell, due := Due, ticks := Ticks, wake_every := WakeEvery, resources_due := ResourcesDue,
        sampler := Sampler} = State) ->
     Start = scope_counters:microseconds(),
-    MayWake = Ticks rem WakeEvery =:= 0,
+    %% A large node that is attached to needs most of the budget for its scan.
+    IsLarge = maps:get(observer, State) =/= none andalso erlang:system_info(process_count) > ?SMALL_NODE,
+    MayWake = Ticks rem max(WakeEvery, if IsLarge -> ?LIST_EVERY; true -> 1 end) =:= 0,
     Counters = if MayWake -> scope_counters:counters(State); true -> scope_counters:cheap_counters(State) end,
     Scanned = add_events(add_census({Counters, State})),
     Listed = if Ticks =:= 1; Ticks rem ?LIST_EVERY =:= 0 -> add_listing(cheap, Scanned); true -> Scanned end,
@@ -115,7 +119,8 @@ tick(#{tell := Tell, due := Due, ticks := Ticks, wake_every := WakeEvery, resour
 -spec add_census({map(), state()}) -> {map(), state()}.
 add_census({Sample, #{scan := #{passes := Passes} = Scan, ticks := Ticks, pass_due := PassDue, observer := Observer} = State}) ->
     IsSmall = maps:get(processes, Sample) =< ?SMALL_NODE,
-    {Work, Every} = if Ticks >= ?EARLY_TICKS; Observer =:= none, not IsSmall -> {?WORK, ?PASS_EVERY};
+    {Work, Every} = if not IsSmall, Ticks >= ?EARLY_TICKS orelse Observer =:= none -> {?LARGE_NODE_WORK, ?PASS_EVERY};
+                       Ticks >= ?EARLY_TICKS -> {?WORK, ?PASS_EVERY};
                        Observer =:= none, Ticks < ?UNHURRIED_TICKS -> {?WORK, ?EARLY_PASS_EVERY};
                        IsSmall -> {?EARLY_WORK, ?EARLY_PASS_EVERY};
                        true -> {?FIRST_PASS_WORK, ?EARLY_TICKS}

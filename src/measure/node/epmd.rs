@@ -89,7 +89,7 @@ pub fn registrations(epmd: SocketAddr) -> io::Result<Vec<Registration>> {
     let (mut stream, mut answer) = (connect(epmd)?, Vec::new());
     stream.write_all(&NAMES_REQUEST)?;
     stream.take(LONGEST_ANSWER).read_to_end(&mut answer)?;
-    // Its own port comes first, and then a line for each node.
+    // epmd's own port comes first, and then a line for each node.
     let lines = answer.get(4..).ok_or(io::ErrorKind::UnexpectedEof)?;
     let registration = |line: &str| {
         let (alive, port) = line.strip_prefix("name ")?.rsplit_once(" at port ")?;

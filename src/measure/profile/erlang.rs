@@ -64,7 +64,14 @@ impl ErlangSamples {
     }
 
     /// Where the kernel has sampled the node, its stacks are the better ones, and stay.
-    pub fn write(self, profile: &mut Profile) {
+    pub fn write(mut self, profile: &mut Profile) {
+        // The schedulers' work includes their waits for a core, which the kernel's times leave out.
+        let cpu = profile
+            .tree
+            .iter()
+            .map(|node| node.own)
+            .reduce(Micros::saturating_add);
+        self.active = self.active.min(cpu.map_or(f64::MAX, |cpu| cpu as f64));
         if self.active == 0.0 {
             return;
         }

@@ -86,7 +86,7 @@ pub fn remarks(history: History<'_>, has_none: bool) -> impl Iterator<Item = Str
         true => "Nothing is wrong so far; growth takes about 15 s to tell.",
         false => "Nothing was found wrong.",
     };
-    let blind = "Stalls cannot be seen, since the node's own code has its one system monitor.";
+    let blind = "Stalls cannot be seen, since another process has the node's one system monitor.";
     let remarks = [(has_none, verdict), (history.is_monitor_taken(), blind)].into_iter();
     remarks.filter(|it| it.0).map(|it| it.1.to_owned())
 }

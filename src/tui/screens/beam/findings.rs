@@ -23,7 +23,10 @@ pub fn draw(buffer: &mut Buffer, area: Rect, findings: &[Finding]) {
     let mut legend = Vec::new();
     if shown.len() + 2 > area.height.into() {
         shown = lines(findings, area.width, false);
-        legend.push(Span::styled(" z: what to look at next ", theme::QUIET));
+        legend.push(match shown.len() + 2 > area.height.into() {
+            true => Span::styled(format!(" z: all {} ", findings.len()), theme::DOUBT),
+            false => Span::styled(" z: what to look at next ", theme::QUIET),
+        });
     }
     let inside = panel(buffer, area, "What is wrong", legend);
     put_all(buffer, inside, shown);

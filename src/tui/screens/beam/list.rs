@@ -8,11 +8,13 @@ use super::node::ShownNode;
 use crate::analysis::beam::lists::List;
 use crate::tui::keymap::Way;
 use crate::tui::theme;
-use crate::tui::widgets::table::{Table, TableState};
+use crate::tui::widgets::table::{Column, Table, TableState};
 use crate::units::SECOND;
 
 const NOT_SCANNED: &str = "Not scanned yet: a scan gets under 1% of the time. Press a to scan now.";
 const NEVER_SCANNED: &str = "The trial was too short for a scan, which gets under 1% of the time.";
+/// Figures are dropped before a name is cut shorter than this.
+const NAME_WIDTH: usize = 24;
 /// A list that is this much older than the counters says so.
 const OLD_SECONDS: u64 = 10;
 
@@ -55,6 +57,9 @@ impl Lists {
         table.legend =
             Vec::from_iter(doubts.map(|it| Span::styled(format!(" {it} "), theme::DOUBT)));
         table.extra_gap = 0;
+        for column in table.columns.iter_mut().filter(|it| it.name == "name") {
+            *column = Column::text("name", NAME_WIDTH..=usize::MAX);
+        }
         table.why_empty = match (age, node.trial.end) {
             _ if node.samples.is_empty() => node.why_empty(),
             (Some(_), _) => "None is listed.",

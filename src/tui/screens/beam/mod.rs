@@ -149,7 +149,7 @@ fn layout(body: Rect, has_threads: bool, list: List) -> [Rect; 4] {
     };
     let (upper, lower) = split_top(body, chart_rows);
     let [left, memory] = Layout::horizontal([Constraint::Fill(1); 2]).areas(upper);
-    if has_threads && body.width >= WIDE {
+    if has_threads && list == List::Processes && body.width >= WIDE {
         let widths = [Constraint::Fill(1), Constraint::Length(THREAD_COLUMNS)];
         let [list, threads] = Layout::horizontal(widths).areas(lower);
         return [left, memory, list, threads];
