@@ -14,6 +14,8 @@
 -define(TERM_DEPTH, 60).
 -define(ANSWER_MS, 1000).
 -define(BEHAVIOURS, [gen_server, gen_statem, gen_event, gen_fsm, gen_server2]).
+%% A process that only calls a server has those modules on its stack too, but none of these functions.
+-define(LOOPS, [loop, loop_receive, loop_hibernate, loop_state_callback, handle_msg, fetch_msg, process_next_msg]).
 
 %% Sections of text, each as [Title, Lines].
 -spec inspection(string(), boolean()) -> map().
@@ -80,8 +82,8 @@ state_lines(Pid) ->
 is_behaviour(Pid) ->
     {_, Stack} = process_info(Pid, current_stacktrace),
     case {process_info(Pid, current_function), scope_names:dictionary_value(Pid, '$initial_call')} of
-        {{_, {erlang, hibernate, _}}, {Module, Function, _}} -> Function =:= init orelse Module =:= supervisor;
-        _ -> [Module || {Module, _, _, _} <- Stack, lists:member(Module, ?BEHAVIOURS)] =/= []
+        {{_, {erlang, hibernate, _}}, {Module, Function, 1}} -> Function =:= init orelse Module =:= supervisor;
+        _ -> [Module || {Module, Function, _, _} <- Stack, lists:member(Module, ?BEHAVIOURS), lists:member(Function, ?LOOPS)] =/= []
     end.
 
 -spec message_lines(pid()) -> [binary()].

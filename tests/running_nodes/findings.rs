@@ -68,6 +68,9 @@ fn each_trouble_is_named_on_debians_and_the_newest_otp() {
         assert!(number(&named(&of_node["ports"], "tcp_inet")["sent_bytes"]) > 0.0);
 
         terminal.wait_for("What is wrong");
+        // A process that waits for a server is no server, and would take our request for work.
+        terminal.send("/front\rd");
+        terminal.wait_for("It is no gen_server");
         terminal.send("vvv");
         terminal.wait_for("Supervision tree");
         assert!(node.report().contains("monitor taken"));
