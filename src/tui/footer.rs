@@ -35,10 +35,6 @@ pub fn draw(buffer: &mut Buffer, area: Rect, groups: &[Group], hints: &[Hint], a
             used += hint.width();
             used <= area.width.into()
         });
-    put_apart(
-        buffer,
-        area,
-        fitting.flatten().chain(always).collect(),
-        aside,
-    );
+    let hints = fitting.flatten().chain(always).collect();
+    put_apart(buffer, area, hints, aside);
 }

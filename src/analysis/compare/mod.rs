@@ -94,11 +94,7 @@ impl Comparison {
         let changes = by_metric.iter().flatten().map(|pair| &pair.change);
         let unclear = changes.filter(|change| change.verdict() == Verdict::CannotTell);
         let excuses = IndexSet::<_>::from_iter(unclear.filter_map(Change::excuse));
-        notes.extend(
-            excuses
-                .iter()
-                .map(|it| format!("the machine may be to blame: {it}")),
-        );
+        notes.extend((excuses.iter()).map(|it| format!("the machine may be to blame: {it}")));
         notes.push("the intervals allow for drift between the runs; to see a smaller change, measure both in one run, as with --git".to_owned());
         Ok(Self {
             by_metric,

@@ -42,18 +42,12 @@ pub fn table(run: &Run, results: &Results, param: &str) -> Result<Table, String>
         let own = Params::from([(param.to_owned(), value.clone())]);
         let failure = (results.points_with(run, &own)).find_map(|point| point.failure(run));
         let head = [outline.show(param, value), held.to_string()];
-        Vec::from_iter(
-            head.into_iter()
-                .chain(cells)
-                .chain([failure.unwrap_or_default()]),
-        )
+        let tail = [failure.unwrap_or_default()];
+        head.into_iter().chain(cells).chain(tail).collect()
     };
     let mut columns = vec![param, ">held"];
     columns.extend(outline.expectations.iter().map(|it| it.claim.as_str()));
     columns.push("failed trials");
-    Ok(Table::new(
-        format!("claims by {param}"),
-        &columns,
-        values.iter().map(row),
-    ))
+    let title = format!("claims by {param}");
+    Ok(Table::new(title, &columns, values.iter().map(row)))
 }

@@ -221,11 +221,7 @@ impl Form {
             (k.iter().all(|k| *k >= 0.0)).then(|| (self.misfit(&k, cells), k))
         };
         let subsets = (1..1 << self.terms.len()).step_by(2);
-        Some(
-            subsets
-                .filter_map(with_only)
-                .min_by(|a, b| a.0.total_cmp(&b.0))?
-                .1,
-        )
+        let best = (subsets.filter_map(with_only)).min_by(|a, b| a.0.total_cmp(&b.0));
+        Some(best?.1)
     }
 }

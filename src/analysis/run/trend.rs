@@ -142,19 +142,12 @@ impl Trial {
         let sum: f64 = rises.iter().map(|(rise, _)| *rise as f64).sum();
         let all = sum.max(whole.floor.rise(gauge, span)? as f64);
         let share = top.map_or(0.0, |(rise, _)| rise as f64 / all);
-        let mapping = top
-            .filter(|_| of == Gauge::Memory)
-            .and_then(|(own, process)| {
-                let floors = process.mapping_floors.iter();
-                let rises = floors.filter_map(|(name, floor)| Some((floor.rise(0, span)?, name)));
-                Some(
-                    rises
-                        .max()
-                        .filter(|(rise, _)| *rise >= own / 3)?
-                        .1
-                        .to_string(),
-                )
-            });
+        let mapping = top.filter(|_| of == Gauge::Memory).and_then(|(own, it)| {
+            let floors = it.mapping_floors.iter();
+            let rises = floors.filter_map(|(name, floor)| Some((floor.rise(0, span)?, name)));
+            let (rise, name) = rises.max()?;
+            (rise >= own / 3).then(|| name.to_string())
+        });
         // The limit on descriptors is each process's own, and that on threads is the user's.
         let level = whole.floor.extend(gauge, rate.value, span, length)?;
         let room = match (of, top) {
@@ -183,26 +176,13 @@ impl Trend {
     }
 
     pub fn sentence(&self) -> String {
-        let (subject, unit, least, limit) = match self.of {
-            Gauge::Memory => (
-                "memory keeps",
-                Unit::Bytes,
-                1e5,
-                "the available memory is used up",
-            ),
-            Gauge::Descriptors => (
-                "open descriptors keep",
-                Unit::Plain,
-                1.0,
-                "it reaches its limit (ulimit -n)",
-            ),
-            Gauge::Threads => (
-                "threads keep",
-                Unit::Plain,
-                1.0,
-                "they reach the user's limit (ulimit -u)",
-            ),
+        let (subject, limit) = match self.of {
+            Gauge::Memory => ("memory keeps", "the available memory is used up"),
+            Gauge::Descriptors => ("open descriptors keep", "it reaches its limit (ulimit -n)"),
+            Gauge::Threads => ("threads keep", "they reach the user's limit (ulimit -u)"),
         };
+        let unit = Unit::of_metric(self.of.name());
+        let least = if unit == Unit::Bytes { 1e5 } else { 1.0 };
         let mut periods = [(1.0, "a second"), (60.0, "a minute")].into_iter();
         let (length, period) = periods
             .find(|(length, _)| length * self.per_s.value >= least)
@@ -210,16 +190,13 @@ impl Trend {
         let rate = self.per_s.times(length);
         let mut text = format!("{subject} rising by {} {period}", unit.format(rate.value));
         let interval = rate.interval_within(0.0);
-        text.extend(
-            interval.map(|ends| format!(" ({})", ends.map(|it| unit.format(it)).join(" to "))),
-        );
+        let interval = interval.map(|ends| ends.map(|it| unit.format(it)).join(" to "));
+        text.extend(interval.map(|interval| format!(" ({interval})")));
         text.extend(self.process.iter().map(|(name, pid)| {
             let mapping = (self.mapping.as_ref().map(|it| format!("{it} of "))).unwrap_or_default();
             let part = (self.share < 0.8).then(|| format!("{:.0}% of it ", 100.0 * self.share));
-            format!(
-                ", {}in {mapping}{name} (pid {pid})",
-                part.unwrap_or_default()
-            )
+            let part = part.unwrap_or_default();
+            format!(", {part}in {mapping}{name} (pid {pid})")
         }));
         text.extend(
             (self.time_left()).map(|it| format!("; at that rate {limit} within {}", roughly(it))),
@@ -230,9 +207,7 @@ impl Trend {
 
 fn roughly(seconds: f64) -> String {
     let units = [(86_400.0, "days"), (3600.0, "hours"), (60.0, "minutes")];
-    let (length, name) = (units
-        .into_iter()
-        .find(|(length, _)| seconds >= 2.0 * length))
-    .unwrap_or((1.0, "s"));
+    let fitting = units.into_iter().find(|it| seconds >= 2.0 * it.0);
+    let (length, name) = fitting.unwrap_or((1.0, "s"));
     format!("{} {name}", (seconds / length).ceil())
 }

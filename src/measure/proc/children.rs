@@ -21,12 +21,8 @@ impl ChildFinder {
         static HAS_FILES: LazyLock<bool> =
             LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
         if !*HAS_FILES {
-            return self
-                .scanned
-                .get_or_insert_with(scan)
-                .get(&pid)
-                .cloned()
-                .unwrap_or_default();
+            let scanned = self.scanned.get_or_insert_with(scan);
+            return scanned.get(&pid).cloned().unwrap_or_default();
         }
         let threads = if has_threads {
             procfs::ids_in(format!("/proc/{pid}/task"))

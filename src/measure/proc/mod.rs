@@ -80,10 +80,10 @@ pub struct Process {
     pub identity: Identity,
     pub activity: Activity,
     pub memory: Option<Memory>,
-    /// In KiB: the highest that its RES has been since its exec or fork.
+    /// The highest that its RES has been since its exec or fork, in KiB.
     pub high_water: u64,
     pub hugetlb: u64,
-    /// In KiB: the anonymous and the other pages that the last pass found beyond `status`, whose
+    /// The KiB of anonymous and of other pages that the last pass found beyond `status`, whose
     /// counters can lag by a batch of pages for each CPU.
     pub lag: [i64; 2],
     /// When `stat` last showed a fault, another size or a reaped child.
@@ -197,7 +197,7 @@ impl Process {
                     self.files = Some(files);
                 }
             }
-            // It is hidden, and its clock is all that we have; or it will be gone at the next sample.
+            // The process is hidden, and its clock is all that we have; or it will be gone at the next sample.
             Err(_) => self.set_memory(None),
             Ok(files) => {
                 self.files = had_files.then_some(files);
@@ -338,7 +338,7 @@ impl Process {
         self.idle_looks >= LONG_SLEEP
     }
 
-    /// It stays the same while the process neither faults, frees memory, nor reaps a child.
+    /// A value that stays the same while the process neither faults, frees memory, nor reaps a child.
     pub fn footprint(&self) -> impl PartialEq + use<> {
         let faults = (self.activity.minor_faults, self.activity.major_faults);
         (self.memory, self.high_water, faults, self.stat.children)

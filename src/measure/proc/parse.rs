@@ -18,7 +18,7 @@ pub struct Stat {
     pub children: Usage,
     pub ignores_sigchld: bool,
     pub ignores_sigterm: bool,
-    /// It has not called exec since it was forked.
+    /// Whether it has not called exec since it was forked.
     pub is_forked: bool,
     /// Where its stack starts; 0 where that is hidden, or it has no address space.
     pub stack: u64,
@@ -40,7 +40,7 @@ impl Stat {
 pub struct Status {
     /// A zombie has none.
     pub memory: Option<Memory>,
-    /// In KiB: the highest that its RES has been since its exec or fork.
+    /// The highest that its RES has been since its exec or fork, in KiB.
     pub high_water: u64,
     pub hugetlb: u64,
     pub switches: u64,

@@ -68,7 +68,7 @@ pub struct Sampler {
     pub due: Instant,
     /// The tree's use so far, as of the last sample.
     pub total: Usage,
-    /// In KiB: the largest sum of RES. `None` until a sample has seen a process.
+    /// The largest sum of RES. `None` until a sample has seen a process. The unit is KiB.
     pub peak_rss: Option<u64>,
     /// The first sample after this has a PSS pass, whatever that costs.
     pub pass_due: Option<Instant>,

@@ -79,11 +79,7 @@ impl Window {
     }
 
     pub fn calls(&self) -> u64 {
-        self.phases
-            .values()
-            .map(|span| span.calls.max(1))
-            .max()
-            .unwrap_or(1)
+        (self.phases.values()).fold(1, |most, span| most.max(span.calls))
     }
 
     /// Per call.
@@ -108,10 +104,7 @@ impl Window {
     /// the cores could do, which is no measurement.
     fn percent(&self, busy: impl Fn(&Span) -> f64) -> Option<f64> {
         let cores_used = self.per_call(busy) / self.per_call(|span| span.elapsed_s);
-        let is_brief = self
-            .phases
-            .values()
-            .any(|span| span.elapsed_s < BRIEF_SECONDS);
+        let is_brief = self.phases.values().any(|it| it.elapsed_s < BRIEF_SECONDS);
         let is_possible = !is_brief || cores_used <= cpus::allowed().len() as f64 * 1.25;
         (is_possible && cores_used.is_finite()).then_some(100.0 * cores_used)
     }

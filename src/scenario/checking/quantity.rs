@@ -22,12 +22,11 @@ pub fn convert(unit: &str, text: &str) -> Option<Result<Value, String>> {
         return Some(SIZE.coerce(&text.into()));
     }
     let (_, length) = TIMES.into_iter().find(|(name, _)| *name == unit)?;
-    Some(
-        units::parse_duration(text).map(|duration| match duration.as_nanos() as u64 {
-            nanoseconds if nanoseconds % length == 0 => Value::Int((nanoseconds / length) as i64),
-            nanoseconds => Value::Float(nanoseconds as f64 / length as f64),
-        }),
-    )
+    let nanoseconds = units::parse_duration(text).map(|duration| duration.as_nanos() as u64);
+    Some(nanoseconds.map(|time| match time % length {
+        0 => Value::Int((time / length) as i64),
+        _ => Value::Float(time as f64 / length as f64),
+    }))
 }
 
 /// The params that these `args` pass as a size or a duration, and that so have that unit.

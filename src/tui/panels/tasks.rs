@@ -12,13 +12,8 @@ use crate::tui::widgets::table::{Column, Row, Table, TableState};
 
 /// 0 for a run that is no array.
 pub fn height_wanted(moment: &Moment<'_>) -> usize {
-    match moment
-        .run
-        .hosts
-        .iter()
-        .filter(|host| host.task.is_some())
-        .count()
-    {
+    let hosts = moment.run.hosts.iter();
+    match hosts.filter(|host| host.task.is_some()).count() {
         0 => 0,
         tasks => tasks + 2,
     }

@@ -112,12 +112,8 @@ impl FlameView {
                 width.into(),
             );
             let text = if width == 1 { "▏".to_owned() } else { text };
-            put(
-                buffer,
-                Rect { x, width, ..area },
-                row,
-                Span::styled(text, style),
-            );
+            let place = Rect { x, width, ..area };
+            put(buffer, place, row, Span::styled(text, style));
         };
         let columns = |frame: &Frame<'_>| {
             column(frame.start)..column(frame.start.saturating_add(frame.total))

@@ -73,13 +73,7 @@ impl Source for Perf {
     }
 
     fn follow(self, mut edges: Edges) -> Tree {
-        let (
-            Self {
-                inbox,
-                mut accounts,
-            },
-            mut pace,
-        ) = (self, Pace::default());
+        let (inbox, mut accounts, mut pace) = (self.inbox, self.accounts, Pace::default());
         let drained = || {
             let mut guard = inbox.lock().unwrap_or_else(PoisonError::into_inner);
             let Inbox { rings, records } = &mut *guard;

@@ -1,6 +1,6 @@
 //! The sample itself: every process's CPU clock, and `stat` and `status` where that has moved.
 //!
-//! In a large tree most processes sleep, and reading their clocks would be most of the cost. While
+//! Most processes of a large tree sleep, and reading their clocks would be most of the cost. While
 //! its memory is at rest, a sample therefore leaves out those that have long been asleep.
 
 use std::time::{Duration, Instant};

@@ -33,7 +33,7 @@ const MOST_REFRESHED: u64 = 16;
 const FULL_SAMPLE_EVERY: u64 = 300;
 /// Descriptors left for everything else.
 const RESERVED_FILES: usize = 64;
-/// In a larger tree most processes sleep, so files are kept open only for those seen to run again.
+/// Most processes of a larger tree sleep, so files are kept open only for those seen to run again.
 const SMALL_TREE: usize = 64;
 /// The readings of a sweep that takes no longer count as those of one moment.
 const MOMENT: Duration = Duration::from_millis(1);
@@ -70,7 +70,7 @@ pub struct Tree {
     pub buffer: Buffer,
     pub true_use: TrueUse,
     pub last_pass: Option<Pass>,
-    /// In KiB: the highest lower end of any pass's estimate.
+    /// The highest lower end of any pass's estimate, in KiB.
     pub largest_reading: u64,
     pub is_read_exhaustively: bool,
     pub outside_pss: OutsidePss,

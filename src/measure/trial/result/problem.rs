@@ -21,11 +21,8 @@ impl RunningRole<'_> {
                 Some(Exit::Code {
                     code: code @ 1..126,
                 }) if !definition.marks_spans() => {
-                    let accepted = definition
-                        .exit_codes
-                        .iter()
-                        .chain([&code])
-                        .map(i32::to_string);
+                    let accepted =
+                        (definition.exit_codes.iter().chain([&code])).map(i32::to_string);
                     format!(
                         " (if that is no failure, set exit_codes = [{}])",
                         Vec::from_iter(accepted).join(", ")

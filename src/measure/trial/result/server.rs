@@ -17,12 +17,8 @@ const STILL_CHANGING: &str = "PSS is only a range at some moments, since the tre
 
 impl RunningTrial<'_, '_> {
     pub(super) fn write_server(&self, measured: usize, result: &mut TrialResult) {
-        if self.roles[measured]
-            .spec
-            .definition
-            .and_then(|role| role.ready())
-            .is_some()
-        {
+        let definition = self.roles[measured].spec.definition;
+        if definition.is_some_and(|role| role.ready().is_some()) {
             let startup = self.server.startup.map(|time| time.as_secs_f64());
             result.metrics.set(STARTUP.name, startup);
             (self.server.ready_pss.iter()).for_each(|pss| result.metrics.set(READY_PSS.name, *pss));

@@ -28,10 +28,8 @@ fn duration(time: Nanos) -> String {
 
 impl Cursor {
     pub fn new(traced: Traced) -> Self {
-        let (view, folding) = (
-            View::whole(&traced.timeline, 1),
-            Folding::suiting(&traced.timeline),
-        );
+        let view = View::whole(&traced.timeline, 1);
+        let folding = Folding::suiting(&traced.timeline);
         let mut cursor = Self {
             rows: folding.rows(&traced.timeline),
             selection: Selection::default(),
@@ -49,10 +47,8 @@ impl Cursor {
 
     /// Returns whether the action was one for the lanes.
     pub fn act(&mut self, action: Action) -> bool {
-        let (length, step) = (
-            self.view.length(),
-            (self.view.length() / self.view.columns.max(1) as Nanos).max(1),
-        );
+        let length = self.view.length();
+        let step = (length / self.view.columns.max(1) as Nanos).max(1);
         let moved = |time: Nanos, distance: Nanos, way| match way {
             Way::Back => time.saturating_sub(distance),
             Way::On => time + distance,
@@ -107,10 +103,8 @@ impl Cursor {
     fn go_to(&mut self, time: Nanos) {
         self.time = time.min(self.end - 1);
         if !(self.view.from..self.view.to).contains(&self.time) {
-            self.show(
-                self.time.saturating_sub(self.view.length() / 2),
-                self.view.length(),
-            );
+            let length = self.view.length();
+            self.show(self.time.saturating_sub(length / 2), length);
         }
     }
 
@@ -135,21 +129,13 @@ impl Cursor {
         let on_path = self.on_path.map(|index| self.traced.path[index].lane);
         let rank = |index: &usize| {
             let lane = &self.traced.timeline.lanes[*index];
-            let interval = lane
-                .intervals
-                .get(lane.index_at(self.time))
-                .filter(|_| lane.start <= self.time);
-            (
-                on_path != Some(*index),
-                interval.map_or(usize::MAX, |it| it.state as usize),
-            )
+            let interval = lane.intervals.get(lane.index_at(self.time));
+            let interval = interval.filter(|_| lane.start <= self.time);
+            let state = interval.map_or(usize::MAX, |it| it.state as usize);
+            (on_path != Some(*index), state)
         };
-        self.rows
-            .get(self.selection.index)?
-            .lanes
-            .iter()
-            .copied()
-            .min_by_key(rank)
+        let row = self.rows.get(self.selection.index)?;
+        row.lanes.iter().copied().min_by_key(rank)
     }
 
     /// What the lane is doing at the cursor.
@@ -171,19 +157,13 @@ impl Cursor {
                 let waker = (interval.waker)
                     .map(|it| format!(", until woken by {}", label(&timeline.lanes[it as usize])));
                 let length = duration(interval.end - lane.start_of(place));
-                format!(
-                    "{state}{} for {length}{}",
-                    function.unwrap_or_default(),
-                    waker.unwrap_or_default()
-                )
+                let [function, waker] = [function, waker].map(Option::unwrap_or_default);
+                format!("{state}{function} for {length}{waker}")
             }
         };
         let digits = (9 - (self.view.length() / 100).max(1).ilog10().min(9)) as usize;
-        Some(format!(
-            "{:.digits$} s  {}: {doing}",
-            self.time as f64 * 1e-9,
-            label(lane)
-        ))
+        let (at, label) = (self.time as f64 * 1e-9, label(lane));
+        Some(format!("{at:.digits$} s  {label}: {doing}"))
     }
 
     /// The lane's message that is sent or arrives nearest to the cursor.
@@ -197,12 +177,8 @@ impl Cursor {
             .filter(|it| it.0 == lane)
             .min_by_key(|it| it.1.abs_diff(self.time))?;
         let [from, to] = [message.from, message.to].map(|lane| label(&timeline.lanes[lane]));
-        let overtaker = (timeline.overtaker(message)).map(|it| {
-            format!(
-                "; overtaken by {}",
-                timeline.name(it.tag).unwrap_or("another")
-            )
-        });
+        let overtaker = (timeline.overtaker(message).map(|it| timeline.name(it.tag)))
+            .map(|tag| format!("; overtaken by {}", tag.unwrap_or("another")));
         let size = message.bytes.map(|size| format!(" ({})", bytes(size)));
         Some(format!(
             "{}{} from {from} to {to}, sent at {}, taken {} later{}",
@@ -216,14 +192,10 @@ impl Cursor {
 }
 
 fn next_change(lane: &Lane, time: Nanos, way: Way) -> Nanos {
+    let current = lane.intervals.get(lane.index_at(time));
     match way {
         Way::On if time < lane.start => lane.start,
-        Way::On => lane
-            .intervals
-            .get(lane.index_at(time))
-            .map_or(time, |it| it.end),
-        Way::Back => lane
-            .start_of(lane.index_at(time.saturating_sub(1)))
-            .min(time),
+        Way::On => current.map_or(time, |it| it.end),
+        Way::Back => time.min(lane.start_of(lane.index_at(time.saturating_sub(1)))),
     }
 }
