@@ -40,6 +40,8 @@ fn assert_kept(released: &Value, now: &Value, path: &str) {
                 assert_kept(released, now, &format!("{path}[{index}]"));
             }
         }
+        // An interval now stops at zero.
+        _ if path.ends_with("ci95[0]") && released.as_f64() < Some(0.0) && now == 0.0 => {}
         _ if released.is_f64() && now.is_f64() => {
             let [released, now] = [released, now].map(|number| number.as_f64().unwrap());
             assert!(

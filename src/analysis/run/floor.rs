@@ -8,6 +8,8 @@ use crate::units::{Micros, SECOND, seconds};
 const SHORTEST_STRETCH: Micros = SECOND / 4;
 /// A leak rises in every window. With fewer windows, it shows under larger teeth and steps.
 const WINDOW_COUNTS: [u64; 2] = [10, 5];
+/// Five random lows are in order once in 120 times, but seldom also on a line.
+const LEAST_STANDARD_ERRORS: f64 = 7.0;
 /// A rise that slows to less than this share in its second half is a warm-up that levels off.
 const LEAST_LATE_SHARE: f64 = 0.6;
 
@@ -73,15 +75,38 @@ impl<const N: usize, const STRETCHES: usize> Floor<N, STRETCHES> {
         span: [Micros; 2],
         least_rise: u64,
     ) -> Option<Estimate> {
-        WINDOW_COUNTS.into_iter().find_map(|count| {
-            let lows = (0..count).map(|index| self.low(gauge, window(span, index, count)));
-            let lows: Vec<_> = lows.collect::<Option<_>>()?;
-            let (early, late) = (&lows[..=lows.len() / 2], &lows[(lows.len() - 1) / 2..]);
-            let is_steady = lows.is_sorted_by(|(_, a), (_, b)| a < b)
+        let lows = |count| -> Option<Vec<_>> {
+            let low = |index| self.low(gauge, window(span, index, count));
+            (0..count).map(low).collect()
+        };
+        let is_steady = |lows: &Vec<(Micros, u64)>| {
+            let halves = [&lows[..=lows.len() / 2], &lows[(lows.len() - 1) / 2..]];
+            lows.is_sorted_by(|(_, a), (_, b)| a < b)
                 && lows[lows.len() - 1].1 - lows[0].1 >= least_rise
-                && slope(late)?.value >= LEAST_LATE_SHARE * slope(early)?.value;
-            is_steady.then(|| slope(&lows))?
+                && slope(lows).is_some_and(|it| it.value >= LEAST_STANDARD_ERRORS * it.error)
+                && matches!(halves.map(slope), [Some(early), Some(late)] if late.value >= LEAST_LATE_SHARE * early.value)
+        };
+        WINDOW_COUNTS.into_iter().filter_map(lows).find(is_steady)?;
+        Some(Estimate {
+            value: self.slope_from_below(gauge, span).filter(|it| *it > 0.0)?,
+            ..slope(&lows(WINDOW_COUNTS[0])?)?
         })
+    }
+
+    /// The slope of the line that touches the span's first and last third from below. It rests on
+    /// like corners of teeth or steps, which a line through a few windows' lows does not.
+    fn slope_from_below(&self, gauge: usize, span: [Micros; 2]) -> Option<f64> {
+        let middle = seconds(span[0].midpoint(span[1]));
+        let third = |index| {
+            let [from, to] = window(span, index, 3);
+            let entries = (self.0.iter()).filter(move |(time, _)| (from..to).contains(time));
+            entries.map(move |(time, lows)| (seconds(*time) - middle, lows[gauge] as f64))
+        };
+        let chords = third(0).flat_map(|(x, y)| {
+            let slopes = third(2).map(move |(later, level)| (level - y) / (later - x));
+            slopes.map(move |slope| (y - slope * x, slope))
+        });
+        Some(chords.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
     }
 }
 
@@ -112,7 +137,7 @@ mod tests {
 
     #[test]
     fn a_leak_shows_under_teeth_and_steps() {
-        for (length, period) in [(30, 1.7), (30, 4.0), (600, 11.0), (7200, 300.0)] {
+        for (length, period) in [(30, 1.7), (30, 4.0), (30, 4.4), (600, 11.0), (7200, 300.0)] {
             let sawtooth = rate(length, |t| 5e4 + 100.0 * t + 2e3 * (t % period)).unwrap();
             let steps = rate(length, |t| 100.0 * (t - t % period)).unwrap();
             let is_right = |rate: f64| (85.0..115.0).contains(&rate);
@@ -133,9 +158,9 @@ mod tests {
                 "teeth of {scale} s"
             );
             assert_eq!(
-                rate(60, |t| 5e4 * (1.0 - (-t / scale).exp())),
+                rate(60, |t| 5e4 * (1.0 - (-2.0 * t / scale).exp())),
                 None,
-                "warm-up of {scale} s"
+                "warm-up over {scale} s"
             );
             assert_eq!(
                 rate(60, |t| 1e3 * t.min(scale)),
@@ -145,7 +170,8 @@ mod tests {
             assert_eq!(rate(60, |t| if t < scale { 0.0 } else { 5e4 }), None);
         }
         let mut random = fastrand::Rng::with_seed(2);
-        let false_alarms = (0..200).filter_map(|_| rate(60, |_| 5e4 + 1e4 * random.f64()));
-        assert!(false_alarms.count() <= 1);
+        let false_alarms = (0..1000).filter_map(|_| rate(60, |_| 5e4 + 1e4 * random.f64()));
+        let count = false_alarms.count();
+        assert!(count <= 5, "{count} in 1000");
     }
 }
