@@ -5,9 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::units::Micros;
 
-/// Begins the warning that says why an attached beam is watched only from the OS.
-pub const NO_VIEW_INSIDE: &str = "there is no view inside the node";
-
 /// One tick of the probe. The lists cost more than the counters, so only some samples have them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

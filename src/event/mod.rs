@@ -30,7 +30,7 @@ use serde::{Deserialize, Serialize};
 
 pub use beam::{
     BeamPort, BeamProcess, BeamSample, Callee, Census, ClassSum, EtsTable, Inspection,
-    NO_VIEW_INSIDE, ProcessClass, Restarts, Stall,
+    ProcessClass, Restarts, Stall,
 };
 pub use bounds::Bounds;
 pub use command::{Command, Inspect};
@@ -114,6 +114,8 @@ pub enum Event {
     Resources(Resources),
     Host(HostSample),
     Node(Box<NodeInfo>),
+    /// Why an attached beam is watched only from the OS.
+    NodeRefused(String),
     Beam(Box<BeamSample>),
     /// Shown, and never recorded.
     Inspection(Inspection),

@@ -26,6 +26,11 @@ impl Upgrade {
     }
 
     pub fn record(&mut self, mut record: Record) -> Record {
+        if let Event::Warning(warning) = &record.event
+            && let Some(why) = warning.strip_prefix("there is no view inside the node: ")
+        {
+            record.event = Event::NodeRefused(why.to_owned());
+        }
         if let Some(trials) = &mut self.unbounded_trials {
             let trial = trials.entry(record.leg).or_default();
             trial.add_bounds(&mut record.event);

@@ -145,6 +145,10 @@ impl Run {
                 (self.warnings).insert(format!("{}: {warning}", self.hosts[host].name));
             }
             Event::Warning(warning) => drop(self.warnings.insert(warning)),
+            Event::NodeRefused(why) => {
+                self.node_refusal = Some(format!("there is no view inside the node: {why}"));
+                self.warnings.extend(self.node_refusal.clone());
+            }
             Event::Host(sample) if self.keep != Keep::Results => {
                 self.hosts[host].samples.push(time, sample)
             }

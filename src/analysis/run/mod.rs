@@ -109,6 +109,8 @@ pub struct Run {
     pub failures: Vec<Failure>,
     /// Whether any trial has had an Erlang node.
     pub has_node: bool,
+    /// The warning that says why an attached beam did not let us in.
+    pub node_refusal: Option<String>,
     pub damaged_lines: usize,
     pub surplus: Surplus,
     /// Whether it stopped without a closing line.

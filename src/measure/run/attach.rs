@@ -1,6 +1,6 @@
 //! Finding a tree or an Erlang node that is already running. Nothing here can signal it.
 
-use crate::event::{NO_VIEW_INSIDE, Pid};
+use crate::event::{Event, Pid};
 use crate::failure::{Failure, Result};
 use crate::measure::node::{self, Access, AttachedNode, NodeName};
 use crate::measure::trial::Subject;
@@ -56,7 +56,7 @@ impl Attached {
     /// A beam that does not let us in is still watched from the OS.
     pub fn into_subject(self, events: &mut EventWriter<'_>) -> Subject {
         let node = self.node.transpose().unwrap_or_else(|failure| {
-            events.warn(format!("{NO_VIEW_INSIDE}: {failure}"));
+            events.note(Event::NodeRefused(failure.to_string()));
             None
         });
         Subject::Attach(self.pid, node.map(Box::new))

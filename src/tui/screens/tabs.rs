@@ -1,6 +1,5 @@
 //! The table of screens. A new screen is a row here, and an arm where `Screens` draws and acts.
 
-use super::beam;
 use crate::analysis::answer;
 use crate::tui::keymap::Action::{self, *};
 use crate::tui::keymap::Way::On;
@@ -109,7 +108,7 @@ fn has_curves(moment: &Moment<'_>) -> bool {
 }
 
 fn has_node(Moment { run, .. }: &Moment<'_>) -> bool {
-    run.has_node || run.header.node.is_some() || beam::refusal(run).is_some()
+    run.has_node || run.header.node.is_some() || run.node_refusal.is_some()
 }
 
 fn has_trials(Moment { run, results, .. }: &Moment<'_>) -> bool {

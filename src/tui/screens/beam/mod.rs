@@ -15,7 +15,6 @@ use self::list::Lists;
 use self::node::ShownNode;
 use self::process::OpenProcess;
 use super::{Response, zoomed};
-use crate::analysis::Run;
 use crate::analysis::beam::findings::{find, remarks};
 use crate::analysis::beam::lists::List;
 use crate::tui::keymap::{Action, Way};
@@ -67,7 +66,12 @@ impl Beam {
 
     pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, zoom: usize) {
         let Some(node) = ShownNode::at(moment, self.node) else {
-            return empty_panel(buffer, area, "BEAM", refusal(moment.run).unwrap_or(NO_NODE));
+            return empty_panel(
+                buffer,
+                area,
+                "BEAM",
+                moment.run.node_refusal.as_deref().unwrap_or(NO_NODE),
+            );
         };
         let (top, body) = split_top(area, 1);
         put(buffer, top, 0, heading(&node, moment));
@@ -160,12 +164,6 @@ fn layout(body: Rect, has_threads: bool, list: List) -> [Rect; 4] {
     let fits = usize::from(left.height) >= 2 * THREAD_ROWS;
     let (spin, threads) = split_bottom(left, if fits { THREAD_ROWS } else { 0 });
     [spin, memory, lower, threads]
-}
-
-/// An attached beam that did not let us in has left a warning that says why.
-pub fn refusal(run: &Run) -> Option<&str> {
-    let mut warnings = run.warnings.iter().map(String::as_str);
-    warnings.find(|warning| warning.starts_with(crate::event::NO_VIEW_INSIDE))
 }
 
 fn heading(node: &ShownNode<'_>, moment: &Moment<'_>) -> Line<'static> {
