@@ -198,7 +198,7 @@ fn a_node_elsewhere_has_the_view_inside_and_no_figure_from_the_os() {
     terminal.send("L");
     terminal.show("BEAM");
     terminal.wait_for("leaker");
-    terminal.send("1");
+    terminal.show("Overview");
     terminal.wait_for("not visible");
 }
 

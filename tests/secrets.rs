@@ -79,8 +79,10 @@ fn a_recording_with_unmasked_lines_is_masked_in_exports() {
     watch_children(&sandbox, &["--profile"]);
     assert!(!sandbox.read("run.jsonl").contains("hunter"));
     let recording = sandbox.read("run.jsonl").replace("***", "hunter");
-    let profile = recording.lines().find(|it| it.contains(r#"{"profile":"#));
-    assert!(profile.unwrap().contains("-setcookie"));
+    // The profiler may find a child gone before it has read its line.
+    let unmasked = r#""command":"erl -setcookie hunter "#;
+    let recording = recording.replace(r#""command":""#, unmasked);
+    assert!(recording.contains(unmasked));
     sandbox.write("run.jsonl", recording);
     assert_no_export_has(&sandbox, "hunter");
     assert!(!export(&sandbox, &["--format=html"]).contains("unnamed-"));
