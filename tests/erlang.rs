@@ -181,10 +181,16 @@ fn arguments_keep_their_types_and_are_never_code() {
 fn the_users_output_is_recorded_with_any_probe() {
     let sandbox = with_sample();
     let scenario = "params.probe = ['on', 'off', 'msacc']\nworkload = { erlang = 'sample.erl', probe = '{probe}' }";
+    // A missed peak of PSS would add trials.
     sandbox
         .run_scenario(
             scenario,
-            &["--repeats=1", "--warmup=0", "--record=run.jsonl"],
+            &[
+                "--repeats=1",
+                "--warmup=0",
+                "--pss=off",
+                "--record=run.jsonl",
+            ],
         )
         .exits(0);
     assert_eq!(

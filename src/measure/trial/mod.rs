@@ -89,7 +89,7 @@ pub struct RunningTrial<'a, 'e> {
 /// What the runner needs to know of a trial that is over.
 pub struct Finished {
     pub result: TrialResult,
-    /// It was stopped from outside for a while, so its times are too long.
+    /// Whether it was stopped from outside for a while, so its times are too long.
     pub was_suspended: bool,
     /// Its program could not be found or started.
     pub did_not_start: bool,

@@ -73,7 +73,7 @@ impl<'a> RunningRole<'a> {
             }
             Some(profiler)
         };
-        let (started, sampler, launched, profiler);
+        let (started, mut sampler, launched, profiler);
         match &spec.subject {
             Subject::Attach(pid, node) => {
                 let mut attached = new_sampler(None, context);
@@ -93,6 +93,7 @@ impl<'a> RunningRole<'a> {
                     (context.keepers.take()).map_err(|error| cannot_start(&error, context))?;
                 profiler = profile(Target::ChildOf(keeper.pid()));
                 (sampler, started) = (new_sampler(Some(keeper.pid()), context), sys::now());
+                sampler.tree.ends.helpers.clone_from(&launch.helpers);
                 match keeper.launch(launch, &spec.cpus, spec.timeout) {
                     Ok(ends) => launched = Some(Launched::new(keeper, ends)),
                     Err(error) => {
