@@ -53,7 +53,8 @@ fn a_warning_about_times_stays_off_an_answer_about_counts() {
     let sandbox = Sandbox::new();
     let text = "params.size = [1, 2]\nrun.repeats = 2\ncurve = [{ y = 'minor_faults' }]
                 workload = { native = 'matrix', params = { processes = 1 } }";
-    let printed = sandbox.run_scenario(text, &[]).exits(0).stdout;
+    sandbox.write("s.toml", text);
+    let printed = sandbox.run(&["run", "s.toml"]).exits(0).stdout;
     let (top, details) = printed.split_once("±95%").unwrap();
     assert!(top.contains("Minor faults ranges from"), "{printed}");
     assert!(

@@ -164,7 +164,7 @@ fn enter_lists_the_mappings_with_their_growth_live_and_in_replay() {
     ));
     let mut replay = Terminal::start(&sandbox, &["replay", "run.jsonl"]);
     replay.wait_for("Overview");
-    replay.send("L");
+    replay.send("L1");
     check(&mut replay);
 }
 
@@ -254,7 +254,7 @@ fn every_mark_has_a_row_in_the_reports_and_a_stop_in_the_replay() {
     let (markdown, report) = (export(&sandbox, "md"), export(&sandbox, "html"));
     let mut terminal = Terminal::start(&sandbox, &["replay", "run.jsonl"]);
     terminal.wait_for("Overview");
-    terminal.send("L");
+    terminal.send("L1");
     terminal.wait_for("at their peak");
     for phase in ["three", "two", "one"] {
         assert!(

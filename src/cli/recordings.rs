@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args};
 use super::{Ending, print, say};
 use crate::analysis::tables::Table;
 use crate::export::plain;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::session::{self, Stored};
 use crate::text::{clip, count};
 use crate::units::{bytes, parse_size};
@@ -39,22 +39,20 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
         let is_beyond = beyond.map(|size| total > size);
         is_old.max(is_beyond).unwrap_or(true)
     });
+    // A row is made first, since a title cannot be read from a file that is gone.
+    let mut rows = Vec::from_iter(chosen.iter().map(|stored| (stored, row(stored))));
     if prune {
-        chosen.retain(|stored| {
-            let deleted = session::delete(&stored.path);
-            deleted
-                .inspect_err(|why| say(&format!("kept: {why}")))
-                .is_ok()
-        });
+        let complain = |why: &Failure| say(&format!("kept: {why}"));
+        rows.retain(|(it, _)| session::delete(&it.path).inspect_err(complain).is_ok());
     }
     let title = format!(
         "{}{}, {}",
         if prune { "deleted " } else { "" },
-        count(chosen.len(), "recording"),
-        bytes(chosen.iter().map(|stored| stored.bytes).sum())
+        count(rows.len(), "recording"),
+        bytes(rows.iter().map(|(stored, _)| stored.bytes).sum())
     );
     let columns = [">age", ">size", "path", "title"];
-    let table = Table::new(title, &columns, chosen.iter().map(row));
+    let table = Table::new(title, &columns, rows.into_iter().map(|(_, row)| row));
     print(&(plain::table(&table).trim_end().to_owned() + "\n"))
 }
 

@@ -38,10 +38,13 @@ pub fn report(run: &Run, results: &Results, chart: impl Fn(&Figure) -> String) -
     }
 }
 
-/// The run's own errors are left out, since they go to stderr.
+/// Failures are left out: the run's go to stderr, and the trials' have a table.
 fn remarks(remarks: &[Remark]) -> String {
     let mut text = String::new();
-    for remark in remarks.iter().filter(|it| it.kind != Kind::Error) {
+    for remark in remarks
+        .iter()
+        .filter(|it| matches!(it.kind, Kind::Claim(_) | Kind::Warning))
+    {
         text += &format!("{}: {}\n", remark.kind.name(), printable(&remark.text));
         if !remark.detail.is_empty() {
             text += &format!("    {}\n", printable(&remark.detail));

@@ -197,7 +197,7 @@ fn a_replay_ends_on_the_result_once() {
     };
     assert!(after("R").contains("when the run ends"));
     assert!(after("1L").contains("Try next"));
-    assert!(after("1[L").contains("Processes"));
+    assert!(after("[L").contains("Processes"));
 }
 
 #[test]

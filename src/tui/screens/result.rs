@@ -92,7 +92,7 @@ pub fn remark_lines(
 fn next_steps(moment: &Moment<'_>) -> Line<'static> {
     let edit = match moment.run.outline().swept.first() {
         Some(param) => format!("change {param}"),
-        None => "change the repeats".to_owned(),
+        None => "edit and run again".to_owned(),
     };
     let steps = match (moment.can_rerun, moment.results.failed_trials) {
         (true, 0) => [

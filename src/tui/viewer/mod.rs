@@ -190,6 +190,15 @@ impl Viewer {
             Response::Ignored => {}
         }
         let tabs = screens.tabs(&moment);
+        // The Result screen has nothing to show of an earlier moment.
+        if screens.current == Screen::Result
+            && matches!(
+                action,
+                Action::Freeze | Action::Travel(..) | Action::Sideways(_)
+            )
+        {
+            screens.show(Screen::Overview);
+        }
         let run = &self.watch.run;
         match action {
             Action::Screen(index) if index < tabs.len() => self.screens.show(tabs[index]),
