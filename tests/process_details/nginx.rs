@@ -119,6 +119,8 @@ fn an_attach_across_a_marked_reload_shows_the_old_and_the_new_workers() {
     terminal.send("m");
     terminal.wait_for("(mark2)");
     terminal.send("S");
+    terminal.wait_for("Try next");
+    terminal.show("Overview");
     terminal.wait_for("Processes at the end");
     terminal.send("((");
     terminal.wait_for("(mark1)");

@@ -3,6 +3,7 @@
 use crate::analysis::curve::{CurveResult, CurveSeries, Dot};
 use crate::analysis::expect::Verdict;
 use crate::analysis::point::PointResult;
+use crate::analysis::run::Status;
 use crate::analysis::tables::mean_with_margin;
 use crate::analysis::{Results, Run, beam, capacity, profile, trends};
 use crate::catalogue::metrics::{CPU_PERCENT, MAX_RSS, PEAK_PSS, WALL};
@@ -42,6 +43,9 @@ fn main_figures(run: &Run, results: &Results) -> Option<String> {
     let mut measured = results.points.iter().filter(is_measured);
     let sentence = match (measured.next(), measured.next()) {
         (None, _) if results.failed_trials > 0 => "no trial succeeded".to_owned(),
+        (None, _) if run.status == Status::Interrupted => {
+            "the run was stopped before any trial had finished".to_owned()
+        }
         (None, _) => return None,
         (Some(only), None) => figures_of(only, run, results),
         _ => extremes(results.curves.first()?)?,
@@ -53,12 +57,14 @@ fn main_figures(run: &Run, results: &Results) -> Option<String> {
 
 /// "wall time 1.20 s ± 10.0 ms, CPU 98.0%, peak PSS 34.0 MiB"
 fn figures_of(point: &PointResult, run: &Run, results: &Results) -> String {
-    let memory = point.stats(PEAK_PSS.name).map_or(MAX_RSS, |_| PEAK_PSS);
+    let memory = (point.median(run, PEAK_PSS.name).ends()).map_or(MAX_RSS, |_| PEAK_PSS);
     let usual = [WALL.name, CPU_PERCENT.name, memory.name];
     let plotted = results.curves.first().map(|curve| curve.curve.y.as_str());
     let metrics = plotted.filter(|it| !usual.contains(it)).into_iter();
     let figures = metrics.chain(usual).filter_map(|metric| {
-        let figure = mean_with_margin(point.stats(metric)?, Unit::of_metric(metric));
+        let (median, unit) = (point.median(run, metric), Unit::of_metric(metric));
+        let mean = point.stats(metric).map(|it| mean_with_margin(it, unit));
+        let figure = mean.or_else(|| median.is_range().then(|| median.format(unit)))?;
         Some(format!("{} {figure}", metric_label(metric)))
     });
     let figures = Vec::from_iter(figures).join(", ");
