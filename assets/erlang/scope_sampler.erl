@@ -8,10 +8,10 @@
 -export([start_sampler/1, sample/1, discount/2, stop_sampler/1, release_microstates/0]).
 -export_type([sampler/0]).
 
--define(REST_US, 20000).
+-define(REST_US, 30000).
 -define(REPORT_EVERY_US, 250000).
 %% A wide sample takes about a hundredth of this rest.
--define(WIDE_REST_US, 100000).
+-define(WIDE_REST_US, 200000).
 -define(WIDE_REST_US_PER_PROCESS, 150).
 -define(MOST_FOLLOWED, 20).
 -define(MOST_NEWCOMERS, 5).
@@ -23,8 +23,9 @@
 -define(LEAST_REDUCTIONS, 1000).
 %% Microstate accounting, which times the collections, slows every switch between processes. It is therefore on only
 %% for one report in this many.
--define(MICROSTATES_EVERY, 4).
+-define(MICROSTATES_EVERY, 8).
 -define(LONGEST_OWN_TURN_US, 10).
+-define(BUSY_SCHEDULERS, 0.9).
 
 %% `followed` has each process with its name, and `crowd` counts the others that the last wide sample found at work.
 %% `recent` has the reductions of the followed at the last sample, and `everyone` those of all at the last wide one.
@@ -35,7 +36,8 @@
 start_sampler(Tell) ->
     Now = scope_counters:microseconds(),
     begin_report(#{tell => Tell, due => Now, last => Now, wide_due => Now, last_wide => Now, followed => [],
-                   recent => #{}, everyone => #{}, seen_at_work => [], crowd => 0, samples => 0, reports => 0}).
+                   recent => #{}, everyone => #{}, seen_at_work => [], crowd => 0, is_busy => false,
+                   samples => 0, reports => 0}).
 
 -spec stop_sampler(sampler()) -> ok.
 stop_sampler(Sampler) ->
@@ -50,7 +52,7 @@ discount(Microseconds, #{own := Own} = Sampler) ->
 -spec sample(sampler()) -> sampler().
 sample(#{followed := Followed, recent := Recent, seen_at_work := Seen, last := Last, crowd := Crowd, samples := Count,
          own := Own, looks := Looks} = Sampler) ->
-    Spent = leave_the_tick(),
+    Spent = case Sampler of #{is_busy := true} -> 0; _ -> leave_the_tick() end,
     {AtWork, Waiting, Reductions} = look_at(Followed, Recent),
     Now = scope_counters:microseconds(),
     Work = looks(AtWork, false, (Now - Last) * share_of_a_scheduler(length(AtWork) + Crowd)),
@@ -68,7 +70,8 @@ sample(#{followed := Followed, recent := Recent, seen_at_work := Seen, last := L
     end.
 
 %% The sampler wakes on the same millisecond as whatever other timers wake, which it would then see too often. So it
-%% lets them run for a random part of a millisecond. Returns the time that it took for itself.
+%% lets them run for a random part of a millisecond. A busy node cannot spare that, and needs it less. Returns the
+%% time that the sampler took for itself.
 -spec leave_the_tick() -> integer().
 leave_the_tick() ->
     Now = scope_counters:microseconds(),
@@ -158,7 +161,7 @@ report(#{tell := Tell, origin := Origin, own := Own, looks := Looks, collecting 
     Collecting = if Before =:= false -> null; true -> max(0, microseconds_collecting() - Before) end,
     release_microstates(),
     _ = Tell(#{stacks => #{active => max(0, round(1.0e6 * Active) - Own), collecting => Collecting, looks => Looks}}),
-    Sampler#{reports := Reports + 1}.
+    Sampler#{reports := Reports + 1, is_busy := 1.0e6 * Active > ?BUSY_SCHEDULERS * ?REPORT_EVERY_US}.
 
 -spec microseconds_collecting() -> integer().
 microseconds_collecting() ->

@@ -17,9 +17,10 @@
 -define(EARLY_TICKS, 20).
 -define(EARLY_WORK, 7000).
 -define(SMALL_NODE, 10000).
-%% The first, quick pass over a large node that is attached to covers 120,000 processes in six ticks. The other
-%% early ticks pay that back.
+%% The first, quick pass over a large node that is attached to covers 120,000 processes in six ticks. The next
+%% pass waits, to pay that back.
 -define(FIRST_PASS_WORK, 5500).
+-define(FIRST_PASS_REST, 45).
 %% The fewest ticks from the start of one pass to the next, and the ticks between listings.
 -define(EARLY_PASS_EVERY, 3).
 -define(PASS_EVERY, 6).
@@ -123,7 +124,7 @@ add_census({Sample, #{scan := #{passes := Passes} = Scan, ticks := Ticks, pass_d
                        Ticks >= ?EARLY_TICKS -> {?WORK, ?PASS_EVERY};
                        Observer =:= none, Ticks < ?UNHURRIED_TICKS -> {?WORK, ?EARLY_PASS_EVERY};
                        IsSmall -> {?EARLY_WORK, ?EARLY_PASS_EVERY};
-                       true -> {?FIRST_PASS_WORK, ?EARLY_TICKS}
+                       true -> {?FIRST_PASS_WORK, ?FIRST_PASS_REST}
                     end,
     {Census, #{passes := NowPasses} = Scanned} = scope_scan:scan_on(Work, Ticks >= PassDue, Scan),
     {maps:merge(Sample, Census), State#{scan := Scanned, pass_due := if NowPasses > Passes -> Ticks + Every; true -> PassDue end}}.

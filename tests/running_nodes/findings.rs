@@ -139,7 +139,7 @@ fn a_node_without_flags_is_profiled_in_its_own_terms() {
     assert!(number(&named(&profile["waits"], "receive in troubles:repeat/3")["seconds"]) > 0.2);
     assert!(number(&profile["collection_s"]) > 0.0);
 
-    // The accounting of microstates is on for a part of each second.
+    // The accounting of microstates is on only now and then.
     let _killed = node
         .sandbox
         .spawn(&mut node.attach(&[NAME, "--profile", "--headless"]));
