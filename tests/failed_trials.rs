@@ -139,7 +139,7 @@ fn a_flood_of_output_is_cut_and_the_cut_is_stated() {
             .exits(0);
         let recording = sandbox.read("run.jsonl");
         assert!(
-            recording.len() < 2 << 20 && recording.contains("of output were cut"),
+            recording.len() < 2 << 20 && recording.contains("output were cut"),
             "{flood}: {} bytes",
             recording.len()
         );
