@@ -94,6 +94,7 @@ clock_offset() ->
 -spec control(pid()) -> ok.
 control(Tracer) ->
     receive {{trace, Most}, Caller, Tag} -> ok end,
+    Schedulers = running_schedulers(),
     Offset = clock_offset(),
     Processes = processes(),
     Ours = [Pid || Pid <- Processes, Pid =/= Caller,
@@ -120,8 +121,17 @@ control(Tracer) ->
     Living = [{Pid, scope_labels:process(Pid, maps:get(Pid, Unmatched, 0))}
               || Pid <- lists:usort([Pid || {_, Pid, _} <- Events]), is_process_alive(Pid)],
     Caller ! {LastTag, Found#{cut := if Cut =:= never -> Full; true -> min(Full, Cut + Offset) end,
-                              schedulers => erlang:system_info(schedulers_online), living => maps:from_list(Living)}},
+                              schedulers => Schedulers, living => maps:from_list(Living)}},
     ok.
+
+%% Schedulers that share one core would all seem to run at once, so all but one are stopped. The workload still sees
+%% them as online, and starts as many processes as it would otherwise.
+-spec running_schedulers() -> pos_integer().
+running_schedulers() ->
+    case erlang:system_info(logical_processors_available) of
+        1 -> _ = erlang:system_flag(multi_scheduling, block_normal), 1;
+        _ -> erlang:system_info(schedulers_online)
+    end.
 
 -spec hold(pid(), non_neg_integer()) -> ok.
 hold(Tracer, Memory) ->
