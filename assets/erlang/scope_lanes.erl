@@ -12,6 +12,10 @@
 -define(SHORTEST_TIMEOUT_NS, 900000).
 %% A send to another node is traced afterwards, and the sender may lose its core first for about this long.
 -define(LATEST_SEND_NS, 20000000).
+%% A process that leaves this soon after a send has only been traced meanwhile, which is no work to do in parallel.
+-define(TRACING_NS, 5000).
+%% A process that has left this often from one function, and done nothing else, is being preempted there.
+-define(BUSY_TURNS, 3).
 -define(FIRST_INTERVALS, 20).
 
 -type time() :: non_neg_integer().
@@ -25,11 +29,12 @@
 
 %% A time off the scheduler, with the intervals before it, should it turn out to be a wait.
 -record(pause, {since :: time(), place :: place(), before :: [interval()], work = 0 :: time(),
-                is_likely_wait :: boolean()}).
+                turns = 0 :: non_neg_integer()}).
 %% Intervals have the latest first. The pause is kept until the process acts.
 -record(lane, {index :: non_neg_integer(), parent = null :: non_neg_integer() | null, start = 0 :: time(),
                call = none :: mfa() | none, name = [] :: atom() | [], status :: running | off | exited,
-               place = 0 :: place(), pause = none :: #pause{} | none, intervals = [] :: [interval()]}).
+               place = 0 :: place(), pause = none :: #pause{} | none, sent = none :: time() | none,
+               intervals = [] :: [interval()]}).
 %% Sends that have not been taken are kept by their receiver and digest.
 -record(picture, {lanes :: #{pid() => #lane{}}, sends :: #{term() => [{pid(), time()}]}, messages = [] :: [tuple()]}).
 
@@ -78,7 +83,7 @@ add(Time, Pid, What, #picture{lanes = Lanes} = Before) ->
                          parent = case Lanes of #{Parent := #lane{index = Its}} -> Its; _ -> null end};
                {_, {in, Place}} ->
                    #lane{index = Index, status = off,
-                         pause = #pause{since = 0, place = Place, before = [], is_likely_wait = true}};
+                         pause = #pause{since = 0, place = Place, before = []}};
                {_, {register, _}} ->
                    #lane{index = Index, status = off};
                _ ->
@@ -132,18 +137,20 @@ step(_, _, #lane{status = exited} = Lane) ->
     Lane;
 step(Time, {in, Place}, Lane) ->
     (until(Time, ready, [], Lane))#lane{status = running, place = Place};
+step(Time, {out, _} = Out, #lane{sent = Sent} = Lane) when Sent =/= none ->
+    step(if Time - Sent < ?TRACING_NS -> Sent; true -> Time end, Out, Lane#lane{sent = none});
 step(Time, {out, Place}, #lane{place = From} = Lane) ->
     %% A file operation has a turn of its own, on a dirty scheduler.
     State = case {From, Place} of {{prim_file, _, _}, {erts_internal, _, _}} -> disk; _ -> running end,
     Left = until(Time, State, [Place, From], Lane),
     Left#lane{status = off, place = Place, pause = pause(Time, Time - reached(Lane), Place, Left)};
 step(Time, {take, Origin}, Lane) ->
-    (take(Time, Origin, Lane))#lane{pause = none};
-step(_, {send, _, _}, Lane) ->
-    Lane#lane{pause = none};
+    (take(Time, Origin, Lane))#lane{pause = none, sent = none};
+step(Time, {send, _, _}, Lane) ->
+    Lane#lane{pause = none, sent = Time};
 %% A process that is killed in a wait runs only to end.
-step(Time, {exit, false}, #lane{pause = #pause{is_likely_wait = true}} = Lane) when
-      element(2, hd(Lane#lane.intervals)) =:= ready ->
+step(Time, {exit, false}, #lane{pause = #pause{turns = Turns}} = Lane)
+  when Turns < ?BUSY_TURNS, element(2, hd(Lane#lane.intervals)) =:= ready ->
     (finish(Time, Lane#lane{status = off}))#lane{status = exited};
 step(Time, {exit, _}, Lane) ->
     (finish(Time, Lane))#lane{status = exited};
@@ -156,7 +163,7 @@ pause(Time, Length, Place, #lane{pause = #pause{place = Place, since = Since, wo
     Pause#pause{work = Work + Length};
 pause(Time, _, Place, #lane{pause = Earlier, intervals = Intervals}) ->
     #pause{since = Time, place = Place, before = Intervals,
-           is_likely_wait = Earlier =:= none orelse Earlier#pause.place =/= Place}.
+           turns = case Earlier of #pause{place = Place, turns = Turns} -> Turns + 1; _ -> 0 end}.
 
 -spec take(time(), origin(), #lane{}) -> #lane{}.
 take(Time, Origin, #lane{pause = Pause} = Lane) ->
@@ -193,7 +200,7 @@ finish(_, #lane{status = exited} = Lane) ->
     Lane;
 finish(End, #lane{status = running, place = Place} = Lane) ->
     until(End, running, [Place], Lane);
-finish(End, #lane{pause = #pause{is_likely_wait = true, place = Place}} = Lane) ->
+finish(End, #lane{pause = #pause{turns = Turns, place = Place}} = Lane) when Turns < ?BUSY_TURNS ->
     until(End, case Place of {_, sleep, 1} -> timer; _ -> 'receive' end, [Place], rewind(Lane));
 finish(End, Lane) ->
     until(End, ready, [], Lane).

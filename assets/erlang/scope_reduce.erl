@@ -12,6 +12,7 @@
             message_cost := number()}) -> ok.
 run(#{processes := Size, shape := Shape, result := Result, message_cost := Cost}) ->
     Workers = [spawn_link(?MODULE, worker, []) || _ <- lists:seq(1, Size)],
+    {module, _} = code:ensure_loaded(timer),
     Sent = counters:new(1, []),
     Team = #{workers => list_to_tuple(Workers), size => Size, cost => round(1000 * Cost),
              sent => Sent, result => Result},

@@ -12,7 +12,7 @@ use crate::analysis::lanes::rows::{Folding, Row};
 use crate::analysis::lanes::{ASSUMPTIONS, Traced};
 use crate::analysis::profile::PointProfile;
 use crate::analysis::profile::parallelism::speedup_figure;
-use crate::event::LaneState;
+use crate::event::{LaneState, Message};
 use crate::text::{clip, count, wrap};
 
 const LEFT: f64 = 176.0;
@@ -80,10 +80,12 @@ impl Drawing {
         let traced = Traced::new(profile.timeline()?.unpack()?);
         let (label, shape) = (profile.label(run), parallelism.shape);
         self.add_whole(&label, &traced);
-        if traced.timeline.messages.len() > 3 * FEW_ARROWS
-            && let Some((view, rows)) = View::close_up(&traced.timeline, COLUMNS, FEW_ARROWS)
+        let messages = &traced.timeline.messages;
+        if messages.len() > 3 * FEW_ARROWS
+            && let few = &messages[messages.len() / 2..][..FEW_ARROWS]
+            && let Some((view, rows)) = View::close_up(&traced.timeline, few, COLUMNS)
         {
-            self.add_lanes("A few of its messages", &traced, view, &rows);
+            self.add_lanes("A few of its messages", &traced, few, view, &rows);
         }
         if shape.span.time < shape.length - shape.length / 5 {
             self.add_whole(&label, &traced.with_enough_cores());
@@ -110,10 +112,23 @@ impl Drawing {
     fn add_whole(&mut self, label: &str, traced: &Traced) {
         let (timeline, title) = (&traced.timeline, format!("{label}: {}", traced.caption()));
         let rows = Folding::suiting(timeline).rows(timeline);
-        self.add_lanes(&title, traced, View::whole(timeline, COLUMNS), &rows);
+        self.add_lanes(
+            &title,
+            traced,
+            &timeline.messages,
+            View::whole(timeline, COLUMNS),
+            &rows,
+        );
     }
 
-    fn add_lanes(&mut self, title: &str, traced: &Traced, view: View, rows: &[Row]) {
+    fn add_lanes(
+        &mut self,
+        title: &str,
+        traced: &Traced,
+        messages: &[Message],
+        view: View,
+        rows: &[Row],
+    ) {
         let timeline = &traced.timeline;
         self.label(16.0, self.height + 26.0, "title", &clip(title, 80));
         let (top, shown) = (self.height + 56.0, &rows[..rows.len().min(MOST_ROWS)]);
@@ -159,7 +174,9 @@ impl Drawing {
                 seen.insert(cell);
             }
         }
-        let arrows = view.arrows(traced, shown, MOST_ARROWS).unwrap_or_default();
+        let arrows = view
+            .arrows(traced, messages, shown, MOST_ARROWS)
+            .unwrap_or_default();
         self.add_arrows(traced, view, &arrows, middle);
         self.height = bottom + 40.0;
         let mut left = 16.0;

@@ -102,7 +102,10 @@ impl Team {
             let own = functions[lane]
                 .iter()
                 .filter(|(name, _)| team.is_exclusive(**name));
-            team.members[lane].has_own_job = own.map(|it| it.1).sum::<Nanos>() > work / 10 * 9;
+            // An Erlang caller that waits for its answer is no stage of a pipeline.
+            let is_caller = lane == 0 && timeline.erlang_nodes > 0;
+            team.members[lane].has_own_job =
+                !is_caller && own.map(|it| it.1).sum::<Nanos>() > work / 10 * 9;
             team.members[lane].is_worker = (done as f64) < WORKERS_SHARE * all_work as f64;
             done += work;
         }

@@ -201,14 +201,19 @@ impl View {
         (0..self.columns).map(cell).collect()
     }
 
-    /// The messages that are in view, or else the critical path's moves, as far as they go from
+    /// Those of the messages that are in view, or else the critical path's moves, as far as they go from
     /// one row to another. `None` if there are more than `most`.
-    pub fn arrows(self, traced: &Traced, rows: &[Row], most: usize) -> Option<Vec<Arrow>> {
+    pub fn arrows(
+        self,
+        traced: &Traced,
+        messages: &[Message],
+        rows: &[Row],
+        most: usize,
+    ) -> Option<Vec<Arrow>> {
         let mut row_of = vec![None; traced.timeline.lanes.len()];
         for (index, row) in rows.iter().enumerate() {
             (row.lanes.iter()).for_each(|lane| row_of[*lane] = Some(index));
         }
-        let messages = &traced.timeline.messages;
         // Moves add less to the picture than messages do, and so give way sooner.
         let most = if messages.is_empty() { most / 3 } else { most };
         let moves = traced.path.array_windows().map(|[before, after]| Message {
@@ -237,10 +242,12 @@ impl View {
         (crossing.len() <= most).then(|| crossing.iter().map(arrow).collect())
     }
 
-    /// A few messages from the middle, with a row for each lane that has a part in them.
-    pub fn close_up(timeline: &Timeline, columns: usize, count: usize) -> Option<(Self, Vec<Row>)> {
-        let first = timeline.messages.len().checked_sub(count)? / 2;
-        let messages = &timeline.messages[first..first + count];
+    /// Just these messages, with a row for each lane that has a part in them.
+    pub fn close_up(
+        timeline: &Timeline,
+        messages: &[Message],
+        columns: usize,
+    ) -> Option<(Self, Vec<Row>)> {
         let (from, to) = (
             messages.first()?.sent,
             messages.iter().map(|it| it.arrived).max()?,

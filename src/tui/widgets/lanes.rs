@@ -101,7 +101,8 @@ impl Lanes<'_> {
             self.draw_life(buffer, cells, y, row);
         }
         let most = self.view.columns.min(MESSAGE_MARKS.len());
-        let arrows = self.view.arrows(self.traced, self.rows, most);
+        let messages = &self.traced.timeline.messages;
+        let arrows = self.view.arrows(self.traced, messages, self.rows, most);
         self.draw_arrows(buffer, cells, spacing, arrows.as_deref().unwrap_or(&[]));
         if let Some(x) = self.view.column(self.cursor) {
             let y = (self.selected * spacing) as u16;
