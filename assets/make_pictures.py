@@ -1,16 +1,15 @@
 #!/usr/bin/python3
-"""Makes the README's overview.png and tour.gif from a new recording of fork-cow.
+"""Makes the README's timeline.png and tour.gif, from new recordings of a build and of fork-cow.
 
 Usage: assets/make_pictures.py BINARY [FOLDER]
 
-The pictures go beside this script, or into FOLDER. It needs Debian's python3-pil, python3-pyte and
-fonts-dejavu-core.
+The pictures go beside this script, or into FOLDER. It needs make, cc, and Debian's python3-pil, python3-pyte
+and fonts-dejavu-core.
 """
 
 import fcntl
 import os
 import pty
-import re
 import select
 import struct
 import subprocess
@@ -31,7 +30,7 @@ from pyte.screens import Char
 Colour = tuple[int, int, int]
 Cells = list[list[Char]]
 
-COLUMNS, ROWS = 110, 32
+COLUMNS, ROWS = 110, 34
 # A cell in pixels. It divides evenly into the 2 by 4 dots of braille.
 WIDTH, HEIGHT = 10, 20
 MARGIN = 10
@@ -44,6 +43,14 @@ FRAME_S = 0.2
 REST_S = 3
 GIF_COLOURS = 63
 TRANSPARENT = GIF_COLOURS
+
+BUILD = """title = "A build on one core"
+[[workload]]
+command = ["make", "-B", "-j4"]
+cores = 1
+[run]
+repeats = 5
+"""
 
 BACKGROUND: Colour = (22, 24, 29)
 FOREGROUND: Colour = (220, 223, 228)
@@ -110,6 +117,10 @@ class Terminal:
         before = self.cells()
         os.write(self.master, keys.encode())
         self.wait_until(f"{keys!r} to change the screen", lambda: self.cells() != before)
+
+    def show(self, tab: str) -> None:
+        self.wait_until(f"the tab {tab}", lambda: f" {tab} " in self.text())
+        self.press(self.text().split(f" {tab} ")[0][-1])
 
     def close(self) -> None:
         os.close(self.master)
@@ -185,23 +196,32 @@ def film(terminal: Terminal) -> list[Frame]:
         due = time.monotonic() + FRAME_S
         terminal.wait_until("the next frame", lambda: time.monotonic() >= due)
     frames.append(terminal.frame(REST_S))
-    for key in "24":
-        terminal.press(key)
+    for tab in ["Memory", "Curves"]:
+        terminal.show(tab)
         frames.append(terminal.frame(REST_S))
     return frames
 
 
-def choose_still(frames: list[Frame]) -> Frame:
-    """The frame with a fit in which the children have got furthest with writing half of the pages."""
-    wanted = ["write_percent=50", "child 4", "per write_percent"]
-    running = [frame for frame in frames if "exit 0" not in frame.text]
-    fitting = [frame for frame in running if all(text in frame.text for text in wanted)]
-
-    def true_use(frame: Frame) -> int:
-        found = re.search(r"true use is (\d+) MiB", frame.text)
-        return int(found[1]) if found else 0
-
-    return max(reversed(fitting), key=true_use)
+def build_timeline(binary: str, environment: dict[str, str]) -> Frame:
+    """Profiles a build of four files of unequal size on one core, and shows it with enough cores."""
+    folder = Path(environment["HOME"])
+    for name, functions in {"lexer": 30, "parser": 150, "eval": 60, "main": 20}.items():
+        body = "(int x) { int sum = 0; while (x--) sum += x % 7 * x; return sum; }"
+        names = [f"{name}{n}" if n else name for n in range(functions)]
+        (folder / f"{name}.c").write_text("".join(f"int {it}{body}\n" for it in names))
+    (folder / "Makefile").write_text("CFLAGS = -O2\nmain: lexer.o parser.o eval.o main.o\n")
+    (folder / "build.toml").write_text(BUILD)
+    run = [binary, "run", str(folder / "build.toml"), "--profile", "--headless"]
+    subprocess.run(run, env=environment, stdout=subprocess.DEVNULL, check=True)
+    terminal = Terminal([binary, "replay", "last"], environment)
+    terminal.wait_until("the first frame", lambda: "Overview" in terminal.text())
+    os.write(terminal.master, b"L")
+    terminal.show("Timeline")
+    terminal.press("v")
+    terminal.wait_until("the forecast", lambda: "with enough cores" in terminal.text())
+    frame = terminal.frame(0)
+    terminal.close()
+    return frame
 
 
 def changed_pixels(before: Image.Image, after: Image.Image) -> Image.Image:
@@ -236,12 +256,14 @@ def main() -> None:
     folder = Path(sys.argv[2]) if len(sys.argv) == 3 else Path(__file__).parent
     with tempfile.TemporaryDirectory() as home:
         environment = {"HOME": home, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
+        environment["PATH"] = os.environ["PATH"]
+        still = build_timeline(binary, environment)
         run = [binary, "run", "fork-cow", "--repeats", "2", "--headless"]
         subprocess.run(run, env=environment, stdout=subprocess.DEVNULL, check=True)
         terminal = Terminal([binary, "replay", "last"], environment)
         frames = film(terminal)
         terminal.close()
-    paint(choose_still(frames).cells).save(folder / "overview.png", optimize=True)
+    paint(still.cells).save(folder / "timeline.png", optimize=True)
     save_animation(frames, folder / "tour.gif")
 
 
