@@ -43,9 +43,9 @@ APART void handle(int signal) { BURN(300); }
 APART void interrupted(void) { raise(SIGUSR1), sink++; }
 APART void bottom(void) { BURN(300); }
 APART void pong(int depth);
-APART void ping(int depth) { depth ? pong(depth - 1) : bottom(), sink++; }
+APART void ping(int depth) { depth ? pong(depth - 1) : (bottom(), (void)usleep(500000)), sink++; }
 APART void pong(int depth) { ping(depth), sink++; }
-APART void large_frame(void) { volatile char room[100000]; room[0] = 1, ping(700), sink += room[0]; }
+APART void large_frame(void) { volatile char room[100000]; room[0] = 1, ping(40), sink += room[0]; }
 APART void *wait_for_work(void *pipe) { return (void *)read(*(int *)pipe, (char[1]){0}, 1); }
 APART void touch(char *pages) { for (long page = 0; page < 4096; page++) pages[page * 4096] = 1; }
 
