@@ -98,7 +98,7 @@ impl Movement {
         sum.unseen.processes += of_host(|it| it.pids) + only_if(unreported > 0, u32::MAX.into());
         // A late sweep can find a child reaped between its parent's reading and its own.
         sum.has_turnover |= sum.unseen.size > 0 || snapshot.is_late && of_host(|it| it.pids) > 0;
-        if sum.has_turnover {
+        if sum.has_turnover || tracked.peak.is_unfinished() {
             sum.kinds[ANON].add([0, sum.copied_by_parents, 0], 0);
         }
         sum

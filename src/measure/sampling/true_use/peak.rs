@@ -73,9 +73,12 @@ impl PeakUse {
             let mixed = (last.high + sum(|it| it.rise)).min(own.high + last.released);
             last.joined(own, mixed.max(own.high), u64::saturating_add)
         });
-        self.unfinished = (is_owed_faults.then_some(interval)).or(snapshot.is_late.then_some(own));
+        let is_of_one_moment = !snapshot.is_late && !self.is_unfinished();
+        // In a late sweep, one ended process's faults can hide that another's are still to come.
+        let goes_on = is_owed_faults || snapshot.is_late && moved.has_turnover;
+        self.unfinished = (goes_on.then_some(interval)).or(snapshot.is_late.then_some(own));
         self.is_owed_faults = is_owed_faults;
-        if !snapshot.is_late {
+        if is_of_one_moment {
             let with_spike = start.iter().map(|it| it.low).sum::<u64>() + moved.spike;
             self.low = self.low.max(with_spike.saturating_sub(sum(|it| it.dip)));
         }
@@ -87,6 +90,10 @@ impl PeakUse {
             Some(last) => *last = last.joined(interval, last.high.max(interval.high), u64::max),
             None => self.open.push(interval),
         }
+    }
+
+    pub(super) fn is_unfinished(&self) -> bool {
+        self.unfinished.is_some()
     }
 
     /// Applies rule 4 to what the tree holds `now`.
