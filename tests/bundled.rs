@@ -22,7 +22,7 @@ const FORK: &[Case] = &[
     (
         "fork-server",
         "workers=2 memory=4MiB duration=20ms",
-        "loaded_pss_bytes",
+        "idle_pss_bytes",
     ),
     ("fork-children", "n=1000 duration=20ms", "wall_s"),
     ("fork-cost", "memory=1MiB", "cycle_s"),

@@ -313,7 +313,7 @@ fn what_a_build_leaves_behind_folds_into_one_row_below_the_living() {
     terminal.send("G\r");
     let screen = terminal.wait_for("first first.in");
     let row = screen.lines().find(|row| row.contains("first.in")).unwrap();
-    assert!(row.contains("K ") && row.contains("exited"), "{screen}");
+    assert!(row.contains("K ") && row.contains(" after "), "{screen}");
 }
 
 #[test]

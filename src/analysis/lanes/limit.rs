@@ -179,7 +179,7 @@ impl Team {
         for (time, begins, lane, index) in changes {
             let length = time - std::mem::replace(&mut before, time);
             let limit = moment.pass(length, cores);
-            if length > 0 && time < end - end / 50 {
+            if length > 0 && time - length < end - end / 50 {
                 unbroken = length + if limit == last_limit { unbroken } else { 0 };
                 last_limit = limit;
             }

@@ -177,6 +177,10 @@ impl Viewer {
     }
 
     pub fn act(&mut self, action: Action) -> Effect {
+        // Whoever has turned to a screen of a replay wants to stay there.
+        if self.watch.is_replay && matches!(action, Action::Screen(_) | Action::NextScreen(_)) {
+            self.awaits_end = false;
+        }
         let (moment, screens) = self.parts();
         match screens.act(action, &moment) {
             Response::Done => return Effect::Nothing,
