@@ -11,8 +11,7 @@ use crate::support::summary::{assert_warns, warns};
 use crate::support::{Sandbox, items, process, wait_until};
 
 /// Sixteen trials. The workload's line is still to come.
-pub const SWEEP: &str =
-    "[params]\nn = [1, 2, 3, 4]\n[run]\nrepeats = 4\nwarmup = 0\n[[workload]]\n";
+pub const SWEEP: &str = "[params]\nn = [1, 2, 3, 4]\n[run]\nrepeats = 4\nwarmup = 0\npeak_trials = false\n[[workload]]\n";
 const TWO_HOSTS: [&str; 3] = ["--host=lab", "--host=lab2", "--spread"];
 
 #[track_caller]

@@ -83,7 +83,9 @@ impl Rig {
     pub fn run_text(&self, workload: &str, settings: &str) -> Result<Command> {
         fs::write(
             self.path("scenario.toml"),
-            format!("[[workload]]\nlabel = \"load\"\n{workload}\n[run]\nwarmup = 0\n{settings}\n"),
+            format!(
+                "[[workload]]\nlabel = \"load\"\n{workload}\n[run]\nwarmup = 0\npeak_trials = false\n{settings}\n"
+            ),
         )?;
         Ok(self.run("scenario.toml"))
     }

@@ -22,7 +22,7 @@ shell = '''echo >> starts; (setsid sh -c 'trap "" TERM HUP INT; sleep 600' &); s
 [run]
 warmup = 0
 sample_every = "5ms"
-pss = "off"
+peak_trials = false
 "#;
 /// Every role hides a process that ignores the signals which ask it to end.
 const WITH_ROLES: &str = r#"
@@ -38,7 +38,7 @@ stop_grace = "20ms"
 [run]
 warmup = 0
 sample_every = "5ms"
-pss = "off"
+peak_trials = false
 "#;
 
 #[test]

@@ -65,6 +65,7 @@ impl PeakTrials {
             && point.figures < WANTED_FIGURES
             && point.misses < MOST_MISSES
             && point.time < MOST_TIME
+            && scenario.settings.peak_trials
             && allows_extra_trials(scenario)
     }
 }

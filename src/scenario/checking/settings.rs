@@ -43,6 +43,7 @@ pub struct Settings {
     pub pss: PssRate,
     pub command_lines: bool,
     pub profile: bool,
+    pub peak_trials: bool,
     pub syscalls: bool,
     /// Replaces every workload's own.
     pub stdin: Option<Stdin>,
@@ -97,6 +98,7 @@ impl Settings {
                 .unwrap_or(rates::DEFAULT_SAMPLE_RATE),
             pss: run.parse("pss", rates::pss_rate).unwrap_or(PssRate::Auto),
             command_lines: run.get("command_lines", Node::flag).unwrap_or(true),
+            peak_trials: run.get("peak_trials", Node::flag).unwrap_or(true),
             profile: run.get("profile", Node::flag).unwrap_or(false),
             syscalls: overrides.syscalls,
             stdin: overrides.stdin.clone(),

@@ -115,6 +115,8 @@ pub const RUN: &[Key] = keys! {
     memory_limit: Text;
     /// Profile each point in extra trials, after the timed rounds. Default: false.
     profile: Flag;
+    /// Find a peak PSS that is only a range in extra, untimed trials. Default: true.
+    peak_trials: Flag;
     /// The CPUs that workloads may use.
     cpus: Counts;
     /// For the order of trials. Default: a new one, which is recorded.

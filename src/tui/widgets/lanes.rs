@@ -165,6 +165,10 @@ impl Lanes<'_> {
         };
         for (place, text) in self.view.ticks(columns / 11) {
             let x = (place * columns as f64) as usize;
+            // A label that has lost a digit to the cursor would mislead.
+            let covers = |cursor: usize| (x + 1..=x + text.chars().count()).contains(&cursor);
+            let is_covered = self.view.column(self.cursor).is_some_and(covers);
+            let text = if is_covered { "" } else { &text };
             write(x, format!("│{text}"), theme::QUIET);
         }
         let marks = self.traced.timeline.marks.iter();
