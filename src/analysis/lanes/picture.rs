@@ -74,19 +74,25 @@ pub struct View {
 /// How much of each column some stretches of time cover, kept as the change from the column before.
 struct Coverage {
     view: View,
+    columns_per_nanosecond: f64,
     changes: Vec<f64>,
 }
 
 impl Coverage {
     fn new(view: View) -> Self {
-        let changes = vec![0.0; view.columns + 2];
-        Self { view, changes }
+        Self {
+            view,
+            columns_per_nanosecond: view.columns as f64 / view.length() as f64,
+            changes: vec![0.0; view.columns + 2],
+        }
     }
 
     fn add(&mut self, from: Nanos, to: Nanos) {
         for (time, sign) in [(from, 1.0), (to, -1.0)] {
-            let x = self.view.x(time).clamp(0.0, self.view.columns as f64);
-            let (column, into) = (x as usize, x - x as usize as f64);
+            // This runs millions of times a frame, and signed numbers convert faster.
+            let offset = time.min(self.view.to).saturating_sub(self.view.from) as i64;
+            let x = offset as f64 * self.columns_per_nanosecond;
+            let (column, into) = (x as i32 as usize, x - f64::from(x as i32));
             self.changes[column] += sign * (1.0 - into);
             self.changes[column + 1] += sign * into;
         }
