@@ -117,7 +117,7 @@ impl Traced {
             _ => format!(", seen every {}", format(resolution)),
         };
         match cores {
-            usize::MAX => format!("{length} with enough cores (forecast)"),
+            usize::MAX => "the profiled trial, replayed with enough cores".to_owned(),
             _ => format!("{length} on {}{seen}", count(cores, "core")),
         }
     }
