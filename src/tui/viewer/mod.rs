@@ -113,6 +113,8 @@ impl Viewer {
             && !self.watch.is_open()
             && std::mem::take(&mut self.awaits_end)
             && ![Screen::Why, Screen::Timeline].contains(&self.screens.current)
+            // Whoever has turned to a screen of a replay wants to stay there.
+            && (!self.watch.is_replay || self.screens.current == Screen::Overview)
         {
             self.screens.show(Screen::Result);
         }
@@ -177,10 +179,6 @@ impl Viewer {
     }
 
     pub fn act(&mut self, action: Action) -> Effect {
-        // Whoever has turned to a screen of a replay wants to stay there.
-        if self.watch.is_replay && matches!(action, Action::Screen(_) | Action::NextScreen(_)) {
-            self.awaits_end = false;
-        }
         let (moment, screens) = self.parts();
         match screens.act(action, &moment) {
             Response::Done => return Effect::Nothing,
