@@ -97,7 +97,8 @@ fn a_newcomer_runs_edits_compares_scrubs_and_exports() {
         screen.contains("trial 3/3") && screen.contains("Try next")
     });
     terminal.show("Overview");
-    let screen = terminal.wait_for("at their peak");
+    terminal.wait_for("at their peak");
+    let screen = terminal.wait_for("() phase");
     assert!(
         screen.contains("○ write_percent=")
             && screen.contains("() phase")

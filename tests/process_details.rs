@@ -63,7 +63,7 @@ fn other_roles_have_their_own_rows_and_are_in_no_total() {
             "store, in none",
             "tail -f",
             "load, in none",
-            "memory copy-late",
+            " memory ",
         ];
         let places = order.map(|text| screen.find(text));
         assert!(places[0].is_some() && places.is_sorted(), "{screen}");

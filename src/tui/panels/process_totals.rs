@@ -80,6 +80,7 @@ fn unsampled(shown: &Shown<'_>) -> Option<String> {
             process.role == 0
                 && process.exit.is_some()
                 && process.started.is_some()
+                && process.readings.len() > 1
                 && process.ended <= Some(shown.now)
         })
         .count() as u64;
