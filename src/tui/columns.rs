@@ -16,7 +16,7 @@ impl Topic {
     /// The columns of growth appear once there is a mark to count it from.
     pub fn columns(self, moment: &Moment<'_>) -> &'static [Column] {
         let columns = [OVERVIEW, MEMORY, CPU][self as usize];
-        let has_mark = moment.shown().is_some_and(|shown| shown.mark().is_some());
+        let has_mark = moment.shown.is_some_and(|shown| shown.mark().is_some());
         let growth = columns.iter().position(|column| column.name == GROWTH.name);
         &columns[..growth.filter(|_| !has_mark).unwrap_or(columns.len())]
     }

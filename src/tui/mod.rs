@@ -19,6 +19,7 @@ mod pace;
 mod panels;
 mod rows;
 mod screens;
+mod shown;
 mod terminal;
 #[cfg(test)]
 mod tests;

@@ -3,7 +3,8 @@
 use ratatui::text::{Line, Span};
 
 use crate::catalogue::metrics::COUNTERS;
-use crate::tui::moment::{Moment, Shown};
+use crate::tui::moment::Moment;
+use crate::tui::shown::Shown;
 use crate::tui::theme;
 use crate::units::{Unit, seconds};
 
@@ -12,7 +13,7 @@ const LEAST_UNLISTED: u64 = 20_000;
 
 /// A finished trial's metrics, or else what its threads have shown so far.
 pub fn line(moment: &Moment<'_>) -> Option<Line<'static>> {
-    let trial = moment.shown()?.trial;
+    let trial = moment.shown?.trial;
     let is_over = trial.end.is_some_and(|end| end <= moment.time);
     let texts: [String; COUNTERS.len()] = if is_over {
         let measurements = COUNTERS.map(|metric| trial.measurement(metric.name));

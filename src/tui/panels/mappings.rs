@@ -8,8 +8,9 @@ use unicode_width::UnicodeWidthStr;
 use crate::analysis::run::{Mapping, Process};
 use crate::event::MappingSize;
 use crate::tui::columns::signed_kib;
-use crate::tui::moment::{Moment, Shown};
+use crate::tui::moment::Moment;
 use crate::tui::rows::ProcessTable;
+use crate::tui::shown::Shown;
 use crate::tui::theme;
 use crate::tui::widgets::table::{Cell, Column, Row, Table, TableState};
 use crate::tui::widgets::{empty_panel, wrapped};
@@ -90,7 +91,7 @@ pub fn draw(
     processes: &mut ProcessTable,
     state: &mut TableState,
 ) {
-    let selected = moment.shown().and_then(|shown| {
+    let selected = moment.shown.and_then(|shown| {
         // Keeps the selection on its process, or on its row in a new trial.
         processes.rows(&shown, shown.now);
         Some((shown, processes.selected_process(&shown)?))

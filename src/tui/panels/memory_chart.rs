@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use super::timeline;
 use crate::analysis::run::{Frame, Process, Series};
-use crate::tui::moment::Moment;
+use crate::tui::moment::{Moment, trial_span};
 use crate::tui::theme;
 use crate::tui::widgets::area::AreaChart;
 use crate::tui::widgets::empty_panel;
@@ -41,14 +41,14 @@ pub fn draw_process(
         format!("{} (pid {})", process.name, process.pid)
     });
     let process = process.filter(|process| process.peak.is_some());
-    let Some((shown, process)) = moment.shown().zip(process) else {
+    let Some((shown, process)) = moment.shown.zip(process) else {
         return empty_panel(buffer, area, &title, &moment.why_empty());
     };
     let chart = AreaChart {
         fills: theme::RESIDENT,
         unit: Unit::Bytes,
         least_top: 1024.0,
-        span: shown.span(moment.time),
+        span: trial_span(shown.trial, moment.time),
     };
     let end = process.ended.unwrap_or(moment.time).min(moment.time);
     timeline::draw(buffer, area, moment, &title, chart, |from, to| {
@@ -63,7 +63,7 @@ pub fn draw_process(
 
 /// Each column shows the largest sample in it, so that no peak is lost.
 pub fn draw_sums(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, span: [Micros; 2]) {
-    let shown = moment.shown();
+    let shown = moment.shown;
     let title = match shown.is_some_and(|shown| shown.trial.roles.len() > 1) {
         _ if area.width < 60 => "Memory",
         true => "Memory of the measured tree",

@@ -4,7 +4,7 @@ use ratatui::text::{Line, Span};
 
 use crate::catalogue::metrics::MAX_RSS;
 use crate::event::Measurement;
-use crate::tui::moment::{Shown, View};
+use crate::tui::shown::{Shown, View};
 use crate::tui::theme;
 use crate::units::{KIB, Unit, seconds};
 

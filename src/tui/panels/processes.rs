@@ -11,8 +11,9 @@ use super::process_totals::{cpu_summary, memory_summary};
 use crate::analysis::run::{Process, Trial};
 use crate::event::{Exit, signal_name};
 use crate::tui::columns::Topic;
-use crate::tui::moment::{Moment, Shown, View};
+use crate::tui::moment::Moment;
 use crate::tui::rows::{ProcessTable, Row, RowKey};
+use crate::tui::shown::{Shown, View};
 use crate::tui::theme;
 use crate::tui::widgets::empty_panel;
 use crate::tui::widgets::table::{self, Cell, Column, Table};
@@ -60,7 +61,7 @@ pub fn draw(
     processes: &mut ProcessTable,
     topic: Topic,
 ) {
-    let Some(shown) = moment.shown() else {
+    let Some(shown) = moment.shown else {
         return empty_panel(buffer, area, "Processes", &moment.why_empty());
     };
     let (rows, figures) = (processes.rows(&shown, shown.now), topic.columns(moment));

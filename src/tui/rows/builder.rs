@@ -6,7 +6,7 @@ use super::{ProcessTable, Row, RowKey, stem};
 use crate::analysis::run::Process;
 use crate::event::Exit;
 use crate::tui::figures::Figures;
-use crate::tui::moment::Shown;
+use crate::tui::shown::Shown;
 use crate::tui::widgets::table::sort_descending;
 use crate::units::Micros;
 
@@ -46,7 +46,7 @@ impl<'a> Builder<'a> {
     pub fn new(table: &'a ProcessTable, shown: &Shown<'a>, now: Micros) -> Self {
         let processes = &shown.trial.processes[..];
         let (state, label_time) = (&table.state, shown.until());
-        let of_role = Vec::from_iter((0..shown.trial.roles.len()).map(|role| shown.of_role(role)));
+
         let is_listed = |process: &Process| {
             process.born <= now
                 && (state.filter.is_empty()
@@ -54,11 +54,9 @@ impl<'a> Builder<'a> {
                     || state.matches(&process.label(label_time))
                     || state.matches(&process.pid.to_string()))
         };
-        let figures = Vec::from_iter(
-            (processes.iter()).map(|process| of_role[process.role].figures(process)),
-        );
+        let figures = Vec::from_iter(processes.iter().map(|it| Figures::of(it, shown)));
         let mut children = vec![Vec::new(); processes.len() + 1];
-        let mut exited = vec![Vec::new(); of_role.len()];
+        let mut exited = vec![Vec::new(); shown.trial.roles.len()];
         for (index, process) in processes.iter().enumerate() {
             let is_in_tree =
                 |&index: &usize| is_listed(&processes[index]) && !figures[index].has_exited;

@@ -18,7 +18,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Sc
     let counters = counters::line(moment).filter(|_| area.height >= 12);
     let (area, last_row) = split_bottom(area, usize::from(counters.is_some()));
     put(buffer, last_row, 0, counters.unwrap_or_default());
-    let shown = moment.shown();
+    let shown = moment.shown;
     let threaded = shown
         .and_then(|shown| state.processes.selected_process(&shown))
         .filter(|process| process.threads.len() > 0);
@@ -72,7 +72,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Sc
 fn draw_cores(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
     const LABEL: usize = 9;
     let inside = panel(buffer, area, "Cores, with all load", Vec::new());
-    let time = moment.shown().map_or(moment.time, |shown| shown.time);
+    let time = moment.shown.map_or(moment.time, |shown| shown.time);
     let sample = moment.run.hosts[moment.host].samples.at(time);
     let Some(cores) = sample.map(|it| &it.cores).filter(|it| !it.is_empty()) else {
         return notice(buffer, inside, "Known after half a second.");

@@ -8,8 +8,9 @@ use super::zoomed;
 use crate::analysis::run::Process;
 use crate::event::{Exit, signal_name};
 use crate::text::pad;
-use crate::tui::moment::{Moment, Shown};
+use crate::tui::moment::{Moment, trial_span};
 use crate::tui::panels::{phase_strip, processes, tasks};
+use crate::tui::shown::Shown;
 use crate::tui::theme;
 use crate::tui::widgets::table::{Cell, Column, Row, Table, TableState};
 use crate::tui::widgets::{empty_panel, split_top};
@@ -29,7 +30,7 @@ pub struct Log {
 /// Whether the lanes have a row of phases above them.
 fn has_phases(moment: &Moment<'_>) -> bool {
     moment
-        .shown()
+        .shown
         .is_some_and(|shown| shown.trial.marks.len() > 0)
 }
 
@@ -94,10 +95,10 @@ impl Log {
     }
 
     fn draw_lanes(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
-        let Some(shown) = moment.shown() else {
+        let Some(shown) = moment.shown else {
             return empty_panel(buffer, area, LANES, &moment.why_empty());
         };
-        let (now, span) = (shown.now, shown.span(shown.now));
+        let (now, span) = (shown.now, trial_span(shown.trial, shown.now));
         let mut born = Vec::from_iter(&shown.trial.processes);
         born.retain(|process| process.born <= now && self.lanes.matches(&process.name));
         let phases = Cell::fitted("", |width| {

@@ -7,7 +7,7 @@ use ratatui::text::Span;
 use super::{Screens, zoomed};
 use crate::event::HostMemory;
 use crate::tui::columns::Topic;
-use crate::tui::moment::Moment;
+use crate::tui::moment::{Moment, trial_span};
 use crate::tui::panels::memory_chart::{bytes, draw_process, draw_sums};
 use crate::tui::panels::processes;
 use crate::tui::theme;
@@ -25,12 +25,14 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, state: &mut Sc
     }
     if let Some(area) = one {
         let process = moment
-            .shown()
+            .shown
             .and_then(|it| state.processes.selected_process(&it));
         draw_process(buffer, area, moment, process);
     }
     if let Some(area) = sums {
-        let span = moment.shown().map(|shown| shown.span(moment.time));
+        let span = moment
+            .shown
+            .map(|shown| trial_span(shown.trial, moment.time));
         draw_sums(buffer, area, moment, span.unwrap_or_default());
     }
     if let Some(area) = host {
@@ -51,7 +53,7 @@ fn draw_host(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
     let samples = &moment.run.hosts[moment.host].samples;
     // The host is read just after the sample that is on screen.
     let time = moment
-        .shown()
+        .shown
         .map_or(moment.time, |shown| shown.time + 20_000);
     let (Some((_, first)), Some(now)) = (samples.all().first(), samples.at(time)) else {
         return notice(buffer, inside, "Waiting for the first sample.");

@@ -111,14 +111,14 @@ impl Screens {
     /// Whether Enter would list some mappings.
     pub fn offers_mappings(&self, moment: &Moment<'_>) -> bool {
         let process = moment
-            .shown()
+            .shown
             .and_then(|shown| self.processes.selected_process(&shown));
         self.is_on_a_process() && process.is_some_and(|process| process.mappings.len() > 0)
     }
 
     pub fn selected_live_process<'a>(&self, moment: &Moment<'a>) -> Option<&'a Process> {
         let is_one = matches!(self.processes.selected(), Some(RowKey::Process(_)));
-        let process = self.processes.selected_process(&moment.shown()?)?;
+        let process = self.processes.selected_process(&moment.shown?)?;
         (is_one && self.current.topic().is_some() && process.ended.is_none()).then_some(process)
     }
 

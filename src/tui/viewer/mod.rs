@@ -18,10 +18,12 @@ use crate::export::Format;
 use crate::tui::clock::{Clock, Position};
 use crate::tui::dialogs::{Editor, Explain, Menu, Pager};
 use crate::tui::effect::{Draft, Effect};
+use crate::tui::figures::Figures;
 use crate::tui::footer;
 use crate::tui::keymap::{Action, Group, RUN_GROUPS, Stride, WHY_GROUPS};
 use crate::tui::moment::Moment;
 use crate::tui::screens::{Response, Screen, Screens};
+use crate::tui::shown::{Shown, steady_time};
 use crate::tui::widgets::split_top;
 use crate::units::Micros;
 use crate::watch::WatchedRun;
@@ -147,14 +149,17 @@ impl Viewer {
 
     fn parts(&mut self) -> (Moment<'_>, &mut Screens) {
         self.refresh_results();
-        let run = &self.watch.run;
+        let (run, time) = (&self.watch.run, self.clock.time(&self.watch.run));
+        let is_moving = time < run.end || run.status == Status::Running;
+        let steady =
+            (is_moving && !self.clock.is_stepping).then(|| steady_time(run, self.host, time));
         let moment = Moment {
             run,
             results: &self.results,
             backdrops: &self.backdrops,
             host: self.host,
-            time: self.clock.time(run),
-            is_steadied: !self.clock.is_stepping,
+            time,
+            shown: Shown::at(run, self.host, steady.flatten().unwrap_or(time)),
             can_rerun: self.draft.is_ok(),
         };
         (moment, &mut self.screens)
@@ -314,11 +319,11 @@ impl Viewer {
 
     fn explain(&mut self) -> Effect {
         let (moment, screens) = self.parts();
-        let process = moment.shown().and_then(|shown| {
+        let process = moment.shown.and_then(|shown| {
             let process = screens.processes.selected_process(&shown)?;
             Some((
                 process.name.clone(),
-                shown.figures(process).memory.or(process.peak)?,
+                Figures::of(process, &shown).memory.or(process.peak)?,
             ))
         });
         Effect::ask(Explain::new(screens.terms(&moment), process))
