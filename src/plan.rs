@@ -26,7 +26,7 @@ pub struct Done {
     pub slot: Slot,
     /// See [`Plan::value_of`].
     pub value: Option<f64>,
-    /// With the untimed steps around it.
+    /// The trial's length, with the untimed steps around it.
     pub time: Micros,
 }
 
@@ -43,14 +43,14 @@ pub struct Plan {
     warm_ups: VecDeque<Slot>,
     /// The profile trials that the scenario asks for and that are not done.
     profiles: VecDeque<Slot>,
-    /// Those that the user has asked for during the run.
+    /// The profile trials that the user has asked for during the run.
     asked_for: HashSet<Slot>,
     random: fastrand::Rng,
     precision: Option<Progress>,
 }
 
 impl Plan {
-    /// Warm-ups are not counted.
+    /// The number of timed trials.
     pub fn size(points: usize, repeats: u32) -> usize {
         points.saturating_mul(repeats as usize)
     }
@@ -159,10 +159,9 @@ impl Plan {
                     point: first,
                     ..Slot::default()
                 };
-                let queue = if outline.in_blocks {
-                    &mut self.warm_ups
-                } else {
-                    &mut self.queue
+                let queue = match outline.in_blocks {
+                    true => &mut self.warm_ups,
+                    false => &mut self.queue,
                 };
                 queue.extend(std::iter::repeat_n(warm_up, warmup as usize));
             }
@@ -186,11 +185,9 @@ impl Plan {
         while self.queue.is_empty() && point < self.points {
             let planned = (self.next_round..self.repeats).map(|repeat| slot(point, repeat));
             let warm_up = self.warm_ups.pop_front_if(|slot| slot.point == point);
-            let next = (warm_up
-                .into_iter()
-                .chain(planned)
-                .find(|slot| !self.done.contains(slot)))
-            .or_else(|| self.precision.as_ref()?.next_in_block(point));
+            let mut slots = warm_up.into_iter().chain(planned);
+            let next = (slots.find(|slot| !self.done.contains(slot)))
+                .or_else(|| self.precision.as_ref()?.next_in_block(point));
             self.queue.extend(next);
             self.next_round = next.and_then(|slot| slot.repeat).unwrap_or(0);
             point += usize::from(next.is_none());

@@ -25,6 +25,16 @@ pub fn join(items: impl IntoIterator<Item: ToString>, separator: &str) -> String
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
 }
 
+/// The parts that are not empty, with spaces between them.
+pub fn spaced(parts: [&str; 2]) -> String {
+    parts.join(" ").trim().to_owned()
+}
+
+/// " (text)", or nothing.
+pub fn aside(text: Option<String>) -> String {
+    text.map_or_else(String::new, |text| format!(" ({text})"))
+}
+
 /// At most `columns` wide, ending in an ellipsis where it was cut.
 pub fn clip(text: &str, columns: usize) -> String {
     if text.width() <= columns {
@@ -78,10 +88,8 @@ pub fn pad_left(text: &str, columns: usize) -> String {
 
 /// Breaks at spaces; a word longer than a line is clipped.
 pub fn wrap(text: &str, columns: usize) -> Vec<String> {
-    let words: Vec<String> = text
-        .split_whitespace()
-        .map(|word| clip(word, columns) + " ")
-        .collect();
+    let words = text.split_whitespace();
+    let words = Vec::from_iter(words.map(|word| clip(word, columns) + " "));
     fill_lines(words.iter().map(String::as_str), [columns; 2])
 }
 

@@ -23,7 +23,7 @@ pub enum Unit {
     #[default]
     Plain,
     Seconds,
-    /// These three are only for metrics whose names say so; their values stay as they are.
+    /// The three smaller times are only for metrics whose names say so; their values stay as they are.
     Milliseconds,
     Microseconds,
     Nanoseconds,
@@ -90,6 +90,11 @@ impl Unit {
         value.map_or_else(|| NOT_MEASURED.to_owned(), |value| self.format(value))
     }
 
+    /// `1.50 ms to 2.00 ms`.
+    pub fn format_interval(self, ends: [f64; 2]) -> String {
+        ends.map(|end| self.format(end)).join(" to ")
+    }
+
     /// As [`Self::format`] without trailing zeros, for round figures: `1.5 ms`.
     pub fn format_round(self, value: f64) -> String {
         self.trimmed(value, significant)
@@ -150,6 +155,14 @@ pub fn bytes(amount: u64) -> String {
     Unit::Bytes.format(amount as f64)
 }
 
+pub fn time(length: Micros) -> String {
+    Unit::Seconds.format(seconds(length))
+}
+
+pub fn kib_in_bytes(kib: u64) -> u64 {
+    kib.saturating_mul(KIB)
+}
+
 /// A metric's name without its unit: `peak_pss_bytes` reads "peak pss".
 pub fn metric_label(name: &str) -> String {
     let mut stems = SUFFIXES.iter().filter_map(|(it, _)| name.strip_suffix(it));
@@ -194,20 +207,12 @@ pub fn short_kib(kib: u64) -> String {
 pub fn magnitude(figure: &str) -> Option<f64> {
     let figure = figure.trim_start_matches(['≥', ' ']).replace('−', "-");
     let is_unit = |c: char| !c.is_ascii_digit();
-    let number: f64 = figure
-        .split(' ')
-        .next()?
-        .trim_end_matches(is_unit)
-        .parse()
-        .ok()?;
+    let first_word = figure.split(' ').next()?;
+    let number: f64 = first_word.trim_end_matches(is_unit).parse().ok()?;
     let unit = figure[figure.trim_end_matches(is_unit).len()..].trim_end_matches("/s");
     let mut steps = TIMES.iter().chain(&SIZES).chain(&COUNTS);
-    Some(
-        number
-            * steps
-                .find(|(_, name)| *name == unit)
-                .map_or(1.0, |(step, _)| *step),
-    )
+    let step = steps.find(|(_, name)| *name == unit);
+    Some(number * step.map_or(1.0, |(step, _)| *step))
 }
 
 /// `1:05`, or `2:01:05`.

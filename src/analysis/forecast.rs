@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::fit::{Fit, Group, Param, Place, Request};
+use itertools::Itertools;
+
+use super::fit::{Coordinates, Fit, Group, Memo, Param, Request};
 use super::run::Run;
 use crate::catalogue::metrics::{MAX_RSS, PEAK_PSS};
 use crate::event::{Outcome, Outline, Point, Value, Weights};
@@ -103,12 +105,12 @@ impl History {
 struct Estimator<'a> {
     known: &'a [(Point, Vec<f64>)],
     swept: &'a [String],
-    /// By their params, and the indices of the known points that they are fitted to.
+    /// The fits so far, by their params and the indices of the known points that they are fitted to.
     formulas: HashMap<(Vec<&'a str>, Vec<usize>), Option<Fit>>,
     is_poor: bool,
 }
 
-fn coordinates(point: &Point, axes: &[&str]) -> Option<Place> {
+fn coordinates(point: &Point, axes: &[&str]) -> Option<Coordinates> {
     let number = |it: &Value| it.quantity(Unit::Bytes).or(it.quantity(Unit::Seconds));
     let mut at = [0.0; 2];
     for (place, name) in at.iter_mut().zip(axes) {
@@ -123,13 +125,11 @@ impl<'a> Estimator<'a> {
             return Some(mean(values));
         }
         let names = self.swept.iter().map(String::as_str);
-        let pairs = (names.clone().enumerate())
-            .flat_map(|(index, last)| names.clone().take(index).map(move |it| vec![it, last]));
-        let mut choices = names.clone().map(|name| vec![name]).chain(pairs);
+        let mut choices = (names.clone().combinations(1)).chain(names.combinations(2));
         choices.find_map(|axes| self.along(axes, point))
     }
 
-    /// From the known points that differ from this one only in `axes`.
+    /// The cost by a fit to the known points that differ from this one only in `axes`.
     fn along(&mut self, axes: Vec<&'a str>, point: &Point) -> Option<f64> {
         let (at, known) = (coordinates(point, &axes)?, self.known);
         let is_peer = |&index: &usize| {
@@ -163,6 +163,7 @@ fn fit_along(axes: &[&str], peers: &[usize], known: &[(Point, Vec<f64>)]) -> Opt
         model: None,
         weights: Weights::Relative,
     };
-    let groups = peers.iter().filter_map(group).collect();
-    request.fit(&[groups]).pop()?.ok()
+    let groups = Vec::from_iter(peers.iter().filter_map(group));
+    let mut fits = request.fit([&groups.iter().collect()], &mut Memo::new());
+    fits.pop()?.ok()
 }

@@ -1,8 +1,9 @@
 //! The hosts and tasks that a run is spread over: their states, and whether they agree.
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
-use super::point::PointResult;
+use super::Results;
 use super::run::{Host, Run};
 use crate::catalogue::metrics::WALL;
 use crate::event::HostInfo;
@@ -37,10 +38,8 @@ pub fn descriptions(run: &Run) -> Vec<String> {
     for (index, info) in machines(run).into_iter().enumerate() {
         let (cores, memory) = (count(info.cores, "core"), units::bytes(info.memory_bytes));
         let kind = format!("{}, {cores}, {memory}, Linux {}", info.cpu, info.kernel);
-        kinds
-            .entry((run.pool_of(index), kind))
-            .or_default()
-            .push(info.name);
+        let names = kinds.entry((run.pool_of(index), kind)).or_default();
+        names.push(info.name);
     }
     let line = |((_, kind), names): ((usize, String), Vec<String>)| match &names[..] {
         [first, _, _, _, ..] => format!("{first} and {} more: {kind}", names.len() - 1),
@@ -71,20 +70,20 @@ pub fn unlike_cpus(run: &Run) -> Option<String> {
         hosts => format!("{cpu} on {}", count(hosts, "host")),
     };
     (run.is_pooled() && kinds.len() > 1).then(|| {
-        let kinds = Vec::from_iter(kinds.iter().take(4).map(describe)).join(", ");
+        let kinds = kinds.iter().take(4).map(describe).join(", ");
         format!("the hosts differ in CPU ({kinds}), and their trials are pooled; spread over one kind of host, as with Slurm's --constraint")
     })
 }
 
 /// Each trial's time is taken relative to its point's, on the points that several hosts have run.
-pub fn disagreement(run: &Run, points: &[PointResult]) -> Option<String> {
+pub fn disagreement(run: &Run, results: &Results) -> Option<String> {
     let mut by_host: IndexMap<&str, Vec<f64>> = IndexMap::new();
     let mut compared_points = 0;
-    for point in points.iter().filter(|_| run.is_pooled()) {
+    for point in results.points.iter().take_while(|_| run.is_pooled()) {
         let log = |trial| Some((run.host_of(trial), trial.metric(WALL.name)?.ln()));
         let logs = point.ok_trials(run).filter_map(log);
         let (hosts, logs): (Vec<_>, Vec<_>) = logs.filter(|(_, log)| log.is_finite()).unzip();
-        if hosts.iter().any(|host| *host != hosts[0]) {
+        if !hosts.iter().all_equal() {
             let centre = mean(&logs);
             for (host, log) in hosts.into_iter().zip(logs) {
                 by_host.entry(host).or_default().push(log - centre);
@@ -94,9 +93,7 @@ pub fn disagreement(run: &Run, points: &[PointResult]) -> Option<String> {
     }
     let trials = by_host.values().map(Vec::len).sum::<usize>() as f64;
     let freedom = trials + 1.0 - (by_host.len() + compared_points) as f64;
-    let between = by_host
-        .values()
-        .map(|it| it.len() as f64 * mean(it).powi(2));
+    let between = (by_host.values()).map(|it| it.len() as f64 * mean(it).powi(2));
     let squares = by_host.values().flatten().map(|it| it * it).sum::<f64>() - between.sum::<f64>();
     let outliers = by_host.iter().filter_map(|(host, values)| {
         // All the residuals add up to zero, which gives the mean of the rest.

@@ -12,6 +12,7 @@ pub mod expect;
 pub mod figures;
 pub mod fit;
 pub mod forecast;
+mod growth;
 pub mod hosts;
 pub mod lanes;
 pub mod point;

@@ -1,37 +1,46 @@
-//! The finished trials of one point on one host, with their statistics.
+//! The finished trials of one point on one host, and their statistics.
 
-use super::run::{ByMetric, Run, Trial};
-use crate::event::{HOST, Measurement, Outcome, Params, WORKLOAD};
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use super::run::{Run, Trial};
+use super::warnings::Symptoms;
+use crate::event::{HOST, Measurement, Outcome, Params, Value, WORKLOAD};
 use crate::stats::{Sample, Stats, median};
+use crate::text::suggestion;
 
-#[derive(Debug, Clone)]
+/// The indices of a pool and of a point.
+pub type Place = (usize, usize);
+
+#[derive(Debug, Clone, Default)]
 pub struct PointResult {
     /// The host's index, or 0 for a spread run's pool of all hosts.
     pub host: usize,
     pub point: usize,
     /// Indices into the run's trials, whatever their outcome.
     pub trials: Vec<usize>,
-    /// The same for its untimed trials, which have no metric but the peak PSS.
+    /// The indices of its untimed trials, which have no metric but the peak PSS.
     pub peak_trials: Vec<usize>,
-    /// Each metric over the `ok` trials; `None` where no trial measured it.
-    pub metrics: ByMetric<Stats>,
+    pub symptoms: Symptoms,
+    /// Changes whenever its trials do, so that what follows from them need not be worked out again.
+    pub version: usize,
 }
 
 impl PointResult {
-    pub fn new(run: &Run, host: usize, point: usize, finished: Vec<usize>) -> Self {
-        let (peak_trials, trials): (Vec<_>, Vec<_>) =
-            (finished.iter()).partition(|&&index| run.trials[index].slot.finds_peak);
-        let counted = ok_trials(run, &trials).chain(ok_trials(run, &peak_trials));
-        let results = counted.filter_map(|trial| trial.result.as_ref());
-        let of_trials = Vec::from_iter(results.map(|result| &result.metrics));
-        let stats = |values: &[f64]| run.sample(values.to_vec()).stats();
-        Self {
-            host,
-            point,
-            metrics: ByMetric::combine(&of_trials, stats),
-            trials,
-            peak_trials,
-        }
+    pub fn new(run: &Run, place: Place, finished: impl Iterator<Item = usize>) -> Self {
+        let mut new = Self::default();
+        (new.host, new.point) = place;
+        (new.peak_trials, new.trials) = finished.partition(|&it| run.trials[it].slot.finds_peak);
+        new.symptoms = Symptoms::of(run, &new);
+        new
+    }
+
+    pub fn place(&self) -> Place {
+        (self.host, self.point)
+    }
+
+    pub fn trials<'a>(&self, run: &'a Run) -> impl Iterator<Item = &'a Trial> {
+        self.trials.iter().map(|&index| &run.trials[index])
     }
 
     pub fn ok_trials<'a>(&self, run: &'a Run) -> impl Iterator<Item = &'a Trial> {
@@ -41,30 +50,43 @@ impl PointResult {
     /// The trials whose metrics enter statistics, with their rounds. Untimed ones count as being
     /// of further rounds.
     pub fn counted_trials<'a>(&self, run: &'a Run) -> impl Iterator<Item = (u32, &'a Trial)> {
-        let timed = self
-            .ok_trials(run)
-            .filter_map(|it| Some((it.slot.repeat?, it)));
+        let timed = (self.ok_trials(run)).filter_map(|it| Some((it.slot.repeat?, it)));
         timed.chain((u32::MAX / 2..).zip(ok_trials(run, &self.peak_trials)))
     }
 
     pub fn outcomes(&self, run: &Run) -> impl Iterator<Item = Outcome> {
-        (self.trials.iter()).filter_map(|&index| run.trials[index].outcome())
+        self.trials(run).filter_map(Trial::outcome)
+    }
+
+    /// Every metric that its counted trials name, whether or not it was measured.
+    pub fn metric_names<'a>(&self, run: &'a Run) -> IndexSet<&'a str> {
+        let results = self.counted_trials(run).flat_map(|(_, it)| &it.result);
+        results.flat_map(|result| result.metrics.names()).collect()
+    }
+
+    /// The cure for a metric that this point lacks.
+    pub fn suggest_metric(&self, run: &Run, typed: &str) -> String {
+        let names = self.metric_names(run).into_iter();
+        suggestion(typed, names.filter(|name| self.has(run, name)))
+    }
+
+    pub fn has(&self, run: &Run, metric: &str) -> bool {
+        (self.counted_trials(run)).any(|(_, trial)| trial.metric(metric).is_some())
     }
 
     pub fn sample(&self, run: &Run, metric: &str) -> Sample {
         let value = |(round, trial): (u32, &Trial)| Some((round, trial.metric(metric)?));
-        let (rounds, values) = self.counted_trials(run).filter_map(value).unzip();
-        run.sample(values).in_rounds(rounds)
+        run.sample(self.counted_trials(run).filter_map(value))
     }
 
-    pub fn stats(&self, metric: &str) -> Option<&Stats> {
-        self.metrics.get(metric)
+    pub fn stats(&self, run: &Run, metric: &str) -> Option<Stats> {
+        self.sample(run, metric).stats()
     }
 
     /// The median of the exact values. Where no trial has one, the range in which the median lies.
     pub fn median(&self, run: &Run, metric: &str) -> Measurement {
-        if let Some(stats) = self.stats(metric) {
-            return Measurement::Exact(stats.median);
+        if let Some(exact) = median(&self.sample(run, metric).values) {
+            return Measurement::Exact(exact);
         }
         let ranges = |trials| {
             let ends = ok_trials(run, trials).filter_map(|trial| trial.measurement(metric).ends());
@@ -81,18 +103,14 @@ impl PointResult {
 
     /// Why the first of its failed trials failed, and how many did.
     pub fn failure(&self, run: &Run) -> Option<String> {
-        let results = (self.trials.iter()).filter_map(|&index| run.trials[index].result.as_ref());
-        let failed = Vec::from_iter(results.filter(|result| result.outcome.is_failure()));
-        let first = failed.first()?;
+        let results = self.trials(run).flat_map(|trial| &trial.result);
+        let mut failed = results.filter(|result| result.outcome.is_failure());
+        let (first, count, all) = (failed.next()?, 1 + failed.count(), self.trials.len());
         let why = first.message.as_deref().unwrap_or(first.outcome.name());
-        Some(format!(
-            "{why} ({} of {} trials)",
-            failed.len(),
-            self.trials.len()
-        ))
+        Some(format!("{why} ({count} of {all} trials)"))
     }
 
-    /// With its workload and its host.
+    /// Its params, with its workload and its host.
     pub fn params(&self, run: &Run) -> Params {
         let own = run.outline().points[self.point].params.keys();
         let value = |name: &str| Some((name.to_owned(), run.param(self.host, self.point, name)?));
@@ -115,9 +133,18 @@ fn ok_trials<'a>(run: &'a Run, indices: &[usize]) -> impl Iterator<Item = &'a Tr
 }
 
 impl Run {
-    pub fn point_matches(&self, host: usize, point: usize, conditions: &Params) -> bool {
-        conditions
-            .iter()
-            .all(|(name, value)| self.param(host, point, name).as_ref() == Some(value))
+    pub fn point_matches(&self, (host, point): Place, conditions: &Params) -> bool {
+        (conditions.iter()).all(|(name, it)| self.param(host, point, name).as_ref() == Some(it))
+    }
+
+    /// The value of a param at every point of every pool that has it.
+    pub fn values_of(&self, param: &str) -> impl Iterator<Item = Value> {
+        let places = (0..self.pools()).cartesian_product(0..self.outline().points.len());
+        places.filter_map(move |(pool, point)| self.param(pool, point, param))
+    }
+
+    pub fn param_names(&self) -> IndexSet<&str> {
+        let names = self.outline().points.iter().flat_map(|it| it.params.keys());
+        names.map(String::as_str).collect()
     }
 }

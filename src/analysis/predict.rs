@@ -1,6 +1,7 @@
 //! What a run's fitted formulas give at params that were not measured.
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
 use super::curve::{CurveFit, CurveResult};
 use super::fit::{Dependence, Fit, Param, Root};
@@ -8,9 +9,11 @@ use super::results::Results;
 use super::run::Run;
 use super::tables::Table;
 use crate::event::{HOST, Params, Value, WORKLOAD};
-use crate::stats::CONFIDENCE;
 use crate::text;
 use crate::units::{self, Unit, metric_label, significant};
+
+const NO_CURVE: &str =
+    "this recording has no fitted curve; sweep a numeric param over 3 or more values";
 
 pub struct Prediction {
     pub metric: String,
@@ -32,7 +35,7 @@ pub struct Axis {
     pub value: f64,
     unit: Unit,
     measured: [f64; 2],
-    /// Set where the value was solved for, and not given.
+    /// Present where the value was solved for, and not given.
     pub root: Option<Root>,
 }
 
@@ -51,15 +54,9 @@ impl Axis {
         let is_above = self.value > high;
         let way = if is_above { "above" } else { "below" };
         let end = self.unit.format_round(if is_above { high } else { low });
-        match self.outside() {
-            Some(1.0) => None,
-            Some(factor) => Some(format!(
-                "{} {}× {way} {end}",
-                self.name,
-                significant(factor)
-            )),
-            None => Some(format!("{} {way} {end}", self.name)),
-        }
+        let factor = self.outside().map(|it| format!(" {}×", significant(it)));
+        (self.outside() != Some(1.0))
+            .then(|| format!("{}{} {way} {end}", self.name, factor.unwrap_or_default()))
     }
 }
 
@@ -79,17 +76,13 @@ pub fn all(
     set: &IndexMap<String, String>,
     until: Option<&(String, String)>,
 ) -> Result<Vec<Prediction>, String> {
-    let params = (run.outline().points.iter()).flat_map(|point| point.params.keys());
-    let axes = results.curves.iter().map(|curve| &curve.curve.x);
-    let names: IndexSet<&str> = (params.chain(axes).map(String::as_str))
-        .chain([WORKLOAD, HOST])
-        .collect();
+    let mut names = run.param_names();
+    names.extend(results.curves.iter().map(|curve| curve.curve.x.as_str()));
+    names.extend([WORKLOAD, HOST]);
     if let Some(unknown) = set.keys().find(|name| !names.contains(name.as_str())) {
         return Err(text::unknown("param", unknown, names));
     }
-    let until = until
-        .map(|(metric, typed)| goal(results, metric, typed))
-        .transpose()?;
+    let until = (until.map(|(metric, typed)| goal(results, metric, typed))).transpose()?;
     let question = Question {
         run,
         results,
@@ -99,19 +92,16 @@ pub fn all(
     let attempts = (results.curves.iter())
         .filter(|curve| until.is_none_or(|(metric, _)| metric == curve.curve.y))
         .flat_map(|curve| curve.fits.iter().map(|found| question.answer(curve, found)));
-    let mut found = Vec::from_iter(attempts.clone().flatten());
+    let (mut found, reasons): (Vec<_>, Vec<_>) = attempts.partition_result();
     // A law rests on more points than any fit of the same metric in one param.
     let by_law = found.iter().filter(|prediction| prediction.axes.len() > 1);
     let by_law: IndexSet<String> = by_law.map(|prediction| prediction.metric.clone()).collect();
     found.retain(|prediction| prediction.axes.len() > 1 || !by_law.contains(&prediction.metric));
-    if !found.is_empty() {
-        return Ok(found);
+    match (&found[..], &reasons[..]) {
+        ([], [reason, ..]) => Err(format!("nothing can be predicted: {reason}")),
+        ([], []) => Err(NO_CURVE.to_owned()),
+        _ => Ok(found),
     }
-    Err(match attempts.filter_map(Result::err).next() {
-        Some(reason) => format!("nothing can be predicted: {reason}"),
-        None => "this recording has no fitted curve; sweep a numeric param over 3 or more values"
-            .to_owned(),
-    })
 }
 
 fn goal<'a>(results: &Results, metric: &'a str, typed: &str) -> Result<(&'a str, f64), String> {
@@ -122,10 +112,8 @@ fn goal<'a>(results: &Results, metric: &'a str, typed: &str) -> Result<(&'a str,
     }
     let value = amount(typed, Unit::of_metric(metric));
     let cure = "give one number, such as 512MiB for a size or 2s for a time";
-    Ok((
-        metric,
-        value.ok_or_else(|| format!("`{typed}` is not a value of {metric}; {cure}"))?,
-    ))
+    let value = value.ok_or_else(|| format!("`{typed}` is not a value of {metric}; {cure}"))?;
+    Ok((metric, value))
 }
 
 fn amount(typed: &str, unit: Unit) -> Option<f64> {
@@ -198,14 +186,9 @@ impl Question<'_> {
             let index =
                 unset.ok_or("every param of the formula is set; leave out the one to solve for")?;
             let root = fit.solve(at, index, |_| target).ok_or_else(|| {
-                let (formula, target) = (
-                    curve.plain_formula(fit),
-                    Unit::of_metric(metric).format(target),
-                );
-                format!(
-                    "{formula} never reaches {target}; choose another value, or sweep {} further",
-                    axes[index].name
-                )
+                let (formula, name) = (curve.plain_formula(fit), &axes[index].name);
+                let target = Unit::of_metric(metric).format(target);
+                format!("{formula} never reaches {target}; choose another value, or sweep {name} further")
             })?;
             (axes[index].value, axes[index].root) = (root.x, Some(root));
         }
@@ -233,8 +216,8 @@ impl Question<'_> {
         let floor = curve.floor();
         let is_possible = estimate.value >= floor;
         let weakness = weakness.or((!is_possible).then_some("it falls below zero there"));
-        let ci95 = estimate.interval_within(floor).filter(|_| is_possible);
-        if ci95.is_some() && ci95 != estimate.interval(CONFIDENCE) {
+        let ci95 = estimate.ci95_above(floor).filter(|_| is_possible);
+        if ci95.is_some() && ci95 != estimate.ci95() {
             notes.push("the interval reaches down to zero, so the trials say little about this value; measure nearer to it, or with more repeats".to_owned());
         }
         Ok(Prediction {
@@ -253,8 +236,7 @@ impl Question<'_> {
 
 impl Prediction {
     fn name(&self) -> String {
-        let name = format!("{} {}", metric_label(&self.metric), self.label);
-        name.trim_end().to_owned()
+        text::spaced([&metric_label(&self.metric), &self.label])
     }
 
     /// "loaded PSS reaches 512 MiB at clients=365 (95% interval: 340 to 398)"
@@ -267,7 +249,7 @@ impl Prediction {
             Unit::of_metric(&self.metric).format(self.value?),
             axis.name,
             axis.unit.format(root.x),
-            interval.map_or(String::new(), |it| format!(" (95% interval: {it})"))
+            text::aside(interval.map(|it| format!("95% interval: {it}")))
         ))
     }
 
@@ -283,7 +265,7 @@ pub fn tables(predictions: &[Prediction]) -> [Table; 2] {
     let row = |prediction: &Prediction| {
         let unit = Unit::of_metric(&prediction.metric);
         let distances = prediction.axes.iter().filter_map(Axis::describe_distance);
-        let interval = (prediction.ci95).map(|ends| ends.map(|it| unit.format(it)).join(" to "));
+        let interval = (prediction.ci95).map(|ends| unit.format_interval(ends));
         vec![
             prediction.name(),
             unit.format_optional(prediction.value),

@@ -2,7 +2,6 @@
 
 use indexmap::IndexMap;
 
-use super::compare::LEAST_DRIFT;
 use super::point::PointResult;
 use super::run::Run;
 use crate::catalogue::metrics::{ALLOCATED, Better, MAX_RSS, Metric, PEAK_PSS, WALL};
@@ -30,10 +29,8 @@ pub struct Lead {
     /// Indices into the outline's points.
     pub best: usize,
     pub other: usize,
-    /// The higher over the lower, so at least 1.
+    /// The higher over the lower. Its interval allows for the number of points that were ranked.
     pub ratio: Ratio,
-    /// Whether its interval, which allows for the number of points that were ranked, is above 1.
-    pub is_clear: bool,
     pub sentence: String,
 }
 
@@ -45,9 +42,7 @@ pub fn leads(run: &Run, points: &[PointResult]) -> Vec<Lead> {
     let metric = Metric::named(outline.curves.first().map_or(WALL.name, |curve| &curve.y));
     // The trials that survive a timeout are the fast ones, so a point with failures is left out.
     let is_sound = |point: &&PointResult| {
-        point
-            .stats(metric.name)
-            .is_some_and(|stats| stats.min > 0.0)
+        (point.stats(run, metric.name)).is_some_and(|stats| stats.min > 0.0)
             && !point.outcomes(run).any(Outcome::is_failure)
     };
     let mut groups: IndexMap<_, Vec<&PointResult>> = IndexMap::new();
@@ -55,21 +50,21 @@ pub fn leads(run: &Run, points: &[PointResult]) -> Vec<Lead> {
         let shared = outline.rivalry(point.point);
         groups.entry((point.host, shared)).or_default().push(point);
     }
-    let leads = groups.into_iter().flat_map(|((host, shared), members)| {
-        let place = [
-            (run.pools() > 1).then(|| format!("on {}, ", run.hosts[host].name)),
-            (!shared.is_empty())
-                .then(|| format!("at {}, ", outline.describe(&Params::from_iter(shared)))),
-        ];
-        let place = String::from_iter(place.into_iter().flatten());
+    let mut leads = Vec::new();
+    for ((host, shared), members) in groups {
         let entrants = members.iter().map(|it| Entrant::of(run, it, metric.name));
-        let leads = rank(host, metric, entrants.collect()).into_iter();
-        leads.map(move |mut lead| {
-            lead.sentence.insert_str(0, &place);
-            lead
-        })
-    });
-    leads.collect()
+        let shared = outline.describe(&Params::from_iter(shared));
+        for mut lead in rank(host, metric, entrants.collect()) {
+            if !shared.is_empty() {
+                lead.sentence = format!("at {shared}, {}", lead.sentence);
+            }
+            if run.pools() > 1 {
+                lead.sentence = format!("on {}, {}", run.hosts[host].name, lead.sentence);
+            }
+            leads.push(lead);
+        }
+    }
+    leads
 }
 
 /// A point in a ranking.
@@ -78,30 +73,16 @@ struct Entrant {
     name: String,
     sample: Sample,
     is_reference: bool,
-    /// Its trials ran in a block, so it met another state of the machine than its rivals did.
-    ran_apart: bool,
     /// Each of [`MEMORY`], if every trial has it.
     memory: [Option<Sample>; 3],
 }
 
 impl Entrant {
-    fn over(&self, other: &Self, metric: Metric<'_>) -> Option<Ratio> {
-        let least_drift = if metric.unit() == Unit::Bytes {
-            0.0
-        } else {
-            LEAST_DRIFT
-        };
-        match self.ran_apart {
-            true => self.sample.over_other_run(&other.sample, least_drift),
-            false => self.sample.over_by_round(&other.sample),
-        }
-    }
-
     fn of(run: &Run, result: &PointResult, metric: &str) -> Self {
         let (outline, trials) = (run.outline(), result.ok_trials(run).count());
         let point = &outline.points[result.point];
         let complete = |(metric, _): (Metric, _)| {
-            Some(result.sample(run, metric.name)).filter(|it| it.values().len() == trials)
+            Some(result.sample(run, metric.name)).filter(|it| it.values.len() == trials)
         };
         Self {
             point: result.point,
@@ -111,7 +92,6 @@ impl Entrant {
             },
             sample: result.sample(run, metric),
             is_reference: outline.reference.as_ref() == Some(&point.workload),
-            ran_apart: outline.in_blocks,
             memory: MEMORY.map(complete),
         }
     }
@@ -133,8 +113,8 @@ fn rank(host: usize, metric: Metric<'_>, mut entrants: Vec<Entrant>) -> Vec<Lead
         let base = reference.unwrap_or(0);
         let (best, other) = (&entrants[base.min(rival)], &entrants[base.max(rival)]);
         let ratio = match metric.better {
-            Better::Higher => best.over(other, metric),
-            _ => other.over(best, metric),
+            Better::Higher => best.sample.against(&other.sample, metric.unit()),
+            _ => other.sample.against(&best.sample, metric.unit()),
         };
         let ratio = ratio?.in_ranking(ranked);
         Some(Lead {
@@ -143,7 +123,6 @@ fn rank(host: usize, metric: Metric<'_>, mut entrants: Vec<Entrant>) -> Vec<Lead
             best: best.point,
             other: other.point,
             ratio,
-            is_clear: ratio.is_surely_above_one() == Some(true),
             sentence: sentence(metric, best, other, ratio),
         })
     };
@@ -196,17 +175,17 @@ fn memory(best: &Entrant, other: &Entrant) -> Option<(&'static str, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::stats::Stopping;
 
     /// Five trials around `centre`, whose logarithms have a standard deviation of 0.158.
     fn entrant(name: &str, centre: f64) -> Entrant {
         let values = [-0.2, -0.1, 0.0, 0.1, 0.2].map(|it: f64| centre * it.exp());
+        let mut sample = Sample::new(values);
+        sample.rounds.extend(0..5);
         Entrant {
             point: 0,
             name: name.to_owned(),
-            sample: Sample::new(values.into(), Stopping::Fixed),
+            sample,
             is_reference: false,
-            ran_apart: false,
             memory: [None, None, None],
         }
     }
@@ -247,11 +226,7 @@ mod tests {
     fn memory_is_a_ratio_or_two_amounts_and_only_if_it_differs() {
         let with = |ours: f64, theirs: f64| {
             let [best, other] = [ours, theirs].map(|bytes| Entrant {
-                memory: [
-                    None,
-                    Some(Sample::new(vec![bytes; 2], Stopping::Fixed)),
-                    None,
-                ],
+                memory: [None, Some(Sample::new([bytes; 2])), None],
                 ..entrant("", 1.0)
             });
             memory(&best, &other).map(|(joint, amount)| format!("{joint} {amount}"))

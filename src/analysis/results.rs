@@ -1,11 +1,14 @@
 //! Everything that the finished trials add up to.
 
+use indexmap::IndexSet;
+use itertools::Itertools;
+
 use super::curve::CurveResult;
 use super::expect::{self, Judgement, Verdict};
 use super::point::PointResult;
 use super::ranking::{self, Lead};
 use super::run::Run;
-use super::warnings::{self, Findings};
+use super::warnings;
 use crate::event::{Outcome, Params};
 use crate::units::Micros;
 
@@ -16,11 +19,12 @@ pub struct Results {
     pub curves: Vec<CurveResult>,
     pub judgements: Vec<Judgement>,
     pub leads: Vec<Lead>,
-    /// Ranked: the first `pressing_warnings` of them bear on the answer.
+    /// The run's failures come first. The first `pressing_warnings` of all bear on the answer.
     pub warnings: Vec<String>,
     pub pressing_warnings: usize,
     pub trials: usize,
     pub failed_trials: usize,
+    moves: usize,
 }
 
 impl Results {
@@ -30,35 +34,37 @@ impl Results {
         results
     }
 
+    pub fn points_of(run: &Run) -> Vec<PointResult> {
+        let mut results = Self::default();
+        results.update_points(run, Micros::MAX);
+        results.points
+    }
+
     /// Becomes the results of the same run's trials that had finished by `time`.
     pub fn move_to(&mut self, run: &Run, time: Micros) {
         self.update_points(run, time);
-        let mut earlier = std::mem::take(&mut self.curves).into_iter();
-        self.curves = (run.outline().curves.iter())
-            .map(|curve| match earlier.next() {
-                Some(earlier) => earlier.through(run, &self.points),
-                None => CurveResult::new(curve, run, &self.points),
-            })
-            .collect();
+        if self.curves.is_empty() {
+            let curves = run.outline().curves.iter();
+            self.curves = curves.map(|it| CurveResult::empty(it, run)).collect();
+        }
+        for curve in &mut self.curves {
+            curve.update(run, &self.points);
+        }
         self.judgements = (run.outline().expectations.iter())
             .map(|expectation| expect::judge(expectation, run, self))
             .collect();
         self.leads = ranking::leads(run, &self.points);
-        let findings = Findings {
-            points: &self.points,
-            curves: &self.curves,
-        };
-        let (pressing, others) = warnings::all(run, &findings);
+        let (pressing, others) = warnings::all(run, self);
         self.pressing_warnings = pressing.len();
         self.warnings = [pressing, others].concat();
     }
 
-    /// A point that has the same trials as before keeps its statistics.
+    /// A point that has the same trials as before is kept.
     fn update_points(&mut self, run: &Run, time: Micros) {
         let mut finished = Vec::new();
-        (self.trials, self.failed_trials) = (0, 0);
+        (self.trials, self.failed_trials, self.moves) = (0, 0, self.moves + 1);
         for (index, trial) in run.trials.iter().enumerate() {
-            let is_over = trial.end.is_some_and(|end| end <= time);
+            let is_over = trial.is_over_at(time);
             if is_over && (trial.is_listed() || trial.slot.finds_peak) {
                 finished.push(((run.pool_of(trial.host), trial.slot.point), index));
             }
@@ -71,17 +77,16 @@ impl Results {
 
         let mut earlier = std::mem::take(&mut self.points).into_iter().peekable();
         for of_point in finished.chunk_by(|a, b| a.0 == b.0) {
-            let (host, point) = of_point[0].0;
-            let trials = || of_point.iter().map(|(_, index)| *index);
-            let passed = || earlier.next_if(|it| (it.host, it.point) <= (host, point));
+            let (place, trials) = (of_point[0].0, of_point.iter().map(|(_, index)| *index));
+            let passed = || earlier.next_if(|it| it.place() <= place);
             let is_same = |it: &PointResult| {
-                let timed = trials().filter(|index| !it.peak_trials.contains(index));
-                it.trials.len() + it.peak_trials.len() == of_point.len()
-                    && timed.eq(it.trials.iter().copied())
+                (it.trials.iter().merge(&it.peak_trials).copied()).eq(trials.clone())
             };
             let same = std::iter::from_fn(passed).find(is_same);
-            let new = || PointResult::new(run, host, point, trials().collect());
-            self.points.push(same.unwrap_or_else(new));
+            self.points.push(same.unwrap_or_else(|| PointResult {
+                version: self.moves,
+                ..PointResult::new(run, place, trials)
+            }));
         }
     }
 
@@ -90,16 +95,16 @@ impl Results {
         run: &'a Run,
         conditions: &'a Params,
     ) -> impl Iterator<Item = &'a PointResult> {
-        (self.points.iter()).filter(|it| run.point_matches(it.host, it.point, conditions))
+        (self.points.iter()).filter(|it| run.point_matches(it.place(), conditions))
+    }
+
+    pub fn metric_names<'a>(&self, run: &'a Run) -> IndexSet<&'a str> {
+        (self.points.iter().flat_map(|it| it.metric_names(run))).collect()
     }
 
     /// Whether a trial or an expectation failed.
     pub fn has_failure(&self) -> bool {
-        self.failed_trials > 0
-            || self
-                .judgements
-                .iter()
-                .any(|judgement| judgement.verdict == Verdict::Fails)
+        self.failed_trials > 0 || (self.judgements.iter()).any(|it| it.verdict == Verdict::Fails)
     }
 }
 
@@ -112,7 +117,7 @@ mod tests {
     fn results_that_are_moved_equal_those_worked_out_afresh() {
         let shown = |results: &Results| {
             let curves = results.curves.iter().map(|it| (&it.series, &it.fits));
-            format!("{:?}", Vec::from_iter(curves))
+            format!("{:?}", (Vec::from_iter(curves), &results.warnings))
         };
         for run in [ERLANG_RECORDING, FORK_RECORDING].map(replay) {
             let (mut moved, mut random) = (Results::of(&run), fastrand::Rng::with_seed(1));

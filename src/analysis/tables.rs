@@ -3,7 +3,8 @@
 mod phases;
 mod processes;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::beam::lists;
 use super::curve::CurveResult;
@@ -14,8 +15,8 @@ use crate::catalogue::metrics::{
     COUNTERS, CPU_PERCENT, MAX_RSS, Metric, PEAK_PSS, PEAK_RSS, SYSTEM, USER, WALL,
 };
 use crate::event::Outcome;
-use crate::stats::{CONFIDENCE, Ratio, Stats};
-use crate::text::{count, join, printable};
+use crate::stats::{Ratio, Stats};
+use crate::text::{aside, count, printable};
 use crate::units::{self, NOT_MEASURED, Unit, metric_label, significant};
 
 const RESOURCES: [Metric; 7] = [WALL, USER, SYSTEM, CPU_PERCENT, MAX_RSS, PEAK_RSS, PEAK_PSS];
@@ -53,6 +54,16 @@ impl Table {
             rows: rows.into_iter().map(cells).collect(),
         }
     }
+
+    /// As [`Self::new`], from rows in which each cell comes with its column's name.
+    pub fn of<'a, const N: usize>(
+        title: impl Into<String>,
+        rows: impl Iterator<Item = [(&'a str, String); N]>,
+    ) -> Self {
+        let mut rows = rows.peekable();
+        let columns = Vec::from_iter(rows.peek().into_iter().flatten().map(|(name, _)| *name));
+        Self::new(title, &columns, rows.map(|it| it.map(|it| it.1).into()))
+    }
 }
 
 /// The tables that have something in them, in reading order.
@@ -61,23 +72,19 @@ pub fn all(run: &Run, results: &Results) -> Vec<Table> {
     let mut tables = Vec::from_iter(plotted.iter().map(|it| statistics(run, results, it)));
     let is_new = |metric: &&str| {
         let is_known = |point: &PointResult| {
-            point.stats(metric).is_some() && !plotted.contains(metric)
-                || point.median(run, metric).is_range()
+            let median = point.median(run, metric);
+            median.is_range() || !median.is_absent() && !plotted.contains(metric)
         };
         results.points.iter().any(is_known)
     };
     // For a lone process, the two are one figure.
-    let is_repeat = |metric: &&str| {
-        let median = |point: &PointResult, name| point.stats(name).map(|stats| stats.median);
-        *metric == PEAK_RSS.name
-            && (results.points.iter())
-                .all(|point| median(point, PEAK_RSS.name) == median(point, MAX_RSS.name))
+    let is_repeat = |point: &PointResult| {
+        point.median(run, PEAK_RSS.name).exact() == point.median(run, MAX_RSS.name).exact()
     };
-    let resources = RESOURCES.into_iter().map(|metric| metric.name);
-    let resources = Vec::from_iter(resources.filter(is_new).filter(|it| !is_repeat(it)));
+    let mut resources = Vec::from_iter(RESOURCES.iter().map(|it| it.name).filter(is_new));
+    resources.retain(|it| *it != PEAK_RSS.name || !results.points.iter().all(is_repeat));
     tables.push(medians("resources (medians)", run, results, &resources));
-    let mut own: IndexSet<&str> =
-        (results.points.iter().flat_map(|it| it.metrics.names())).collect();
+    let mut own = results.metric_names(run);
     let of_phases = phases::metrics(run, results);
     own.retain(|name| {
         let is_common =
@@ -100,38 +107,29 @@ pub fn all(run: &Run, results: &Results) -> Vec<Table> {
 
 /// `12.3 ms ± 400 µs`.
 pub fn mean_with_margin(stats: &Stats, unit: Unit) -> String {
-    let margin = (stats.cut_interval(unit).map(|text| format!(" ({text})")))
-        .or_else(|| Some(format!(" ± {}", unit.format(stats.margin()?))));
-    unit.format(stats.mean) + &margin.unwrap_or_default()
-}
-
-/// A ratio's interval, as in "1.10 to 1.25".
-pub fn interval_text(interval: Option<[f64; 2]>) -> String {
-    interval.map_or_else(String::new, |ends| ends.map(significant).join(" to "))
+    match (stats.cut_interval(unit), stats.margin()) {
+        (None, Some(margin)) => format!("{} ± {}", unit.format(stats.mean), unit.format(margin)),
+        (interval, _) => unit.format(stats.mean) + &aside(interval),
+    }
 }
 
 fn statistics(run: &Run, results: &Results, metric: &str) -> Table {
     let unit = Unit::of_metric(metric);
     let row = |point: &PointResult| {
-        let stats = point.stats(metric)?;
-        Some(vec![
-            point.label(run),
-            stats.n.to_string(),
-            unit.format(stats.median),
-            unit.format(stats.mean),
-            (stats.cut_interval(unit)).unwrap_or_else(|| unit.format_optional(stats.margin())),
-            unit.format_optional(stats.sd),
-            unit.format(stats.min),
-            unit.format(stats.max),
+        let stats = point.stats(run, metric)?;
+        let margin = || unit.format_optional(stats.margin());
+        Some([
+            ("point", point.label(run)),
+            (">n", stats.n.to_string()),
+            (">median", unit.format(stats.median)),
+            (">mean", unit.format(stats.mean)),
+            (">±95%", stats.cut_interval(unit).unwrap_or_else(margin)),
+            (">sd", unit.format_optional(stats.sd)),
+            (">min", unit.format(stats.min)),
+            (">max", unit.format(stats.max)),
         ])
     };
-    Table::new(
-        metric_label(metric),
-        &[
-            "point", ">n", ">median", ">mean", ">±95%", ">sd", ">min", ">max",
-        ],
-        results.points.iter().filter_map(row),
-    )
+    Table::of(metric_label(metric), results.points.iter().filter_map(row))
 }
 
 fn medians(title: &str, run: &Run, results: &Results, metrics: &[&str]) -> Table {
@@ -160,30 +158,22 @@ fn fits(run: &Run, curve: &CurveResult) -> Table {
 }
 
 fn speedups(run: &Run, curve: &CurveResult) -> Table {
-    let rows = curve.series.iter().flat_map(|series| {
-        series.speedups.iter().map(|step| {
-            vec![
-                series.label.clone(),
-                curve.show_x(step.x),
-                format!("{}×", significant(step.speedup)),
-                interval_text(step.ci95),
-                Unit::Percent.format(step.efficiency_percent),
-                (step.serial_fraction.map(|it| format!("{it:.3}"))).unwrap_or_default(),
-            ]
-        })
+    let x = format!(">{}", curve.curve.x);
+    let steps = (curve.series.iter()).flat_map(|it| it.speedups.iter().map(move |step| (it, step)));
+    let rows = steps.map(|(series, step)| {
+        let interval = step.ci95.map(|ends| ends.map(significant).join(" to "));
+        let serial = step.serial_fraction.map(|it| format!("{it:.3}"));
+        [
+            ("series", series.label.clone()),
+            (&x, curve.show_x(step.x)),
+            (">speed-up", format!("{}×", significant(step.speedup))),
+            (">95% interval", interval.unwrap_or_default()),
+            (">efficiency", Unit::Percent.format(step.efficiency_percent)),
+            (">serial fraction", serial.unwrap_or_default()),
+        ]
     });
-    Table::new(
-        format!("{} in {}", curve.speedup_name(), curve.title(run)),
-        &[
-            "series",
-            &format!(">{}", curve.curve.x),
-            ">speed-up",
-            ">95% interval",
-            ">efficiency",
-            ">serial fraction",
-        ],
-        rows,
-    )
+    let title = format!("{} in {}", curve.speedup_name(), curve.title(run));
+    Table::of(title, rows)
 }
 
 /// Where x is a category: each as a multiple of the first, or of the lowest.
@@ -197,7 +187,7 @@ fn multiples(run: &Run, curve: &CurveResult) -> Table {
                 curve.show_x(dot.x),
                 curve.y_unit().format(dot.y.mean),
                 dot.multiple.map(Ratio::times).unwrap_or_default(),
-                interval_text(dot.multiple.and_then(|ratio| ratio.interval(CONFIDENCE))),
+                (dot.multiple.and_then(Ratio::interval_text)).unwrap_or_default(),
             ]
         })
     });
@@ -215,33 +205,29 @@ fn published(run: &Run) -> Table {
         let param = figure.x.as_deref().unwrap_or_default();
         let over_x =
             (figure.points.iter()).map(|(x, y)| format!("{} at {param}={x}", unit.format(*y)));
-        let figures = join(
-            figure.value.iter().map(|it| unit.format(*it)).chain(over_x),
-            ", ",
-        );
+        let value = figure.value.iter().map(|it| unit.format(*it));
+        let figures = value.chain(over_x).join(", ");
         vec![figure.label.clone(), metric_label(&figure.metric), figures]
     });
     Table::new("published figures", &["source", "metric", "figure"], rows)
 }
 
 fn failures(run: &Run, results: &Results) -> Table {
-    let mut rows = Vec::new();
+    let (mut rows, mut last_message) = (Vec::new(), &None);
     for point in &results.points {
-        let mut reasons: IndexMap<&str, (usize, &Option<String>)> = IndexMap::new();
-        let results = point.trials.iter().flat_map(|&it| &run.trials[it].result);
-        for result in results.filter(|result| result.outcome != Outcome::Ok) {
-            let reason = reasons.entry(result.outcome.name());
-            reason.or_insert((0, &result.message)).0 += 1;
-        }
-        for (outcome, (times, message)) in reasons {
-            let (times, why) = (times.to_string(), message.clone().unwrap_or_default());
-            rows.push(vec![point.label(run), times, outcome.to_owned(), why]);
-        }
-    }
-    for index in (1..rows.len()).rev() {
-        if rows[index].last() == rows[index - 1].last() {
-            rows[index].pop();
-            rows[index].push("the same".to_owned());
+        let results = Vec::from_iter(point.trials(run).flat_map(|trial| &trial.result));
+        let left_out = results.iter().filter(|it| it.outcome != Outcome::Ok);
+        for first in left_out.unique_by(|it| it.outcome.name()) {
+            let times = results
+                .iter()
+                .filter(|it| it.outcome == first.outcome)
+                .count();
+            let why = match std::mem::replace(&mut last_message, &first.message) {
+                earlier @ Some(_) if *earlier == first.message => "the same".to_owned(),
+                _ => first.message.clone().unwrap_or_default(),
+            };
+            let outcome = first.outcome.name().to_owned();
+            rows.push(vec![point.label(run), times.to_string(), outcome, why]);
         }
     }
     Table::new("trials left out", &["point", ">n", "outcome", "why"], rows)
@@ -267,12 +253,12 @@ pub fn facts(run: &Run, results: &Results) -> Vec<String> {
         units::clock(run.end)
     )];
     let set = run.header.overrides.set.iter();
-    let set = join(set.map(|(name, values)| format!("{name}={values}")), "; ");
+    let set = set.map(|(name, it)| format!("{name}={it}")).join("; ");
     lines.extend((!set.is_empty()).then(|| format!("with {set}")));
     lines.extend(super::hosts::descriptions(run));
     let nodes = run.trials.iter().filter_map(|trial| trial.node());
     let releases =
         nodes.map(|it| format!("Erlang/OTP {} (erts {}, {})", it.otp, it.erts, it.flavor));
-    lines.extend(releases.collect::<IndexSet<String>>());
+    lines.extend(releases.unique());
     lines
 }

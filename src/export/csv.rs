@@ -67,8 +67,7 @@ struct Keys<'a> {
 
 impl<'a> Keys<'a> {
     fn new(run: &'a Run) -> Self {
-        let params = run.outline().points.iter().flat_map(|it| it.params.keys());
-        let params = params.map(String::as_str).collect();
+        let params = run.param_names();
         Self { run, params }
     }
 
@@ -131,7 +130,11 @@ pub fn write_metrics(report: &Report<'_>, out: impl Write) -> io::Result<()> {
         for point in &part.results.points {
             let count = point.ok_trials(part.run).count().to_string();
             let mut cells = vec![text(&part.label), text(&point.label(part.run)), count];
-            for stats in report.metrics.iter().map(|metric| point.stats(metric)) {
+            for stats in report
+                .metrics
+                .iter()
+                .map(|metric| point.stats(part.run, metric))
+            {
                 let bound = |end: usize| Some(stats?.ci95?[end]);
                 cells.extend([stats.map(|stats| stats.mean), bound(0), bound(1)].map(optional));
             }

@@ -11,7 +11,7 @@ use crate::event::{Exit, HOST, Params};
 use crate::scenario::bench::metrics::{CPU, KNOWN, scale};
 use crate::scenario::bench::{Bench, Candidate};
 use crate::secrets::{MASK, Masker, is_secret_name};
-use crate::stats::Stats;
+use crate::stats::{Sample, Stats};
 use crate::text::printable;
 use crate::units::{Unit, metric_label};
 
@@ -51,7 +51,7 @@ impl<'a> Benchmarks<'a> {
                 trials,
             })
         };
-        let mut rows = Vec::from_iter(Results::of(run).points.iter().filter_map(row));
+        let mut rows = Vec::from_iter(Results::points_of(run).iter().filter_map(row));
         // The commands vary fastest, and then the first param.
         rows.sort_by_cached_key(|row| {
             let position = |(name, values): (&String, &Vec<String>)| {
@@ -84,7 +84,7 @@ impl<'a> Benchmarks<'a> {
     }
 
     fn stats(&self, row: &Row<'_>, metric: &str) -> Option<Stats> {
-        self.run.sample(row.values(metric)?).stats()
+        Sample::new(row.values(metric)?).stats()
     }
 
     fn result(&self, row: &Row<'_>) -> Value {
@@ -186,7 +186,7 @@ impl Row<'_> {
 
 fn value_of(trial: &Trial, metric: &str) -> Option<f64> {
     match metric {
-        CPU => Some(trial.metric(USER.name)? + trial.metric(SYSTEM.name)?),
+        CPU => trial.cpu_seconds(),
         _ => trial.metric(metric),
     }
 }

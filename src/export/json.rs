@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{json_fits, profile};
 use crate::analysis::answer;
@@ -14,7 +14,6 @@ use crate::analysis::run::{Process, Trial};
 use crate::analysis::{Results, Run, hosts, trends};
 use crate::catalogue::metrics::{OF_EVERY_TRIAL, PEAK_PSS};
 use crate::event::{Columns, Measurement};
-use crate::stats::CONFIDENCE;
 use crate::units::{KIB, seconds};
 
 const FORMAT: u32 = 1;
@@ -67,16 +66,6 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
             })
         })
     });
-    let expectations = results.judgements.iter().map(|judgement| {
-        json!({
-            "claim": judgement.claim,
-            "at": judgement.at,
-            "value": judgement.value,
-            "ci95": judgement.ci95,
-            "verdict": judgement.verdict.name(),
-            "detail": judgement.detail,
-        })
-    });
     let rankings = results.leads.iter().map(|lead| {
         json!({
             "host": run.pool_name(lead.host),
@@ -85,25 +74,27 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
             "other": run.outline().points[lead.other],
             "ratio": lead.ratio.value(),
             "ci95": lead.ratio.ci95(),
-            "clear": lead.is_clear,
+            "clear": lead.ratio.is_surely_above_one() == Some(true),
             "sentence": lead.sentence,
         })
     });
-    let trends = trends::all(run, results).into_iter().map(|found| {
-        let (trend, point) = (found.trend, run.point(found.trial));
-        json!({
-            "of": trend.of.name(),
-            "per_s": trend.per_s.value,
-            "ci95": trend.per_s.interval(CONFIDENCE),
-            "sentence": found.sentence,
-            "workload": point.workload,
-            "params": point.params,
-            "role": found.trial.roles[trend.role].name,
-            "pid": trend.process.as_ref().map(|(_, pid)| pid),
-            "mapping": trend.mapping,
-            "limit_in_s": trend.time_left(),
-        })
-    });
+    let trends = trends::all(run, results)
+        .into_iter()
+        .map(|(trial, trend, sentence)| {
+            let point = run.point(trial);
+            json!({
+                "of": trend.of,
+                "per_s": trend.per_s.value,
+                "ci95": trend.per_s.ci95(),
+                "sentence": sentence,
+                "workload": point.workload,
+                "params": point.params,
+                "role": trial.roles[trend.role].name,
+                "pid": trend.process.as_ref().map(|(_, pid)| pid),
+                "mapping": trend.mapping,
+                "limit_in_s": trend.seconds_left,
+            })
+        });
     let overhead = run.overhead();
     let observer = json!({
         "cpu_s": (overhead.cpu > 0).then(|| seconds(overhead.cpu)),
@@ -136,7 +127,7 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     fields.serialize_entry("revisions", &revisions)?;
     fields.serialize_entry("trends", &Vec::from_iter(trends))?;
     fields.serialize_entry("published", &run.outline().published)?;
-    fields.serialize_entry("expectations", &Vec::from_iter(expectations))?;
+    fields.serialize_entry("expectations", &results.judgements)?;
     fields.serialize_entry("profiles", &profile::json(run))?;
     fields.serialize_entry("differences", &differences)?;
     fields.serialize_entry("observer", &observer)?;
@@ -147,18 +138,19 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
 
 fn point(run: &Run, result: &PointResult) -> Value {
     let point = &run.outline().points[result.point];
+    let stats = |name: &str| (name.to_owned(), json!(result.stats(run, name)));
     json!({
         "host": run.pool_name(result.host),
         "workload": point.workload,
         "params": point.params,
-        "metrics": result.metrics,
+        "metrics": Map::from_iter(result.metric_names(run).into_iter().map(stats)),
     })
 }
 
 fn trial(run: &Run, trial: &Trial) -> Option<Value> {
     let (point, result) = (run.point(trial), trial.result.as_ref()?);
     let usual = OF_EVERY_TRIAL.map(|metric| (metric.name, Measurement::default()));
-    let columns = Columns::from_iter(usual.into_iter().chain(result.metrics.measurements()));
+    let columns = Columns::from_iter(usual.into_iter().chain(result.metrics.iter()));
     // Where the tree's peak was missed, so may any process's have been.
     let has_peak = !trial.measurement(PEAK_PSS.name).is_range();
     let processes = (trial.processes.iter()).map(|each| process(each, trial, has_peak));
@@ -211,16 +203,16 @@ fn process(process: &Process, trial: &Trial, has_peak_pss: bool) -> Value {
 /// The first metric is at the top as well, but the gate there is that of all.
 pub fn comparison(comparison: &Comparison, new: &Run, gate: Option<Gate>) -> Value {
     let point = |pair: &Pair| {
-        let (point, change) = (&new.outline().points[pair.point], &pair.change);
+        let (point, change) = (&new.outline().points[pair.place.1], &pair.change);
         json!({
-            "host": new.pool_name(pair.host),
+            "host": new.pool_name(pair.place.0),
             "workload": point.workload,
             "params": point.params,
             "old": change.old.sample.stats(),
             "new": change.new.sample.stats(),
             "ratio": change.ratio.map(|ratio| ratio.value()),
             "ci95": change.ratio.and_then(|ratio| ratio.ci95()),
-            "verdict": change.verdict().words(),
+            "verdict": <&str>::from(change.verdict()),
             "change": change.appraisal(),
         })
     };

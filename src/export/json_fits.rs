@@ -5,7 +5,6 @@ use serde_json::{Map, Value, json};
 use crate::analysis::curve::{CurveFit, CurveResult};
 use crate::analysis::fit::{Coefficient, Fit};
 use crate::analysis::predict::Prediction;
-use crate::stats::CONFIDENCE;
 
 /// An entry of the summary's `fits`, or of its `unfitted`.
 pub fn entry(curve: &CurveResult, found: &CurveFit) -> Value {
@@ -35,7 +34,7 @@ fn fit(curve: &CurveResult, fit: &Fit) -> Value {
         .coefficients
         .iter()
         .map(|Coefficient { name, estimate, .. }| {
-            let (value, ci95) = (estimate.value, estimate.interval(CONFIDENCE));
+            let (value, ci95) = (estimate.value, estimate.ci95());
             let fields = json!({ "value": value, "std_error": estimate.error, "ci95": ci95 });
             (name.clone(), fields)
         });
@@ -47,9 +46,9 @@ fn fit(curve: &CurveResult, fit: &Fit) -> Value {
         "model": fit.name(),
         "coefficients": Map::from_iter(coefficients),
         "r2": fit.r2,
-        "formula": curve.formula(fit),
+        "formula": curve.equation(&fit.formula),
         "poor": fit.poor,
-        "dependence": fit.dependence.name(),
+        "dependence": <&str>::from(fit.dependence),
         "peak_x": fit.peak(),
         "residuals": Vec::from_iter(residuals),
         "knee": fit.knee.as_ref().map(|knee| json!({

@@ -83,8 +83,8 @@ impl<W: Write> Trace<W> {
         if trial.slot.repeat.is_none() {
             name += &format!(" ({})", trial.slot.untimed_name());
         }
-        let metrics = (trial.result.as_ref())
-            .map(|result| Columns::from_iter(result.metrics.measurements()).metrics);
+        let metrics =
+            (trial.result.as_ref()).map(|result| Columns::from_iter(result.metrics.iter()).metrics);
         let args = json!({ "outcome": trial.outcome(), "metrics": metrics });
         self.slice(lane, &name, [trial.start, end], args)?;
         for phase in trial.phase_spans(end) {

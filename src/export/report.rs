@@ -128,8 +128,11 @@ impl<'a> Report<'a> {
     }
 
     pub fn pick_metrics(&mut self, metrics: Vec<String>) -> Result<(), String> {
-        let points = self.parts.iter().flat_map(|part| &part.results.points);
-        let known: IndexSet<&str> = points.flat_map(|point| point.metrics.names()).collect();
+        let known = self
+            .parts
+            .iter()
+            .flat_map(|it| it.results.metric_names(it.run));
+        let known: IndexSet<&str> = known.collect();
         if let Some(unknown) = metrics.iter().find(|it| !known.contains(it.as_str())) {
             let cure = text::suggestion(unknown, known);
             return Err(format!("no ok trial has the metric `{unknown}`; {cure}"));
@@ -192,10 +195,18 @@ impl<'a> Report<'a> {
             for point in &part.results.points {
                 let count = point.ok_trials(part.run).count().to_string();
                 let mut row = vec![part.label.clone(), point.label(part.run), count];
-                row.extend(metrics.iter().map(|metric| match point.stats(metric) {
-                    Some(stats) => tables::mean_with_margin(stats, Unit::of_metric(metric)),
-                    None => (point.median(part.run, metric)).format(Unit::of_metric(metric)),
-                }));
+                row.extend(
+                    metrics
+                        .iter()
+                        .map(|metric| match point.stats(part.run, metric) {
+                            Some(stats) => {
+                                tables::mean_with_margin(&stats, Unit::of_metric(metric))
+                            }
+                            None => {
+                                (point.median(part.run, metric)).format(Unit::of_metric(metric))
+                            }
+                        }),
+                );
                 rows.push(row);
             }
         }

@@ -1,11 +1,11 @@
 //! The stopping rule of a run with a `precision`: which points need another round.
 
-use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::Done;
 use crate::catalogue::metrics::{Better, Metric};
 use crate::event::{Outline, Precision, RevisionGate, Slot};
-use crate::stats::{Estimate, Sample, Stopping, confidence_for_each};
+use crate::stats::{Estimate, Sample, Stopping};
 use crate::units::Micros;
 
 /// The same as the limit on the trials that a scenario may ask for.
@@ -39,8 +39,7 @@ pub struct Progress {
 struct PointProgress {
     trials: u32,
     time: Micros,
-    values: Vec<f64>,
-    rounds: Vec<u32>,
+    sample: Sample,
     mean: f64,
     squares: f64,
 }
@@ -58,16 +57,18 @@ impl PointProgress {
     }
 
     fn count(&self) -> f64 {
-        self.values.len() as f64
+        self.sample.values.len() as f64
     }
 
-    fn sample(&self) -> Sample {
-        Sample::new(self.values.clone(), Stopping::WhenPrecise).in_rounds(self.rounds.clone())
+    /// Whether a trial failed, or lacks the metric.
+    fn has_gaps(&self) -> bool {
+        self.sample.values.len() < self.trials as usize
     }
 
     /// How far the reported interval reaches to either side.
     fn margin(&self) -> Option<f64> {
-        Estimate::of_mean(self.mean, self.squares, self.count(), Stopping::WhenPrecise).margin()
+        let mean = Estimate::of_mean(self.mean, self.squares, self.count());
+        mean.after(self.sample.stopping).margin()
     }
 
     /// A point whose trials mostly fail, or lack the metric, gains nothing from more of them.
@@ -81,16 +82,13 @@ impl PointProgress {
 
 impl Progress {
     pub fn new(goal: Precision, outline: &Outline) -> Self {
-        let mut rivals: IndexMap<_, Vec<usize>> = IndexMap::new();
-        for point in (0..outline.points.len()).filter(|_| goal.short_time.is_some()) {
-            rivals
-                .entry(outline.rivalry(point))
-                .or_default()
-                .push(point);
-        }
+        let ranked = (0..outline.points.len()).filter(|_| goal.short_time.is_some());
+        let rivals = ranked.into_group_map_by(|&point| outline.rivalry(point));
+        let mut untried = PointProgress::default();
+        untried.sample.stopping = Stopping::WhenPrecise;
         Self {
             goal,
-            points: vec![PointProgress::default(); outline.points.len()],
+            points: vec![untried; outline.points.len()],
             rivals: rivals.into_values().collect(),
             next_round: 0,
             in_blocks: outline.in_blocks,
@@ -107,8 +105,8 @@ impl Progress {
         so_far.time = so_far.time.saturating_add(done.time);
         if let Some(value) = done.value {
             let step = value - so_far.mean;
-            so_far.values.push(value);
-            so_far.rounds.push(repeat);
+            so_far.sample.values.push(value);
+            so_far.sample.rounds.push(repeat);
             so_far.mean += step / so_far.count();
             so_far.squares += step * (value - so_far.mean);
         }
@@ -132,34 +130,30 @@ impl Progress {
 
     /// Whether each revision is far to one side of the threshold, or has trials that failed.
     fn is_decided(&self, gate: RevisionGate) -> bool {
-        let is_rate = Metric::named(&self.goal.metric).better == Better::Higher;
-        let limit = (if is_rate {
-            -gate.threshold
-        } else {
-            gate.threshold
-        })
-        .ln_1p();
+        let limit = (self.direction() * gate.threshold).ln_1p();
         let lines = self.points.chunks(gate.revisions.max(1));
         let steps = Vec::from_iter(lines.flat_map(<[_]>::array_windows));
-        let is_clear = |[old, new]: &&[PointProgress; 2]| {
-            let ratio = new.sample().over_by_round(&old.sample());
-            let interval = ratio.and_then(|it| it.interval(confidence_for_each(steps.len())));
-            let is_far = interval.is_none_or(|ends| {
-                let [low, high] = ends.map(|end| end.ln() - limit);
-                (low + high).abs() >= LEAD_IN_MARGINS * (high - low)
-            });
-            [old, new]
-                .iter()
-                .any(|it| it.values.len() < it.trials as usize)
-                || self.next_round >= LEAST_ROUNDS_TO_GATE && is_far
-        };
-        steps.iter().all(is_clear)
+        steps.iter().all(|[old, new]| {
+            let ratio = new.sample.over_by_round(&old.sample);
+            let interval = ratio.and_then(|it| it.among(steps.len()).ci95());
+            let is_far = interval.is_none_or(|ends| is_far_from(limit, ends.map(f64::ln)));
+            old.has_gaps() || new.has_gaps() || self.next_round >= LEAST_ROUNDS_TO_GATE && is_far
+        })
+    }
+
+    /// 1 if a rise in the metric is for the worse, and −1 if a fall is.
+    fn direction(&self) -> f64 {
+        match Metric::named(&self.goal.metric).better {
+            Better::Higher => -1.0,
+            _ => 1.0,
+        }
     }
 
     /// Each point of a run in blocks has an equal share of the time.
     pub fn next_in_block(&self, point: usize) -> Option<Slot> {
         let (so_far, points) = (&self.points[point], self.points.len());
-        let short_time = (self.goal.short_time).filter(|_| so_far.values.len() >= MANY_TRIALS);
+        let short_time =
+            (self.goal.short_time).filter(|_| so_far.sample.values.len() >= MANY_TRIALS);
         let most = self.goal.max_repeats.unwrap_or(u32::MAX) as usize;
         let has_room = so_far.time < short_time.unwrap_or(self.goal.max_time) / points as u64
             && (so_far.trials as usize) < most.min(MOST_TRIALS / points);
@@ -169,24 +163,21 @@ impl Progress {
     /// Whether more rounds would hardly change what is said of the best against each other point.
     fn is_settled(&self, rivals: &[usize]) -> bool {
         let mut ranked = Vec::from_iter(rivals.iter().map(|&point| &self.points[point]));
-        ranked.retain(|so_far| so_far.values.len() == so_far.trials as usize);
-        ranked.sort_by(|a, b| a.mean.total_cmp(&b.mean));
-        if Metric::named(&self.goal.metric).better == Better::Higher {
-            ranked.reverse();
-        }
+        ranked.retain(|so_far| !so_far.has_gaps());
+        let direction = self.direction();
+        ranked.sort_by(|a, b| (direction * a.mean).total_cmp(&(direction * b.mean)));
         let has = |least: usize| {
-            (ranked.iter()).all(|it| it.values.len() >= least || !it.needs_more(&self.goal))
+            (ranked.iter()).all(|it| it.sample.values.len() >= least || !it.needs_more(&self.goal))
         };
         let [best, others @ ..] = &ranked[..] else {
             return true;
         };
-        let best = best.sample();
         let is_decided = |other: &&PointProgress| {
-            let ratio = other.sample().over_by_round(&best);
+            let ratio = other.sample.over_by_round(&best.sample);
             let interval = ratio.and_then(|it| it.in_ranking(ranked.len()).ci95());
             interval.is_none_or(|ends| {
                 let [low, high] = ends.map(f64::ln);
-                (low + high).abs() > LEAD_IN_MARGINS * (high - low) || high.max(-low) < TIE
+                is_far_from(0.0, [low, high]) || high.max(-low) < TIE
             })
         };
         match others {
@@ -198,21 +189,16 @@ impl Progress {
     /// The trials of one more round, in no order; none once the run is over.
     pub fn next_round(&self) -> Vec<Slot> {
         if self.in_blocks {
-            return (0..self.points.len())
-                .filter_map(|it| self.next_in_block(it))
-                .collect();
+            let points = 0..self.points.len();
+            return points.filter_map(|it| self.next_in_block(it)).collect();
         }
-        let trials: usize = self
-            .points
-            .iter()
-            .map(|so_far| so_far.trials as usize)
-            .sum();
+        let trials: usize = self.points.iter().map(|it| it.trials as usize).sum();
         if self.is_over() || trials + self.points.len() > MOST_TRIALS {
             return Vec::new();
         }
         let most = self.goal.max_repeats.unwrap_or(u32::MAX);
         let (mut round, mut others): (Vec<_>, Vec<_>) = (self.points.iter().enumerate())
-            .filter(|(_, so_far)| !so_far.values.is_empty() && so_far.trials < most)
+            .filter(|(_, so_far)| so_far.count() > 0.0 && so_far.trials < most)
             .partition(|(_, so_far)| self.goal.gate.is_some() || so_far.needs_more(&self.goal));
         if round.is_empty() {
             return Vec::new();
@@ -237,13 +223,8 @@ impl Progress {
             Some(so_far.count() * (excess.powi(2) - 1.0))
         };
         let round_time: f64 = in_round().map(PointProgress::trial_time).sum();
-        let (spent, limits) = (
-            self.time_spent(),
-            [self.goal.short_time, Some(self.goal.max_time)],
-        );
-        let time_left = limits
-            .into_iter()
-            .find_map(|limit| limit?.checked_sub(spent));
+        let mut limits = self.goal.short_time.into_iter().chain([self.goal.max_time]);
+        let time_left = limits.find_map(|it| it.checked_sub(self.time_spent()));
         let rounds = (in_round().filter_map(rounds_for).fold(1.0, f64::max))
             .min(time_left.unwrap_or(0) as f64 / round_time)
             .min(MOST_TRIALS as f64)
@@ -255,12 +236,16 @@ impl Progress {
     }
 }
 
+/// Whether the middle of an interval is [`LEAD_IN_MARGINS`] away from `level`.
+fn is_far_from(level: f64, [low, high]: [f64; 2]) -> bool {
+    (low + high - 2.0 * level).abs() >= LEAD_IN_MARGINS * (high - low)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::event::Point;
     use crate::plan::Plan;
-    use crate::stats::CONFIDENCE;
     use crate::testing::normal;
 
     const RUNS: usize = 1000;
@@ -273,11 +258,7 @@ mod tests {
     }
 
     /// Each point's values, from the real plan of a run whose trials take these times.
-    fn simulate(times: &[Micros], draw: impl FnMut(usize) -> f64) -> Vec<Sample> {
-        simulate_with(None, times, draw)
-    }
-
-    fn simulate_with(
+    fn simulate(
         short_time: Option<Micros>,
         times: &[Micros],
         mut draw: impl FnMut(usize) -> f64,
@@ -301,7 +282,7 @@ mod tests {
         }
         assert!(plan.is_complete());
         let points = plan.precision.unwrap().points;
-        points.iter().map(PointProgress::sample).collect()
+        points.into_iter().map(|point| point.sample).collect()
     }
 
     fn covers(interval: Option<[f64; 2]>) -> usize {
@@ -316,9 +297,9 @@ mod tests {
                 let (mut means, mut ties) = (0, 0);
                 for _ in 0..RUNS {
                     let mut draw = |_| 1.0 + spread * noise(&mut random);
-                    means += covers(simulate(&[1], &mut draw)[0].stats().unwrap().ci95);
-                    let twins = simulate(&[1, 1], &mut draw);
-                    ties += covers(twins[0].over(&twins[1]).unwrap().interval(CONFIDENCE));
+                    means += covers(simulate(None, &[1], &mut draw)[0].stats().unwrap().ci95);
+                    let twins = simulate(None, &[1, 1], &mut draw);
+                    ties += covers(twins[0].over(&twins[1]).unwrap().ci95());
                 }
                 println!("{name} noise of {spread}: {means} cover, {ties} tie, of {RUNS}");
                 assert!(means >= RUNS * 93 / 100 && ties >= RUNS * 94 / 100);
@@ -331,9 +312,9 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(5);
         let mut rank = |cost: f64| {
             let noisy = |point| [cost, 1.0][point] * (1.0 + 0.08 * exponential(&mut random));
-            let samples = simulate_with(Some(100), &[5, 5], noisy);
+            let samples = simulate(Some(100), &[5, 5], noisy);
             let ratio = samples[0].over_by_round(&samples[1]).unwrap();
-            (1 - covers(ratio.ci95()), samples[0].values().len())
+            (1 - covers(ratio.ci95()), samples[0].values.len())
         };
         let mut total = |cost| {
             (0..200)
@@ -349,8 +330,8 @@ mod tests {
     fn a_precise_point_leaves_the_rounds_only_if_it_is_slow() {
         let mut random = fastrand::Rng::with_seed(1);
         let noise = |point| 1.0 + f64::from(point == 0) * 0.05 * normal(&mut random);
-        let samples = simulate(&[1, 1, 50], noise);
-        let counts = Vec::from_iter(samples.iter().map(|sample| sample.values().len()));
+        let samples = simulate(None, &[1, 1, 50], noise);
+        let counts = Vec::from_iter(samples.iter().map(|sample| sample.values.len()));
         assert!(counts[0] > 10);
         assert_eq!(counts[1..], [counts[0], 3]);
     }

@@ -2,23 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use super::{CONFIDENCE, Estimate, Ratio, Sample, Stopping};
+use itertools::Itertools;
+
+use super::{Estimate, Ratio, Sample};
+use crate::units::Unit;
 
 /// With fewer pairs, the degrees of freedom that pairing costs outweigh what it gains.
 const LEAST_PAIRS: usize = 6;
 const LEAST_PAIRS_TO_TRIM: usize = 10;
 /// A run is cut into this many stretches to see how its level moves.
 const STRETCHES: usize = 4;
+/// The standard deviation of a time between runs on a quiet machine, as a share of it.
+const LEAST_DRIFT: f64 = 0.025;
 
 impl Sample {
-    /// The ratio to another point of the same run. Two trials of one round share the machine's
-    /// state, so the ratio is taken round by round, unless the points have too few in common.
+    /// The ratio to another point of the same run. Points that ran in blocks met different states
+    /// of the machine, as those of two runs do.
+    pub fn against(&self, other: &Self, unit: Unit) -> Option<Ratio> {
+        match self.rounds.is_empty() {
+            true => self.over_other_run(other, unit),
+            false => self.over_by_round(other),
+        }
+    }
+
+    /// Two trials of one round share the machine's state, so the ratio is taken round by round,
+    /// unless the points have too few in common.
     pub fn over_by_round(&self, other: &Self) -> Option<Ratio> {
         let by_round = |sample: &Self| {
-            let logarithms = sample.logarithms()?.values;
-            Some(BTreeMap::from_iter(
-                sample.rounds.iter().copied().zip(logarithms),
-            ))
+            let Self { rounds, values, .. } = sample.logarithms()?;
+            Some(BTreeMap::from_iter(rounds.into_iter().zip(values)))
         };
         let (ours, theirs) = (by_round(self)?, by_round(other)?);
         let gap = |(round, ours): (&u32, &f64)| Some(ours - theirs.get(round)?);
@@ -30,8 +42,9 @@ impl Sample {
     }
 
     /// The ratio to a point of another run. Each run's level is off by as much as it moves within
-    /// that run, and by at least the share `least_drift`, however many trials it has.
-    pub fn over_other_run(&self, other: &Self, least_drift: f64) -> Option<Ratio> {
+    /// that run, and a time by at least [`LEAST_DRIFT`], however many trials it has.
+    pub fn over_other_run(&self, other: &Self, unit: Unit) -> Option<Ratio> {
+        let least_drift = f64::from(self.follows_speed(other, unit)) * LEAST_DRIFT;
         let level = |sample: &Self| {
             let logarithms = sample.logarithms()?;
             let drift = logarithms.drift().unwrap_or(0.0).max(least_drift);
@@ -40,6 +53,12 @@ impl Sample {
             Some(mean)
         };
         Some(Ratio::new(level(self)?.minus(level(other)?)))
+    }
+
+    /// Whether the machine's speed bears on the values. A time that never varies was not clocked.
+    pub fn follows_speed(&self, other: &Self, unit: Unit) -> bool {
+        let varies = |sample: &Self| !sample.values.iter().all_equal();
+        (unit == Unit::PerSecond || unit.in_seconds().is_some()) && (varies(self) || varies(other))
     }
 
     /// The standard deviation between stretches of the run, by a one-way analysis of variance.
@@ -54,7 +73,7 @@ impl Sample {
 }
 
 fn mean(values: &[f64]) -> Option<Estimate> {
-    Sample::new(values.to_vec(), Stopping::Fixed).mean()
+    Sample::new(values.to_vec()).mean()
 }
 
 /// A burst of other load slows one trial of a pair, on either side, so the gaps have long tails
@@ -62,7 +81,7 @@ fn mean(values: &[f64]) -> Option<Estimate> {
 /// away from the trimmed one, and the plain mean then stands.
 fn typical_gap(gaps: Vec<f64>) -> Option<Estimate> {
     let plain = mean(&gaps)?;
-    let [low, high] = plain.interval(CONFIDENCE)?;
+    let [low, high] = plain.ci95()?;
     let agrees = |it: &Estimate| (low..=high).contains(&it.value) && it.value * plain.value > 0.0;
     Some(trimmed_mean(gaps).filter(agrees).unwrap_or(plain))
 }
@@ -72,13 +91,12 @@ fn trimmed_mean(mut values: Vec<f64>) -> Option<Estimate> {
     let n = Some(values.len()).filter(|n| *n >= LEAST_PAIRS_TO_TRIM)?;
     values.sort_by(f64::total_cmp);
     let kept = &values[n / 5..n - n / 5];
-    let winsorized = values
-        .iter()
-        .map(|it| it.max(kept[0]).min(kept[kept.len() - 1]));
+    let (low, high) = (kept[0], kept[kept.len() - 1]);
+    let winsorized = Sample::new(values.iter().map(|it| it.max(low).min(high)));
     let pairs = |count: usize| (count * (count - 1)) as f64;
     Some(Estimate {
         value: mean(kept)?.value,
-        error: mean(&Vec::from_iter(winsorized))?.error * (pairs(n) / pairs(kept.len())).sqrt(),
+        error: winsorized.mean()?.error * (pairs(n) / pairs(kept.len())).sqrt(),
         freedom: kept.len() as f64 - 1.0,
     })
 }
@@ -89,8 +107,9 @@ mod tests {
     use crate::testing::normal;
 
     fn rounds(count: u32, value: impl FnMut(u32) -> f64) -> Sample {
-        Sample::new((0..count).map(value).collect(), Stopping::Fixed)
-            .in_rounds((0..count).collect())
+        let mut sample = Sample::new((0..count).map(value));
+        sample.rounds.extend(0..count);
+        sample
     }
 
     #[test]
@@ -138,12 +157,12 @@ mod tests {
 
     #[test]
     fn more_trials_do_not_shrink_the_drift_between_runs() {
-        let steady = rounds(400, |_| 1.0);
+        let steady = rounds(400, |it| 1.0 + f64::from(it % 2) * 1e-9);
         let high =
-            |new: &Sample, least| new.over_other_run(&steady, least).unwrap().ci95().unwrap()[1];
-        assert_eq!(high(&steady, 0.0), 1.0);
-        assert!((high(&steady, 0.02).ln() - 1.963 * 0.02 * 2_f64.sqrt()).abs() < 1e-4);
+            |new: &Sample, unit| new.over_other_run(&steady, unit).unwrap().ci95().unwrap()[1];
+        assert!(high(&steady, Unit::Bytes) < 1.000_001);
+        assert!((high(&steady, Unit::Seconds).ln() - 1.963 * 0.025 * 2_f64.sqrt()).abs() < 1e-4);
         let stepping = rounds(400, |it| if it < 200 { 0.9 } else { 1.0 / 0.9 });
-        assert!(high(&stepping, 0.0) > 1.25);
+        assert!(high(&stepping, Unit::Bytes) > 1.25);
     }
 }

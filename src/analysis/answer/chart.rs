@@ -4,6 +4,7 @@ use crate::analysis::curve::CurveResult;
 use crate::analysis::figures::{self, Backdrop};
 use crate::analysis::{Results, Run};
 use crate::plot::{Figure, Ink, Scaling};
+use crate::text::spaced;
 use crate::units::Unit;
 
 /// Whether there is more to plot than one bar.
@@ -29,11 +30,7 @@ pub fn main_curve(
         matches!(first.y_unit(), Unit::Bytes | Unit::Percent)
             && (first.y_unit(), &ours.x, &ours.of) == (other.y_unit(), &theirs.x, &theirs.of)
             && ours.y != theirs.y
-            && first
-                .series
-                .iter()
-                .chain(&other.series)
-                .all(|it| it.label.is_empty())
+            && (first.series.iter().chain(&other.series)).all(|it| it.label.is_empty())
     };
     let second = later.first().filter(is_comparable);
     let figure_of = |curve: &CurveResult, backdrops, rank: usize| {
@@ -44,9 +41,7 @@ pub fn main_curve(
         let published = &run.outline().published;
         (figure.traces).retain(|trace| published.iter().all(|it| it.label != trace.label));
         for trace in figure.traces.iter_mut().filter(|_| second.is_some()) {
-            trace.label = format!("{} {}", trace.label, figure.y.label)
-                .trim_start()
-                .to_owned();
+            trace.label = spaced([&trace.label, &figure.y.label]);
             trace.marks.iter_mut().for_each(|mark| mark.multiple = None);
             if trace.ink != Ink::Faint {
                 trace.ink = Ink::Series(rank);

@@ -3,7 +3,7 @@
 mod chart;
 mod sentences;
 
-use std::collections::HashSet;
+use itertools::Itertools;
 
 pub use chart::{has_curve, main_curve};
 pub use sentences::sentences;
@@ -46,7 +46,7 @@ impl Kind {
         match self {
             Self::Error => "error",
             Self::Trial(outcome) => outcome.name(),
-            Self::Claim(verdict) => verdict.name(),
+            Self::Claim(verdict) => verdict.into(),
             Self::Warning => "warning",
         }
     }
@@ -83,21 +83,18 @@ pub fn remarks(run: &Run, results: &Results) -> (Vec<Remark>, Vec<Remark>) {
     let (errors, warnings) = results.warnings.split_at(errors);
     let pressing = results.pressing_warnings.saturating_sub(errors.len());
     let (pressing, others) = warnings.split_at(pressing.min(MOST_WARNINGS));
-    let of_kind = |kind: Kind, texts: &[String]| -> Vec<Remark> {
-        texts.iter().map(|text| kind.remark(text)).collect()
-    };
-    let trials = results.points.iter().flat_map(|point| &point.trials);
-    let mut seen = HashSet::new();
-    let failed = trials
-        .filter_map(|&index| run.trials[index].result.as_ref())
-        .filter(|result| result.outcome.is_failure() && seen.insert(&result.message))
+    let trials = results.points.iter().flat_map(|point| point.trials(run));
+    let failed = (trials.flat_map(|trial| &trial.result))
+        .filter(|result| result.outcome.is_failure())
+        .unique_by(|result| &result.message)
         .map(|it| Kind::Trial(it.outcome).remark(it.message.as_deref().unwrap_or_default()));
-    let mut remarks = of_kind(Kind::Error, errors);
-    remarks.extend(failed.take(MOST_FAILURES));
+    let mut remarks = Vec::from_iter(errors.iter().map(|text| Kind::Error.remark(text)));
+    remarks.extend(failed.take(MOST_FAILURES.min(results.failed_trials)));
     remarks.extend(results.judgements.iter().map(|judgement| Remark {
         detail: judgement.detail.clone(),
         ..Kind::Claim(judgement.verdict).remark(&judgement.claim)
     }));
-    remarks.extend(of_kind(Kind::Warning, pressing));
-    (remarks, of_kind(Kind::Warning, others))
+    let warning = |text: &String| Kind::Warning.remark(text);
+    remarks.extend(pressing.iter().map(warning));
+    (remarks, others.iter().map(warning).collect())
 }

@@ -1,6 +1,8 @@
 //! The answer in words.
 
-use crate::analysis::curve::{CurveResult, CurveSeries, Dot};
+use itertools::Itertools;
+
+use crate::analysis::curve::CurveResult;
 use crate::analysis::expect::Verdict;
 use crate::analysis::point::PointResult;
 use crate::analysis::run::Status;
@@ -8,6 +10,7 @@ use crate::analysis::tables::mean_with_margin;
 use crate::analysis::{Results, Run, beam, capacity, profile, trends};
 use crate::catalogue::metrics::{CPU_PERCENT, MAX_RSS, PEAK_PSS, WALL};
 use crate::event::{HOST, WORKLOAD};
+use crate::text::spaced;
 use crate::units::{Unit, metric_label};
 
 /// Each analysis that has something to say adds its sentences here. When none has, the main figures
@@ -19,7 +22,7 @@ pub fn sentences(run: &Run, results: &Results) -> Vec<String> {
         sentences.extend(profile::conclusion::sentence(only));
         sentences.extend(only.parallelism(run).map(|it| it.sentence()));
     }
-    sentences.extend(trends::all(run, results).into_iter().map(|it| it.sentence));
+    sentences.extend(trends::all(run, results).into_iter().map(|(.., it)| it));
     sentences.extend(beam::lists::sentences(run));
     if sentences.is_empty() {
         sentences.extend(main_figures(run, results));
@@ -61,13 +64,15 @@ fn figures_of(point: &PointResult, run: &Run, results: &Results) -> String {
     let usual = [WALL.name, CPU_PERCENT.name, memory.name];
     let plotted = results.curves.first().map(|curve| curve.curve.y.as_str());
     let metrics = plotted.filter(|it| !usual.contains(it)).into_iter();
-    let figures = metrics.chain(usual).filter_map(|metric| {
+    let mut figures = metrics.chain(usual).filter_map(|metric| {
         let (median, unit) = (point.median(run, metric), Unit::of_metric(metric));
-        let mean = point.stats(metric).map(|it| mean_with_margin(it, unit));
+        let mean = point
+            .stats(run, metric)
+            .map(|it| mean_with_margin(&it, unit));
         let figure = mean.or_else(|| median.is_range().then(|| median.format(unit)))?;
         Some(format!("{} {figure}", metric_label(metric)))
     });
-    let figures = Vec::from_iter(figures).join(", ");
+    let figures = figures.join(", ");
     match run.outline().points.len() * run.pools() {
         1 => figures,
         _ => format!("at {}: {figures}", point.label(run)),
@@ -76,20 +81,20 @@ fn figures_of(point: &PointResult, run: &Run, results: &Results) -> String {
 
 /// "wall time ranges from 1.00 ms ± 20.0 µs at n=10 to 98.0 ms ± 1.00 ms at n=1000"
 fn extremes(curve: &CurveResult) -> Option<String> {
-    type Place<'a> = (&'a CurveSeries, &'a Dot);
     let series = curve.series.iter();
     let dots = series.flat_map(|series| series.dots.iter().map(move |dot| (series, dot)));
-    let by_mean = |a: &Place<'_>, b: &Place<'_>| a.1.y.mean.total_cmp(&b.1.y.mean);
-    let ends = [dots.clone().min_by(by_mean)?, dots.max_by(by_mean)?];
+    let ends: [_; 2] = dots
+        .minmax_by_key(|(_, dot)| dot.y.mean)
+        .into_option()?
+        .into();
     let [low, high] = ends.map(|(series, dot)| {
         let place = match curve.curve.x.as_str() {
             WORKLOAD | HOST => format!("for {}", curve.show_x(dot.x)),
             param => format!("at {param}={}", curve.show_x(dot.x)),
         };
         let figure = mean_with_margin(&dot.y, curve.y_unit());
-        format!("{figure} {place} {}", series.label)
+        spaced([&format!("{figure} {place}"), &series.label])
     });
     let metric = metric_label(&curve.curve.y);
-    let [low, high] = [low.trim_end(), high.trim_end()];
     Some(format!("{metric} ranges from {low} to {high}"))
 }

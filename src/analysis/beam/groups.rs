@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::History;
-use super::trend::Points;
+use crate::analysis::growth::Points;
 use crate::event::{Census, ClassSum, ProcessClass};
 use crate::units::{SECOND, seconds};
 

@@ -4,11 +4,10 @@ pub mod findings;
 pub mod groups;
 pub mod limits;
 pub mod lists;
-mod trend;
 
 use indexmap::IndexSet;
 
-use self::trend::Points;
+use super::growth::Points;
 use crate::event::{BeamPort, BeamProcess, BeamSample, EtsTable};
 use crate::units::{Micros, SECOND, seconds};
 

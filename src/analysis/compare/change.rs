@@ -5,12 +5,10 @@ use crate::analysis::Run;
 use crate::analysis::point::PointResult;
 use crate::catalogue::metrics::{Better, Metric};
 use crate::event::Outcome;
-use crate::stats::{CONFIDENCE, Ratio, Sample, confidence_for_each};
+use crate::stats::{Ratio, Sample};
 use crate::units::Unit;
 
-/// The standard deviation of a time between runs on a quiet machine, as a share of it.
-pub const LEAST_DRIFT: f64 = 0.025;
-
+#[derive(Default)]
 pub struct Change {
     pub metric: String,
     pub old: Side,
@@ -22,11 +20,12 @@ pub struct Change {
     lowered: Handicap,
     /// The gate guards against a fall, and not a rise.
     guards_fall: bool,
-    /// Both sides are of one run, so more rounds could settle a close call.
+    /// The two sides took turns in one run, so more rounds could settle a close call.
     took_turns: bool,
 }
 
 /// What became of one point's trials.
+#[derive(Default)]
 pub struct Side {
     /// Interrupted trials are not counted.
     trials: usize,
@@ -45,49 +44,38 @@ impl Side {
     }
 
     fn measured(&self) -> usize {
-        self.sample.values().len()
+        self.sample.values.len()
     }
 
     fn is_mostly_unmeasured(&self) -> bool {
         2 * self.measured() < self.trials
     }
-
-    fn has_scatter(&self) -> bool {
-        self.sample.values().array_windows().any(|[a, b]| a != b)
-    }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr)]
 pub enum Verdict {
+    #[strum(serialize = "higher")]
     Higher,
+    #[strum(serialize = "lower")]
     Lower,
+    #[strum(serialize = "no clear difference")]
     NoClearDifference,
     /// The runs' conditions differ enough to explain the change.
+    #[strum(serialize = "cannot tell")]
     CannotTell,
+    #[strum(serialize = "the new trials failed")]
     AllFailed,
+    #[strum(serialize = "more of the new trials failed")]
     MoreFailed,
+    #[strum(serialize = "too few trials to tell")]
     TooFewTrials,
+    #[strum(serialize = "no ratio: a value is zero or below")]
     NoRatio,
+    #[strum(serialize = "not measured in both")]
     NotMeasured,
 }
 
-impl Verdict {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Higher => "higher",
-            Self::Lower => "lower",
-            Self::NoClearDifference => "no clear difference",
-            Self::CannotTell => "cannot tell",
-            Self::AllFailed => "the new trials failed",
-            Self::MoreFailed => "more of the new trials failed",
-            Self::TooFewTrials => "too few trials to tell",
-            Self::NoRatio => "no ratio: a value is zero or below",
-            Self::NotMeasured => "not measured in both",
-        }
-    }
-}
-
-/// `--fail-above`.
+/// What `--fail-above` asks for.
 #[derive(Debug, Clone, Copy)]
 pub struct Gate {
     /// The rise that is allowed, as a share of the old value.
@@ -96,7 +84,7 @@ pub struct Gate {
     pub changes: usize,
 }
 
-/// The texts give the reason.
+/// What a gate makes of one change, with its reason.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Ruling {
     Passes,
@@ -106,56 +94,41 @@ pub enum Ruling {
 }
 
 impl Change {
-    fn new(metric: &str, [old, new]: [Side; 2], ratio: Option<Ratio>) -> Self {
-        Self {
-            metric: metric.to_owned(),
-            old,
-            new,
-            ratio,
-            raised: Handicap::NONE,
-            lowered: Handicap::NONE,
-            guards_fall: false,
-            took_turns: false,
-        }
-    }
-
-    /// Between two points whose trials took turns, so that the machine cannot be to blame.
+    /// The change between two points of one run.
     pub fn within(run: &Run, points: [&PointResult; 2], metric: &str) -> Self {
         let [old, new] = points.map(|point| Side::of(run, point, metric));
-        let ratio = new.sample.over_by_round(&old.sample);
         Self {
+            metric: metric.to_owned(),
+            ratio: new.sample.against(&old.sample, Unit::of_metric(metric)),
+            old,
+            new,
             guards_fall: Metric::named(metric).better == Better::Higher,
-            took_turns: true,
-            ..Self::new(metric, [old, new], ratio)
+            took_turns: !run.outline().in_blocks,
+            ..Self::default()
         }
     }
 
     pub fn across(points: [(&Run, &PointResult); 2], metric: &str) -> Self {
         let [old, new] = points.map(|(run, point)| Side::of(run, point, metric));
-        let unit = Unit::of_metric(metric);
-        let is_rate = unit == Unit::PerSecond;
-        let follows_speed =
-            (is_rate || unit.in_seconds().is_some()) && (old.has_scatter() || new.has_scatter());
-        let least_drift = if follows_speed { LEAST_DRIFT } else { 0.0 };
-        let ratio = new.sample.over_other_run(&old.sample, least_drift);
-        let mut change = Self::new(metric, [old, new], ratio);
-        if follows_speed {
+        let (unit, mut change) = (Unit::of_metric(metric), Self::default());
+        if new.sample.follows_speed(&old.sample, unit) {
             let [old, new] = points.map(|(run, point)| Conditions::of(run, point));
-            let mut handicaps = [
-                new.handicap("new", &old, metric),
-                old.handicap("old", &new, metric),
-            ];
-            handicaps.rotate_left(usize::from(is_rate));
-            [change.raised, change.lowered] = handicaps;
+            change.raised = new.handicap("new", &old, metric);
+            change.lowered = old.handicap("old", &new, metric);
         }
+        if unit == Unit::PerSecond {
+            std::mem::swap(&mut change.raised, &mut change.lowered);
+        }
+        change.ratio = new.sample.over_other_run(&old.sample, unit);
+        (change.metric, change.old, change.new) = (metric.to_owned(), old, new);
         change
     }
 
     pub fn verdict(&self) -> Verdict {
-        let is_higher = self.is_beyond(1.0, 0.0, CONFIDENCE) == Some(true);
+        let is_higher = self.is_beyond(1.0, 0.0, 1) == Some(true);
         match self.ratio.map(Ratio::ci95) {
             Some(_) if is_higher => Verdict::Higher,
-            Some(Some([_, high])) if high * self.lowered.factor < 1.0 => Verdict::Lower,
+            Some(Some([_, high])) if high * self.lowered.factor() < 1.0 => Verdict::Lower,
             _ if self.fails_more_often() && self.new.failed == self.new.trials => {
                 Verdict::AllFailed
             }
@@ -186,7 +159,7 @@ impl Change {
             ratio if ratio <= 1.0 / LEAST_FACTOR => &self.lowered,
             _ => return None,
         };
-        (!handicap.causes.is_empty()).then(|| handicap.causes.join(", and "))
+        handicap.causes()
     }
 
     /// What to do when the gate cannot tell.
@@ -218,24 +191,23 @@ impl Change {
             ));
         }
         let percent = Unit::Percent.format_round(100.0 * gate.threshold);
-        let (sign, word) = if self.guards_fall {
-            (-1.0, "lower")
-        } else {
-            (1.0, "higher")
+        let (sign, word) = match self.guards_fall {
+            true => (-1.0, "lower"),
+            false => (1.0, "higher"),
         };
         let seems_beyond = |it: Ratio| sign * it.value() > sign + gate.threshold;
-        let may_be_above = |it: Ratio| it.value() * self.lowered.factor > 1.0 + gate.threshold;
-        match self.is_beyond(sign, gate.threshold, confidence_for_each(gate.changes)) {
+        let may_be_above = |it: Ratio| it.value() * self.lowered.factor() > 1.0 + gate.threshold;
+        match self.is_beyond(sign, gate.threshold, gate.changes) {
             Some(true) => Ruling::Fails(format!("more than {percent} {word}")),
             Some(false) if self.took_turns && self.ratio.is_some_and(seems_beyond) => {
                 Ruling::CannotTell(format!(
                     "it seems more than {percent} {word}, but the trials scatter too much to be sure"
                 ))
             }
-            Some(false) => (self
-                .excuse()
-                .filter(|_| self.ratio.is_some_and(may_be_above)))
-            .map_or(Ruling::Passes, Ruling::CannotTell),
+            Some(false) => match self.excuse() {
+                Some(why) if self.ratio.is_some_and(may_be_above) => Ruling::CannotTell(why),
+                _ => Ruling::Passes,
+            },
             None => Ruling::TooFewValues,
         }
     }
@@ -252,23 +224,19 @@ impl Change {
     }
 
     /// Whether the new value is surely higher, or with a `sign` of −1 lower, by more than
-    /// `threshold`, a share of the old one. `None` with too few values to tell.
-    fn is_beyond(&self, sign: f64, threshold: f64, confidence: f64) -> Option<bool> {
+    /// `threshold`, a share of the old one, as one of so many `tests`. `None` with too few values to tell.
+    fn is_beyond(&self, sign: f64, threshold: f64, tests: usize) -> Option<bool> {
         if let Some(ratio) = self.ratio {
-            let [low, high] = ratio.interval(confidence)?;
-            let nearest = if sign > 0.0 {
-                low / self.raised.factor
-            } else {
-                high
-            };
-            return Some(sign * nearest > sign + threshold);
+            let [low, high] = ratio.among(tests).ci95()?;
+            let [least, most] = [low / self.raised.factor(), high];
+            return Some(if sign > 0.0 { least } else { -most } > sign + threshold);
         }
         // Values of zero or below have no ratio, so the difference of the means is judged.
         let [old, new] = [&self.old, &self.new].map(|side| side.sample.map(|it| sign * it));
         let allowed = old.map(|value| value + threshold * value.abs());
-        let [least_excess, _] = new.minus(&allowed)?.interval(confidence)?;
-        let has_left_zero = old.values().iter().all(|value| *value == 0.0)
-            && new.values().iter().all(|value| *value > 0.0);
+        let [least_excess, _] = new.minus(&allowed)?.ci95_among(tests)?;
+        let has_left_zero = old.values.iter().all(|value| *value == 0.0)
+            && new.values.iter().all(|value| *value > 0.0);
         Some(least_excess > 0.0 || has_left_zero)
     }
 }

@@ -1,15 +1,18 @@
 //! How much of a change between two runs the machine may have caused.
 
+use itertools::Itertools;
+
 use crate::analysis::Run;
 use crate::analysis::point::PointResult;
 use crate::analysis::run::Trial;
 use crate::catalogue::metrics::{CORE_WAIT, COUNTERS, SYSTEM, USER, WALL};
 use crate::event::HostInfo;
+use crate::stats::Sample;
 use crate::units::significant;
 
 /// A smaller factor is within the drift that every interval allows for.
 pub const LEAST_FACTOR: f64 = 1.05;
-/// Between two machines of one kind, and between two kinds of CPU or two governors.
+/// The most that speed differs between two machines of one kind, and between two kinds of CPU or two governors.
 const OTHER_HOST_FACTOR: f64 = 1.2;
 const OTHER_CPU_FACTOR: f64 = 3.0;
 /// The most that other load slows running code, through shared cores and caches.
@@ -17,18 +20,18 @@ const CONTENTION_FACTOR: f64 = 2.0;
 /// What a forced switch is taken to cost at most, where the wait for a core was not measured.
 const LONGEST_PREEMPTION_S: f64 = 0.05;
 
-/// The most by which the machine may have slowed one run against the other.
-#[derive(Debug, Clone)]
-pub struct Handicap {
-    pub factor: f64,
-    pub causes: Vec<String>,
-}
+/// Each factor by which the machine may have slowed one run against the other, with its cause.
+#[derive(Default)]
+pub struct Handicap(pub Vec<(f64, String)>);
 
 impl Handicap {
-    pub const NONE: Self = Self {
-        factor: 1.0,
-        causes: Vec::new(),
-    };
+    pub fn factor(&self) -> f64 {
+        self.0.iter().map(|(factor, _)| factor).product()
+    }
+
+    pub fn causes(&self) -> Option<String> {
+        (!self.0.is_empty()).then(|| self.0.iter().map(|(_, cause)| cause).join(", and "))
+    }
 }
 
 /// What one point's trials ran under.
@@ -46,14 +49,14 @@ impl<'a> Conditions<'a> {
     pub fn of(run: &'a Run, point: &PointResult) -> Self {
         let wall_over = |part: fn(&Trial) -> Option<f64>| {
             let ratio = |trial| Some(Trial::metric(trial, WALL.name)? / part(trial)?);
-            let ratios: Option<_> = point.ok_trials(run).map(ratio).collect();
-            run.sample(ratios?).geometric_mean()
+            let ratios: Option<Vec<_>> = point.ok_trials(run).map(ratio).collect();
+            Sample::new(ratios?).geometric_mean()
         };
         let host = point.ok_trials(run).next().map_or(0, |trial| trial.host);
         Self {
             host: run.hosts[host].info.as_ref(),
             other_load: run.other_load(host),
-            wall_over_cpu: wall_over(|it| Some(it.metric(USER.name)? + it.metric(SYSTEM.name)?)),
+            wall_over_cpu: wall_over(Trial::cpu_seconds),
             wall_over_unhindered: wall_over(|it| Some(it.metric(WALL.name)? - longest_wait(it)?)),
         }
     }
@@ -64,13 +67,8 @@ impl<'a> Conditions<'a> {
         let waiting = self.waiting(other).filter(|_| !is_cpu_time);
         let waiting = waiting.map(|it| (it, format!("the {which} run waited longer for a core")));
         let found = [self.hardware(other), self.contention(which, other), waiting];
-        let (factors, causes): (Vec<f64>, _) = (found.into_iter().flatten())
-            .filter(|(factor, _)| *factor >= LEAST_FACTOR)
-            .unzip();
-        Handicap {
-            factor: factors.into_iter().product(),
-            causes,
-        }
+        let found = found.into_iter().flatten();
+        Handicap(Vec::from_iter(found.filter(|it| it.0 >= LEAST_FACTOR)))
     }
 
     fn hardware(&self, other: &Self) -> Option<(f64, String)> {
@@ -90,10 +88,8 @@ impl<'a> Conditions<'a> {
     fn contention(&self, which: &str, other: &Self) -> Option<(f64, String)> {
         let extra = self.other_load? - other.other_load.unwrap_or(0.0);
         let share = (2.0 * extra / self.host?.cores as f64).min(1.0);
-        let cause = format!(
-            "other load took {} more cores in the {which} run",
-            significant(extra)
-        );
+        let cores = significant(extra);
+        let cause = format!("other load took {cores} more cores in the {which} run");
         Some((1.0 + share * (CONTENTION_FACTOR - 1.0), cause))
     }
 
@@ -101,19 +97,14 @@ impl<'a> Conditions<'a> {
     /// second bound leaves out processes that wait for one another.
     fn waiting(&self, other: &Self) -> Option<f64> {
         let by_share = self.wall_over_cpu.zip(other.wall_over_cpu);
-        let bounds = [
-            by_share.map(|(ours, theirs)| ours / theirs),
-            self.wall_over_unhindered,
-        ];
-        bounds.into_iter().flatten().reduce(f64::min)
+        let by_share = by_share.map(|(ours, theirs)| ours / theirs).into_iter();
+        by_share.chain(self.wall_over_unhindered).reduce(f64::min)
     }
 }
 
 fn longest_wait(trial: &Trial) -> Option<f64> {
-    let (least, most) = trial
-        .measurement(CORE_WAIT.name)
-        .ends()
-        .unwrap_or((0.0, None));
+    let wait = trial.measurement(CORE_WAIT.name);
+    let (least, most) = wait.ends().unwrap_or((0.0, None));
     let [.., forced_switches] = COUNTERS;
     most.or_else(|| Some(least + trial.metric(forced_switches.name)? * LONGEST_PREEMPTION_S))
 }

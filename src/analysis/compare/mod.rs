@@ -6,13 +6,14 @@ pub mod revisions;
 
 use std::collections::{BTreeMap, HashMap};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
+use itertools::Itertools;
 
-pub use change::{Change, Gate, LEAST_DRIFT, Ruling};
+pub use change::{Change, Gate, Ruling};
 
 use self::change::Verdict;
 
-use super::point::PointResult;
+use super::point::{Place, PointResult};
 use super::profile::{self, difference::Difference};
 use super::results::Results;
 use super::run::{Run, Status};
@@ -34,9 +35,8 @@ pub struct Comparison {
 
 pub struct Pair {
     pub label: String,
-    /// The indices of the host and the point in the new run.
-    pub host: usize,
-    pub point: usize,
+    /// The point's place in the new run.
+    pub place: Place,
     pub change: Change,
 }
 
@@ -59,19 +59,19 @@ struct PointKey {
 impl Comparison {
     /// The error says why the runs cannot be compared.
     pub fn new(old: &Run, new: &Run, metrics: &[&str]) -> Result<Self, String> {
-        let points = [old, new].map(|run| Results::of(run).points);
+        let points = [old, new].map(Results::points_of);
         let twins = twins([old, new], &points);
         if twins.is_empty() {
             return Err("the recordings have no point in common; compare two runs with the same workloads and params".to_owned());
         }
-        let by_metric = pairs(new, &twins, metrics, |[before, after], metric| {
+        let by_metric = pairs([old, new], &twins, metrics, |[before, after], metric| {
             Change::across([(old, before), (new, after)], metric)
         })?;
 
         let (old_profiles, new_profiles) = (profile::all(old), profile::all(new));
         let of_profiles = twins.iter().filter_map(|[before, after]| {
-            let earlier = profile::find(&old_profiles, (before.host, before.point))?;
-            let later = profile::find(&new_profiles, (after.host, after.point))?;
+            let earlier = profile::find(&old_profiles, before.place())?;
+            let later = profile::find(&new_profiles, after.place())?;
             Difference::between([
                 (format!("old {}", before.label(old)), earlier),
                 (format!("new {}", after.label(new)), later),
@@ -86,15 +86,14 @@ impl Comparison {
             notes.extend((run.surplus.warnings()).map(|text| format!("{which} run: {text}")));
             if points.len() > twins.len() {
                 let unpaired = count(points.len() - twins.len(), "point");
-                notes.push(format!(
-                    "left out: {unpaired} that only the {which} run has"
-                ));
+                let note = format!("left out: {unpaired} that only the {which} run has");
+                notes.push(note);
             }
         }
         let changes = by_metric.iter().flatten().map(|pair| &pair.change);
         let unclear = changes.filter(|change| change.verdict() == Verdict::CannotTell);
-        let excuses = IndexSet::<_>::from_iter(unclear.filter_map(Change::excuse));
-        notes.extend((excuses.iter()).map(|it| format!("the machine may be to blame: {it}")));
+        let excuses = unclear.filter_map(Change::excuse).unique();
+        notes.extend(excuses.map(|it| format!("the machine may be to blame: {it}")));
         notes.push("the intervals allow for drift between the runs; to see a smaller change, measure both in one run, as with --git".to_owned());
         Ok(Self {
             by_metric,
@@ -107,7 +106,7 @@ impl Comparison {
     /// Each point of one run against the point that differs from it only in having the previous
     /// value of `param`.
     pub fn along(run: &Run, param: &str, metrics: &[&str]) -> Result<Self, String> {
-        let points = Results::of(run).points;
+        let points = Results::points_of(run);
         let mut lines: IndexMap<_, Vec<&PointResult>> = IndexMap::new();
         for point in &points {
             let mut key = PointKey::of(run, point, true, true);
@@ -125,7 +124,7 @@ impl Comparison {
         }
         let change = |points: [&PointResult; 2], metric: &str| Change::within(run, points, metric);
         Ok(Self {
-            by_metric: pairs(run, &steps, metrics, change)?,
+            by_metric: pairs([run; 2], &steps, metrics, change)?,
             notes: Vec::new(),
             differences: Vec::new(),
             is_unfinished: run.status != Status::Complete,
@@ -138,15 +137,13 @@ impl Comparison {
     }
 
     pub fn passage(&self, gate: Gate, by_metric: &[Vec<Pair>]) -> Passage {
-        let passages = by_metric
-            .iter()
-            .flatten()
-            .map(|pair| match pair.change.ruling(gate) {
-                _ if self.is_unfinished => Passage::Fails,
-                Ruling::Fails(_) => Passage::Fails,
-                Ruling::CannotTell(_) => Passage::CannotTell,
-                Ruling::Passes | Ruling::TooFewValues => Passage::Passes,
-            });
+        let pairs = by_metric.iter().flatten();
+        let passages = pairs.map(|pair| match pair.change.ruling(gate) {
+            _ if self.is_unfinished => Passage::Fails,
+            Ruling::Fails(_) => Passage::Fails,
+            Ruling::CannotTell(_) => Passage::CannotTell,
+            Ruling::Passes | Ruling::TooFewValues => Passage::Passes,
+        });
         passages.fold(Passage::Passes, Passage::max)
     }
 }
@@ -162,24 +159,24 @@ impl PointKey {
     }
 }
 
-/// For each metric, a pair for each of the `twins`, whose second is a point of `new`.
+/// For each metric, a pair for each of the `twins`, which are a point of each run.
 fn pairs(
-    new: &Run,
+    [old, new]: [&Run; 2],
     twins: &[[&PointResult; 2]],
     metrics: &[&str],
     change: impl Fn([&PointResult; 2], &str) -> Change,
 ) -> Result<Vec<Vec<Pair>>, String> {
     let of_metric = |&metric: &&str| {
-        if twins.iter().flatten().all(|it| it.stats(metric).is_none()) {
-            let [_, first] = twins[0];
-            let known = (first.metrics.names()).filter(|name| first.stats(name).is_some());
-            let cure = text::suggestion(metric, &Vec::from_iter(known));
+        if !twins
+            .iter()
+            .any(|[a, b]| a.has(old, metric) || b.has(new, metric))
+        {
+            let cure = twins[0][1].suggest_metric(new, metric);
             return Err(format!("no ok trial has the metric `{metric}`; {cure}"));
         }
         let pair = |&[before, after]: &[&PointResult; 2]| Pair {
             label: after.label(new),
-            host: after.host,
-            point: after.point,
+            place: after.place(),
             change: change([before, after], metric),
         };
         Ok(twins.iter().map(pair).collect())
@@ -206,25 +203,20 @@ pub fn table(pairs: &[Pair]) -> Table {
             Some(_) => side.sample.geometric_mean(),
             None => side.sample.mean().map(|mean| mean.value),
         });
-        let verdict = change.verdict().words();
-        vec![
-            label.clone(),
-            Unit::of_metric(metric).format_optional(old),
-            Unit::of_metric(metric).format_optional(new),
-            ratio.map_or(NOT_MEASURED.to_owned(), Ratio::times),
-            ratio.and_then(Ratio::interval_text).unwrap_or_default(),
-            (change.appraisal()).map_or(verdict.to_owned(), |it| format!("{verdict}, so {it}")),
+        let (verdict, unit) = (<&str>::from(change.verdict()), Unit::of_metric(metric));
+        let appraisal = change.appraisal().map(|it| format!("{verdict}, so {it}"));
+        let times = ratio.map_or(NOT_MEASURED.to_owned(), Ratio::times);
+        let interval = ratio.and_then(Ratio::interval_text).unwrap_or_default();
+        [
+            ("point", label.clone()),
+            (">old", unit.format_optional(old)),
+            (">new", unit.format_optional(new)),
+            (">new/old", times),
+            (">95% interval", interval),
+            ("verdict", appraisal.unwrap_or(verdict.to_owned())),
         ]
     };
-    let columns = [
-        "point",
-        ">old",
-        ">new",
-        ">new/old",
-        ">95% interval",
-        "verdict",
-    ];
-    Table::new(units::metric_label(metric), &columns, pairs.iter().map(row))
+    Table::of(units::metric_label(metric), pairs.iter().map(row))
 }
 
 fn differences(old: &Run, new: &Run) -> Vec<String> {

@@ -8,11 +8,8 @@ use crate::event::REVISION;
 /// `None` for another kind of run. The error says why there is nothing to compare.
 pub fn comparison(run: &Run) -> Option<Result<Comparison, String>> {
     run.header.overrides.revisions.get(1)?;
-    Some(Comparison::along(
-        run,
-        REVISION,
-        &[&run.outline().curves.first()?.y],
-    ))
+    let metric = &run.outline().curves.first()?.y;
+    Some(Comparison::along(run, REVISION, &[metric]))
 }
 
 pub fn table(run: &Run) -> Option<Table> {

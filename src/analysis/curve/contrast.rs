@@ -1,6 +1,7 @@
 //! Speed-ups along one series, and the crossings of two series.
 
 use super::{CurveSeries, Dot};
+use crate::units::Unit;
 
 /// Crossings are not looked for among more series than this, since the list would be too long.
 const MOST_SERIES_TO_CROSS: usize = 6;
@@ -33,13 +34,9 @@ pub fn speedups(dots: &[Dot], is_rate: bool, is_weak: bool) -> Vec<Speedup> {
     let speedup = |dot: &Dot| {
         let base = dots.first().filter(|base| base.x > 0.0)?;
         let ideal = dot.x / base.x;
-        let (ratio, work) = match is_rate {
-            true => (dot.sample.over(&base.sample)?, 1.0),
-            false => (
-                base.sample.over(&dot.sample)?,
-                if is_weak { ideal } else { 1.0 },
-            ),
-        };
+        let (above, below) = if is_rate { (dot, base) } else { (base, dot) };
+        let ratio = above.sample.over(&below.sample)?;
+        let work = if is_weak && !is_rate { ideal } else { 1.0 };
         let speedup = work * ratio.value();
         // Gustafson's law and Amdahl's, solved for the serial share. The second is Karp and Flatt's metric.
         let serial = match is_weak {
@@ -59,7 +56,7 @@ pub fn speedups(dots: &[Dot], is_rate: bool, is_weak: bool) -> Vec<Speedup> {
 }
 
 /// Sets each dot against the first, or in a ranking against the lowest. That dot gets no ratio.
-pub fn set_multiples(dots: &mut [Dot], is_ranking: bool) {
+pub fn set_multiples(dots: &mut [Dot], unit: Unit, is_ranking: bool) {
     let level = |dot: &Dot| dot.sample.geometric_mean().unwrap_or(f64::INFINITY);
     let base = match is_ranking {
         true => dots.iter().min_by(|a, b| level(a).total_cmp(&level(b))),
@@ -69,7 +66,7 @@ pub fn set_multiples(dots: &mut [Dot], is_ranking: bool) {
     let count = dots.len();
     for dot in dots.iter_mut().filter(|dot| dot.x != base.x) {
         dot.multiple = match is_ranking {
-            true => (dot.sample.over_by_round(&base.sample)).map(|it| it.in_ranking(count)),
+            true => (dot.sample.against(&base.sample, unit)).map(|it| it.in_ranking(count)),
             false => dot.sample.over(&base.sample),
         };
     }
@@ -96,11 +93,8 @@ pub fn crossings(series: &[CurveSeries]) -> Vec<Crossing> {
             let mut steps = gaps[first..=last].array_windows();
             let [from, to] = steps.rfind(|[from, to]| flips(from, to))?;
             let share = from.log_ratio / (from.log_ratio - to.log_ratio);
-            let (lower, higher) = if gaps[last].log_ratio < 0.0 {
-                (one, other)
-            } else {
-                (other, one)
-            };
+            let is_lower = gaps[last].log_ratio < 0.0;
+            let (lower, higher) = if is_lower { (one, other) } else { (other, one) };
             flips(&gaps[first], &gaps[last]).then(|| Crossing {
                 x: match from.x > 0.0 {
                     true => from.x * (to.x / from.x).powf(share),

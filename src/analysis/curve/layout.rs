@@ -1,85 +1,77 @@
 //! Where each point falls on a curve. That follows from the scenario and the hosts, and so is worked out once.
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 
-use crate::analysis::fit::{Group, Param};
-use crate::analysis::point::PointResult;
+use crate::analysis::fit::Param;
 use crate::analysis::run::Run;
 use crate::event::{Curve, HOST, Params, Value, WORKLOAD};
-use crate::stats::median;
 use crate::units::Unit;
 
 #[derive(Debug)]
 pub struct Layout {
-    pub abscissa: Abscissa,
+    /// The values of an x that is not a number; a dot's x is then an index into these.
+    pub categories: Option<Vec<String>>,
     /// The curve's x, and in a law its second.
     pub params: Vec<Param>,
-    /// The first of those whose values are names.
+    /// The first of `params` whose values are names.
     pub not_numeric: Option<String>,
     /// The series that the finished run will have, by rank.
     pub keys: Vec<Params>,
     /// Where x is a numeric param, the values that the finished run will have.
     pub planned: Vec<f64>,
-    /// By pool and then by point; `None` if the curve leaves the point out.
-    slots: Vec<Vec<Option<Slot>>>,
+    /// Each pool's points in turn; `None` where the curve leaves one out.
+    pub slots: Vec<Option<Slot>>,
     /// The params that differ between series.
     telling: Vec<String>,
     pool_names: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Slot {
-    rank: usize,
+pub struct Slot {
+    pub rank: usize,
     /// `None` where each trial has its own.
-    x: Option<f64>,
-    second_x: f64,
+    pub x: Option<f64>,
+    pub second_x: f64,
 }
 
 impl Layout {
     pub fn of(curve: &Curve, run: &Run) -> Self {
-        let abscissa = Abscissa::of(&curve.x, run);
-        let second = (curve.second_x.as_ref()).map(|name| (name, Abscissa::of(name, run)));
-        let mut axes = vec![(&curve.x, &abscissa)];
-        axes.extend(second.iter().map(|(name, kind)| (*name, kind)));
-        let names =
-            Vec::from_iter((curve.by.iter()).filter(|name| *name != HOST || run.pools() > 1));
-        let mut known: IndexSet<Vec<Option<Value>>> = IndexSet::new();
-        let mut slot = |pool, point| {
-            let values = names.iter().map(|name| run.param(pool, point, name));
-            let position = |(name, kind): &(&String, &Abscissa)| {
-                kind.position(name, &run.param(pool, point, name)?, run)
+        let names = [&curve.x].into_iter().chain(&curve.second_x);
+        let (params, categories): (Vec<_>, Vec<_>) = names.map(|name| axis(name, run)).unzip();
+        let by = (curve.by.iter()).filter(|name| *name != HOST || run.pools() > 1);
+        let mut keys = IndexSet::new();
+        let slot = |(pool, point)| {
+            let value = |name: &String| Some((name.clone(), run.param(pool, point, name)?));
+            let position = |axis: usize| {
+                let (name, value) = value(&params.get(axis)?.name)?;
+                match &categories[axis] {
+                    Some(all) => Some(all.get_index_of(&run.outline().show(&name, &value))? as f64),
+                    None => value.quantity(params[axis].unit),
+                }
             };
-            run.point_matches(pool, point, &curve.of).then(|| Slot {
-                rank: known.insert_full(values.collect()).0,
-                x: position(&axes[0]),
-                second_x: axes.get(1).and_then(position).unwrap_or_default(),
+            run.point_matches((pool, point), &curve.of).then(|| Slot {
+                rank: (keys.insert_full(by.clone().filter_map(value).collect_vec())).0,
+                x: position(0),
+                second_x: position(1).unwrap_or_default(),
             })
         };
-        let points = 0..run.outline().points.len();
-        let slots: Vec<Vec<Option<Slot>>> = (0..run.pools())
-            .map(|pool| points.clone().map(|point| slot(pool, point)).collect())
-            .collect();
-        let key = |values: Vec<Option<Value>>| {
-            let named = names.iter().zip(values);
-            (named.filter_map(|(name, value)| Some(((*name).clone(), value?)))).collect()
-        };
-        let xs = slots.iter().flatten().flatten().filter_map(|slot| slot.x);
-        let is_swept = matches!(abscissa, Abscissa::Number(_));
-        let mut planned = Vec::from_iter(xs.filter(|x| is_swept && is_in_range(curve, *x)));
-        planned.sort_by(f64::total_cmp);
-        planned.dedup();
-        let keys: Vec<Params> = known.into_iter().map(key).collect();
-        let differs = |name: &&String| keys.iter().any(|it| it.get(*name) != keys[0].get(*name));
-        let is_named = |(_, kind): &&(_, &Abscissa)| matches!(kind, Abscissa::Category(_));
+        let places = (0..run.pools()).cartesian_product(0..run.outline().points.len());
+        let slots = Vec::from_iter(places.map(slot));
+        let xs = slots.iter().flatten().filter_map(|slot| slot.x);
+        let planned = xs.filter(|x| categories[0].is_none() && is_in_range(curve, *x));
+        let keys = Vec::from_iter(keys.into_iter().map(Params::from_iter));
+        let differs = |name: &&String| !keys.iter().map(|key| key.get(*name)).all_equal();
+        let named = categories.iter().position(Option::is_some);
         Self {
-            params: axes.iter().map(|(name, kind)| kind.param(name)).collect(),
-            not_numeric: axes.iter().find(is_named).map(|(name, _)| (*name).clone()),
+            planned: planned.sorted_by(f64::total_cmp).dedup().collect(),
+            not_numeric: named.map(|axis| params[axis].name.clone()),
+            categories: categories[0].clone().map(Vec::from_iter),
             telling: curve.by.iter().filter(differs).cloned().collect(),
-            keys,
-            abscissa,
-            planned,
-            slots,
             pool_names: Vec::from_iter((0..run.pools()).map(|pool| run.pool_name(pool).to_owned())),
+            params,
+            keys,
+            slots,
         }
     }
 
@@ -94,79 +86,21 @@ impl Layout {
         telling.retain(|name, _| self.telling.contains(name));
         run.outline().describe(&telling)
     }
-
-    /// The rank of the point's series; `None` if the curve leaves the point out.
-    pub fn rank(&self, pool: usize, point: usize) -> Option<usize> {
-        Some(self.slots.get(pool)?.get(point)?.as_ref()?.rank)
-    }
-
-    /// The point's trials; `None` if it has none here.
-    pub fn place(&self, curve: &Curve, run: &Run, point: &PointResult) -> Option<Placed> {
-        let Slot { x, second_x, .. } = self.slots[point.host][point.point]?;
-        let trials = point.counted_trials(run).filter_map(|(round, trial)| {
-            let x = x
-                .or_else(|| trial.metric(&curve.x))
-                .filter(|x| is_in_range(curve, *x))?;
-            Some((([x, second_x], trial.metric(&curve.y)?), round))
-        });
-        let (group, rounds): (Group, _) = trials.unzip();
-        let x = median(&Vec::from_iter(group.iter().map(|([x, _], _)| *x)))?;
-        Some(Placed { x, group, rounds })
-    }
 }
 
-/// One point's trials on a curve.
-pub struct Placed {
-    /// The median, where each trial has its own.
-    pub x: f64,
-    pub group: Group,
-    pub rounds: Vec<u32>,
-}
-
-fn is_in_range(curve: &Curve, x: f64) -> bool {
+pub fn is_in_range(curve: &Curve, x: f64) -> bool {
     curve.from.is_none_or(|from| x >= from) && curve.to.is_none_or(|to| x <= to)
 }
 
-/// The kind of a curve's x: a metric, a numeric param, or a param whose values are names.
-#[derive(Debug)]
-pub enum Abscissa {
-    Metric,
-    Number(Unit),
-    Category(IndexSet<String>),
-}
-
-impl Abscissa {
-    fn of(name: &str, run: &Run) -> Self {
-        let outline = run.outline();
-        let values: Vec<Value> = match name {
-            HOST => Vec::from_iter((0..run.pools()).filter_map(|pool| run.param(pool, 0, HOST))),
-            _ => Vec::from_iter(outline.points.iter().filter_map(|point| point.get(name))),
-        };
-        let fits_all = |unit: &Unit| values.iter().all(|it| it.quantity(*unit).is_some());
-        let mut units = [outline.unit(name), Unit::Seconds, Unit::Bytes].into_iter();
-        match units.find(fits_all) {
-            _ if values.is_empty() => Self::Metric,
-            Some(unit) if ![WORKLOAD, HOST].contains(&name) => Self::Number(unit),
-            _ => Self::Category(values.iter().map(|it| outline.show(name, it)).collect()),
-        }
-    }
-
-    fn param(&self, name: &str) -> Param {
-        let unit = match self {
-            Self::Metric => Unit::of_metric(name),
-            Self::Number(unit) => *unit,
-            Self::Category(_) => Unit::Plain,
-        };
-        Param::new(name, unit)
-    }
-
-    fn position(&self, name: &str, value: &Value, run: &Run) -> Option<f64> {
-        match self {
-            Self::Number(unit) => value.quantity(*unit),
-            Self::Category(names) => {
-                (names.get_index_of(&run.outline().show(name, value))).map(|index| index as f64)
-            }
-            Self::Metric => None,
-        }
+/// An x with its unit, and with its values if those are names. It is a metric if no point has it.
+fn axis(name: &str, run: &Run) -> (Param, Option<IndexSet<String>>) {
+    let (outline, values): (_, Vec<Value>) = (run.outline(), run.values_of(name).collect());
+    let fits_all = |unit: &Unit| values.iter().all(|it| it.quantity(*unit).is_some());
+    let mut units = [outline.unit(name), Unit::Seconds, Unit::Bytes].into_iter();
+    let shown = values.iter().map(|value| outline.show(name, value));
+    match units.find(fits_all) {
+        _ if values.is_empty() => (Param::new(name, Unit::of_metric(name)), None),
+        Some(unit) if ![WORKLOAD, HOST].contains(&name) => (Param::new(name, unit), None),
+        _ => (Param::new(name, Unit::Plain), Some(shown.collect())),
     }
 }

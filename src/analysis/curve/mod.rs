@@ -1,27 +1,25 @@
 //! A `[[curve]]` worked out: its series and their fits.
 
 mod contrast;
+mod dot;
 mod layout;
 mod wording;
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 pub use contrast::{Crossing, Speedup};
+pub use dot::Dot;
 pub use wording::NO_FIT;
 
-use self::layout::{Abscissa, Layout, Placed};
-use super::fit::{Fit, Group, Param, Prepared, Request};
-use super::point::PointResult;
+use self::layout::Layout;
+use super::fit::{Fit, Memo, Param, Request};
+use super::point::{Place, PointResult};
 use super::profile::parallelism::forecast_speedups;
 use super::run::Run;
 use crate::event::{Curve, FitChoice, Model, Params};
-use crate::stats::{Ratio, Sample, Stats};
 use crate::units::Unit;
-
-const WEAK_SCALING: FitChoice = FitChoice::Model(Model::Gustafson);
 
 #[derive(Debug, Clone)]
 pub struct CurveResult {
@@ -33,12 +31,10 @@ pub struct CurveResult {
     /// One for each series; in two params, a law for the series that differ only in the second.
     pub fits: Vec<CurveFit>,
     layout: Arc<Layout>,
-    /// What each fit was made from.
-    prepared: HashMap<Trials, Prepared>,
+    /// For each slot of the layout, the version of its point that was last seen, and that one's dot.
+    dots: Vec<(usize, Option<Dot>)>,
+    memo: Memo,
 }
-
-/// Indices into the run's trials. What was worked out from the same ones is not worked out again.
-type Trials = Vec<usize>;
 
 #[derive(Debug, Clone)]
 pub struct CurveSeries {
@@ -55,82 +51,61 @@ pub struct CurveSeries {
     /// An index into the curve's fits, if it has any.
     fit_index: usize,
     second_x: f64,
-    trials: Trials,
-    groups: Vec<Group>,
 }
 
 #[derive(Debug, Clone)]
 pub struct CurveFit {
-    /// As a series has them, without the second param of a law.
+    /// The key of its series, without the second param of a law.
     pub key: Params,
     pub label: String,
     /// The error says why there is none.
     pub fit: Result<Fit, String>,
 }
 
-#[derive(Debug, Clone)]
-pub struct Dot {
-    pub x: f64,
-    pub y: Stats,
-    /// Where x is a category: the ratio to the series' first dot, or in a ranked run to its lowest.
-    pub multiple: Option<Ratio>,
-    sample: Sample,
-}
-
 impl CurveResult {
-    pub fn new(curve: &Curve, run: &Run, points: &[PointResult]) -> Self {
+    pub fn empty(curve: &Curve, run: &Run) -> Self {
         let layout = Arc::new(Layout::of(curve, run));
-        let categories = match &layout.abscissa {
-            Abscissa::Category(names) => Some(Vec::from_iter(names.iter().cloned())),
-            _ => None,
-        };
-        let empty = Self {
+        Self {
             curve: curve.clone(),
-            categories,
+            categories: layout.categories.clone(),
             series: Vec::new(),
             crossings: Vec::new(),
             fits: Vec::new(),
+            dots: vec![(0, None); layout.slots.len()],
             layout,
-            prepared: HashMap::new(),
-        };
-        empty.through(run, points)
+            memo: Memo::default(),
+        }
     }
 
-    /// The same curve of the same run, through other results.
-    pub fn through(mut self, run: &Run, points: &[PointResult]) -> Self {
+    /// Becomes the same curve of the same run, through these points.
+    pub fn update(&mut self, run: &Run, points: &[PointResult]) {
         if !self.layout.is_current(run) {
-            return Self::new(&self.curve, run, points);
+            *self = Self::empty(&self.curve, run);
         }
-        let mut by_rank: BTreeMap<usize, (Trials, Vec<&PointResult>)> = BTreeMap::new();
-        for (rank, point) in points
-            .iter()
-            .filter_map(|it| Some((self.layout.rank(it.host, it.point)?, it)))
-        {
-            let (trials, points) = by_rank.entry(rank).or_default();
-            trials.extend(point.trials.iter().chain(&point.peak_trials));
-            points.push(point);
+        let (mut known, layout) = (std::mem::take(&mut self.dots), self.layout.clone());
+        let index = |(pool, point): Place| pool * run.outline().points.len() + point;
+        let slots = (points.iter()).filter_map(|it| Some((it, layout.slots[index(it.place())]?)));
+        for (point, slot) in slots.clone() {
+            let (version, dot) = &mut known[index(point.place())];
+            if *version != point.version {
+                (*version, *dot) = (point.version, Dot::of(&self.curve, slot, run, point));
+            }
         }
-        let mut earlier: HashMap<_, _> = self.series.drain(..).map(|it| (it.rank, it)).collect();
-        for (rank, (trials, points)) in by_rank {
-            let same = earlier.remove(&rank).filter(|it| it.trials == trials);
-            let series = same.or_else(|| self.new_series(rank, trials, &points, run));
-            self.series.extend(series);
+        let mut by_rank = vec![Vec::new(); layout.keys.len()];
+        for (point, slot) in slots {
+            by_rank[slot.rank].extend(&known[index(point.place())].1);
         }
-        // A profile can arrive while the trials stay the same.
-        for series in self
-            .series
-            .iter_mut()
-            .filter(|_| self.curve.fit != WEAK_SCALING)
-        {
-            let is_own = |(pool, point)| self.layout.rank(pool, point) == Some(series.rank);
-            series.forecast = (series.speedups.first())
-                .map_or_else(Vec::new, |base| forecast_speedups(run, base.x, is_own));
+        self.series.clear();
+        for (rank, dots) in (by_rank.iter_mut().enumerate()).filter(|it| !it.1.is_empty()) {
+            dots.sort_by(|a, b| a.x.total_cmp(&b.x));
+            let is_own = |place| layout.slots[index(place)].is_some_and(|it| it.rank == rank);
+            self.series.push(self.new_series(rank, dots, run, is_own));
         }
-        self.refit(run);
+        self.refit(run, &by_rank);
+        self.dots = known;
         if self.categories.is_none() {
             self.crossings = contrast::crossings(&self.series);
         }
-        self
     }
 
     /// Where x is a numeric param, the values that the finished run will have.
@@ -138,50 +113,45 @@ impl CurveResult {
         &self.layout.planned
     }
 
-    /// `None` if none of the points has a value on this curve.
     fn new_series(
         &self,
         rank: usize,
-        trials: Trials,
-        points: &[&PointResult],
+        of_points: &[&Dot],
         run: &Run,
-    ) -> Option<CurveSeries> {
-        let (curve, layout) = (&self.curve, &self.layout);
-        let mut placed =
-            Vec::from_iter(points.iter().filter_map(|it| layout.place(curve, run, it)));
-        placed.sort_by(|a, b| a.x.total_cmp(&b.x));
-        let ([_, second_x], _) = placed.first()?.group[0];
+        has_point: impl Fn(Place) -> bool,
+    ) -> CurveSeries {
+        let (curve, key) = (&self.curve, self.layout.keys[rank].clone());
         let is_rate = self.y_unit() == Unit::PerSecond || curve.fit == FitChoice::Model(Model::Usl);
-        let (mut dots, mut speedups) = (dots(&placed, run), Vec::new());
+        let mut dots = Vec::from_iter(of_points.chunk_by(|a, b| a.x == b.x).map(Dot::pool));
+        let mut speedups = Vec::new();
         if self.categories.is_some() {
-            contrast::set_multiples(&mut dots, run.outline().is_ranked);
+            contrast::set_multiples(&mut dots, self.y_unit(), run.outline().is_ranked);
         } else if curve.speedup {
-            speedups = contrast::speedups(&dots, is_rate, self.curve.fit == WEAK_SCALING);
+            speedups = contrast::speedups(&dots, is_rate, self.is_weak());
         }
-        Some(CurveSeries {
-            label: layout.label(&layout.keys[rank], run),
-            key: layout.keys[rank].clone(),
+        let base = speedups.first().filter(|_| !self.is_weak());
+        CurveSeries {
+            label: self.layout.label(&key, run),
+            forecast: base.map_or_else(Vec::new, |base| forecast_speedups(run, base.x, has_point)),
+            fit_index: 0,
+            second_x: dots[0].group[0].0[1],
+            key,
             rank,
             dots,
             speedups,
-            forecast: Vec::new(),
-            fit_index: 0,
-            second_x,
-            trials,
-            groups: placed.into_iter().map(|it| it.group).collect(),
-        })
+        }
     }
 
-    /// Leaves no fits if none was asked for.
-    fn refit(&mut self, run: &Run) {
+    /// Leaves no fits if none was asked for. `by_rank` has each series' points.
+    fn refit(&mut self, run: &Run, by_rank: &[Vec<&Dot>]) {
         let (curve, layout) = (&self.curve, &self.layout);
-        let mut members = IndexMap::<_, Vec<&CurveSeries>>::new();
+        let mut groups = IndexMap::<_, Vec<_>>::new();
         for series in &mut self.series {
             let mut key = Vec::from_iter(series.key.clone());
             key.retain(|(name, _)| Some(name) != curve.second_x.as_ref());
-            let fit = members.entry(key);
+            let fit = groups.entry(key);
             series.fit_index = fit.index();
-            fit.or_default().push(series);
+            (fit.or_default()).extend(by_rank[series.rank].iter().map(|dot| &*dot.group));
         }
         let model = match curve.fit {
             FitChoice::None => return,
@@ -200,25 +170,16 @@ impl CurveResult {
                 (Some(_), _) => "sweep a numeric param, and name it as `x`",
                 (None, Some(_)) => "name two numeric params as `x`",
             };
-            vec![Err(format!("{name} is not a number; {cure}")); members.len()]
+            vec![Err(format!("{name} is not a number; {cure}")); groups.len()]
         } else {
-            let prepare = |series: &Vec<&CurveSeries>| {
-                let trials = Trials::from_iter(series.iter().flat_map(|it| &it.trials).copied());
-                let groups = || Vec::from_iter(series.iter().flat_map(|it| it.groups.clone()));
-                let same = self.prepared.remove(&trials);
-                (trials, same.unwrap_or_else(|| request.prepare(&groups())))
-            };
-            let (trials, mut prepared): (Vec<_>, Vec<_>) = members.values().map(prepare).unzip();
-            let fits = request.fit_prepared(&mut prepared);
-            self.prepared = trials.into_iter().zip(prepared).collect();
-            fits
+            request.fit(groups.values(), &mut self.memo)
         };
-        let keys = members.into_keys().map(Params::from_iter);
         let labelled = |(key, fit)| CurveFit {
             label: layout.label(&key, run),
             key,
             fit,
         };
+        let keys = groups.into_keys().map(Params::from_iter);
         self.fits = keys.zip(fits).map(labelled).collect();
     }
 
@@ -229,7 +190,7 @@ impl CurveResult {
 
     /// Whether the work grows in step with x.
     pub fn is_weak(&self) -> bool {
-        self.curve.fit == WEAK_SCALING
+        self.curve.fit == FitChoice::Model(Model::Gustafson)
     }
 
     pub fn has_laws(&self) -> bool {
@@ -268,20 +229,4 @@ impl CurveResult {
     pub fn y_unit(&self) -> Unit {
         Unit::of_metric(&self.curve.y)
     }
-}
-
-/// One dot for each x. Points of a series that have the same x are pooled.
-fn dots(placed: &[Placed], run: &Run) -> Vec<Dot> {
-    let dot = |same_x: &[Placed]| {
-        let trials = same_x.iter().flat_map(|it| it.group.iter().zip(&it.rounds));
-        let (values, rounds) = trials.map(|((_, y), round)| (*y, *round)).unzip();
-        let sample = run.sample(values).in_rounds(rounds);
-        Some(Dot {
-            x: same_x[0].x,
-            multiple: None,
-            y: sample.stats()?,
-            sample,
-        })
-    };
-    placed.chunk_by(|a, b| a.x == b.x).filter_map(dot).collect()
 }

@@ -1,9 +1,12 @@
 //! A curve in words, the same on screen and in every export.
 
+use itertools::Itertools;
+
 use super::{Crossing, CurveFit, CurveResult};
 use crate::analysis::Run;
-use crate::analysis::fit::{Dependence, Fit, Knee};
+use crate::analysis::fit::{Dependence, Fit};
 use crate::catalogue::metrics::WALL;
+use crate::text::aside;
 use crate::units::{Unit, metric_label, significant};
 
 /// How every note about a missing fit begins.
@@ -15,19 +18,15 @@ impl CurveResult {
         let is_bare_time =
             self.y_unit().in_seconds().is_some() && !y.ends_with("time") && y != "cost";
         let noun = if is_bare_time { " time" } else { "" };
-        let names = Vec::from_iter(self.params().iter().map(|param| param.name.as_str()));
-        let title = format!("{y}{noun} over {}", names.join(" and "));
-        match run.outline().describe(&self.curve.of).as_str() {
-            "" => title,
-            points => format!("{title} ({points})"),
-        }
+        let xs = self.params().iter().map(|it| &it.name).join(" and ");
+        let points = Some(run.outline().describe(&self.curve.of)).filter(|it| !it.is_empty());
+        format!("{y}{noun} over {xs}{}", aside(points))
     }
 
     pub fn speedup_name(&self) -> &'static str {
-        if self.is_weak() {
-            "scaled speed-up"
-        } else {
-            "speed-up"
+        match self.is_weak() {
+            true => "scaled speed-up",
+            false => "speed-up",
         }
     }
 
@@ -41,38 +40,27 @@ impl CurveResult {
         }
     }
 
-    /// The left-hand side of a formula.
-    fn symbol(&self) -> String {
+    /// Such as `t = 1.50 µs + 880 ns × processes`.
+    pub fn equation(&self, right_side: &str) -> String {
         match self.curve.y == WALL.name {
-            true => "t".to_owned(),
-            false => metric_label(&self.curve.y),
+            true => format!("t = {right_side}"),
+            false => format!("{} = {right_side}", metric_label(&self.curve.y)),
         }
     }
 
-    /// The fitted formula, such as `t = 1.50 µs + 880 ns × processes`.
-    pub fn formula(&self, fit: &Fit) -> String {
-        format!("{} = {}", self.symbol(), fit.formula)
-    }
-
-    /// As [`Self::formula`], but a flat fit is a constant.
+    /// A fit's equation, in which a flat one is a constant.
     pub fn plain_formula(&self, fit: &Fit) -> String {
         match fit.dependence {
-            Dependence::Flat { level, .. } => {
-                format!("{} = {}", self.symbol(), self.y_unit().format(level))
-            }
-            _ => self.formula(fit),
+            Dependence::Flat { level, .. } => self.equation(&self.y_unit().format(level)),
+            _ => self.equation(&fit.formula),
         }
     }
 
-    fn describe_knee(&self, knee: &Knee) -> String {
-        let [from, to] = knee.between.map(|x| self.show_x(x));
-        format!(
-            "knee at {} ≈ {} (between {from} and {to}), below it {}, above it {}",
-            self.curve.x,
-            self.x_unit().format(knee.at),
-            self.plain_formula(&knee.below),
-            self.plain_formula(&knee.above)
-        )
+    /// "size ≈ 3.20k (between 1000 and 10000)"
+    fn describe_x(&self, at: f64, between: [f64; 2]) -> String {
+        let [from, to] = between.map(|x| self.show_x(x));
+        let at = self.x_unit().format(at);
+        format!("{} ≈ {at} (between {from} and {to})", self.curve.x)
     }
 
     /// A formula and how good it is, or what can be said in place of one.
@@ -82,13 +70,15 @@ impl CurveResult {
             Err(reason) => return format!("{NO_FIT}: {reason}"),
         };
         if let Some(knee) = &fit.knee {
-            return self.describe_knee(knee);
+            let [below, above] = [&knee.below, &knee.above].map(|it| self.plain_formula(it));
+            let place = self.describe_x(knee.at, knee.between);
+            return format!("knee at {place}, below it {below}, above it {above}");
         }
         let x = &self.curve.x;
         match fit.dependence {
             Dependence::Modelled => {
                 let warning = if fit.poor.is_some() { "poor fit: " } else { "" };
-                format!("{warning}{}, R² {:.3}", self.formula(fit), fit.r2)
+                format!("{warning}{}, R² {:.3}", self.plain_formula(fit), fit.r2)
             }
             Dependence::Flat { level, change } => format!(
                 "no dependence on {x}: {}, to within {:.0}%",
@@ -107,12 +97,8 @@ impl CurveResult {
 
     pub fn describe_crossing(&self, crossing: &Crossing) -> String {
         let [lower, higher] = [crossing.lower, crossing.higher].map(|it| &self.series[it].label);
-        let [from, to] = crossing.between.map(|x| self.show_x(x));
-        format!(
-            "{lower} crosses below {higher} at {} ≈ {} (between {from} and {to})",
-            self.curve.x,
-            self.x_unit().format(crossing.x)
-        )
+        let place = self.describe_x(crossing.x, crossing.between);
+        format!("{lower} crosses below {higher} at {place}")
     }
 }
 

@@ -1,43 +1,39 @@
 //! Every claim for each value of one param, such as the one that names a class's submissions.
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::{Case, Verdict, cases, worst};
 use crate::analysis::tables::Table;
 use crate::analysis::{Results, Run};
-use crate::event::{Params, WORKLOAD};
+use crate::event::{Expectation, Params, WORKLOAD};
 use crate::text;
 
 /// The error says why the run has no such table.
 pub fn table(run: &Run, results: &Results, param: &str) -> Result<Table, String> {
     let outline = run.outline();
-    let values: IndexSet<_> = (0..run.pools())
-        .flat_map(|host| (0..outline.points.len()).map(move |point| (host, point)))
-        .filter_map(|(host, point)| run.param(host, point, param))
-        .collect();
+    let values: IndexSet<_> = run.values_of(param).collect();
     if outline.expectations.is_empty() {
         return Err("this run has no claims; add an [[expect]] to its scenario".to_owned());
     }
     if values.is_empty() {
-        let names = outline.points.iter().flat_map(|point| point.params.keys());
-        let names = IndexSet::<_>::from_iter(names.map(String::as_str).chain([WORKLOAD]));
+        let names = run.param_names().into_iter().chain([WORKLOAD]);
         return Err(text::unknown("param", param, names));
     }
     let with_cases = |claim| (claim, cases(claim, run, results));
     let cases = Vec::from_iter(outline.expectations.iter().map(with_cases));
     let row = |value| {
         let is_own = |case: &&Case| case.params.get(param) == Some(value);
-        let judgements = Vec::from_iter(
-            cases
-                .iter()
-                .map(|(claim, cases)| worst(claim, &Vec::from_iter(cases.iter().filter(is_own)))),
-        );
+        let judge = |(claim, all): &(&Expectation, Vec<_>)| {
+            worst(claim, &all.iter().filter(is_own).collect_vec())
+        };
+        let judgements = Vec::from_iter(cases.iter().map(judge));
         let held = judgements.iter().flatten();
         let held = held.filter(|it| it.verdict == Verdict::Holds).count();
         let cells = judgements.into_iter().map(|judgement| match judgement {
             None => "not judged".to_owned(),
-            Some(it) if it.verdict == Verdict::Holds => it.verdict.name().to_owned(),
-            Some(it) => format!("{}: {}", it.verdict.name(), it.detail),
+            Some(it) if it.verdict == Verdict::Holds => "holds".to_owned(),
+            Some(it) => format!("{}: {}", <&str>::from(it.verdict), it.detail),
         });
         let own = Params::from([(param.to_owned(), value.clone())]);
         let failure = (results.points_with(run, &own)).find_map(|point| point.failure(run));

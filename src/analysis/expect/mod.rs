@@ -3,51 +3,41 @@
 pub mod marking;
 mod subjects;
 
-use self::subjects::{Evidence, Gap, Subject};
+use itertools::Itertools;
+use serde::Serialize;
+use strum::IntoStaticStr;
+
+use self::subjects::{Case, Evidence};
 use super::results::Results;
 use super::run::Run;
 use crate::event::{Expectation, Params};
 use crate::units::{Unit, significant};
 
 /// Ordered from best to worst, so that the verdict on several points is their maximum.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Verdict {
     Holds,
+    #[default]
     Inconclusive,
     Fails,
 }
 
-impl Verdict {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Holds => "holds",
-            Self::Inconclusive => "inconclusive",
-            Self::Fails => "fails",
-        }
-    }
-}
-
 /// A claim at the point, or pair of points, that meets it least well.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Judgement {
     pub claim: String,
-    pub verdict: Verdict,
     /// The params of that point or series; in a ratio, of the numerator.
     pub at: Option<Params>,
     pub value: Option<f64>,
     pub ci95: Option<[f64; 2]>,
+    pub verdict: Verdict,
     /// The value with its unit; empty if there is none.
+    #[serde(skip)]
     pub figure: String,
     /// The figures against the bounds, or why there are none.
     pub detail: String,
-}
-
-/// A claim at one point, series or pair of them.
-struct Case {
-    params: Params,
-    label: String,
-    unit: Unit,
-    evidence: Result<Evidence, Gap>,
 }
 
 /// `results` need only have their points and curves.
@@ -55,32 +45,22 @@ pub fn judge(claim: &Expectation, run: &Run, results: &Results) -> Judgement {
     let cases = cases(claim, run, results);
     worst(claim, &Vec::from_iter(&cases)).unwrap_or_else(|| Judgement {
         claim: claim.claim.clone(),
-        verdict: Verdict::Inconclusive,
-        at: None,
-        value: None,
-        ci95: None,
-        figure: String::new(),
         detail: why_no_points(claim, run),
+        ..Judgement::default()
     })
 }
 
 fn cases(claim: &Expectation, run: &Run, results: &Results) -> Vec<Case> {
     let above = subjects::find(claim, &claim.metric, &claim.of, run, results);
-    let case = |subject: &Subject, unit, evidence| Case {
-        params: subject.params.clone(),
-        label: subject.label.clone(),
-        unit,
-        evidence,
-    };
     if !is_ratio(claim) {
-        return Vec::from_iter(above.iter().map(|it| case(it, it.unit, it.evidence())));
+        return Vec::from_iter(above.iter().map(|subject| subject.case(None)));
     }
     let over = claim.over.as_ref().unwrap_or(&claim.of);
     let metric = claim.over_metric.as_ref().unwrap_or(&claim.metric);
     let below = subjects::find(claim, metric, over, run, results);
     (subjects::pairs(&above, &below, over).into_iter())
         .filter(|(one, other)| one.params != other.params || claim.over_metric.is_some())
-        .map(|(one, other)| case(one, Unit::Plain, one.over(other)))
+        .map(|(one, other)| one.case(Some(other)))
         .collect()
 }
 
@@ -98,14 +78,8 @@ fn worst(claim: &Expectation, cases: &[&Case]) -> Option<Judgement> {
         (judged.iter()).max_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
     let alike = judged.iter().filter(|((it, _), _)| it == verdict).count();
     let mut detail = match &case.evidence {
-        Ok(evidence) if cases.len() > 1 => {
-            format!(
-                "at {}: {}",
-                case.label,
-                describe(claim, evidence, case.unit)
-            )
-        }
-        Ok(evidence) => describe(claim, evidence, case.unit),
+        Ok(it) if cases.len() > 1 => format!("at {}: {}", case.label, describe(claim, it)),
+        Ok(evidence) => describe(claim, evidence),
         Err(gap) => gap.reason.clone(),
     };
     if alike > 1 && *verdict == Verdict::Fails {
@@ -118,9 +92,7 @@ fn worst(claim: &Expectation, cases: &[&Case]) -> Option<Judgement> {
         at: Some(case.params.clone()),
         value: evidence.map(|it| it.value),
         ci95: evidence.and_then(|it| it.ci95),
-        figure: evidence
-            .map(|it| show(claim, it.value, case.unit))
-            .unwrap_or_default(),
+        figure: evidence.map_or_else(String::new, |it| show(claim, it.value, it.unit)),
         detail,
     })
 }
@@ -163,20 +135,21 @@ fn show(claim: &Expectation, value: f64, unit: Unit) -> String {
     }
 }
 
-fn describe(claim: &Expectation, evidence: &Evidence, unit: Unit) -> String {
+fn describe(claim: &Expectation, evidence: &Evidence) -> String {
+    let unit = evidence.unit;
     let show_bound = |value: f64| match is_count(value, unit) {
         true => value.to_string(),
         false => unit.format_round(value),
     };
     let show = |value: f64| show(claim, value, unit);
     let bounds = [("at least", claim.at_least), ("at most", claim.at_most)].into_iter();
-    let bounds = bounds.filter_map(|(word, it)| Some(format!("{word} {}", show_bound(it?))));
+    let mut bounds = bounds.filter_map(|(word, it)| Some(format!("{word} {}", show_bound(it?))));
     let interval = evidence.ci95.map(|ends| ends.map(show).join(" to "));
     format!(
         "{} ({}), wanted {}",
         show(evidence.value),
         interval.as_deref().unwrap_or("one trial gives no interval"),
-        Vec::from_iter(bounds).join(" and ")
+        bounds.join(" and ")
     )
 }
 
@@ -184,10 +157,7 @@ fn describe(claim: &Expectation, evidence: &Evidence, unit: Unit) -> String {
 /// one, since `--set` may have left it out.
 fn why_no_points(claim: &Expectation, run: &Run) -> String {
     let mut conditions = claim.of.iter().chain(claim.over.iter().flatten());
-    let absent = conditions.find(|&(name, value)| {
-        let has = |host, point| run.param(host, point, name).as_ref() == Some(value);
-        !(0..run.pools()).any(|host| (0..run.outline().points.len()).any(|point| has(host, point)))
-    });
+    let absent = conditions.find(|&(name, value)| !run.values_of(name).contains(value));
     let Some((name, value)) = absent else {
         return "the points that it is about have not been run".to_owned();
     };
@@ -209,8 +179,8 @@ mod tests {
         let case = |(index, &value): (usize, &f64)| Case {
             params: Params::new(),
             label: format!("n={index}"),
-            unit: Unit::Plain,
             evidence: Ok(Evidence {
+                unit: Unit::Plain,
                 value,
                 ci95: Some([value - 1.0, value + 1.0]),
             }),
@@ -223,16 +193,8 @@ mod tests {
     fn the_whole_interval_decides_and_a_bound_is_inside() {
         use Verdict::*;
         let verdicts = [8.0, 9.0, 10.5, 11.0, 19.0, 21.0, 22.0].map(|it| judged(&[it]).verdict);
-        let expected = [
-            Fails,
-            Inconclusive,
-            Inconclusive,
-            Holds,
-            Holds,
-            Inconclusive,
-            Fails,
-        ];
-        assert_eq!(verdicts, expected);
+        let open = Inconclusive;
+        assert_eq!(verdicts, [Fails, open, open, Holds, Holds, open, Fails]);
     }
 
     #[test]

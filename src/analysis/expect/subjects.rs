@@ -1,6 +1,6 @@
 //! What a claim is about: points or fitted series, alone or in pairs.
 
-use std::collections::HashMap;
+use itertools::Itertools;
 
 use super::Verdict;
 use crate::analysis::curve::CurveFit;
@@ -8,22 +8,29 @@ use crate::analysis::point::PointResult;
 use crate::analysis::{Results, Run};
 use crate::catalogue::metrics::Metric;
 use crate::event::{Absence, Expectation, HOST, Measurement, Params};
-use crate::stats::{CONFIDENCE, Estimate, Ratio, Sample};
+use crate::stats::{Estimate, Ratio, Sample};
 use crate::units::Unit;
 
 pub struct Subject {
     pub params: Params,
     pub label: String,
-    pub unit: Unit,
     known: Result<Known, Gap>,
 }
 
 enum Known {
-    Values(Sample),
-    Coefficient(Estimate),
+    Values(Sample, Unit),
+    Coefficient(Estimate, Unit),
+}
+
+/// A claim at one subject, or at one over another.
+pub struct Case {
+    pub params: Params,
+    pub label: String,
+    pub evidence: Result<Evidence, Gap>,
 }
 
 pub struct Evidence {
+    pub unit: Unit,
     pub value: f64,
     pub ci95: Option<[f64; 2]>,
 }
@@ -41,28 +48,29 @@ fn unknown(reason: impl Into<String>) -> Gap {
 }
 
 impl Subject {
-    pub fn evidence(&self) -> Result<Evidence, Gap> {
-        let (estimate, floor) = match self.known.as_ref().map_err(Gap::clone)? {
-            Known::Values(sample) => (sample.mean(), sample.floor()),
-            Known::Coefficient(estimate) => (Some(*estimate), f64::NEG_INFINITY),
-        };
-        let estimate = estimate.ok_or_else(|| unknown("there are no values"))?;
-        let (value, ci95) = (estimate.value, estimate.interval_within(floor));
-        Ok(Evidence { value, ci95 })
+    pub fn case(&self, below: Option<&Self>) -> Case {
+        Case {
+            params: self.params.clone(),
+            label: self.label.clone(),
+            evidence: self.evidence(below),
+        }
     }
 
-    pub fn over(&self, other: &Self) -> Result<Evidence, Gap> {
-        let ratio = match (&self.known, &other.known) {
-            (Err(gap), _) | (_, Err(gap)) => return Err(gap.clone()),
-            (Ok(Known::Values(above)), Ok(Known::Values(below))) => above.over(below),
-            (Ok(Known::Coefficient(above)), Ok(Known::Coefficient(below))) => {
-                Ratio::of_estimates(*above, *below)
-            }
+    fn evidence(&self, below: Option<&Self>) -> Result<Evidence, Gap> {
+        use Known::*;
+        let evidence = |value, ci95, unit| Evidence { value, ci95, unit };
+        let alone = |it: Estimate, floor, unit| evidence(it.value, it.ci95_above(floor), unit);
+        let ratio = |it: Ratio| evidence(it.value(), it.ci95(), Unit::Plain);
+        let above = self.known.as_ref().map_err(Gap::clone)?;
+        let below = below.map(|it| it.known.as_ref().map_err(Gap::clone));
+        let found = match (above, below.transpose()?) {
+            (Values(it, unit), None) => it.mean().map(|mean| alone(mean, it.floor(), *unit)),
+            (Coefficient(it, unit), None) => Some(alone(*it, f64::NEG_INFINITY, *unit)),
+            (Values(above, _), Some(Values(below, _))) => above.over(below).map(ratio),
+            (Coefficient(a, _), Some(Coefficient(b, _))) => Ratio::of_estimates(*a, *b).map(ratio),
             _ => None,
         };
-        let ratio = ratio.ok_or_else(|| unknown("a ratio needs values above zero"))?;
-        let (value, ci95) = (ratio.value(), ratio.interval(CONFIDENCE));
-        Ok(Evidence { value, ci95 })
+        found.ok_or_else(|| unknown("a ratio needs values above zero"))
     }
 }
 
@@ -99,10 +107,12 @@ fn of_point(point: &PointResult, metric: &str, run: &Run) -> Subject {
     Subject {
         params: point.params(run),
         label: point.label(run),
-        unit: Unit::of_metric(metric),
-        known: match point.stats(metric) {
-            Some(_) => Ok(Known::Values(point.sample(run, metric))),
-            None => Err(why_no_values(point, metric, run)),
+        known: match point.has(run, metric) {
+            true => Ok(Known::Values(
+                point.sample(run, metric),
+                Unit::of_metric(metric),
+            )),
+            false => Err(why_no_values(point, metric, run)),
         },
     }
 }
@@ -141,7 +151,7 @@ fn series(
     let subject = |(of, CurveFit { key, label, fit }): (&Params, &CurveFit)| {
         let params = Params::from_iter(of.clone().into_iter().chain(key.clone()));
         // The conditions may name params outside the curve's `by`, so every point must meet them.
-        let meets = |it: &PointResult| run.point_matches(it.host, it.point, conditions);
+        let meets = |it: &PointResult| run.point_matches(it.place(), conditions);
         results.points_with(run, &params).all(meets).then_some(())?;
         let named = match fit {
             Ok(fit) => (fit.coefficients.iter().find(|it| it.name == coefficient))
@@ -151,8 +161,7 @@ fn series(
         Some(Subject {
             params,
             label: label.clone(),
-            unit: named.as_ref().map_or(Unit::Plain, |it| it.unit),
-            known: named.map(|it| Known::Coefficient(it.estimate)),
+            known: named.map(|it| Known::Coefficient(it.estimate, it.unit)),
         })
     };
     fits.filter_map(subject).collect()
@@ -170,10 +179,7 @@ pub fn pairs<'a>(
     common.retain(|name| !over.contains_key(*name));
     common.retain(|name| (above.iter().chain(below)).all(|it| it.params.contains_key(*name)));
     let key = |it: &'a Subject| Vec::from_iter(common.iter().map(|name| &it.params[*name]));
-    let mut alike: HashMap<_, Vec<&Subject>> = HashMap::new();
-    for subject in below {
-        alike.entry(key(subject)).or_default().push(subject);
-    }
+    let alike = below.iter().into_group_map_by(|it| key(it));
     let candidates = |one| (alike.get(&key(one)).into_iter().flatten()).map(move |it| (one, *it));
     let agree = |(one, other): &(&Subject, &Subject)| {
         one.params.iter().all(|(name, value)| {

@@ -1,6 +1,10 @@
 //! Choosing a form. A model, a law's terms and the sides of a knee are all chosen by one score: how
 //! well the form predicts each cell from the others, against its penalty.
 
+use std::cell::RefCell;
+
+use itertools::Itertools;
+
 use super::cells::{self, Cell, weighted};
 use super::least_squares::{LeastSquares, dot};
 use super::models::{Form, law_terms};
@@ -22,62 +26,76 @@ const MOST_TERMS: usize = 3;
 /// A negative term in a law is more often one of two wrong ones that cancel than a truth.
 const NEGATIVE_PENALTY: f64 = 14.0;
 
-/// The error of prediction that no form could remove: the trials' scatter, and slight bends. It is
-/// added to every error, so that no form wins by noise alone.
-pub fn floor(cells: &[Cell]) -> f64 {
-    let (scatter, bends) = (
-        cells::scatter(cells),
-        weighted(cells, |it| SLIGHT_MISS * it.mean),
-    );
-    cells.len() as f64 * scatter.sum / scatter.freedom.max(1) as f64 + dot(&bends, &bends)
+/// The cells of one series, with each form that has been tried on them.
+#[derive(Debug, Clone)]
+pub struct Series {
+    pub cells: Vec<Cell>,
+    /// The error of prediction that no form could remove: the trials' scatter, and slight bends. It
+    /// is added to every error, so that no form wins by noise alone.
+    pub floor: f64,
+    tried: RefCell<Vec<(Form, Option<Solution>)>>,
 }
 
-/// Infinite if the form cannot be fitted.
-pub fn error(form: &Form, cells: &[Cell]) -> f64 {
-    let solution = (form.check(cells).ok()).and_then(|()| Solution::new(form, cells));
-    solution.map_or(f64::INFINITY, |it| it.prediction_error + floor(cells))
+impl Series {
+    pub fn new(cells: Vec<Cell>) -> Self {
+        let scatter = cells::scatter(&cells);
+        let bends = weighted(&cells, |cell| SLIGHT_MISS * cell.mean);
+        let noise = cells.len() as f64 * scatter.sum / scatter.freedom.max(1) as f64;
+        Self {
+            floor: noise + dot(&bends, &bends),
+            cells,
+            tried: RefCell::default(),
+        }
+    }
+
+    /// `None` if the form cannot be fitted.
+    pub fn solution(&self, form: &Form) -> Option<Solution> {
+        let mut tried = self.tried.borrow_mut();
+        if let Some((_, solution)) = tried.iter().find(|(known, _)| known == form) {
+            return solution.clone();
+        }
+        let solution =
+            (form.check(&self.cells).ok()).and_then(|()| Solution::new(form, &self.cells));
+        tried.push((form.clone(), solution.clone()));
+        solution
+    }
+
+    pub fn error(&self, form: &Form) -> f64 {
+        (self.solution(form)).map_or(f64::INFINITY, |it| it.prediction_error + self.floor)
+    }
+
+    /// An information criterion: lower is better. It counts cells and not trials, or else enough
+    /// repeats would earn every quirk of one point a term.
+    fn score(&self, error: f64, penalty: f64) -> f64 {
+        self.cells.len().min(MOST_CELLS_COUNTED) as f64 * error.ln() + penalty
+    }
 }
 
-/// An information criterion: lower is better. It counts cells and not trials, or else enough
-/// repeats would earn every quirk of one point a term.
-fn score(cells: &[Cell], error: f64, penalty: f64) -> f64 {
-    cells.len().min(MOST_CELLS_COUNTED) as f64 * error.ln() + penalty
-}
-
-/// The form that suits these series best, with its total error; `None` if none suits them all.
-pub fn best<'a>(forms: &'a [Form], series: &[&[Cell]]) -> Option<(&'a Form, f64)> {
-    best_by(forms, series, |form, index| error(form, series[index]))
-}
-
-fn best_by<'a>(
-    forms: &'a [Form],
-    series: &[&[Cell]],
-    mut error: impl FnMut(&Form, usize) -> f64,
-) -> Option<(&'a Form, f64)> {
-    let judge = |form: &'a Form| {
-        let add = |(scores, errors): (f64, f64), (index, cells): (usize, &&[Cell])| {
-            let error = error(form, index);
-            (scores + score(cells, error, form.penalty), errors + error)
-        };
-        let (score, error) = series.iter().enumerate().fold((0.0, 0.0), add);
-        error.is_finite().then_some((score, (form, error)))
+/// The form that suits these series best; `None` if none suits them all.
+pub fn best<'a>(forms: &'a [Form], series: &[&Series]) -> Option<&'a Form> {
+    let score = |form: &Form| -> f64 {
+        (series
+            .iter()
+            .map(|it| it.score(it.error(form), form.penalty)))
+        .sum()
     };
-    let judged = forms.iter().filter_map(judge);
-    Some(judged.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
+    let scored = forms.iter().map(|form| (score(form), form));
+    let suited = scored.filter(|(score, _)| *score < f64::INFINITY);
+    Some(suited.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
 }
 
-/// What `fit = "auto"` takes for these cells, with a y in `unit`.
-pub fn best_model(cells: &[Cell], unit: Unit) -> Form {
-    let falls = matches!(cells, [first, .., last] if last.mean < first.mean);
+/// What `fit = "auto"` takes for a series whose y is in `unit`.
+pub fn best_model(series: &Series, unit: Unit) -> Form {
+    let falls = matches!(&series.cells[..], [first, .., last] if last.mean < first.mean);
     let is_tried = |model: &Model| match model {
         Model::Usl => unit == Unit::PerSecond,
         Model::Amdahl => unit != Unit::PerSecond && falls,
         Model::Gustafson => false,
-        Model::Exponential => !falls && outgrows_powers(cells),
+        Model::Exponential => !falls && outgrows_powers(&series.cells),
         _ => true,
     };
     let forms = Vec::from_iter(Model::ALL.into_iter().filter(is_tried).map(Form::of));
-    best(&forms, &[cells]).map_or(Form::of(Model::Linear), |(form, _)| form.clone())
+    best(&forms, &[series]).map_or(Form::of(Model::Linear), Form::clone)
 }
 
 /// Whether the cells bend upwards, and follow a + b·c^x better than a + b·x^c. No other model is a
@@ -89,93 +107,63 @@ fn outgrows_powers(cells: &[Cell]) -> bool {
     };
     let middle = &cells[cells.len() / 2];
     let slope_to = |cell: &Cell| (cell.mean - first.mean) / (cell.at[0] - first.at[0]);
-    let exponential = Form::of(Model::Exponential);
+    let (exponential, series) = (Form::of(Model::Exponential), Series::new(cells.to_vec()));
     let power = Form {
         terms: Form::of(Model::Power).terms,
         ..exponential
     };
-    slope_to(last) > 1.25 * slope_to(middle) && error(&exponential, cells) < error(&power, cells)
+    slope_to(last) > 1.25 * slope_to(middle) && series.error(&exponential) < series.error(&power)
 }
 
-/// The errors of the forms that have been tried on one series.
-pub type Errors = Vec<(Form, f64)>;
-
 /// Gives each series the form that suits them all best, unless its own is far better.
-pub fn share(mut series: Vec<(&[Cell], &mut Errors, &mut Form)>) {
-    let mut forms = Vec::new();
-    for (.., form) in &series {
-        if forms.len() < MOST_FORMS && !forms.contains(*form) {
-            forms.push((*form).clone());
-        }
-    }
-    let error = |form: &Form, cells, known: &mut Errors| {
-        let index = known.iter().position(|(it, _)| it == form);
-        let index = index.unwrap_or_else(|| {
-            known.push((form.clone(), error(form, cells)));
-            known.len() - 1
-        });
-        known[index].1
-    };
-    let all = Vec::from_iter(series.iter().map(|(cells, ..)| *cells));
-    let of_series = |form: &Form, index: usize| error(form, all[index], series[index].1);
-    let Some((shared, _)) = (forms.len() > 1)
-        .then(|| best_by(&forms, &all, of_series))
-        .flatten()
-    else {
+pub fn share(series: &[&Series], own_forms: Vec<&mut Form>) {
+    let distinct = own_forms.iter().unique_by(|it| (it.name(), &it.terms));
+    let forms = Vec::from_iter(distinct.take(MOST_FORMS).map(|form| (**form).clone()));
+    let Some(shared) = best(&forms, series) else {
         return;
     };
-    for (cells, known, own) in series {
-        if error(own, cells, known) >= ERROR_SHARE_FOR_EXCEPTION * error(shared, cells, known) {
+    for (series, own) in series.iter().zip(own_forms) {
+        if series.error(own) >= ERROR_SHARE_FOR_EXCEPTION * series.error(shared) {
             *own = shared.clone();
         }
     }
 }
 
 /// Tries every small set of terms. A set's fit is that of the set before it, with one more column.
-pub fn best_law(cells: &[Cell]) -> Form {
-    let mut search = Search {
-        cells,
-        floor: floor(cells),
-        best: (f64::INFINITY, Form::law(vec![CONSTANT], 0.0)),
-    };
-    let with_column =
-        |(term, penalty): (Term, f64)| (term, penalty, weighted(cells, |it| term.value(it.at)));
-    search.extend(
-        &Form::law(Vec::new(), 0.0),
-        &LeastSquares::new(weighted(cells, |cell| cell.mean)),
-        &Vec::from_iter(law_terms().into_iter().map(with_column)),
-    );
-    search.best.1
+pub fn best_law(series: &Series) -> Form {
+    let mut best = (f64::INFINITY, Form::law(vec![CONSTANT], 0.0));
+    let column = |term: Term| weighted(&series.cells, |cell| term.value(cell.at));
+    let terms = Vec::from_iter(law_terms().map(|(term, penalty)| (term, penalty, column(term))));
+    let fit = LeastSquares::new(weighted(&series.cells, |cell| cell.mean));
+    extend_law(series, &Form::law(Vec::new(), 0.0), &fit, &terms, &mut best);
+    best.1
 }
 
-struct Search<'a> {
-    cells: &'a [Cell],
-    floor: f64,
-    best: (f64, Form),
-}
-
-impl Search<'_> {
-    fn extend(&mut self, form: &Form, fit: &LeastSquares, further: &[(Term, f64, Vec<f64>)]) {
-        let varying = form.terms.iter().filter(|term| **term != CONSTANT).count();
-        if varying == MOST_TERMS || form.terms.len() + 3 > self.cells.len() {
-            return;
-        }
-        for (index, (term, penalty, column)) in further.iter().enumerate() {
-            let penalty = form.penalty + penalty;
-            if score(self.cells, self.floor, penalty) >= self.best.0 {
-                continue;
-            }
-            let Some(fit) = fit.clone().with(column.clone()) else {
-                continue;
-            };
+/// `further` are the terms that may be added, each with its penalty and its column.
+fn extend_law(
+    series: &Series,
+    form: &Form,
+    fit: &LeastSquares,
+    further: &[(Term, f64, Vec<f64>)],
+    best: &mut (f64, Form),
+) {
+    let varying = form.terms.iter().filter(|term| **term != CONSTANT).count();
+    if varying == MOST_TERMS || form.terms.len() + 3 > series.cells.len() {
+        return;
+    }
+    for (index, (term, penalty, column)) in further.iter().enumerate() {
+        let penalty = form.penalty + penalty;
+        if series.score(series.floor, penalty) < best.0
+            && let Some(fit) = fit.clone().with(column.clone())
+        {
             let form = Form::law([&form.terms[..], &[*term]].concat(), penalty);
             let negatives = fit.coefficients().iter().filter(|k| **k < 0.0).count();
-            let error = fit.prediction_error(&fit.residuals) + self.floor;
-            let score = score(self.cells, error, penalty) + NEGATIVE_PENALTY * negatives as f64;
-            if score < self.best.0 {
-                self.best = (score, form.clone());
+            let error = fit.prediction_error(&fit.residuals) + series.floor;
+            let score = series.score(error, penalty) + NEGATIVE_PENALTY * negatives as f64;
+            if score < best.0 {
+                *best = (score, form.clone());
             }
-            self.extend(&form, &fit, &further[index + 1..]);
+            extend_law(series, &form, &fit, &further[index + 1..], best);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A knee: the place where a cost changes its formula, as it does when data outgrow a cache.
 
-use super::cells::Cell;
-use super::choice::{self, ERROR_SHARE_FOR_EXCEPTION};
+use super::choice::{self, ERROR_SHARE_FOR_EXCEPTION, Series};
+use super::inverse::bisect;
 use super::models::Form;
 use super::{Fit, Request};
 
@@ -20,47 +20,41 @@ pub struct Knee {
 }
 
 /// `whole` is the form of all the cells, and each side takes one of `forms`.
-pub fn find(request: &Request<'_>, cells: &[Cell], whole: &Form, forms: &[Form]) -> Option<Knee> {
+pub fn find(request: &Request<'_>, series: &Series, whole: &Form, forms: &[Form]) -> Option<Knee> {
+    let cells = &series.cells;
     let splits = LEAST_SIDE..=cells.len().checked_sub(LEAST_SIDE)?;
-    let limit = Some(ERROR_SHARE_FOR_EXCEPTION * choice::error(whole, cells))
-        .filter(|limit| (choice::floor(cells)..f64::INFINITY).contains(limit))?;
+    let limit = Some(ERROR_SHARE_FOR_EXCEPTION * series.error(whole))
+        .filter(|limit| (series.floor..f64::INFINITY).contains(limit))?;
+    let side = |part: &[_], limit: f64| {
+        let part = Series::new(part.to_vec());
+        let form = choice::best(forms, &[&part])?;
+        Some((part.error(form), (form, part))).filter(|(error, _)| *error < limit)
+    };
     let judge = |split: usize| {
-        let side = |part, limit| choice::best(forms, &[part]).filter(|(_, error)| *error < limit);
-        let (below, error) = side(&cells[..split], limit)?;
-        let (above, further) = side(&cells[split..], limit - error)?;
+        let (error, below) = side(&cells[..split], limit)?;
+        let (further, above) = side(&cells[split..], limit - error)?;
         Some((error + further, split, below, above))
     };
     let judged = (splits.step_by(cells.len().div_ceil(MOST_SPLITS))).filter_map(judge);
     let (_, split, below, above) = judged.min_by(|a, b| a.0.total_cmp(&b.0))?;
-    let fit = |form, part| Fit::new(request, form, part).filter(|fit| fit.poor.is_none());
-    let (below, above) = (fit(below, &cells[..split])?, fit(above, &cells[split..])?);
+    let fit = |(form, part)| Fit::new(request, form, &part).filter(|fit| fit.poor.is_none());
+    let (below, above) = (fit(below)?, fit(above)?);
 
     // A point at the knee itself fits both sides, so the formulas may meet one step further out.
     let is_higher = |x: f64| above.value([x, 0.0]) > below.value([x, 0.0]);
     let steps = [split, split - 1, split + 1].map(|end| [cells[end - 1].at[0], cells[end].at[0]]);
     let crossed = (steps.into_iter()).find(|&[from, to]| is_higher(from) != is_higher(to));
     let [from, to] = steps[0];
-    let (at, between) = match crossed {
-        Some(step) => (
-            bisect(step, is_higher),
-            [step[0].min(from), step[1].max(to)],
-        ),
-        None if from > 0.0 => ((from * to).sqrt(), [from, to]),
-        None => (from.midpoint(to), [from, to]),
+    let at = match crossed {
+        Some(step) => bisect(step, is_higher),
+        None if from > 0.0 => (from * to).sqrt(),
+        None => from.midpoint(to),
     };
+    let between = crossed.map_or([from, to], |step| [step[0].min(from), step[1].max(to)]);
     Some(Knee {
         at,
         between,
         below,
         above,
     })
-}
-
-/// Where the test's answer changes.
-fn bisect(mut ends: [f64; 2], test: impl Fn(f64) -> bool) -> f64 {
-    for _ in 0..50 {
-        let middle = ends[0].midpoint(ends[1]);
-        ends[usize::from(test(middle) != test(ends[0]))] = middle;
-    }
-    ends[1]
 }

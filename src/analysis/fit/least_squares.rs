@@ -6,7 +6,7 @@
 /// A column is taken for a combination of the others if less than this share of it is new.
 const LEAST_NEW_SHARE: f64 = 1e-11;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct LeastSquares {
     /// The orthonormal columns of Q.
     q: Vec<Vec<f64>>,
@@ -21,10 +21,8 @@ pub struct LeastSquares {
 impl LeastSquares {
     pub fn new(targets: Vec<f64>) -> Self {
         Self {
-            q: Vec::new(),
-            r: Vec::new(),
-            shares: Vec::new(),
             residuals: targets,
+            ..Self::default()
         }
     }
 
@@ -53,6 +51,12 @@ impl LeastSquares {
         k
     }
 
+    /// Drops what grows with the rows. Only [`Self::unit_error`] still works.
+    pub fn without_rows(mut self) -> Self {
+        (self.q, self.residuals) = Default::default();
+        self
+    }
+
     /// The standard error of a function of the coefficients, for a residual variance of 1. That is
     /// the length of R⁻ᵀ times the function's gradient.
     pub fn unit_error(&self, gradient: &[f64]) -> f64 {
@@ -66,11 +70,12 @@ impl LeastSquares {
     /// The squared errors of predicting each row from all the others (the PRESS statistic). Leaving
     /// out a row of leverage h divides its residual by 1 − h, so no row needs a fit of its own.
     pub fn prediction_error(&self, residuals: &[f64]) -> f64 {
-        let left_out = |(row, residual): (usize, &f64)| match 1.0
-            - self.q.iter().map(|unit| unit[row] * unit[row]).sum::<f64>()
-        {
-            rest if rest > 1e-12 => (residual / rest).powi(2),
-            _ => f64::INFINITY,
+        let left_out = |(row, residual): (usize, &f64)| {
+            let rest = 1.0 - self.q.iter().map(|unit| unit[row] * unit[row]).sum::<f64>();
+            match rest > 1e-12 {
+                true => (residual / rest).powi(2),
+                false => f64::INFINITY,
+            }
         };
         residuals.iter().enumerate().map(left_out).sum()
     }

@@ -3,21 +3,23 @@
 mod cells;
 mod choice;
 mod dependence;
+mod descent;
 mod inverse;
 mod knee;
 mod least_squares;
 mod models;
+mod request;
 mod solve;
 mod term;
 
-use std::collections::HashSet;
-
-pub use cells::{Group, Place};
+pub use cells::{Coordinates, Group};
 pub use dependence::Dependence;
 pub use inverse::Root;
 pub use knee::Knee;
+pub use request::{Memo, Request};
 
 use self::cells::Cell;
+use self::choice::Series;
 use self::models::Form;
 use self::solve::Solution;
 use crate::event::{Model, Weights};
@@ -26,9 +28,6 @@ use crate::units::Unit;
 
 /// A fit that misses no point by more than this share is never called poor.
 const TOLERATED_MISS: f64 = 0.15;
-/// With fewer values of a param, every term in it fits equally well.
-const LEAST_VALUES_FOR_LAW: usize = 3;
-const LEAST_POINTS_FOR_LAW: usize = 6;
 
 #[derive(Debug, Clone)]
 pub struct Param {
@@ -43,24 +42,6 @@ impl Param {
     }
 }
 
-pub struct Request<'a> {
-    /// One for a model, or two for a law.
-    pub params: &'a [Param],
-    pub y_unit: Unit,
-    /// `None` lets the data choose.
-    pub model: Option<Model>,
-    pub weights: Weights,
-}
-
-/// One series with all that was worked out from it, which holds for as long as its trials do.
-#[derive(Debug, Clone)]
-pub struct Prepared {
-    cells: Vec<Cell>,
-    own_form: Result<Form, String>,
-    errors: choice::Errors,
-    latest: Option<(Form, Result<Fit, String>)>,
-}
-
 #[derive(Debug, Clone)]
 pub struct Fit {
     pub coefficients: Vec<Coefficient>,
@@ -69,7 +50,7 @@ pub struct Fit {
     /// R², with the same weights as the fit.
     pub r2: f64,
     /// Each place, with the mean of its trials minus the formula's value.
-    pub residuals: Vec<(Place, f64)>,
+    pub residuals: Vec<(Coordinates, f64)>,
     /// Why the fit should not be trusted, if it misses some point badly.
     pub poor: Option<String>,
     pub dependence: Dependence,
@@ -88,38 +69,30 @@ pub struct Coefficient {
 }
 
 impl Fit {
-    fn new(request: &Request<'_>, form: &Form, cells: &[Cell]) -> Option<Self> {
-        let solution = Solution::new(form, cells)?;
+    fn new(request: &Request<'_>, form: &Form, series: &Series) -> Option<Self> {
+        let (solution, cells) = (series.solution(form)?, &series.cells);
         let constant = Solution::new(&Form::law(vec![term::CONSTANT], 0.0), cells)?;
-        let coefficient = |(index, reading): (usize, models::Reading)| {
+        let (visible, mut coefficients, mut shown) = (solution.visible_k(cells), vec![], vec![]);
+        for (index, reading) in form.readings().into_iter().enumerate() {
             let (value, gradient, unit) = reading.read(&solution.k, request.y_unit);
-            let name = match form.model {
-                Some(model) => model.coefficients()[index].to_owned(),
-                None => form.terms[index].name(request.params),
-            };
             let estimate = solution.with_error(value, &gradient);
-            (value + estimate.error).is_finite().then_some(Coefficient {
-                name,
-                estimate,
+            coefficients.push(Coefficient {
+                name: match form.model {
+                    Some(model) => model.coefficients()[index].to_owned(),
+                    None => form.terms[index].name(request.params),
+                },
+                estimate: Some(estimate).filter(|it| (it.value + it.error).is_finite())?,
                 unit,
-            })
-        };
-        let readings = form.readings().into_iter().enumerate();
-        let coefficients: Vec<_> = readings.map(coefficient).collect::<Option<_>>()?;
-        let visible = solution.visible_k(cells);
-        let read = |reading: models::Reading| reading.read(&visible, request.y_unit).0;
-        let values = Vec::from_iter(form.readings().into_iter().map(read));
+            });
+            shown.push(reading.read(&visible, request.y_unit).0);
+        }
         let [left, spread] = [&solution, &constant].map(|it| (it.misfit + it.scatter).sum);
         let residual = |cell: &Cell| (cell.at, cell.mean - solution.value(cell.at));
         Some(Self {
             coefficients,
-            formula: form.formula(&values, request.params, request.y_unit),
+            formula: form.formula(&shown, request.params, request.y_unit),
             // One side of a knee may be quite flat.
-            r2: if spread > 0.0 {
-                1.0 - left / spread
-            } else {
-                1.0
-            },
+            r2: 1.0 - if spread > 0.0 { left / spread } else { 0.0 },
             residuals: cells.iter().map(residual).collect(),
             poor: worst_miss(&solution, cells, request.params),
             dependence: Dependence::of(&solution, &constant, cells),
@@ -139,7 +112,7 @@ impl Fit {
     }
 
     /// The side of the knee that holds at this place; without a knee, the fit itself.
-    pub fn side_at(&self, [x, _]: Place) -> &Self {
+    pub fn side_at(&self, [x, _]: Coordinates) -> &Self {
         match &self.knee {
             Some(knee) if x < knee.at => &knee.below,
             Some(knee) => &knee.above,
@@ -147,12 +120,12 @@ impl Fit {
         }
     }
 
-    pub fn value(&self, at: Place) -> f64 {
+    pub fn value(&self, at: Coordinates) -> f64 {
         self.side_at(at).solution.value(at)
     }
 
     /// A flat series gives its level, since its slope is noise that would grow outside the data.
-    pub fn estimate(&self, at: Place) -> Estimate {
+    pub fn estimate(&self, at: Coordinates) -> Estimate {
         let side = self.side_at(at);
         match side.dependence {
             Dependence::Flat { .. } => side.level,
@@ -170,13 +143,13 @@ impl Fit {
 
 /// Why a fit is poor, if it is: it misses some cell by much, and by more than scatter explains.
 fn worst_miss(solution: &Solution, cells: &[Cell], params: &[Param]) -> Option<String> {
-    let miss = |cell: &Cell| {
+    let misses = cells.iter().filter(|cell| cell.mean != 0.0).map(|cell| {
         let fitted = solution.value(cell.at);
-        (cell.mean - fitted).abs() / cell.mean.abs().max(fitted.abs())
-    };
-    let worst = (cells.iter().filter(|cell| cell.mean != 0.0))
-        .max_by(|a, b| miss(a).total_cmp(&miss(b)))
-        .filter(|worst| miss(worst) > TOLERATED_MISS && solution.lacks_fit(0.01))?;
+        let miss = (cell.mean - fitted).abs() / cell.mean.abs().max(fitted.abs());
+        (miss, cell)
+    });
+    let (_, worst) = (misses.max_by(|a, b| a.0.total_cmp(&b.0)))
+        .filter(|(miss, _)| *miss > TOLERATED_MISS && solution.lacks_fit(0.01))?;
     // The charts of residuals are in percent of the fit too.
     let amount = match 100.0 * (worst.mean / solution.value(worst.at) - 1.0).abs() {
         percent if percent < 1000.0 => format!("{percent:.0}%"),
@@ -184,10 +157,7 @@ fn worst_miss(solution: &Solution, cells: &[Cell], params: &[Param]) -> Option<S
     };
     let place = (params.iter().zip(worst.at))
         .map(|(param, value)| format!(" {}={}", param.name, param.unit.format_round(value)));
-    Some(format!(
-        "it misses by {amount} at{}",
-        String::from_iter(place)
-    ))
+    Some(format!("it misses by {amount} at") + &String::from_iter(place))
 }
 
 /// How much a straight line through the cells rises from the first to the last.
@@ -198,88 +168,9 @@ fn rise(cells: &[Cell]) -> Option<Estimate> {
 }
 
 /// How much the line of ordinary least squares rises from the first trial's x to the last one's.
-pub fn trend(trials: Group) -> Option<Estimate> {
-    rise(&cells::pool(&[trials], Weights::Equal))
-}
-
-impl Request<'_> {
-    /// A fit for each series, or why it has none.
-    pub fn fit(&self, series: &[Vec<Group>]) -> Vec<Result<Fit, String>> {
-        self.fit_prepared(&mut Vec::from_iter(
-            series.iter().map(|it| self.prepare(it)),
-        ))
-    }
-
-    pub fn prepare(&self, trials: &[Group]) -> Prepared {
-        let cells = cells::pool(trials, self.weights);
-        Prepared {
-            own_form: self.own_form(&cells),
-            cells,
-            errors: Vec::new(),
-            latest: None,
-        }
-    }
-
-    pub fn fit_prepared(&self, series: &mut [Prepared]) -> Vec<Result<Fit, String>> {
-        let mut forms = Vec::from_iter(series.iter().map(|it| it.own_form.clone()));
-        let formed = series.iter_mut().zip(&mut forms);
-        choice::share(Vec::from_iter(formed.filter_map(|(it, form)| {
-            Some((&it.cells[..], &mut it.errors, form.as_mut().ok()?))
-        })));
-        let fit = |(it, form): (&mut Prepared, Result<Form, String>)| {
-            let form = form?;
-            it.latest.take_if(|(latest, _)| *latest != form);
-            let anew = || (form.clone(), self.fit_form(form, &it.cells));
-            it.latest.get_or_insert_with(anew).1.clone()
-        };
-        series.iter_mut().zip(forms).map(fit).collect()
-    }
-
-    fn fit_form(&self, form: Form, cells: &[Cell]) -> Result<Fit, String> {
-        let mut fit = Fit::new(self, &form, cells).ok_or_else(|| match form.model {
-            Some(model) => format!("these values do not determine a {} model", model.name()),
-            None => "these values do not determine a law".to_owned(),
-        })?;
-        let sides = match (self.model, form.model) {
-            // A law of scaling that was asked for is meant for the whole range.
-            (Some(Model::Amdahl | Model::Gustafson | Model::Usl), _) | (_, None) => {
-                return Ok(fit);
-            }
-            (Some(model), _) => vec![Form::of(model)],
-            (None, _) => vec![Form::of(Model::Linear), Form::of(Model::Power)],
-        };
-        fit.knee = knee::find(self, cells, &form, &sides).map(Box::new);
-        Ok(fit)
-    }
-
-    /// The form that a series would get if it were alone, or why it can have none.
-    fn own_form(&self, cells: &[Cell]) -> Result<Form, String> {
-        if let [first, second] = self.params {
-            return check_grid(cells, [first, second]).map(|()| choice::best_law(cells));
-        }
-        let form = (self.model).map_or_else(|| choice::best_model(cells, self.y_unit), Form::of);
-        form.check(cells)?;
-        let is_level = cells.iter().all(|cell| cell.mean == cells[0].mean);
-        match is_level && cells::scatter(cells).sum == 0.0 {
-            true => Err("every y is the same".to_owned()),
-            false => Ok(form),
-        }
-    }
-}
-
-fn check_grid(cells: &[Cell], [first, second]: [&Param; 2]) -> Result<(), String> {
-    let [across, along] = [0, 1].map(|axis| {
-        HashSet::<_>::from_iter(cells.iter().map(|cell| cell.at[axis].to_bits())).len()
-    });
-    match cells.len() {
-        points if points < LEAST_POINTS_FOR_LAW || across.min(along) < LEAST_VALUES_FOR_LAW => {
-            Err(format!(
-                "a law needs {LEAST_POINTS_FOR_LAW} points, with {LEAST_VALUES_FOR_LAW} values of each param, and has {points}, with {across} of {} and {along} of {}",
-                first.name, second.name
-            ))
-        }
-        _ => Ok(()),
-    }
+pub fn trend(trials: impl Iterator<Item = (f64, f64)>) -> Option<Estimate> {
+    let group = trials.map(|(x, y)| ([x, 0.0], y)).collect();
+    rise(&cells::pool(&[&group], Weights::Equal))
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@
 
 use std::f64::consts::LN_2;
 
+use itertools::Itertools;
+
 use super::Param;
 use super::cells::Cell;
 use super::term::Factor::{self, *};
@@ -52,12 +54,10 @@ const LAW_TERMS: [(Term, f64); 14] = [
     (Term(Cube, Inverse), 16.0),
 ];
 
-/// Each with its penalty. The constant is first.
-pub fn law_terms() -> Vec<(Term, f64)> {
+/// Every term with its penalty. The constant is first.
+pub fn law_terms() -> impl Iterator<Item = (Term, f64)> {
     let mirrored = |(Term(x, y), penalty)| [(Term(x, y), penalty), (Term(y, x), penalty)];
-    let mut all = Vec::from_iter(LAW_TERMS.into_iter().flat_map(mirrored));
-    all.dedup();
-    all
+    LAW_TERMS.into_iter().flat_map(mirrored).dedup()
 }
 
 impl Form {
@@ -132,6 +132,7 @@ impl Form {
     pub fn formula(&self, c: &[f64], params: &[Param], unit: Unit) -> String {
         let x = &params[0].name;
         let (cost, number) = (|i: usize| unit.format(c[i]), |i: usize| significant(c[i]));
+        let shares = || format!("{} + {}", number(1), significant(1.0 - c[1]));
         match self.model {
             Some(Model::Power) => format!("{} × {x}^{}", cost(0), number(1)),
             Some(Model::Exponential) => {
@@ -142,14 +143,8 @@ impl Form {
                 };
                 sum(vec![(c[0], String::new()), (c[1], growth)], unit)
             }
-            Some(Model::Amdahl) => {
-                let parallel = significant(1.0 - c[1]);
-                format!("{} × ({} + {parallel}/{x})", cost(0), number(1))
-            }
-            Some(Model::Gustafson) => {
-                let parallel = significant(1.0 - c[1]);
-                format!("{} × {x} / ({} + {parallel}·{x})", cost(0), number(1))
-            }
+            Some(Model::Amdahl) => format!("{} × ({}/{x})", cost(0), shares()),
+            Some(Model::Gustafson) => format!("{} × {x} / ({}·{x})", cost(0), shares()),
             Some(Model::Usl) => {
                 let (alpha, beta, gamma) = (number(0), number(1), cost(2));
                 format!("{gamma} × {x} / (1 + {alpha}·({x}−1) + {beta}·{x}·({x}−1))")

@@ -2,11 +2,11 @@
 
 use Factor::*;
 
-use super::{Param, Place};
+use super::{Coordinates, Param};
 use crate::units::Unit;
 
 /// A function of one param.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Factor {
     One,
     Itself,
@@ -20,7 +20,7 @@ pub enum Factor {
 }
 
 /// The product of a factor of the first param and a factor of the second.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Term(pub Factor, pub Factor);
 
 pub const CONSTANT: Term = Term(One, One);
@@ -56,7 +56,7 @@ impl Factor {
 }
 
 impl Term {
-    pub fn value(self, [x, y]: Place) -> f64 {
+    pub fn value(self, [x, y]: Coordinates) -> f64 {
         self.0.value(x) * self.1.value(y)
     }
 

@@ -1,7 +1,6 @@
 use super::term::Factor::*;
 use super::term::{CONSTANT, Term};
 use super::*;
-use crate::stats::CONFIDENCE;
 use crate::testing::normal;
 
 const DECADES: &[f64] = &[1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9];
@@ -42,7 +41,7 @@ const TRUTHS: &[Truth] = &[
     ),
 ];
 
-fn trials(at: Place, y: f64, count: usize, noise: f64, random: &mut fastrand::Rng) -> Group {
+fn trials(at: Coordinates, y: f64, count: usize, noise: f64, random: &mut fastrand::Rng) -> Group {
     Vec::from_iter((0..count).map(|_| (at, y * (1.0 + noise * normal(random)))))
 }
 
@@ -67,7 +66,8 @@ fn fit_all(
         model,
         weights: Weights::Relative,
     };
-    request.fit(series)
+    let series = Vec::from_iter(series.iter().map(Vec::from_iter));
+    request.fit(&series, &mut Memo::new())
 }
 
 fn fit_as(model: impl Into<Option<Model>>, groups: Vec<Group>) -> Result<Fit, String> {
@@ -75,7 +75,7 @@ fn fit_as(model: impl Into<Option<Model>>, groups: Vec<Group>) -> Result<Fit, St
 }
 
 fn covers(estimate: Estimate, truth: f64) -> bool {
-    let [low, high] = estimate.interval(CONFIDENCE).unwrap();
+    let [low, high] = estimate.ci95().unwrap();
     (low..=high).contains(&truth)
 }
 
@@ -149,10 +149,7 @@ fn a_formula_has_only_the_terms_that_show() {
         assert_eq!((fit.formula.as_str(), fit.knee.is_none()), (formula, true));
     }
     let line = fit_as(None, exact(|x| 7.1 * x, STEPS)).unwrap();
-    assert_eq!(
-        line.coefficients[0].estimate.interval(CONFIDENCE),
-        Some([0.0; 2])
-    );
+    assert_eq!(line.coefficients[0].estimate.ci95(), Some([0.0; 2]));
 }
 
 #[test]
@@ -195,12 +192,12 @@ const TERMS: [Term; 6] = [
     Term(TimesLog, One),
 ];
 
-fn grid() -> impl Iterator<Item = Place> {
+fn grid() -> impl Iterator<Item = Coordinates> {
     let xs = [10.0, 40.0, 160.0, 640.0, 2560.0].into_iter();
     xs.flat_map(|x| [1.0, 3.0, 10.0, 30.0, 100.0].map(|y| [x, y]))
 }
 
-fn value(law: &[(Term, f64)], at: Place) -> f64 {
+fn value(law: &[(Term, f64)], at: Coordinates) -> f64 {
     law.iter().map(|(term, k)| k * term.value(at)).sum()
 }
 

@@ -13,7 +13,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::run::{Run, Trial};
 use crate::catalogue::metrics::{CALLS, CORE_WAIT, SYSTEM, USER, WALL};
 use crate::event::{Function, FunctionKind, Outcome, Pass, Profile, Program, Site};
-use crate::stats::{Estimate, Sample, Stopping};
+use crate::stats::{Estimate, Sample};
 use crate::units::Micros;
 
 /// Programs whose own stacks hold none of the functions of the code that they run.
@@ -126,7 +126,7 @@ pub fn all(run: &Run) -> Vec<PointProfile<'_>> {
         );
     }
     for (place, [walls, cpus]) in timed {
-        let mean = |values| Sample::new(values, Stopping::Fixed).mean();
+        let mean = |values| Sample::new(values).mean();
         let typical = mean(walls).zip(mean(cpus)).map(Into::into);
         found
             .entry(place)

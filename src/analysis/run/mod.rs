@@ -3,10 +3,10 @@
 //! Exact results stand apart from the timeline, which may be thinned and is read by time: a panel
 //! asks for the state at a moment, and live is just the latest one.
 
-mod by_metric;
 mod floor;
 mod fold;
 mod mappings;
+mod metrics;
 mod phases;
 mod planned;
 mod pools;
@@ -24,8 +24,8 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-pub use by_metric::ByMetric;
 pub use mappings::Mapping;
+pub use metrics::Metrics;
 pub use phases::Mark;
 pub use process::{Process, Reading};
 pub use role::{Frame, Role};
@@ -34,8 +34,8 @@ pub use surplus::Surplus;
 pub use trend::Trend;
 pub use trial::Trial;
 
-use self::by_metric::MetricNames;
 use self::floor::Floor;
+use self::metrics::MetricNames;
 use crate::event::{
     HOST, Header, HostInfo, HostSample, Outline, Overhead, Point, Slot, TaskState, Usage, Value,
 };

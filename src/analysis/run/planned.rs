@@ -6,12 +6,15 @@ use crate::stats::{Sample, Stopping};
 use crate::units::Micros;
 
 impl Run {
-    /// `values` are from trials of this run.
-    pub fn sample(&self, values: Vec<f64>) -> Sample {
-        match self.outline().precision {
-            Some(_) => Sample::new(values, Stopping::WhenPrecise),
-            None => Sample::new(values, Stopping::Fixed),
+    /// A sample of trials of this run, each with its round.
+    pub fn sample(&self, trials: impl Iterator<Item = (u32, f64)>) -> Sample {
+        let mut sample = Sample::default();
+        (sample.rounds, sample.values) = trials.unzip();
+        sample.rounds.retain(|_| !self.outline().in_blocks);
+        if self.outline().precision.is_some() {
+            sample.stopping = Stopping::WhenPrecise;
         }
+        sample
     }
 
     /// The host's trials that a resumed run would not run again.
@@ -54,10 +57,10 @@ impl Run {
 
     /// A guess from the trials so far, once there are some.
     pub fn time_left(&self) -> Option<Micros> {
-        let left_in = |pool| {
+        let left_in = |it| {
             Some(
-                self.time_of_repeats(pool)?
-                    .saturating_add(self.further_time(pool)),
+                self.time_of_repeats(it)?
+                    .saturating_add(self.further_time(it)),
             )
         };
         let longest = (0..self.pools()).filter_map(left_in).max()?;
@@ -72,11 +75,7 @@ impl Run {
             *time += trial.end.unwrap_or(trial.start) - trial.start;
             *count += 1;
         }
-        let means = Vec::from_iter(
-            spent
-                .iter()
-                .flat_map(|(time, count)| time.checked_div(*count)),
-        );
+        let means = Vec::from_iter(spent.iter().flat_map(|it| it.0.checked_div(it.1)));
         let typical = means.iter().sum::<Micros>().checked_div(means.len() as _)?;
         let left = spent.iter().map(|&(time, count)| {
             let trials = u64::from(self.outline().repeats).saturating_sub(count);

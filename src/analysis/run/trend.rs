@@ -1,18 +1,22 @@
 //! Leaks: a role's memory, descriptors or threads whose floor keeps rising.
 
+use itertools::Itertools;
+
 use super::{Floor, Process, Reading, Trial};
 use crate::event::{Mappings, Resources};
 use crate::stats::Estimate;
-use crate::text::printable;
-use crate::units::{KIB, Micros, SECOND, Unit};
+use crate::text::{aside, printable};
+use crate::units::{KIB, Micros, SECOND, Unit, seconds};
 
 const SHORTEST_TRIAL: Micros = 10 * SECOND;
 /// Smaller mappings are not followed, since a process has hundreds.
 const LEAST_MAPPING_KIB: u64 = 512;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Gauge {
     /// Anonymous pages, resident or swapped. Files and shared segments fill up without a leak.
+    #[serde(rename = "memory_bytes")]
     Memory,
     Descriptors,
     Threads,
@@ -21,32 +25,15 @@ pub enum Gauge {
 /// A level of each gauge, with memory in KiB.
 pub type Levels = [u64; 3];
 
-impl Gauge {
-    const ALL: [Self; 3] = [Self::Memory, Self::Descriptors, Self::Threads];
-
-    pub fn name(self) -> &'static str {
-        ["memory_bytes", "descriptors", "threads"][self as usize]
-    }
-
-    fn least_rise(self) -> u64 {
-        [1024, 8, 4][self as usize]
-    }
-
-    /// One level in the unit that its name gives.
-    fn step(self) -> f64 {
-        [KIB as f64, 1.0, 1.0][self as usize]
-    }
-}
+const GAUGES: [Gauge; 3] = [Gauge::Memory, Gauge::Descriptors, Gauge::Threads];
+const LEAST_RISES: Levels = [1024, 8, 4];
 
 impl Reading {
     pub(super) fn levels(&self) -> Levels {
         let memory = self.memory.unwrap_or_default();
         let anonymous = memory.anon.saturating_add(memory.swap);
-        [
-            anonymous,
-            self.extra_descriptors.into(),
-            self.activity.threads.into(),
-        ]
+        let (descriptors, threads) = (self.extra_descriptors, self.activity.threads);
+        [anonymous, descriptors.into(), threads.into()]
     }
 }
 
@@ -60,8 +47,8 @@ pub struct Trend {
     pub mapping: Option<String>,
     /// That process's part of the rise.
     share: f64,
-    /// How much more there is room for, at the trial's end.
-    room: Option<f64>,
+    /// The time from the trial's end until the limit is reached.
+    pub seconds_left: Option<f64>,
 }
 
 impl Trial {
@@ -77,9 +64,7 @@ impl Trial {
             };
             // Only growth counts, or a large tree would seem to leak while it is first being read.
             let process = &mut self.processes[index];
-            let fewest = process
-                .descriptors
-                .map_or(open, |[fewest, _]| fewest.min(open));
+            let fewest = (process.descriptors).map_or(open, |[fewest, _]| fewest.min(open));
             (process.descriptors, process.limits) = (Some([fewest, open]), limits);
             self.update(pid, |reading| reading.extra_descriptors = open - fewest);
             self.note_floor(self.heard, index);
@@ -116,14 +101,12 @@ impl Trial {
     pub(super) fn find_trends(&mut self, end: Micros) {
         let length = end.saturating_sub(self.start);
         if length >= SHORTEST_TRIAL {
-            let all = (0..self.roles.len()).flat_map(|role| Gauge::ALL.map(|of| (role, of)));
-            self.trends = all
-                .filter_map(|(role, of)| self.trend(role, of, length))
-                .collect();
+            let all = (0..self.roles.len()).cartesian_product(GAUGES);
+            self.trends = Vec::from_iter(all.filter_map(|(role, of)| self.trend(role, of, length)));
         }
-        self.roles
-            .iter_mut()
-            .for_each(|it| it.floor = Floor::default());
+        for role in &mut self.roles {
+            role.floor = Floor::default();
+        }
         for process in &mut self.processes {
             (process.floor, process.mapping_floors) = Default::default();
         }
@@ -133,23 +116,23 @@ impl Trial {
     fn trend(&self, role: usize, of: Gauge, length: Micros) -> Option<Trend> {
         let span = [length / 4, length - (length / 20).max(SECOND)];
         let (gauge, whole) = (of as usize, &self.roles[role]);
-        let rate = whole.floor.steady_rate(gauge, span, of.least_rise())?;
+        let floor = whole.floor.points(gauge);
+        let rate = floor.steady_rate(span, LEAST_RISES[gauge] as f64)?;
         let is_there = |it: &&Process| it.role == role && it.is_alive_at(self.start + span[1]);
         let members = self.processes.iter().filter(is_there);
-        let rises =
-            Vec::from_iter(members.filter_map(|it| Some((it.floor.rise(gauge, span)?, it))));
-        let top = rises.iter().max_by_key(|(rise, _)| *rise).copied();
-        let sum: f64 = rises.iter().map(|(rise, _)| *rise as f64).sum();
-        let all = sum.max(whole.floor.rise(gauge, span)? as f64);
-        let share = top.map_or(0.0, |(rise, _)| rise as f64 / all);
+        let rises = members.filter_map(|it| Some((it.floor.points(gauge).rise(span)?, it)));
+        let top = rises.clone().max_by(|a, b| a.0.total_cmp(&b.0));
+        let all = floor.rise(span)?.max(rises.map(|(rise, _)| rise).sum());
+        let share = top.map_or(0.0, |(rise, _)| rise / all);
         let mapping = top.filter(|_| of == Gauge::Memory).and_then(|(own, it)| {
             let floors = it.mapping_floors.iter();
-            let rises = floors.filter_map(|(name, floor)| Some((floor.rise(0, span)?, name)));
-            let (rise, name) = rises.max()?;
-            (rise >= own / 3).then(|| name.to_string())
+            let rises = floors.filter_map(|(name, it)| Some((it.points(0).rise(span)?, name)));
+            let (rise, name) = rises.max_by(|a, b| a.0.total_cmp(&b.0))?;
+            (rise >= own / 3.0).then(|| name.to_string())
         });
+        let (then, low) = floor.last_low(span)?;
+        let level = low + rate.value * seconds(length.saturating_sub(then));
         // The limit on descriptors is each process's own, and that on threads is the user's.
-        let level = whole.floor.extend(gauge, rate.value, span, length)?;
         let room = match (of, top) {
             (Gauge::Memory, _) => whole.memory_ceiling.map(|kib| kib as f64 - level),
             (Gauge::Descriptors, Some((_, it))) => (it.limits.0.zip(it.descriptors))
@@ -160,47 +143,41 @@ impl Trial {
         Some(Trend {
             of,
             role,
-            per_s: rate.times(of.step()),
+            per_s: rate.times(if of == Gauge::Memory { KIB as f64 } else { 1.0 }),
             process: top.map(|(_, it)| (it.name.clone(), it.pid)),
             mapping,
             share,
-            room: room.map(|room| room.max(0.0) * of.step()),
+            seconds_left: room.map(|room| room.max(0.0) / rate.value),
         })
     }
 }
 
 impl Trend {
-    /// Seconds from the trial's end until the limit is reached.
-    pub fn time_left(&self) -> Option<f64> {
-        Some(self.room? / self.per_s.value)
-    }
-
     pub fn sentence(&self) -> String {
         let (subject, limit) = match self.of {
             Gauge::Memory => ("memory keeps", "the available memory is used up"),
             Gauge::Descriptors => ("open descriptors keep", "it reaches its limit (ulimit -n)"),
             Gauge::Threads => ("threads keep", "they reach the user's limit (ulimit -u)"),
         };
-        let unit = Unit::of_metric(self.of.name());
-        let least = if unit == Unit::Bytes { 1e5 } else { 1.0 };
+        let (unit, least) = match self.of {
+            Gauge::Memory => (Unit::Bytes, 1e5),
+            _ => (Unit::Plain, 1.0),
+        };
         let mut periods = [(1.0, "a second"), (60.0, "a minute")].into_iter();
         let (length, period) = periods
             .find(|(length, _)| length * self.per_s.value >= least)
             .unwrap_or((3600.0, "an hour"));
         let rate = self.per_s.times(length);
         let mut text = format!("{subject} rising by {} {period}", unit.format(rate.value));
-        let interval = rate.interval_within(0.0);
-        let interval = interval.map(|ends| ends.map(|it| unit.format(it)).join(" to "));
-        text.extend(interval.map(|interval| format!(" ({interval})")));
+        text += &aside(rate.ci95_above(0.0).map(|ends| unit.format_interval(ends)));
         text.extend(self.process.iter().map(|(name, pid)| {
             let mapping = (self.mapping.as_ref().map(|it| format!("{it} of "))).unwrap_or_default();
             let part = (self.share < 0.8).then(|| format!("{:.0}% of it ", 100.0 * self.share));
             let part = part.unwrap_or_default();
             format!(", {part}in {mapping}{name} (pid {pid})")
         }));
-        text.extend(
-            (self.time_left()).map(|it| format!("; at that rate {limit} within {}", roughly(it))),
-        );
+        let left = self.seconds_left.map(roughly);
+        text.extend(left.map(|time| format!("; at that rate {limit} within {time}")));
         text
     }
 }

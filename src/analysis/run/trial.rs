@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use super::phases::Mark;
 use super::process::Process;
 use super::role::{Frame, Role};
-use super::{ByMetric, Keep, Series, Trend};
+use super::{Keep, Metrics, Series, Trend};
 use crate::analysis::lanes::Shape;
+use crate::catalogue::metrics::{SYSTEM, USER};
 use crate::event::{
     Event, HostInfo, Measurement, NodeInfo, Outcome, Pid, Profile, Slot, TrialResult, Usage,
 };
@@ -23,7 +24,7 @@ pub struct Trial {
     pub slot: Slot,
     pub start: Micros,
     pub end: Option<Micros>,
-    pub result: Option<TrialResult<ByMetric<Measurement>>>,
+    pub result: Option<TrialResult<Metrics>>,
     /// Whether a later leg ran it again.
     pub is_superseded: bool,
     /// The measured role comes first.
@@ -92,8 +93,13 @@ impl Trial {
         self.measurement(name).exact()
     }
 
+    /// The user and system time together.
+    pub fn cpu_seconds(&self) -> Option<f64> {
+        Some(self.metric(USER.name)? + self.metric(SYSTEM.name)?)
+    }
+
     pub fn measurement(&self, name: &str) -> Measurement {
-        let of_result = self.result.as_ref().map(|result| result.metrics.of(name));
+        let of_result = self.result.as_ref().and_then(|it| it.metrics.get(name));
         of_result.unwrap_or_default()
     }
 
@@ -194,7 +200,7 @@ impl Trial {
         }
     }
 
-    pub(super) fn finish(&mut self, time: Micros, result: TrialResult<ByMetric<Measurement>>) {
+    pub(super) fn finish(&mut self, time: Micros, result: TrialResult<Metrics>) {
         let time = time.max(self.heard);
         self.find_trends(time);
         (0..self.processes.len()).for_each(|index| self.retire(index, time));

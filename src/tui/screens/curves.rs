@@ -53,10 +53,5 @@ pub fn selected_point(choice: &Choice, moment: &Moment<'_>) -> Option<(usize, us
     let x = *figure.measured_xs().get(choice.cursor?)?;
     let dots = result.series.iter().flat_map(|series| &series.dots);
     let dot = (dots.filter(|dot| dot.x == x)).max_by(|a, b| a.y.mean.total_cmp(&b.y.mean))?;
-    let mut points = moment.results.points.iter();
-    let point = points.find(|it| {
-        it.stats(&result.curve.y)
-            .is_some_and(|y| y.mean == dot.y.mean)
-    })?;
-    Some((point.host, point.point))
+    Some(dot.place)
 }

@@ -258,7 +258,7 @@ impl Screens {
                     .points
                     .iter()
                     .take(1)
-                    .flat_map(|it| it.metrics.names()),
+                    .flat_map(|it| it.metric_names(moment.run)),
             ),
             _ => {}
         }

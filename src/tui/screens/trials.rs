@@ -63,7 +63,7 @@ impl Trials {
         });
         if let Some(figure) = state.sorted_figure(metrics.len()) {
             sort_descending(&mut points, |point| {
-                Some(point.stats(metrics[figure])?.mean)
+                Some(point.stats(run, metrics[figure])?.mean)
             });
         }
         let mut items = Vec::new();
@@ -146,8 +146,8 @@ impl Trials {
                 .map(|name| Column::figure(&metric_label(name), 8)),
         );
         table.draw(buffer, area, &mut self.points, items, |(point, trial)| {
-            let summary = |name: &&str| match (point.stats(name), Unit::of_metric(name)) {
-                (Some(stats), unit) if *name == metrics[0] => mean_with_margin(stats, unit),
+            let summary = |name: &&str| match (point.stats(run, name), Unit::of_metric(name)) {
+                (Some(stats), unit) if *name == metrics[0] => mean_with_margin(&stats, unit),
                 (Some(stats), unit) => unit.format(stats.mean),
                 (None, unit) => point.median(run, name).format(unit),
             };

@@ -1,7 +1,7 @@
 //! A mailbox grows. If its owner mostly waits in calls to one other process, that one is to blame.
 
 use super::{Finding, History, Kind, label};
-use crate::analysis::beam::trend::Growth;
+use crate::analysis::growth::Growth;
 use crate::event::{BeamProcess, Callee};
 use crate::units::Unit;
 

@@ -2,7 +2,7 @@
 
 use super::{Finding, History, Kind, label, mailbox_growth};
 use crate::analysis::beam::groups::{Group, Grouping};
-use crate::analysis::beam::trend::{Growth, Points};
+use crate::analysis::growth::{Growth, Points};
 use crate::event::{BeamProcess, ClassSum};
 use crate::units::{Micros, SECOND, Unit};
 

@@ -1,5 +1,4 @@
 use super::*;
-use crate::stats::Stopping;
 
 /// Five trials on each side, with the new ones `times` as high. The error of the ratio's logarithm
 /// is 0.01, so its interval reaches 2.3% to either side, and 4.5% as one of 20.
@@ -9,18 +8,20 @@ fn change(times: f64) -> Change {
         Side {
             trials: 5,
             failed: 0,
-            sample: Sample::new(values.into(), Stopping::Fixed),
+            sample: Sample::new(values),
         }
     });
-    let ratio = new.sample.over(&old.sample);
-    Change::new("wall_s", [old, new], ratio)
+    Change {
+        metric: "wall_s".to_owned(),
+        ratio: new.sample.over(&old.sample),
+        old,
+        new,
+        ..Change::default()
+    }
 }
 
 fn busy() -> Handicap {
-    Handicap {
-        factor: 1.5,
-        causes: vec!["load".to_owned()],
-    }
+    Handicap(vec![(1.5, "load".to_owned())])
 }
 
 fn at_ten_percent(change: &Change, changes: usize) -> Ruling {
