@@ -30,14 +30,14 @@ impl Failure {
         message
     }
 
-    pub fn on_host(mut self, host: &str) -> Self {
-        self.message_mut().insert_str(0, &format!("{host}: "));
-        self
-    }
-
     /// Something needed could not be had: "cannot ACTION: CAUSE; CURE".
     pub fn cannot(action: impl fmt::Display, error: &std::io::Error, cure: &str) -> Self {
         Self::Missing(format!("cannot {action}: {}; {cure}", cause(error)))
+    }
+
+    /// The same for something that the user has named.
+    pub fn bad_name(action: impl fmt::Display, error: &std::io::Error, cure: &str) -> Self {
+        Self::Input(Self::cannot(action, error, cure).to_string())
     }
 }
 

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::event::Overrides;
+use crate::event::{Overrides, PssRate, SampleRate};
 use crate::scenario::precision;
+use crate::scenario::rates::{self, duration};
 use crate::session::RecordTo;
-use crate::units::{self, micros};
+use crate::units::micros;
 
 #[derive(Args)]
 pub struct OverrideOptions {
@@ -37,13 +38,10 @@ pub struct OverrideOptions {
 
 impl OverrideOptions {
     pub fn overrides(&self) -> Overrides {
-        // `--erl` is made absolute, since relative paths in a scenario start from the scenario's
-        // folder.
-        let anchored = |erl: &String| {
-            std::path::absolute(erl)
-                .ok()
-                .filter(|_| erl.contains('/'))
-                .map_or_else(|| erl.clone(), |path| path.to_string_lossy().into_owned())
+        // A relative path in a scenario would start from the scenario's folder.
+        let anchored = |erl: &String| match std::path::absolute(erl) {
+            Ok(path) if erl.contains('/') => path.to_string_lossy().into_owned(),
+            _ => erl.clone(),
         };
         Overrides {
             set: self.set.iter().cloned().collect(),
@@ -54,6 +52,38 @@ impl OverrideOptions {
             timeout: self.timeout.map(micros),
             erl: self.erl.as_ref().map(anchored),
             ..Overrides::default()
+        }
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct SamplingOptions {
+    /// The time between samples, or off [default: 100ms]
+    #[arg(long, value_name = "D", value_parser = rates::sample_rate)]
+    pub sample_every: Option<SampleRate>,
+    /// When to read PSS: auto, off, or a fixed interval such as 200ms [default: auto]
+    #[arg(long, value_name = "WHEN", value_parser = rates::pss_rate)]
+    pub pss: Option<PssRate>,
+    /// Neither show nor record the processes' command lines
+    #[arg(long)]
+    pub no_command_lines: bool,
+    /// Find out why: functions, page faults, waits and programs. A scenario gets extra trials for it, which count system calls too
+    #[arg(long)]
+    pub profile: bool,
+    /// Profile, and count system calls in the one run of exec or attach too. That stops it at each call, and so slows it
+    #[arg(long)]
+    pub syscalls: bool,
+}
+
+impl SamplingOptions {
+    pub fn add_to(self, overrides: Overrides) -> Overrides {
+        Overrides {
+            sample_every: self.sample_every,
+            pss: self.pss,
+            command_lines: self.no_command_lines.then_some(false),
+            profile: self.profile || self.syscalls,
+            syscalls: self.syscalls,
+            ..overrides
         }
     }
 }
@@ -80,10 +110,4 @@ pub fn assignment(text: &str) -> Result<(String, String), String> {
         .split_once('=')
         .ok_or("write it as NAME=VALUE, such as size=100,200")?;
     Ok((name.trim().to_owned(), values.to_owned()))
-}
-
-pub fn duration(text: &str) -> Result<Duration, String> {
-    Some(units::parse_duration(text)?)
-        .filter(|duration| duration.as_micros() > 0)
-        .ok_or_else(|| "give a time above zero".to_owned())
 }

@@ -6,12 +6,12 @@ use std::time::Duration;
 use clap::Args;
 
 use super::Ending;
-use super::arguments::{RecordOptions, duration};
-use super::sampling::SamplingOptions;
+use super::arguments::{RecordOptions, SamplingOptions};
 use super::show::Display;
 use crate::event::Overrides;
 use crate::failure::Result;
 use crate::measure::{Access, AttachTo, Attachment, NodeName};
+use crate::scenario::rates::duration;
 use crate::session;
 use crate::units::micros;
 use crate::watch::WatchedRun;

@@ -10,6 +10,7 @@ use crate::catalogue::metrics::WALL;
 use crate::export::{json, plain, without_secrets};
 use crate::failure::{Failure, Result};
 use crate::text::{count, printable};
+use crate::units::parse_percent;
 use crate::watch;
 
 #[derive(Args)]
@@ -34,33 +35,22 @@ pub struct Arguments {
 }
 
 pub(super) fn fraction(text: &str) -> std::result::Result<f64, String> {
-    let number = text
-        .trim()
-        .strip_suffix('%')
-        .and_then(|number| number.trim().parse::<f64>().ok());
-    number
-        .filter(|number| number.is_finite() && *number > -100.0)
-        .map(|number| number / 100.0)
+    (parse_percent(text).filter(|share| *share > -1.0))
         .ok_or_else(|| "write a percentage with its sign, such as 10%".to_owned())
 }
 
 pub fn main(arguments: Arguments) -> Result<Ending> {
     let load = |name: &String| watch::load(name, Keep::Results);
-    let (old, new) = (
-        load(&arguments.old)?,
-        arguments.new.as_ref().map(load).transpose()?,
-    );
-    let metrics = Vec::from_iter(IndexSet::<_>::from_iter(
-        arguments.metric.iter().map(String::as_str),
-    ));
+    let old = load(&arguments.old)?;
+    let new = arguments.new.as_ref().map(load).transpose()?;
+    let metrics: IndexSet<&str> = arguments.metric.iter().map(String::as_str).collect();
+    let metrics = Vec::from_iter(metrics);
     let comparison = match &new {
         Some(new) => Comparison::new(&old, new, &metrics),
         None => Comparison::along(&old, &arguments.along.unwrap_or_default(), &metrics),
     };
-    let (comparison, new) = (
-        comparison.map_err(Failure::Input)?,
-        new.as_ref().unwrap_or(&old),
-    );
+    let comparison = comparison.map_err(Failure::Input)?;
+    let new = new.as_ref().unwrap_or(&old);
     let gate = arguments.fail_above.map(|it| comparison.gate(it));
     if arguments.json {
         let document = without_secrets(json::comparison(&comparison, new, gate), &[new, &old]);

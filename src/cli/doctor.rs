@@ -11,29 +11,19 @@ use crate::units::bytes;
 use crate::workload::beam::{INSTALL_ELIXIR, INSTALL_ERLANG};
 use crate::{folders, sys};
 
-struct Finding {
-    subject: &'static str,
-    found: String,
-    /// `None` if all is well.
-    cure: Option<String>,
-}
-
-impl Finding {
-    fn new(subject: &'static str, found: impl Into<String>) -> Self {
-        let (found, cure) = (found.into(), None);
-        Self {
-            subject,
-            found,
-            cure,
-        }
-    }
-
-    fn cure_if(self, is_needed: bool, cure: &str) -> Self {
-        let cure = is_needed.then(|| cure.to_owned());
-        Self { cure, ..self }
+/// A line of the report, and under it the `cure` unless all is well.
+fn finding(subject: &str, found: &str, cure: Option<&str>) -> String {
+    match cure {
+        None => format!("ok    {}{found}\n", pad(subject, 15)),
+        Some(cure) => format!("note  {}{found}\n{}{cure}\n", pad(subject, 15), pad("", 21)),
     }
 }
 
+const WAIT: &str = "other work will slow trials; wait for it, or pick idle `cpus`";
+const FIX_CLOCK: &str =
+    "the clock speed will vary; use more warmup, or: sudo cpupower frequency-set -g performance";
+const USE_MADVISE: &str = "`always` changes your own programs' RES and fork times, and `never` disables pages = \"huge\"; as root: echo madvise > /sys/kernel/mm/transparent_hugepage/enabled";
+const ASK_FOR_MORE: &str = "larger trials will be refused; ask for a larger allocation";
 const PRINT_RELEASE: &str = r#"io:format("OTP ~s", [erlang:system_info(otp_release)]), halt()."#;
 
 pub fn main() -> Result<Ending> {
@@ -43,6 +33,8 @@ pub fn main() -> Result<Ending> {
     let (available, total) = (bytes(host::available_memory()), bytes(info.memory_bytes));
     let limit = host::cgroup_memory(std::process::id())
         .map(|(limit, _)| format!("limited to {}", bytes(limit)));
+    let is_busy = load > 0.25 * info.cores as f64;
+    let scales = governor.is_some_and(|name| name != "performance");
     let release = ["-noinput", "-boot", "no_dot_erlang", "-eval", PRINT_RELEASE];
     let for_erl = format!("Erlang scenarios need it: {INSTALL_ERLANG}");
     let for_elixir = format!("only Elixir workloads need it: {INSTALL_ELIXIR}");
@@ -52,71 +44,76 @@ pub fn main() -> Result<Ending> {
         program("elixir", &["--short-version"], &for_elixir),
         program("ssh", &["-V"], for_ssh),
         recordings(),
-        Finding::new("load", format!("{load:.2} on {}", count(info.cores, "core"))).cure_if(
-            load > 0.25 * info.cores as f64,
-            "other work will slow trials; wait for it, or pick idle `cpus`",
+        finding(
+            "load",
+            &format!("{load:.2} on {}", count(info.cores, "core")),
+            is_busy.then_some(WAIT),
         ),
-        Finding::new("governor", governor.unwrap_or("not visible here")).cure_if(
-            governor.is_some_and(|name| name != "performance"),
-            "the clock speed will vary; use more warmup, or: sudo cpupower frequency-set -g performance",
+        finding(
+            "governor",
+            governor.unwrap_or("not visible here"),
+            scales.then_some(FIX_CLOCK),
         ),
-        Finding::new("huge pages", huge_pages.unwrap_or("not available")).cure_if(
-            huge_pages != Some("madvise"),
-            "`always` changes your own programs' RES and fork times, and `never` disables pages = \"huge\"; as root: echo madvise > /sys/kernel/mm/transparent_hugepage/enabled",
+        finding(
+            "huge pages",
+            huge_pages.unwrap_or("not available"),
+            (huge_pages != Some("madvise")).then_some(USE_MADVISE),
         ),
-        Finding::new("memory", format!("{available} available of {total}")),
-        Finding::new("cgroup memory", limit.as_deref().unwrap_or("no limit")).cure_if(
-            limit.is_some(),
-            "larger trials will be refused; ask for a larger allocation",
+        finding("memory", &format!("{available} available of {total}"), None),
+        finding(
+            "cgroup memory",
+            limit.as_deref().unwrap_or("no limit"),
+            limit.as_ref().and(Some(ASK_FOR_MORE)),
         ),
         cpu_quota(),
         permission("ptrace", "counting system calls", access::check_tracing()),
-        permission("perf events", "profiles that stop nothing", access::check_perf_events()),
+        permission(
+            "perf events",
+            "profiles that stop nothing",
+            access::check_perf_events(),
+        ),
     ];
-    let mut text = format!("{}: {}, Linux {}\n\n", info.name, info.cpu, info.kernel);
-    for it in findings {
-        let verdict = if it.cure.is_some() { "note" } else { "ok  " };
-        text += &format!("{verdict}  {}{}\n", pad(it.subject, 15), it.found);
-        text.extend(it.cure.map(|cure| format!("{}{cure}\n", pad("", 21))));
-    }
-    print(&text)
+    let heading = format!("{}: {}, Linux {}\n\n", info.name, info.cpu, info.kernel);
+    print(&(heading + &findings.concat()))
 }
 
-fn program(name: &'static str, version_flags: &[&str], cure: &str) -> Finding {
+fn program(name: &str, version_flags: &[&str], cure: &str) -> String {
     let Some(path) = folders::find_program(name) else {
-        return Finding::new(name, "not found").cure_if(true, cure);
+        return finding(name, "not found", Some(cure));
     };
     let (mut command, path) = (Command::new(&path), path.display());
-    command
-        .args(version_flags)
-        .env("ERL_CRASH_DUMP_SECONDS", "0");
-    match command.output() {
+    command.env("ERL_CRASH_DUMP_SECONDS", "0");
+    match command.args(version_flags).output() {
         Ok(output) if output.status.success() => {
             let said = [output.stdout, output.stderr].concat();
             let said = String::from_utf8_lossy(&said);
             let version = said.split([',', '\n']).next().unwrap_or_default();
-            Finding::new(name, format!("{version} ({path})"))
+            finding(name, &format!("{version} ({path})"), None)
         }
-        _ => Finding::new(name, format!("{path} does not start")).cure_if(true, cure),
+        _ => finding(name, &format!("{path} does not start"), Some(cure)),
     }
 }
 
-fn permission(subject: &'static str, purpose: &str, check: Result<(), String>) -> Finding {
+fn permission(subject: &str, purpose: &str, check: Result<(), String>) -> String {
     match check {
-        Ok(()) => Finding::new(subject, format!("allowed, for {purpose}")),
-        Err(cure) => Finding::new(subject, "refused").cure_if(true, &cure),
+        Ok(()) => finding(subject, &format!("allowed, for {purpose}"), None),
+        Err(cure) => finding(subject, "refused", Some(&cure)),
     }
 }
 
-fn recordings() -> Finding {
+fn recordings() -> String {
     let folder = folders::data().unwrap_or_default();
     let written = folders::create_private(&folder).and_then(|()| tempfile::tempfile_in(&folder));
     let cure = "it cannot be written; set XDG_DATA_HOME, or use --record FILE";
-    Finding::new("recordings", folder.to_string_lossy()).cure_if(written.is_err(), cure)
+    finding(
+        "recordings",
+        &folder.to_string_lossy(),
+        written.is_err().then_some(cure),
+    )
 }
 
 /// Detects a cgroup CPU quota: `available_parallelism` allows for one, and the affinity mask does not.
-fn cpu_quota() -> Finding {
+fn cpu_quota() -> String {
     let allowed = sys::cpus::allowed().len();
     let usable = std::thread::available_parallelism().map_or(allowed, usize::from);
     let found = match usable < allowed {
@@ -124,5 +121,5 @@ fn cpu_quota() -> Finding {
         false => "no limit below the cores".to_owned(),
     };
     let cure = "trials will be throttled in bursts; use that many `cores`, or a larger quota";
-    Finding::new("cgroup CPU", found).cure_if(usable < allowed, cure)
+    finding("cgroup CPU", &found, (usable < allowed).then_some(cure))
 }

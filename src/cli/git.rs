@@ -1,14 +1,14 @@
 //! `--git` and `--fail-above`: several revisions in one run, and the gate between them.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use clap::Args;
 
 use super::compare::fraction;
 use super::say;
 use crate::event::{Overrides, Revision};
-use crate::failure::{Failure, Result, cause};
+use crate::failure::{Failure, Result};
 
 /// A gate goes on until it is decided, whatever this is; but only a run with a precision goes on.
 const PRECISION: f64 = 0.02;
@@ -39,10 +39,7 @@ impl GitOptions {
                 "--fail-above needs two revisions; name them as in --git main,HEAD".to_owned(),
             ));
         }
-        let status = git(
-            folder,
-            &["--no-optional-locks", "status", "--porcelain", "-uno"],
-        )?;
+        let status = git(folder, &["status", "--porcelain", "-uno"])?;
         let changes = status.map_err(|said| {
             Failure::Input(format!(
                 "--git needs a repository around {}, and git said: {said}",
@@ -51,11 +48,8 @@ impl GitOptions {
         })?;
         for name in &self.git {
             let mut name = name.trim().to_owned();
-            let commit = git(
-                folder,
-                &["rev-parse", "--verify", &format!("{name}^{{commit}}")],
-            )?;
-            let commit = commit.map_err(|_| {
+            let wanted = format!("{name}^{{commit}}");
+            let commit = git(folder, &["rev-parse", "--verify", &wanted])?.map_err(|_| {
                 Failure::Input(format!(
                     "`{name}` is no revision of this repository; correct it, or fetch it first. In a fresh clone a branch is origin/BRANCH"
                 ))
@@ -82,14 +76,9 @@ impl GitOptions {
 /// What git printed, or else the first line of its complaint.
 fn git(folder: &Path, args: &[&str]) -> Result<std::result::Result<String, String>> {
     let mut command = Command::new("git");
-    let output = command
-        .args(args)
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .output();
-    let output = output.map_err(|error| {
-        Failure::Missing(format!("cannot run git: {}; install it", cause(&error)))
-    })?;
+    command.arg("--no-optional-locks").args(args);
+    let output = command.current_dir(folder).output();
+    let output = output.map_err(|error| Failure::cannot("run git", &error, "install it"))?;
     let first_line = |bytes| String::from_utf8_lossy(bytes).lines().take(1).collect();
     Ok(match output.status.success() {
         true => Ok(first_line(&output.stdout)),

@@ -32,10 +32,7 @@ pub fn main() -> Result<Ending> {
     let title = "bundled scenarios, for `spawnscope run NAME`";
     let scenarios = Table::new(title, &["name", "topic", "title"], scenarios);
     let title = "built-in workloads, for your own scenarios";
-    let workloads = Table::new(
-        title,
-        &["workload", "what it does, and its params"],
-        workloads,
-    );
+    let columns = ["workload", "what it does, and its params"];
+    let workloads = Table::new(title, &columns, workloads);
     print(&(plain::table(&scenarios) + "\n" + &plain::table(&workloads)))
 }

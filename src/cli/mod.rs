@@ -18,7 +18,6 @@ mod progress;
 mod recordings;
 mod repeat;
 mod run;
-mod sampling;
 mod show;
 mod signals;
 mod stdin;
@@ -51,7 +50,7 @@ enum Ending {
 
 pub fn main() -> ExitCode {
     sys::signals::survive_file_size_limit();
-    let code = match parse().and_then(dispatch) {
+    let code = match parse().and_then(|given| given.map_or_else(show::picker, dispatch)) {
         Ok(Ending::Well) => 0,
         Ok(Ending::Failed) => 1,
         Ok(Ending::Missing) => 3,
@@ -69,11 +68,11 @@ pub fn main() -> ExitCode {
 }
 
 fn parse() -> Result<Option<Subcommand>> {
-    let error =
-        match Arguments::try_parse_from(bench::spell_out_shell(std::env::args_os().collect())) {
-            Ok(arguments) => return Ok(arguments.subcommand),
-            Err(error) => error,
-        };
+    let words = scenario::bench::spell_out_shell(std::env::args_os().collect());
+    let error = match Arguments::try_parse_from(words) {
+        Ok(arguments) => return Ok(arguments.subcommand),
+        Err(error) => error,
+    };
     let unknown = error.get(ContextKind::InvalidSubcommand);
     match unknown.map(ToString::to_string) {
         Some(name) if name.ends_with(".toml") || scenario::bundled::find(&name).is_some() => {
@@ -85,32 +84,31 @@ fn parse() -> Result<Option<Subcommand>> {
     }
 }
 
-fn dispatch(subcommand: Option<Subcommand>) -> Result<Ending> {
+fn dispatch(subcommand: Subcommand) -> Result<Ending> {
     match subcommand {
-        None => show::picker(),
-        Some(Subcommand::Run(arguments)) => run::scenario(arguments),
-        Some(Subcommand::Exec(arguments)) => run::command(arguments),
-        Some(Subcommand::Bench(arguments)) => bench::main(*arguments),
-        Some(Subcommand::Attach(arguments)) => attach::main(arguments),
-        Some(Subcommand::Replay { recording, display }) => {
+        Subcommand::Run(arguments) => run::scenario(arguments),
+        Subcommand::Exec(arguments) => run::command(arguments),
+        Subcommand::Bench(arguments) => bench::main(*arguments),
+        Subcommand::Attach(arguments) => attach::main(arguments),
+        Subcommand::Replay { recording, display } => {
             display.show(WatchedRun::replay(&recording, display.keep())?)
         }
-        Some(Subcommand::Rerun(arguments)) => repeat::rerun(arguments),
-        Some(Subcommand::Resume(arguments)) => repeat::resume(arguments),
-        Some(Subcommand::Compare(arguments)) => compare::main(arguments),
-        Some(Subcommand::Predict(arguments)) => predict::main(arguments),
-        Some(Subcommand::Export(arguments)) => export::main(arguments),
-        Some(Subcommand::Mark { name }) => mark::main(&name),
-        Some(Subcommand::List) => list::main(),
-        Some(Subcommand::Recordings(arguments)) => recordings::main(arguments),
-        Some(Subcommand::New(arguments)) => new::main(arguments),
-        Some(Subcommand::Check(arguments)) => check::main(arguments),
-        Some(Subcommand::Doctor) => doctor::main(),
-        Some(Subcommand::Schema) => {
+        Subcommand::Rerun(arguments) => repeat::rerun(arguments),
+        Subcommand::Resume(arguments) => repeat::resume(arguments),
+        Subcommand::Compare(arguments) => compare::main(arguments),
+        Subcommand::Predict(arguments) => predict::main(arguments),
+        Subcommand::Export(arguments) => export::main(arguments),
+        Subcommand::Mark { name } => mark::main(&name),
+        Subcommand::List => list::main(),
+        Subcommand::Recordings(arguments) => recordings::main(arguments),
+        Subcommand::New(arguments) => new::main(arguments),
+        Subcommand::Check(arguments) => check::main(arguments),
+        Subcommand::Doctor => doctor::main(),
+        Subcommand::Schema => {
             write_out(|mut out| crate::export::json::write(&scenario::schema::schema(), &mut out))
         }
-        Some(Subcommand::Man) => write_out(write_manual),
-        Some(Subcommand::Completions { shell }) => {
+        Subcommand::Man => write_out(write_manual),
+        Subcommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "spawnscope", &mut script);
             write_out(|out| out.write_all(&script))

@@ -53,10 +53,8 @@ pub fn main(Arguments { kind, output }: Arguments) -> Result<Ending> {
         .chain(bundled::ALL.iter().map(|it| (it.name, it.text)))
         .collect();
     let scenario = all.get(kind.as_str()).ok_or_else(|| {
-        let cure = text::suggestion(&kind, &Vec::from_iter(all.keys().copied()));
-        Failure::Input(format!(
-            "there is nothing called `{kind}` to start from; {cure}"
-        ))
+        let cause = format!("there is nothing called `{kind}` to start from");
+        Failure::Input(format!("{cause}; {}", text::suggestion(&kind, all.keys())))
     })?;
     let tool = BuildTool::ALL.into_iter().find(|tool| tool.name() == kind);
     let scenario = &match project(tool.as_slice()) {
@@ -79,17 +77,13 @@ pub fn main(Arguments { kind, output }: Arguments) -> Result<Ending> {
 }
 
 fn create(path: &Path, text: &str) -> Result<()> {
-    let name = path.display();
+    let (name, cure) = (path.display(), "name another place with -o");
     let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
     written.map_err(|error| match error.kind() {
         ErrorKind::AlreadyExists => Failure::Input(format!(
             "{name} is there already; name another file with -o"
         )),
-        _ => Failure::cannot(
-            format!("write {name}"),
-            &error,
-            "name another place with -o",
-        ),
+        _ => Failure::cannot(format!("write {name}"), &error, cure),
     })?;
     say(&format!("wrote {name}"));
     Ok(())

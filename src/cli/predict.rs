@@ -42,8 +42,6 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
     for warning in predictions.iter().flat_map(predict::Prediction::warnings) {
         text += &format!("warning: {warning}\n");
     }
-    print(
-        &(text
-            + "note: the intervals assume that the formulas hold there, which is less sure the further outside the data that is\n"),
-    )
+    text += "note: the intervals assume that the formulas hold there, which is less sure the further outside the data that is\n";
+    print(&text)
 }

@@ -27,27 +27,22 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> Result<Ending> {
-    let Arguments {
-        older_than,
-        beyond,
-        prune,
-    } = arguments;
     let (mut chosen, mut total) = (session::recordings(), 0);
     chosen.retain(|stored| {
         total += stored.bytes;
-        let is_old = older_than.map(|age| stored.age > age);
-        let is_beyond = beyond.map(|size| total > size);
+        let is_old = arguments.older_than.map(|age| stored.age > age);
+        let is_beyond = arguments.beyond.map(|size| total > size);
         is_old.max(is_beyond).unwrap_or(true)
     });
     // A row is made first, since a title cannot be read from a file that is gone.
     let mut rows = Vec::from_iter(chosen.iter().map(|stored| (stored, row(stored))));
-    if prune {
+    if arguments.prune {
         let complain = |why: &Failure| say(&format!("kept: {why}"));
         rows.retain(|(it, _)| session::delete(&it.path).inspect_err(complain).is_ok());
     }
     let title = format!(
         "{}{}, {}",
-        if prune { "deleted " } else { "" },
+        if arguments.prune { "deleted " } else { "" },
         count(rows.len(), "recording"),
         bytes(rows.iter().map(|(stored, _)| stored.bytes).sum())
     );
@@ -62,9 +57,7 @@ fn row(stored: &Stored) -> Vec<String> {
         minutes @ ..2880 => format!("{} h", minutes / 60),
         minutes => format!("{} d", minutes / 1440),
     };
-    let (path, title) = (
-        stored.path.display().to_string(),
-        clip(&session::title_of(&stored.path), 60),
-    );
+    let title = clip(&session::title_of(&stored.path), 60);
+    let path = stored.path.display().to_string();
     vec![age, bytes(stored.bytes), path, title]
 }

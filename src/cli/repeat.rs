@@ -134,9 +134,8 @@ fn changed_program(header: &Header, recording: &str) -> Option<PathBuf> {
     let paths =
         (words.iter()).flat_map(|word| [Some(source.folder.join(word)), find_program(word)]);
     paths.flatten().filter(unrecorded).find(|path| {
-        let is_script = SCRIPT_ENDINGS
-            .iter()
-            .any(|it| path.extension() == Some(it.as_ref()));
+        let ending = path.extension().unwrap_or_default();
+        let is_script = SCRIPT_ENDINGS.iter().any(|it| ending == *it);
         path.metadata().is_ok_and(|file| {
             let is_program = file.is_file() && (is_script || file.mode() & 0o111 != 0);
             is_program && file.modified().is_ok_and(|time| time > stopped)
@@ -150,28 +149,21 @@ fn runnable<'a>(header: &'a Header, targets: &[Target], has_agreed: bool) -> Res
     if session::is_own(header) {
         return Ok(source);
     }
-    let places = targets.iter().filter_map(|target| match target {
+    let mut lines = IndexSet::<_>::from_iter(targets.iter().filter_map(|target| match target {
         Target::Local => None,
         Target::Ssh(host) => Some(format!("through: ssh {host}")),
         Target::Via(command) => Some(format!("through: {command}")),
         Target::Slurm(options) => Some(format!("through: sbatch {options}")),
-    });
+    }));
     let FarSide { setup, agent } = &header.overrides.far_side;
-    let setup = setup
-        .iter()
-        .map(|it| format!("on other hosts, first: {it}"));
-    let agent = (agent.iter()).map(|it| format!("on other hosts, as spawnscope: {it}"));
-    let files = (source.files.iter()).map(|it| format!("with the file: {}", it.path));
-    let lines: IndexSet<String> = (places.chain(setup).chain(agent))
-        .chain(scenario.recipes.iter().flat_map(Recipe::commands))
-        .chain(files)
-        .collect();
+    lines.extend((setup.iter()).map(|it| format!("on other hosts, first: {it}")));
+    lines.extend((agent.iter()).map(|it| format!("on other hosts, as spawnscope: {it}")));
+    lines.extend(scenario.recipes.iter().flat_map(Recipe::commands));
+    lines.extend((source.files.iter()).map(|it| format!("with the file: {}", it.path)));
     say(
         "This recording was made elsewhere, or by an earlier release. It would run, in a fresh folder:",
     );
-    lines
-        .iter()
-        .for_each(|line| say(&format!("  {}", printable(line))));
+    (lines.iter()).for_each(|line| say(&format!("  {}", printable(line))));
     if has_agreed || asks("Run it? [y/N]") {
         return Ok(source);
     }

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::arguments::{OverrideOptions, RecordOptions};
+use super::arguments::{OverrideOptions, RecordOptions, SamplingOptions};
 use super::git::GitOptions;
 use super::hosts::HostOptions;
-use super::sampling::SamplingOptions;
 use super::show::{Afterwards, Display};
 use super::signals::EndingSignal;
 use super::{Ending, compile, complain, print, say, stdin};
@@ -131,9 +130,8 @@ pub fn launch(
     print(&(watch.recordings.join("\n") + "\n"))?;
     say("the run goes on; `spawnscope replay` with that path follows it, and can stop it");
     watch.run.failures.iter().for_each(complain);
-    Ok(if watch.run.failures.is_empty() {
-        Ending::Well
-    } else {
-        Ending::Missing
+    Ok(match watch.run.failures[..] {
+        [] => Ending::Well,
+        _ => Ending::Missing,
     })
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 
@@ -25,16 +25,13 @@ pub fn named(path: &Path, is_local: bool) -> Result<Stdin> {
 
 /// A file that the shell has redirected to us is meant for the command.
 pub fn inherited(is_local: bool) -> Result<Option<Stdin>> {
-    let Ok((kind, file)) = own_input().and_then(|file| Ok((file.metadata()?.file_type(), file)))
-    else {
+    let Ok(kind) = own_input().and_then(|file| Ok(file.metadata()?.file_type())) else {
         return Ok(None);
     };
-    match kind.is_file() {
-        true => take(file, is_local)
-            .map(Some)
-            .map_err(|error| refusal(Path::new("-"), &error)),
-        false => Ok(kind.is_fifo().then_some(Stdin::IgnoredPipe)),
+    if kind.is_file() {
+        return named(Path::new("-"), is_local).map(Some);
     }
+    Ok(kind.is_fifo().then_some(Stdin::IgnoredPipe))
 }
 
 fn own_input() -> io::Result<File> {
@@ -43,7 +40,6 @@ fn own_input() -> io::Result<File> {
 
 /// A plain file on this machine is read in place. Anything else is copied.
 fn take(mut file: File, is_local: bool) -> io::Result<Stdin> {
-    use std::os::fd::AsRawFd;
     let opened = file.metadata()?;
     let path = std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
     let is_at_path = (path.metadata())

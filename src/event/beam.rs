@@ -117,19 +117,7 @@ pub struct ProcessClass {
     pub sums: [f64; 9],
 }
 
-impl Serialize for ProcessClass {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let (supervisor, application) = (&self.supervisor, &self.application);
-        (
-            &self.name,
-            self.is_supervisor,
-            supervisor,
-            application,
-            self.sums,
-        )
-            .serialize(to)
-    }
-}
+super::rows::serialize_as_array!(ProcessClass: name, is_supervisor, supervisor, application, sums);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum ClassSum {

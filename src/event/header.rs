@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -79,8 +80,9 @@ fn is_sealed_by(line: &[u8], seal: &str) -> bool {
 }
 
 /// The subcommand that a run began with.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum RunKind {
     #[default]
     Scenario,
@@ -91,12 +93,7 @@ pub enum RunKind {
 
 impl RunKind {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Scenario => "scenario",
-            Self::Exec => "exec",
-            Self::Bench => "bench",
-            Self::Attach => "attach",
-        }
+        self.into()
     }
 
     /// `exec` and `attach` watch the user's one real run, so they neither run a disturbed trial
@@ -127,6 +124,16 @@ pub struct SourceFile {
     pub base64: String,
 }
 
+impl SourceFile {
+    pub fn content(&self) -> std::io::Result<Vec<u8>> {
+        (BASE64_STANDARD.decode(&self.base64)).map_err(std::io::Error::other)
+    }
+
+    pub fn text(&self) -> Option<String> {
+        String::from_utf8(self.content().ok()?).ok()
+    }
+}
+
 /// What the command line or the editor replaced in the scenario.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -141,7 +148,7 @@ pub struct Overrides {
     pub pss: Option<PssRate>,
     pub command_lines: Option<bool>,
     pub stdin: Option<Stdin>,
-    /// As a share of the mean.
+    /// The interval that is asked for, as a share of the mean.
     pub precision: Option<f64>,
     pub max_time: Option<Micros>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -215,9 +222,10 @@ pub enum Stdin {
 }
 
 /// Where measuring happens.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Target {
+    #[default]
     Local,
     Ssh(String),
     Via(String),

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use miniz_oxide::{deflate, inflate};
 use serde::{Deserialize, Serialize};
 
+use super::rows::serialize_as_array;
 use crate::text::printable;
 
 /// Time within the timed window. Where that opens several times, the gaps are left out.
@@ -66,11 +67,7 @@ impl Interval {
     }
 }
 
-impl Serialize for Interval {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        (self.end, self.state, self.name, self.waker).serialize(to)
-    }
-}
+serialize_as_array!(Interval: end, state, name, waker);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

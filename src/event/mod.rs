@@ -22,44 +22,28 @@ mod sample;
 mod task;
 mod upgrade;
 mod value;
-mod writer;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use beam::{
-    BeamPort, BeamProcess, BeamSample, Callee, Census, ClassSum, EtsTable, Inspection,
-    ProcessClass, Restarts, Stall,
-};
-pub use bounds::Bounds;
-pub use command::{Command, Inspect};
-pub use counters::Counters;
-pub use header::{
-    FORMAT, FarSide, Header, Overrides, PssRate, Revision, RunKind, SampleRate, Source, SourceFile,
-    Stdin, Target,
-};
-pub use lanes::{Interval, Lane, LaneState, Message, Nanos, PackedTimeline, Timeline};
-pub use life::{Change, Exit, Life, signal_name};
-pub use mappings::{MappingSize, Mappings};
-pub use measurement::{Absence, Columns, Measurement, Measurements};
-pub use outline::{
-    Curve, Expectation, FitChoice, HOST, Model, Outline, Point, Precision, Published, REVISION,
-    RevisionGate, WORKLOAD, Weights,
-};
-pub use profile::{
-    CallNode, Function, FunctionKind, FunctionSum, Pass, Profile, Program, ProgramRun,
-    SampleSource, Site,
-};
-pub use reader::{Line, Reader};
-pub use resources::{Limits, Resources};
-pub use result::{Metrics, Outcome, TrialResult, TrialWarning};
-pub use sample::{
-    Activity, HostMemory, HostSample, Identity, Memory, Pid, PssPass, Sample, Share, Thread, Usage,
-};
-pub use task::TaskState;
-pub use value::{Params, Value};
-pub use writer::{Writer, encode, is_being_written};
+pub use beam::*;
+pub use bounds::*;
+pub use command::*;
+pub use counters::*;
+pub use header::*;
+pub use lanes::*;
+pub use life::*;
+pub use mappings::*;
+pub use measurement::*;
+pub use outline::*;
+pub use profile::*;
+pub use reader::*;
+pub use resources::*;
+pub use result::*;
+pub use sample::*;
+pub use task::*;
+pub use value::*;
 
 use crate::failure::Failure;
 use crate::units::Micros;
@@ -90,6 +74,15 @@ impl Record {
             time,
             event,
         }
+    }
+}
+
+/// Appends one line of JSON.
+pub fn encode(value: &impl Serialize, lines: &mut Vec<u8>) {
+    let start = lines.len();
+    match serde_json::to_writer(&mut *lines, value) {
+        Ok(()) => lines.push(b'\n'),
+        Err(_) => lines.truncate(start),
     }
 }
 

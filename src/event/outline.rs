@@ -5,6 +5,7 @@
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 use super::{Params, Value};
 use crate::units::{Micros, Unit};
@@ -174,34 +175,26 @@ pub enum FitChoice {
     Model(Model),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+/// The formulas that can be fitted, from the simplest on.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Model {
     Linear,
-    Quadratic,
     Power,
+    Log,
     Nlogn,
     Amdahl,
-    Usl,
-    Log,
-    Exponential,
     Gustafson,
+    Usl,
+    Quadratic,
+    Exponential,
 }
 
 impl Model {
-    /// From the simplest on.
-    pub const ALL: [Self; 9] = [
-        Self::Linear,
-        Self::Power,
-        Self::Log,
-        Self::Nlogn,
-        Self::Amdahl,
-        Self::Gustafson,
-        Self::Usl,
-        Self::Quadratic,
-        Self::Exponential,
-    ];
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     pub fn name(self) -> &'static str {
         self.into()

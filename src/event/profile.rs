@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::rows::serialize_as_array;
 use super::{PackedTimeline, Pid};
 use crate::units::Micros;
 
@@ -172,11 +173,7 @@ pub struct CallNode {
     pub own: Micros,
 }
 
-impl Serialize for CallNode {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        (self.parent, self.function, self.own).serialize(to)
-    }
-}
+serialize_as_array!(CallNode: parent, function, own);
 
 /// How much of one thing one function caused.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

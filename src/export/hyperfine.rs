@@ -58,7 +58,7 @@ impl<'a> Benchmarks<'a> {
                 let own = row.params.get(name)?.to_string();
                 values.iter().position(|value| *value == own)
             };
-            Vec::from_iter(bench.commands.params.iter().rev().map(position))
+            Vec::from_iter(bench.params.iter().rev().map(position))
         });
         Self { run, bench, rows }
     }

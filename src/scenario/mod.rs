@@ -89,10 +89,7 @@ impl Scenario {
             }
         }
         let unchecked_metrics = curves::read(&top, &workloads, &mut outline);
-        outline.precision = settings
-            .goal
-            .as_ref()
-            .map(|goal| goal.resolve(&outline, overrides));
+        outline.precision = (settings.goal.as_ref()).map(|goal| goal.resolve(&outline, overrides));
         if !mistakes.is_empty() {
             return Err(mistakes);
         }
@@ -137,12 +134,7 @@ impl Scenario {
 
     /// The files and folders that it names itself, but not those of its projects.
     pub fn own_files(&self) -> Vec<String> {
-        let sources = self
-            .roles()
-            .filter_map(|role| match &role.beam()?.call()?.code {
-                Code::File(file) => Some(file),
-                _ => None,
-            });
+        let sources = (self.roles().filter_map(Role::beam)).filter_map(Beam::file);
         let listed = self.settings.files.iter().map(|(path, _)| path);
         let all = IndexSet::<_>::from_iter(listed.chain(sources));
         all.into_iter().cloned().collect()

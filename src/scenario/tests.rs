@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::files::source;
-use super::text::{edit, literal};
+use super::text::{edit, spelling};
 use super::{Scenario, bundled, keys};
 use crate::event::{Overrides, Value};
 use crate::failure::Failure;
@@ -85,6 +85,18 @@ fn value() -> impl Strategy<Value = Value> {
     ]
 }
 
+#[test]
+fn a_saved_erl_replaces_that_of_every_role() {
+    let text =
+        "[[workload]]\nerlang = 'ring'\nerl = 'old'\nload = { erlang = 'ring', erl = 'old' }";
+    let mut overrides = Overrides::default();
+    overrides.erl.replace("new".to_owned());
+    let saved = edit::apply(text, &overrides).unwrap();
+    let saved = read(&saved, &Overrides::default()).unwrap();
+    let erls = saved.roles().map(|role| role.beam()?.erl.as_deref());
+    assert_eq!(Vec::from_iter(erls), [Some("new"); 2]);
+}
+
 proptest! {
     #![proptest_config(crate::testing::seeded(256))]
 
@@ -122,7 +134,7 @@ proptest! {
     #[test]
     fn values_survive_being_shown_typed_again_and_saved(mut values in prop::collection::vec(value(), 1..3)) {
         values.dedup();
-        let written = read(&sweeping(&literal::to_toml(&Value::List(values.clone())).to_string()), &Overrides::default()).unwrap();
+        let written = read(&sweeping(&spelling::to_toml(&Value::List(values.clone())).to_string()), &Overrides::default()).unwrap();
         prop_assert_eq!(&values_of_n(&written), &values);
 
         let typed = Overrides { set: written.params, ..Overrides::default() };

@@ -18,6 +18,7 @@ mod slurm;
 mod threads;
 mod transport;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -122,23 +123,21 @@ impl Session {
                 "this run has no recording to come back to; run it without --no-record".to_owned(),
             ));
         };
-        let not_detached = |why: &str| Failure::Missing(format!("not detached: {why}"));
+        let not_detached = |why: &str| Err(Failure::Missing(format!("not detached: {why}")));
         if is_gone(&self.recordings[0], &self.header) {
-            return Err(not_detached(
+            return not_detached(
                 "the recording was deleted or moved; it is written again when the run ends",
-            ));
+            );
         }
-        control_file::check_can_listen(&recording).map_err(|why| not_detached(&why.to_string()))?;
+        control_file::check_can_listen(&recording).or_else(|why| not_detached(&why.to_string()))?;
         if !self.send(Command::Detach) {
-            return Err(not_detached("the run has already ended"));
+            return not_detached("the run has already ended");
         }
         // Letting go of the link stops a run whose agent has not detached.
         let deadline = Instant::now() + DETACH_PATIENCE;
         while !control_file::exists(&recording) {
             if Instant::now() > deadline {
-                return Err(not_detached(
-                    "the measuring process did not answer; try again",
-                ));
+                return not_detached("the measuring process did not answer; try again");
             }
             std::thread::sleep(Duration::from_millis(5));
         }
@@ -175,9 +174,6 @@ pub fn serve_role() -> Option<ExitCode> {
         return Some(ExitCode::SUCCESS);
     };
     // The reader of stderr may be gone, which would make `eprintln!` panic.
-    let _ = std::io::Write::write_all(
-        &mut std::io::stderr(),
-        format!("{}\n", cause(&error)).as_bytes(),
-    );
+    let _ = writeln!(std::io::stderr(), "{}", cause(&error));
     Some(ExitCode::FAILURE)
 }

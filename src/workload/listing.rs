@@ -1,6 +1,5 @@
 //! The source code of a run's workloads, for people to read.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexSet;
 
 use super::beam;
@@ -48,7 +47,7 @@ fn built_in(role: &Role) -> Vec<SourceCode> {
 }
 
 fn recorded(file: &SourceFile) -> Option<Listing> {
-    let text = String::from_utf8(BASE64_STANDARD.decode(&file.base64).ok()?).ok()?;
+    let text = file.text()?;
     let name = file.path.clone();
     (text.len() <= LARGEST_FILE && !text.contains('\0')).then_some(Listing { name, text })
 }

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
+use super::Flags;
 use crate::event::{Params, Value};
 use crate::scenario::checking::limits::MOST_TRIALS;
 use crate::scenario::expansion::template::{expand, mentions};
@@ -17,21 +18,7 @@ const LONGEST_LABEL: usize = 40;
 
 pub type Environment = IndexMap<String, String>;
 
-/// The flags as they were given. A list holds one item for all commands, or one for each.
-pub struct Commands {
-    pub codes: Vec<String>,
-    pub are_expressions: bool,
-    /// Each param's values, as they reach a command.
-    pub params: IndexMap<String, Vec<String>>,
-    pub names: Vec<String>,
-    pub reference: Option<String>,
-    pub reference_name: Option<String>,
-    pub prepare: Vec<String>,
-    pub conclude: Vec<String>,
-    pub env: Vec<Environment>,
-    /// The file for standard output; `None` for the pipe.
-    pub stdout: Vec<Option<String>>,
-}
+type Sweeps = IndexMap<String, Vec<String>>;
 
 #[derive(Clone, Default)]
 pub struct Candidate {
@@ -47,12 +34,12 @@ pub struct Candidate {
     pub stdout: Option<String>,
 }
 
-impl Commands {
+impl Flags {
     /// Every combination of the params' values, the first param varying fastest.
-    pub(super) fn combinations(&self) -> Result<Vec<Params>, String> {
+    pub(super) fn combinations(&self, sweeps: &Sweeps) -> Result<Vec<Params>, String> {
         let mut all = vec![Params::new()];
-        for (name, values) in &self.params {
-            if all.len() * values.len() * self.codes.len() > MOST_TRIALS {
+        for (name, values) in sweeps {
+            if all.len() * values.len() * self.commands.len() > MOST_TRIALS {
                 return Err(
                     "these params give over 100,000 points, which is the limit; use fewer values"
                         .to_owned(),
@@ -69,30 +56,26 @@ impl Commands {
         Ok(all)
     }
 
-    /// The error gives cause and cure.
-    pub fn candidates(&self) -> Result<Vec<Candidate>, String> {
-        let (commands, mut combinations) = (self.codes.len(), self.combinations()?);
-        let is_template = |name: &String| self.params.keys().any(|param| mentions(name, param));
-        let lists = [
-            self.names.len(),
-            self.prepare.len(),
-            self.conclude.len(),
-            self.env.len(),
-            self.stdout.len(),
-        ];
+    /// A flag that is a list holds one item for all commands, or one for each.
+    pub(super) fn candidates(&self, sweeps: &Sweeps) -> Result<Vec<Candidate>, String> {
+        let (commands, mut combinations) = (self.commands.len(), self.combinations(sweeps)?);
+        let (names, stdout) = (&self.command_name, self.stdout());
+        let is_template = |name: &String| sweeps.keys().any(|param| mentions(name, param));
+        let untimed = self.prepare.len().max(self.conclude.len());
+        let lists = [names.len(), untimed, self.env.len(), stdout.len()];
         if self.reference.is_none()
-            && !self.names.iter().any(is_template)
+            && !names.iter().any(is_template)
             && lists.iter().all(|length| *length <= commands)
         {
             combinations = vec![Params::new()];
         }
         let benchmarks = commands * combinations.len();
-        if self.names.len() > commands && self.names.len() != benchmarks {
-            return Err(miscount("-n", self.names.len(), benchmarks));
+        if names.len() > commands && names.len() != benchmarks {
+            return Err(miscount("-n", names.len(), benchmarks));
         }
         let candidate = |index: usize| Candidate {
-            code: self.codes[index % commands].clone(),
-            name: match &self.names[..] {
+            code: self.commands[index % commands].clone(),
+            name: match &names[..] {
                 [only] if is_template(only) => Some(only.clone()),
                 names if names.len() == benchmarks => Some(names[index].clone()),
                 names => names.get(index % commands).cloned(),
@@ -102,15 +85,17 @@ impl Commands {
         };
         let mut all = Vec::from_iter((0..benchmarks).map(candidate));
         self.add_reference(&mut all);
-        let shares = Shares {
-            candidates: all.len(),
-            commands: Some(commands).filter(|_| all.len() == benchmarks),
-        };
+        // A list has an item for each command only while there is no added reference.
+        let lengths = [
+            1,
+            all.len(),
+            if all.len() == benchmarks { commands } else { 1 },
+        ];
         for (index, candidate) in all.iter_mut().enumerate() {
-            candidate.prepare = shares.pick("--prepare", &self.prepare, index)?;
-            candidate.conclude = shares.pick("--conclude", &self.conclude, index)?;
-            candidate.env = (shares.pick("--env", &self.env, index)?).unwrap_or_default();
-            candidate.stdout = shares.pick("--output", &self.stdout, index)?.flatten();
+            candidate.prepare = pick("--prepare", &self.prepare, index, lengths)?;
+            candidate.conclude = pick("--conclude", &self.conclude, index, lengths)?;
+            candidate.env = (pick("--env", &self.env, index, lengths)?).unwrap_or_default();
+            candidate.stdout = pick("--output", &stdout, index, lengths)?.flatten();
         }
         self.label(&mut all);
         Ok(all)
@@ -123,25 +108,19 @@ impl Commands {
         };
         let is_named =
             |it: &&mut Candidate| !it.params.is_empty() && it.full_name(&it.params) == *reference;
-        match all.iter_mut().find(is_named) {
-            Some(named) => named.is_reference = true,
-            None => all.insert(
-                0,
-                Candidate {
-                    code: reference.clone(),
-                    name: self.reference_name.clone(),
-                    is_reference: true,
-                    ..Candidate::default()
-                },
-            ),
+        if let Some(named) = all.iter_mut().find(is_named) {
+            return named.is_reference = true;
         }
+        all.insert(0, Candidate::default());
+        (all[0].code, all[0].name) = (reference.clone(), self.reference_name.clone());
+        all[0].is_reference = true;
     }
 
     /// A label is the name that was given, else the program's if that tells the candidates apart,
     /// else the whole text.
     fn label(&self, all: &mut [Candidate]) {
         let programs: HashSet<String> = all.iter().filter_map(Candidate::program).collect();
-        let are_telling = !self.are_expressions && all.len() > 1 && programs.len() == all.len();
+        let are_telling = !self.are_expressions() && all.len() > 1 && programs.len() == all.len();
         let shares_env = self.env.len() == 1 && all.iter().all(|it| it.params.is_empty());
         let mut labels = HashSet::new();
         for (index, candidate) in all.iter_mut().enumerate() {
@@ -151,7 +130,7 @@ impl Commands {
                 None => candidate.full_name(&candidate.params),
             };
             let text = Vec::from_iter(text.split_whitespace()).join(" ");
-            let text = (text.strip_suffix('.').filter(|_| self.are_expressions)).unwrap_or(&text);
+            let text = (text.strip_suffix('.').filter(|_| self.are_expressions())).unwrap_or(&text);
             candidate.label = match &candidate.name {
                 Some(name) => expand(name, &candidate.params),
                 None => clip(text, LONGEST_LABEL),
@@ -204,21 +183,17 @@ impl Candidate {
     }
 }
 
-/// The numbers of items that a flag's list may have, besides one.
-struct Shares {
-    candidates: usize,
-    commands: Option<usize>,
-}
-
-impl Shares {
-    fn pick<T: Clone>(&self, flag: &str, list: &[T], index: usize) -> Result<Option<T>, String> {
-        match list.len() {
-            0 => Ok(None),
-            given if given == 1 || given == self.candidates || Some(given) == self.commands => {
-                Ok(Some(list[index % given].clone()))
-            }
-            given => Err(miscount(flag, given, self.candidates)),
-        }
+/// A candidate's item of a flag's list, which must have one of these `lengths`.
+fn pick<T: Clone>(
+    flag: &str,
+    list: &[T],
+    index: usize,
+    lengths: [usize; 3],
+) -> Result<Option<T>, String> {
+    match list.len() {
+        0 => Ok(None),
+        given if lengths.contains(&given) => Ok(Some(list[index % given].clone())),
+        given => Err(miscount(flag, given, lengths[1])),
     }
 }
 

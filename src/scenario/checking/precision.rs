@@ -35,18 +35,13 @@ impl Goal {
     pub fn read(run: &Section<'_>) -> Option<Self> {
         let max_time = run.get("max_time", Node::duration);
         let max_repeats = run.get("max_repeats", Node::small_count);
-        if run.node("precision").is_none() {
-            let limits = [
-                ("max_time", max_time.is_some()),
-                ("max_repeats", max_repeats.is_some()),
-            ];
-            for (key, _) in limits.into_iter().filter(|(_, is_set)| *is_set) {
-                run.complain(key, format!("`{key}` limits a run that has a precision; add precision = \"2%\", or --precision 2%"));
-            }
+        let is_idle = |key: &&str| run.has(key) && !run.has("precision");
+        for key in ["max_time", "max_repeats"].into_iter().filter(is_idle) {
+            run.complain(key, format!("`{key}` limits a run that has a precision; add precision = \"2%\", or --precision 2%"));
         }
         Some(Self {
             margin: run.parse("precision", parse)?,
-            is_from_command_line: matches!(run.node("precision")?.place, Location::Option(_)),
+            is_from_command_line: matches!(run.place("precision"), Location::Option(_)),
             max_time,
             max_repeats,
         })

@@ -34,3 +34,10 @@ fn interval(text: &str) -> Result<Micros, String> {
         interval => Ok(micros(interval)),
     }
 }
+
+/// A length of time, as a flag gives it.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    Some(units::parse_duration(text)?)
+        .filter(|duration| duration.as_micros() > 0)
+        .ok_or_else(|| "give a time above zero".to_owned())
+}

@@ -3,6 +3,8 @@
 use std::path::{Component, Path};
 use std::time::Duration;
 
+use indexmap::IndexMap;
+
 use super::precision::Goal;
 use super::rates;
 use crate::event::{Overrides, PssRate, Revision, SampleRate, Stdin};
@@ -45,29 +47,20 @@ pub struct Settings {
     pub profile: bool,
     pub peak_trials: bool,
     pub syscalls: bool,
-    /// Replaces every workload's own.
+    /// The input from the command line, which replaces every workload's own.
     pub stdin: Option<Stdin>,
     pub(in crate::scenario) goal: Option<Goal>,
     /// Phases that are marked out of sight of the scenario's own commands.
     pub(in crate::scenario) phases: Vec<String>,
     pub(in crate::scenario) files: Vec<(String, Location)>,
-    pub(in crate::scenario) setup: Option<Node>,
-    pub(in crate::scenario) cleanup: Option<Node>,
-    pub(in crate::scenario) prepare: Option<Node>,
-    pub(in crate::scenario) conclude: Option<Node>,
+    /// The untimed shell lines by their keys, before params are put in.
+    pub(in crate::scenario) shell_lines: IndexMap<&'static str, Node>,
     pub(in crate::scenario) budget: Option<Duration>,
     pub(in crate::scenario) erl: Option<String>,
     pub(in crate::scenario) probe: Probe,
 }
 
 impl Settings {
-    /// The untimed shell lines, in which placeholders are replaced.
-    pub(in crate::scenario) fn shell_lines(&self) -> impl Iterator<Item = &Node> {
-        [&self.setup, &self.cleanup, &self.prepare, &self.conclude]
-            .into_iter()
-            .flatten()
-    }
-
     pub fn ignores_piped_input(&self) -> bool {
         self.stdin == Some(Stdin::IgnoredPipe)
     }
@@ -85,7 +78,8 @@ impl Settings {
         let has_revisions = !overrides.revisions.is_empty();
         let order = |node: &Node| node.choice(&[("rounds", false), ("points", true)]);
         let in_blocks = run.get("order", order) == Some(true) && !has_revisions;
-        let shell_line = |key| run.get(key, |node| node.text().map(|_| node.clone()));
+        let shell_line = |key| run.get(key, |node| node.text().map(|_| (key, node.clone())));
+        let shell_lines = ["setup", "cleanup", "prepare", "conclude"].map(shell_line);
         Self {
             repeats,
             warmup: run.get("warmup", Node::small_count).unwrap_or(1),
@@ -111,10 +105,7 @@ impl Settings {
             goal,
             phases: run.list("phases", Node::text),
             files: run.list("files", travelling_file),
-            setup: shell_line("setup"),
-            cleanup: shell_line("cleanup"),
-            prepare: shell_line("prepare"),
-            conclude: shell_line("conclude"),
+            shell_lines: shell_lines.into_iter().flatten().collect(),
             budget: run.get("budget", Node::duration),
             erl: run.get("erl", Node::text),
             probe: run.get("probe", Probe::read).unwrap_or(Probe::On),

@@ -11,7 +11,7 @@ use crate::event::{HOST, Value, WORKLOAD};
 use crate::scenario::checking::limits::{MOST_PARAMS, MOST_RANGE_VALUES, MOST_TRIALS};
 use crate::scenario::keys;
 use crate::scenario::text::{
-    Field, HAS_NUL, Location, Mistakes, Node, Read, Section, Shape, literal, syntax,
+    Field, HAS_NUL, Location, Mistakes, Node, Read, Section, Shape, spelling, syntax,
 };
 use crate::text;
 
@@ -108,10 +108,10 @@ impl<'a> SweepReader<'a> {
         let section = Section::new(node, keys::RANGE, self.mistakes);
         let values = range::values(&section, &self.range_values)?;
         if self.range_values.get() > MOST_RANGE_VALUES {
-            return node.refuse(                "with this one the ranges have over 500,000 values in all, which is the limit; use fewer ranges, or larger steps",);
+            return node.refuse("with this one the ranges have over 500,000 values in all, which is the limit; use fewer ranges, or larger steps");
         }
         if values.len() > MOST_TRIALS {
-            return node.refuse(                "this range has over 100,000 values, which is the limit on trials; use a larger step",);
+            return node.refuse("this range has over 100,000 values, which is the limit on trials; use a larger step");
         }
         let plain = |value| ParamValue::plain(value, &node.place);
         Ok(values.into_iter().map(plain).collect())
@@ -158,7 +158,7 @@ impl Sweep {
             return text::join(values(), ", ");
         }
         let toml =
-            |it: &ParamValue| literal::spelled_toml(&it.value, it.as_written(), &|_, _| true);
+            |it: &ParamValue| spelling::spelled_toml(&it.value, it.as_written(), &|_, _| true);
         let typed = text::join(self.values.iter().map(toml), ", ");
         match &self.values[..] {
             [only] if matches!(only.value, Value::List(_)) => format!("[{typed}]"),

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use crate::catalogue::metrics::PhaseMetrics;
-use crate::event::Source;
+use crate::event::{Source, SourceFile};
 use crate::scenario::{Code, Mistakes, Recipe, Role, Scenario};
 
 /// A name is a mistake if the code does not have it, and has one that is a slip or two away.
@@ -13,8 +11,7 @@ pub fn check(source: &Source, scenario: &Scenario, mistakes: &Mistakes) {
     if scenario.unchecked_metrics.is_empty() {
         return;
     }
-    let files = (source.files.iter())
-        .filter_map(|file| String::from_utf8(BASE64_STANDARD.decode(&file.base64).ok()?).ok());
+    let files = source.files.iter().filter_map(SourceFile::text);
     let beams = scenario.roles().filter_map(Role::beam);
     let expressions = beams.filter_map(|beam| match &beam.call()?.code {
         Code::Expression(code, _) => Some(code.clone()),

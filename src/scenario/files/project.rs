@@ -21,7 +21,8 @@ pub struct Project {
     pub folder: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum BuildTool {
     Mix,
     Rebar3,
@@ -41,10 +42,7 @@ impl BuildTool {
 
     /// Its key in a scenario, and its program.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Mix => "mix",
-            Self::Rebar3 => "rebar3",
-        }
+        self.into()
     }
 
     /// The file that makes a folder its project.

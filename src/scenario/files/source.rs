@@ -6,17 +6,16 @@ use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::includes::{headers_of, simplified};
 use super::project::Extent;
 use super::travelling::{Bundle, OVER_LIMIT};
 use crate::event::{Header, Overrides, RunKind, Source, SourceFile};
 use crate::failure::{self, Failure, cause};
 use crate::scenario::text::{Location, Mistakes};
-use crate::scenario::{Code, Role, Scenario, bundled};
+use crate::scenario::{Role, Scenario, bundled};
 use crate::text;
 
+const HAS_NUL: &str = "has a NUL byte, as UTF-16 without a byte order mark has";
 const MOST_LEVELS_UP: usize = 32;
 const LARGEST_SCENARIO: u64 = 1 << 20;
 
@@ -75,10 +74,7 @@ fn decode(name: &str, bytes: &[u8]) -> failure::Result<String> {
     let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let (at, cause) = match (text.find('\0'), text.find(char::REPLACEMENT_CHARACTER)) {
-        (Some(at), _) => (
-            at,
-            "has a NUL byte, as UTF-16 without a byte order mark has".to_owned(),
-        ),
+        (Some(at), _) => (at, HAS_NUL.to_owned()),
         (_, Some(at)) if is_malformed => (at, format!("is not {} text", encoding.name())),
         _ => return Ok(text),
     };
@@ -89,8 +85,7 @@ fn decode(name: &str, bytes: &[u8]) -> failure::Result<String> {
 
 /// Checks the scenario, and takes the files that it names into `source`.
 pub fn load(source: &mut Source, overrides: &Overrides) -> failure::Result<Scenario> {
-    let scenario =
-        Scenario::read(source, overrides).map_err(|mistakes| mistakes.explain(source))?;
+    let scenario = Scenario::read(source, overrides).map_err(|it| it.explain(source))?;
     take_files(source, &scenario, Extent::Sources)?;
     Ok(scenario)
 }
@@ -141,11 +136,11 @@ fn named_files(
 ) -> Vec<(String, Location)> {
     let (mut named, mut of_projects) = (scenario.settings.files.clone(), Vec::new());
     // A missing source is no mistake if there is a `setup` line, which may write it.
-    let has_setup = scenario.settings.setup.is_some();
+    let has_setup = scenario.settings.shell_lines.contains_key("setup");
     let mut projects = HashSet::new();
     for beam in scenario.roles().filter_map(Role::beam) {
         let placed = |path| (path, beam.place.clone());
-        if let Some(Code::File(file)) = beam.call().map(|call| &call.code)
+        if let Some(file) = beam.file()
             && !named.iter().any(|(path, _)| path == file)
             && (!has_setup || folder.join(file).exists())
         {
@@ -202,8 +197,7 @@ impl Layout {
             let path = self.path(&file.path);
             let parent = (path.parent()).filter(|parent| parent.starts_with(&self.root));
             fs::create_dir_all(parent.unwrap_or(&self.root))?;
-            let content = BASE64_STANDARD.decode(&file.base64);
-            fs::write(&path, content.map_err(io::Error::other)?)?;
+            fs::write(&path, file.content()?)?;
             let mode = if file.executable { 0o700 } else { 0o600 };
             fs::set_permissions(path, Permissions::from_mode(mode))
         })

@@ -67,10 +67,7 @@ impl Bundle {
         )?;
         self.bytes += content.len() as u64;
         self.files.push(SourceFile {
-            path: path
-                .to_str()
-                .ok_or(io::ErrorKind::InvalidFilename)?
-                .to_owned(),
+            path: (path.to_str().ok_or(io::ErrorKind::InvalidFilename)?).to_owned(),
             executable: metadata.mode() & 0o100 != 0,
             base64: BASE64_STANDARD.encode(content),
         });

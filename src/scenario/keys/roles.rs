@@ -4,22 +4,6 @@ use super::Form::*;
 use super::{BUDGET, ERL, Key, PROBE, key};
 use crate::catalogue::Runtime;
 
-const READY_KEY: Key = key(
-    "ready",
-    Table(READY),
-    "Makes it a server: the trial waits until these conditions hold, and later stops it.",
-);
-const STOP_SIGNAL: Key = key(
-    "stop_signal",
-    Text,
-    "The signal that asks a server to stop. Default: TERM.",
-);
-const STOP_GRACE: Key = key(
-    "stop_grace",
-    Text,
-    "How long it then has before KILL. Default: 5s.",
-);
-
 /// The keys that every role has, after those that are given.
 macro_rules! role_keys {
     ($($own:tt)*) => {
@@ -82,7 +66,22 @@ macro_rules! role_keys {
     };
 }
 
-pub const WORKLOAD: &[Key] = role_keys! {
+/// The same for a role that can be a server.
+macro_rules! server_keys {
+    ($($own:tt)*) => {
+        role_keys! {
+            $($own)*
+            /// Makes it a server: the trial waits until these conditions hold, and later stops it.
+            ready: Table(READY);
+            /// The signal that asks a server to stop. Default: TERM.
+            stop_signal: Text;
+            /// How long it then has before KILL. Default: 5s.
+            stop_grace: Text;
+        }
+    };
+}
+
+pub const WORKLOAD: &[Key] = server_keys! {
     /// Its name on screen, and the value of the param `workload`.
     label: Text;
     /// Params for this workload alone.
@@ -97,9 +96,6 @@ pub const WORKLOAD: &[Key] = role_keys! {
     alias: Map;
     /// Boot this many more Erlang nodes, untimed, connected and with the same code.
     peers: Count;
-    use READY_KEY;
-    use STOP_SIGNAL;
-    use STOP_GRACE;
     /// An unmeasured program that runs once the workload is ready. The workload is measured for
     /// that long.
     load: Table(LOAD);
@@ -112,12 +108,9 @@ pub const LOAD: &[Key] = role_keys! {
     max_failed: Text;
 };
 
-pub const SERVICE: &[Key] = role_keys! {
+pub const SERVICE: &[Key] = server_keys! {
     /// Its name on screen. Default: service.
     label: Text;
-    use READY_KEY;
-    use STOP_SIGNAL;
-    use STOP_GRACE;
 };
 
 pub const READY: &[Key] = keys! {

@@ -30,7 +30,7 @@ pub struct Role {
     pub exit_codes: Vec<i32>,
     /// The share of a load's requests that may fail.
     pub max_failed: f64,
-    /// Set if it keeps running until the trial stops it.
+    /// Set if the role keeps running until the trial stops it.
     pub server: Option<Server>,
 }
 
@@ -82,7 +82,6 @@ pub enum Program {
 #[derive(Debug, Clone)]
 pub struct Beam {
     pub entry: Entry,
-
     pub project: Option<Project>,
     /// Set if the workload has `peers`.
     pub member: Option<Member>,
@@ -154,6 +153,14 @@ impl Beam {
         }
     }
 
+    /// The user's source file, as the scenario names it.
+    pub fn file(&self) -> Option<&String> {
+        match &self.call()?.code {
+            Code::File(file) => Some(file),
+            _ => None,
+        }
+    }
+
     pub fn is_expression(&self) -> bool {
         (self.call()).is_some_and(|call| matches!(call.code, Code::Expression(..)))
     }
@@ -165,10 +172,8 @@ impl Beam {
 
     /// The user's code, in words. `None` for a built-in workload.
     pub fn own_code(&self) -> Option<String> {
-        match (
-            &self.call()?.code,
-            self.project.as_ref().map(Project::describe),
-        ) {
+        let project = self.project.as_ref().map(Project::describe);
+        match (&self.call()?.code, project) {
             (Code::Expression(code, _), _) => Some(format!("`{}`", clip(code.trim(), 40))),
             (Code::File(file), Some(project)) => Some(format!("{file} with {project}")),
             (Code::File(file), None) => Some(file.clone()),

@@ -2,10 +2,9 @@
 
 use toml_edit::{Array, DocumentMut, Item, TableLike};
 
-use super::literal::{spelled_toml, to_toml};
 use super::mistake::Mistakes;
 use super::overrides::run_keys;
-use super::spelling::is_kept_in_file;
+use super::spelling::{is_kept_in_file, spelled_toml, to_toml};
 use crate::event::{Overrides, Value, WORKLOAD};
 use crate::scenario::expansion::sweep::{Sweep, SweepReader};
 use crate::text::{clip, shell_line};
@@ -30,7 +29,8 @@ pub fn apply(text: &str, overrides: &Overrides) -> Option<String> {
     for (name, typed) in overrides.set.iter().filter(|(name, _)| *name != WORKLOAD) {
         let value = for_file(&SweepReader::new(&Mistakes::default()).typed(name, typed)?);
         let mut is_own = false;
-        let own = own_params(document.get_mut("workload")?);
+        let workloads = tables(document.get_mut("workload")?).into_iter();
+        let own = workloads.filter_map(|table| table.get_mut("params")?.as_table_like_mut());
         for params in own.filter(|params| params.contains_key(name)) {
             replace(params, name, value.clone());
             is_own = true;
@@ -39,6 +39,9 @@ pub fn apply(text: &str, overrides: &Overrides) -> Option<String> {
         if !is_own || shared.is_some() {
             replace(table(&mut document, "params")?, name, value);
         }
+    }
+    if overrides.erl.is_some() {
+        remove_own_erl(document.get_mut("workload")?);
     }
     let has_precision = (document.get("run")).is_some_and(|run| run.get("precision").is_some());
     for (key, value) in run_keys(overrides, has_precision) {
@@ -55,15 +58,24 @@ fn table<'a>(document: &'a mut DocumentMut, name: &str) -> Option<&'a mut dyn Ta
     (document.entry(name).or_insert_with(toml_edit::table)).as_table_like_mut()
 }
 
-fn own_params(workloads: &mut Item) -> impl Iterator<Item = &mut dyn TableLike> {
-    let tables: Vec<&mut dyn TableLike> = match workloads {
+/// The tables of one `[key]`, or of several `[[key]]`.
+fn tables(item: &mut Item) -> Vec<&mut dyn TableLike> {
+    match item {
         Item::ArrayOfTables(tables) => tables.iter_mut().map(|table| table as _).collect(),
         Item::Value(toml_edit::Value::Array(items)) => (items.iter_mut())
             .filter_map(|item| Some(item.as_inline_table_mut()? as _))
             .collect(),
         single => single.as_table_like_mut().into_iter().collect(),
-    };
-    (tables.into_iter()).filter_map(|table| table.get_mut("params")?.as_table_like_mut())
+    }
+}
+
+/// Makes these roles, with their loads and services, use the `erl` of `[run]`.
+fn remove_own_erl(roles: &mut Item) {
+    for role in tables(roles) {
+        role.remove("erl");
+        let inner = (role.iter_mut()).filter(|(key, _)| matches!(key.get(), "load" | "service"));
+        inner.for_each(|(_, item)| remove_own_erl(item));
+    }
 }
 
 fn replace(table: &mut dyn TableLike, key: &str, mut value: toml_edit::Value) {

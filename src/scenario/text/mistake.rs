@@ -47,20 +47,18 @@ impl Mistakes {
         self.keep::<()>(place.refuse(message));
     }
 
-    /// Adds a mistake unless it is known: a workload is read for each point, and repeats its mistakes.
-    fn push(&self, mistake: Mistake) {
-        let mut all = self.0.borrow_mut();
-        let is_known = |known: &Mistake| {
-            *known == mistake
-                || (known.place == mistake.place && matches!(known.place, Location::File(_)))
-        };
-        if all.len() < MOST_SHOWN && !all.iter().any(is_known) {
-            all.push(mistake);
-        }
-    }
-
+    /// A known mistake is not added again: a workload is read for each point, and repeats its mistakes.
     pub fn keep<T>(&self, result: Read<T>) -> Option<T> {
-        result.map_err(|mistake| self.push(mistake)).ok()
+        let (Err(mistake), mut all) = (&result, self.0.borrow_mut()) else {
+            return result.ok();
+        };
+        let is_in_file = matches!(mistake.place, Location::File(_));
+        let is_known =
+            |known: &Mistake| known == mistake || known.place == mistake.place && is_in_file;
+        if all.len() < MOST_SHOWN && !all.iter().any(is_known) {
+            all.push(mistake.clone());
+        }
+        None
     }
 
     pub fn is_empty(&self) -> bool {

@@ -2,7 +2,6 @@
 
 mod document;
 pub mod edit;
-pub mod literal;
 mod mistake;
 pub mod overrides;
 pub mod spelling;

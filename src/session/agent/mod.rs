@@ -116,13 +116,10 @@ fn with_far_cure(job: &Job, failure: Failure) -> Failure {
 }
 
 fn prepare(Job { header, task, .. }: &Job) -> Result<Runner> {
-    let folder = match task {
-        Task::Scenario(folder) => *folder,
-        Task::Attach(attachment) => {
-            let scenario = Scenario::attached(header.outline.clone(), &header.overrides);
-            return Runner::attach(scenario, attachment);
-        }
-    };
+    if let Task::Attach(attachment) = task {
+        let scenario = Scenario::attached(header.outline.clone(), &header.overrides);
+        return Runner::attach(scenario, attachment);
+    }
     let (source, scenario) = source::recorded(header)?;
     if scenario.outline.points != header.outline.points
         || scenario.outline.spellings != header.outline.spellings
@@ -133,7 +130,7 @@ fn prepare(Job { header, task, .. }: &Job) -> Result<Runner> {
                 .to_owned(),
         ));
     }
-    Runner::new(scenario, workspace::choose(header, source, folder)?)
+    Runner::new(scenario, workspace::choose(header, source, task)?)
 }
 
 /// Returns false if the run was interrupted.

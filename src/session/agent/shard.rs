@@ -7,19 +7,16 @@ use std::io::{self, BufReader};
 use crate::event::{Event, Line, Reader};
 use crate::measure::Assignment;
 use crate::session::slurm::{PartName, ShardFolder};
-use crate::session::transport::protocol::{Folder, Job, RecordTo, Task};
+use crate::session::transport::protocol::{Job, RecordTo};
 use crate::units::micros;
 
 pub fn job(folder: &ShardFolder, submission: u32) -> io::Result<Job> {
-    let task = std::env::var("SLURM_ARRAY_TASK_ID")
-        .ok()
-        .and_then(|task| task.parse::<usize>().ok());
+    let task = std::env::var("SLURM_ARRAY_TASK_ID").unwrap_or_default();
     let mut submitted = folder.submission(submission)?;
-    let task = (task.filter(|&task| task < submitted.shares.len()))
-        .ok_or_else(|| io::Error::other("this is no task of the array"))?;
-    let header = Reader::new(BufReader::new(File::open(folder.recording())?))
-        .header()
-        .map_err(io::Error::other)?;
+    let task = task.parse().ok().filter(|&it| it < submitted.shares.len());
+    let task = task.ok_or_else(|| io::Error::other("this is no task of the array"))?;
+    let read = |path| File::open(path).map(|file| Reader::new(BufReader::new(file)));
+    let header = read(folder.recording())?.header();
     let mut name = PartName {
         submission,
         task,
@@ -31,7 +28,7 @@ pub fn job(folder: &ShardFolder, submission: u32) -> io::Result<Job> {
         if error.kind() != io::ErrorKind::AlreadyExists {
             return Err(error);
         }
-        let mut earlier = Reader::new(BufReader::new(File::open(folder.part_path(name))?));
+        let mut earlier = read(folder.part_path(name))?;
         while let Some(line) = earlier.next_line()? {
             if let Line::Record(record) = line
                 && let Event::TrialEnd(result) = record.event
@@ -43,16 +40,16 @@ pub fn job(folder: &ShardFolder, submission: u32) -> io::Result<Job> {
     }
     let mut share = submitted.shares.swap_remove(task);
     share.retain(|slot| !done.contains(slot));
+    let waited = micros(submitted.submitted.elapsed().unwrap_or_default());
     Ok(Job {
         target_index: task,
-        start: submitted
-            .start
-            .saturating_add(micros(submitted.submitted.elapsed().unwrap_or_default())),
+        start: submitted.start.saturating_add(waited),
+        header: header.map_err(io::Error::other)?,
         assignment: Assignment {
             share: Some(share),
             ..Assignment::default()
         },
         record: Some(RecordTo::Existing(folder.part_path(name))),
-        ..Job::new(header, Task::Scenario(Folder::Fresh))
+        ..Job::default()
     })
 }

@@ -2,19 +2,17 @@
 
 use std::fs;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use crate::event::{Header, Source, SourceFile};
 use crate::failure::{Failure, Result};
 use crate::session::recording::signature::is_own;
-use crate::session::transport::protocol::Folder;
+use crate::session::transport::protocol::Task;
 use crate::text::count;
 use crate::workload::Workspace;
 
-pub fn choose(header: &Header, source: &Source, folder: Folder) -> Result<Workspace> {
-    Ok(match folder {
-        Folder::InPlace => Workspace::in_place(source),
-        Folder::InPlaceIfOwn if is_own(header) && source.folder.is_dir() => {
+pub fn choose(header: &Header, source: &Source, task: &Task) -> Result<Workspace> {
+    Ok(match task {
+        Task::InPlace => Workspace::in_place(source),
+        Task::InPlaceIfOwn if is_own(header) && source.folder.is_dir() => {
             check_unchanged(source)?;
             Workspace::in_place(source)
         }
@@ -29,7 +27,7 @@ pub fn choose(header: &Header, source: &Source, folder: Folder) -> Result<Worksp
 fn check_unchanged(source: &Source) -> Result<()> {
     let has_changed = |file: &&SourceFile| {
         let path = source.folder.join(&file.path);
-        let recorded = BASE64_STANDARD.decode(&file.base64).unwrap_or_default();
+        let recorded = file.content().unwrap_or_default();
         let is_same_size = |now: fs::Metadata| now.is_file() && now.len() == recorded.len() as u64;
         !path.metadata().is_ok_and(is_same_size) || fs::read(path).ok() != Some(recorded)
     };

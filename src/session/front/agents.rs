@@ -5,15 +5,14 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::ResumePoint;
-use super::relay::{LinkReader, Relay, name_host};
-use super::spread::Spread;
+use super::relay::{Relay, hand_on_trials, relay_link};
 use crate::event::{Event, Header, Line, Record, Target};
 use crate::failure::{Failure, Result};
 use crate::session::merger::Merger;
 use crate::session::recording::recorder::Recorder;
 use crate::session::recording::signature;
 use crate::session::threads::{in_background, lock};
-use crate::session::transport::bootstrap;
+use crate::session::transport::bootstrap::{self, name_host};
 use crate::session::transport::link::{Incoming, Link};
 use crate::session::transport::protocol::{Job, RecordTo};
 use crate::session::{Session, agent};
@@ -58,13 +57,12 @@ pub fn run(
     let recorder = Recorder::open(place.as_ref().filter(|_| !agent_records), &header)?;
     let (mut session, sender) = Session::new(header);
     session.recordings.extend(recorder.name());
-    let shares: Option<Vec<_>> = jobs
-        .iter()
-        .map(|job| job.assignment.share.clone())
-        .collect();
+    let shares: Option<Vec<_>> = (jobs.iter().map(|job| job.assignment.share.clone())).collect();
     let relay = Arc::new(Mutex::new(Relay {
         merger: Merger::new(shares.map(|shares| shares.concat()), progress.end),
-        spread: Spread::default(),
+        hosts: Default::default(),
+        has_tried_all: false,
+        is_leaving: session.is_leaving.clone(),
         recorder,
         cpu_before: (!agent_records).then_some(cpu_before),
         sender,
@@ -81,17 +79,10 @@ pub fn run(
             job.front =
                 (agent_records && target == Target::Local).then(|| (sys::own_pid(), cpu_before));
         })?;
-        let link = Arc::new(link);
+        let (link, relay) = (Arc::new(link), relay.clone());
         session.links.push((index, link.clone()));
-        lock(&relay).spread.hosts.insert(leg, (link.clone(), share));
-        let reader = LinkReader {
-            relay: relay.clone(),
-            target,
-            leg,
-            link,
-            is_leaving: session.is_leaving.clone(),
-        };
-        in_background(move || reader.relay_all(output))
+        lock(&relay).hosts.insert(leg, (link.clone(), share));
+        in_background(move || relay_link(&relay, leg, &target, &link, output))
     };
     let (count, mut failures) = (jobs.len(), Vec::new());
     for (number, job) in (0..).zip(jobs) {
@@ -107,8 +98,8 @@ pub fn run(
     for (leg, failure) in failures {
         lock(&relay).lose(leg, Some(failure));
     }
-    lock(&relay).spread.has_begun = true;
-    Relay::direct(&relay);
+    lock(&relay).has_tried_all = true;
+    hand_on_trials(&relay);
     Ok(session)
 }
 

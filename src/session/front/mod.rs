@@ -2,7 +2,6 @@
 
 mod agents;
 mod relay;
-mod spread;
 mod start;
 
 pub use start::{Request, ResumePoint, attach, resume, start};

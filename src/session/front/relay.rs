@@ -1,16 +1,19 @@
-//! Joins the agents' links into one stream, and records it where the agents do not.
+//! Joins the agents' links into one stream, and records it where the agents do not. In a run that
+//! is spread over hosts, it hands on the trials of a host that is lost.
 
+use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::spread::Spread;
-use crate::event::{Ending, Event, Line, Reader, Record, Target};
+use crate::event::{Command, Ending, Event, Line, Reader, Record, Slot, Target};
 use crate::failure::Failure;
+use crate::plan::share_out;
 use crate::session::LineSender;
 use crate::session::merger::Merger;
 use crate::session::recording::recorder::Recorder;
 use crate::session::threads::lock;
+use crate::session::transport::bootstrap::name_host;
 use crate::session::transport::link::{Incoming, Link};
 use crate::sys::CpuClock;
 use crate::units::{Micros, micros};
@@ -22,7 +25,10 @@ const SAME_MOMENT: Duration = Duration::from_millis(300);
 /// The merged stream of all agents. It is dropped when the last link ends, and then closes the stream.
 pub struct Relay {
     pub merger: Merger,
-    pub spread: Spread,
+    /// The hosts that are at work, by their legs, each with the trials that it has been given.
+    pub hosts: BTreeMap<u32, (Arc<Link>, Vec<Slot>)>,
+    /// Until every host has been tried, there is no telling who can take a lost one's trials.
+    pub has_tried_all: bool,
     /// The recorder has no file in a run on this host alone. The agent records that, and so can outlive us.
     pub recorder: Recorder,
     /// The CPU time that this process had used before the run, unless a local agent counts it.
@@ -31,6 +37,7 @@ pub struct Relay {
     pub first_leg: u32,
     /// When this part of the run began, and the time on the run's timeline at that moment.
     pub origin: (Instant, Micros),
+    pub is_leaving: Arc<AtomicBool>,
 }
 
 impl Relay {
@@ -43,32 +50,20 @@ impl Relay {
     pub fn lose(&mut self, leg: u32, failure: Option<Failure>) {
         let events = failure.map(Event::Failure).into_iter();
         let events = events.chain([Event::End(Ending::default())]);
-        let now = self.now();
-        self.pass(
-            events
-                .map(|event| Line::Record(Record::new(leg, now, event)))
-                .collect(),
-        );
+        let lines = events.map(|event| Line::Record(Record::new(leg, self.now(), event)));
+        self.pass(lines.collect());
     }
 
-    fn pass(&mut self, received: Vec<Line>) {
-        let mut lines = Vec::new();
+    /// Returns whether these lines have completed the run.
+    fn pass(&mut self, received: Vec<Line>) -> bool {
+        let (was_complete, mut lines) = (self.merger.is_complete(), Vec::new());
         for line in received {
-            if let Some(Record {
-                leg,
-                time,
-                event: Event::Failure(failure),
-                ..
-            }) = line.record()
-                && self.merger.missing.is_some()
+            if let Some(record) = line.record().filter(|_| self.merger.missing.is_some())
+                && let Event::Failure(failure) = &record.event
             {
-                let warning = std::mem::take(failure.clone().message_mut())
-                    + "; the other hosts take its trials";
-                lines.push(Line::Record(Record::new(
-                    *leg,
-                    *time,
-                    Event::Warning(warning),
-                )));
+                let cause = std::mem::take(failure.clone().message_mut());
+                let warning = Event::Warning(cause + "; the other hosts take its trials");
+                lines.push(Line::Record(Record::new(record.leg, record.time, warning)));
             }
             lines.extend(self.merger.take(line));
         }
@@ -82,18 +77,28 @@ impl Relay {
         if !lines.is_empty() {
             let _ = self.sender.send(lines);
         }
+        !was_complete && self.merger.is_complete()
     }
 
-    /// Gives the orders that a spread run needs. They are sent without the lock held, since an
-    /// agent may be slow to read. One that does not hear them is lost, which its reader will report.
-    pub fn direct(relay: &Mutex<Self>) {
-        let orders = {
-            let Self { merger, spread, .. } = &mut *lock(relay);
-            merger.missing.as_ref().map(|missing| spread.deal(missing))
-        };
-        for (link, command) in orders.into_iter().flatten() {
-            link.send_patiently(&command);
+    /// Deals out the missing trials that no host has. An agent that has run its share waits in
+    /// case another is lost, so all are dismissed once nothing is missing.
+    fn deal(&mut self) -> Option<Vec<(Arc<Link>, Command)>> {
+        let missing = self
+            .merger
+            .missing
+            .as_ref()
+            .filter(|_| self.has_tried_all)?;
+        let given: HashSet<&Slot> = self.hosts.values().flat_map(|(_, share)| share).collect();
+        let mut left = Vec::from_iter(missing.iter().copied().filter(|it| !given.contains(it)));
+        left.sort_by_key(|slot| slot.repeat);
+        let (shares, mut orders) = (share_out(&left, self.hosts.len()), Vec::new());
+        for ((link, share), more) in self.hosts.values_mut().zip(shares) {
+            let dismissal = missing.is_empty().then_some(Command::Dismiss);
+            let commands = more.iter().copied().map(Command::Take).chain(dismissal);
+            orders.extend(commands.map(|command| (link.clone(), command)));
+            share.extend(more);
         }
+        Some(orders)
     }
 }
 
@@ -107,75 +112,53 @@ impl Drop for Relay {
         };
         let stamp = |event| Record::new(self.first_leg, self.merger.latest, event);
         let last = std::mem::take(&mut self.recorder).finish(self.merger.failures(), ending, stamp);
-        let _ = self
-            .sender
-            .send(last.into_iter().map(Line::Record).collect());
+        let _ = (self.sender).send(last.into_iter().map(Line::Record).collect());
     }
 }
 
-/// Reads one agent's link, on a thread of its own, and passes the lines to the relay.
-pub struct LinkReader {
-    pub relay: Arc<Mutex<Relay>>,
-    pub target: Target,
-    pub leg: u32,
-    pub link: Arc<Link>,
-    pub is_leaving: Arc<AtomicBool>,
+/// Gives the orders that a spread run needs. They are sent without the lock held, since an
+/// agent may be slow to read. One that does not hear them is lost, which its reader will report.
+pub fn hand_on_trials(relay: &Mutex<Relay>) {
+    let orders = lock(relay).deal();
+    for (link, command) in orders.into_iter().flatten() {
+        link.send_patiently(&command);
+    }
 }
 
-impl LinkReader {
-    pub fn relay_all(self, output: Incoming) {
-        let (mut reader, mut has_ended) = (Reader::new(output), false);
-        while let Ok(Some(mut lines)) = reader.next_lines() {
-            for line in &mut lines {
-                if let Line::Record(Record { event, .. }) = line {
-                    has_ended |= matches!(event, Event::End(_));
-                    if let Event::Failure(failure) = event {
-                        *failure = name_host(&self.target, failure.clone());
-                    }
+/// Passes on all that one agent writes. Call this on a thread of its own.
+pub fn relay_link(relay: &Mutex<Relay>, leg: u32, target: &Target, link: &Link, output: Incoming) {
+    let (mut reader, mut has_ended) = (Reader::new(output), false);
+    while let Ok(Some(mut lines)) = reader.next_lines() {
+        for line in &mut lines {
+            if let Line::Record(Record { event, .. }) = line {
+                has_ended |= matches!(event, Event::End(_));
+                if let Event::Failure(failure) = event {
+                    *failure = name_host(target, failure.clone());
                 }
             }
-            self.pass(lines);
         }
-        if has_ended {
-            self.link.finish();
-        } else {
-            let failure = self.explain_loss();
-            lock(&self.relay).lose(self.leg, failure);
-        }
-        lock(&self.relay).spread.hosts.remove(&self.leg);
-        if !self.is_leaving.load(Ordering::SeqCst) {
-            Relay::direct(&self.relay);
+        if lock(relay).pass(lines) {
+            hand_on_trials(relay);
         }
     }
-
-    fn pass(&self, lines: Vec<Line>) {
-        let mut relay = lock(&self.relay);
-        let was_complete = relay.merger.is_complete();
-        relay.pass(lines);
-        if !was_complete && relay.merger.is_complete() {
-            drop(relay);
-            Relay::direct(&self.relay);
-        }
+    let stays = || !lock(relay).is_leaving.load(Ordering::SeqCst);
+    if has_ended {
+        link.finish();
+    } else {
+        let failure = Some(name_host(target, explain_loss(link))).filter(|_| stays());
+        lock(relay).lose(leg, failure);
     }
-
-    /// `None` if we ended the link ourselves.
-    fn explain_loss(&self) -> Option<Failure> {
-        let why = self.link.explain_end();
-        let what = if self.link.is_remote {
-            std::thread::sleep(SAME_MOMENT);
-            "the link"
-        } else {
-            "the measuring process"
-        };
-        let failure = Failure::CutShort(format!("{what} was lost ({why})"));
-        (!self.is_leaving.load(Ordering::SeqCst)).then(|| name_host(&self.target, failure))
+    lock(relay).hosts.remove(&leg);
+    if stays() {
+        hand_on_trials(relay);
     }
 }
 
-/// Puts the host's name before a failure, unless it happened on this machine.
-pub fn name_host(target: &Target, failure: Failure) -> Failure {
-    match target {
-        Target::Local => failure,
-        _ => failure.on_host(target.name()),
+fn explain_loss(link: &Link) -> Failure {
+    let why = link.explain_end();
+    if !link.is_remote {
+        return Failure::CutShort(format!("the measuring process was lost ({why})"));
     }
+    std::thread::sleep(SAME_MOMENT);
+    Failure::CutShort(format!("the link was lost ({why})"))
 }

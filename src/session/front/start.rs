@@ -10,10 +10,10 @@ use crate::failure::{Failure, Result};
 use crate::measure::{Assignment, AttachTo, Attachment, process_name};
 use crate::plan::{Done, Plan, share_out};
 use crate::scenario::Scenario;
-use crate::session::recording::read::Address;
-use crate::session::recording::signature;
+use crate::session::recording::read::remote;
+use crate::session::recording::{signature, store};
 use crate::session::transport::bootstrap;
-use crate::session::transport::protocol::{Folder, Job, RecordTo, Task, VERSION};
+use crate::session::transport::protocol::{Job, RecordTo, Task, VERSION};
 use crate::session::{Session, slurm};
 use crate::units::Micros;
 
@@ -70,11 +70,11 @@ pub fn start(request: Request) -> Result<Session> {
     if header.slurm_options().is_some() {
         return slurm::start(&header, record.as_ref());
     }
-    let folder = match request.in_place {
-        true => Folder::InPlace,
-        false => Folder::Fresh,
+    let task = match request.in_place {
+        true => Task::InPlace,
+        false => Task::InFreshFolder,
     };
-    let jobs = jobs(&header, folder, &ResumePoint::default());
+    let jobs = jobs(&header, task, &ResumePoint::default());
     match request.detach {
         true => start_detached(header, jobs, record),
         false => run(Arc::new(header), jobs, record, &ResumePoint::default()),
@@ -104,7 +104,7 @@ pub fn attach(
         ..Outline::default()
     });
     (header.node, header.overrides) = (node, overrides);
-    let jobs = vec![Job::new(header.clone(), Task::Attach(attachment))];
+    let jobs = jobs(&header, Task::Attach(attachment), &ResumePoint::default());
     run(Arc::new(header), jobs, record, &ResumePoint::default())
 }
 
@@ -116,13 +116,13 @@ pub fn resume(
     progress: ResumePoint,
     use_recorded_files: bool,
 ) -> Result<Session> {
-    let (path, far_host) = match name.map(Address::of).transpose()? {
-        None => (None, None),
-        Some(Address::Here(path)) => (Some(path), None),
-        Some(Address::There(host, path)) if header.targets == [Target::Local] => {
-            (Some(PathBuf::from(path)), Some(Target::Ssh(host)))
-        }
-        Some(Address::There(host, _)) => {
+    let (path, far_host) = match name.and_then(remote) {
+        None => (name.map(store::resolve).transpose()?, None),
+        Some((host, path)) if header.targets == [Target::Local] => (
+            Some(PathBuf::from(path)),
+            Some(Target::Ssh(host.to_owned())),
+        ),
+        Some((host, _)) => {
             let name = name.unwrap_or_default();
             return Err(Failure::Input(format!(
                 "{name} was itself run on other hosts; log in to {host} and resume it there"
@@ -137,11 +137,11 @@ pub fn resume(
         }
         return slurm::submit(&header, path, &progress.done.concat(), progress.end);
     }
-    let folder = match use_recorded_files {
-        true => Folder::Fresh,
-        false => Folder::InPlaceIfOwn,
+    let task = match use_recorded_files {
+        true => Task::InFreshFolder,
+        false => Task::InPlaceIfOwn,
     };
-    let mut jobs = jobs(&header, folder, &progress);
+    let mut jobs = jobs(&header, task, &progress);
     for job in &mut jobs {
         job.target = far_host.clone().unwrap_or(job.target.clone());
         bootstrap::check(&job.target)?;
@@ -150,27 +150,25 @@ pub fn resume(
 }
 
 /// A job for each target that has work. Any but this machine works in a fresh folder.
-fn jobs(header: &Header, local_folder: Folder, progress: &ResumePoint) -> Vec<Job> {
+fn jobs(header: &Header, local_task: Task, progress: &ResumePoint) -> Vec<Job> {
     let done_anywhere = progress.done.concat();
-    let job = |(index, target): (usize, &Target)| {
-        let folder = match target {
-            Target::Local => local_folder,
-            _ => Folder::Fresh,
-        };
-        let assignment = Assignment {
+    let job = |(index, target): (usize, &Target)| Job {
+        header: header.clone(),
+        task: match target {
+            Target::Local => local_task.clone(),
+            _ => Task::InFreshFolder,
+        },
+        target: target.clone(),
+        target_index: index,
+        assignment: Assignment {
             done: match header.overrides.spread {
                 true => done_anywhere.clone(),
                 false => progress.done.get(index).cloned().unwrap_or_default(),
             },
             only_profile: progress.only_profile.map(|(_, point)| point),
             ..Assignment::default()
-        };
-        Job {
-            target: target.clone(),
-            target_index: index,
-            assignment,
-            ..Job::new(header.clone(), Task::Scenario(folder))
-        }
+        },
+        ..Job::default()
     };
     let mut jobs = Vec::from_iter(header.targets.iter().enumerate().map(job));
     // A host that has finished need not be reachable any more.
@@ -190,17 +188,12 @@ fn jobs(header: &Header, local_folder: Folder, progress: &ResumePoint) -> Vec<Jo
 }
 
 fn new_header(outline: Outline) -> Header {
-    let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     Header {
         format: FORMAT,
         spawnscope: VERSION.to_owned(),
-        started,
+        started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
         outline,
-        seed: 0,
         targets: vec![Target::Local],
-        source: None,
-        overrides: Overrides::default(),
-        node: None,
-        seal: None,
+        ..Header::default()
     }
 }

@@ -2,17 +2,18 @@
 //!
 //! The channel is a file and not a socket, because a socket's path is limited to about 100 bytes.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::event::{Command, is_being_written};
+use crate::event::Command;
 use crate::failure::{Failure, Result};
 use crate::measure::CommandSender;
 use crate::session::threads::in_background;
 use crate::session::transport::protocol;
+use crate::sys::lock;
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -21,15 +22,11 @@ fn path_for(recording: &Path) -> PathBuf {
 }
 
 fn create(recording: &Path) -> Result<File> {
-    let path = path_for(recording);
-    let file = OpenOptions::new()
-        .read(true)
-        .write(true)
-        .create_new(true)
-        .mode(0o600)
-        .open(&path);
+    let (path, mut options) = (path_for(recording), File::options());
+    options.read(true).write(true).create_new(true).mode(0o600);
     let action = format!("create {}", path.display());
-    file.map_err(|error| Failure::cannot(action, &error, "record to another folder"))
+    (options.open(path))
+        .map_err(|error| Failure::cannot(action, &error, "record to another folder"))
 }
 
 /// Finds out why `listen` would fail, which an agent has no way to tell the front in mid-run.
@@ -53,21 +50,15 @@ pub fn listen(recording: &Path, command_sender: CommandSender) -> Result<()> {
     .inspect_err(|_| remove(recording))
 }
 
-pub fn exists(recording: &Path) -> bool {
-    path_for(recording).exists()
-}
-
 pub fn remove(recording: &Path) {
     let _ = fs::remove_file(path_for(recording));
 }
 
 fn open(recording: &Path) -> Option<File> {
-    File::open(recording).ok().filter(is_being_written)?;
-    OpenOptions::new()
-        .append(true)
-        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
-        .open(path_for(recording))
-        .ok()
+    File::open(recording).ok().filter(lock::is_taken)?;
+    let mut options = File::options();
+    (options.append(true)).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    options.open(path_for(recording)).ok()
 }
 
 pub fn has_listener(recording: &Path) -> bool {
@@ -76,4 +67,8 @@ pub fn has_listener(recording: &Path) -> bool {
 
 pub fn send(recording: &Path, command: Command) -> bool {
     open(recording).is_some_and(|file| protocol::write_line(file, &command).is_ok())
+}
+
+pub fn exists(recording: &Path) -> bool {
+    path_for(recording).exists()
 }

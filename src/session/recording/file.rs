@@ -1,40 +1,43 @@
-//! The file that a recorder writes: choosing its name, opening it, and restoring it if it is deleted.
+//! The file that a recorder writes: private to its owner, never over another file, and with one
+//! writer at a time.
 
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use super::control_file;
 use super::store::{self, in_use};
-use crate::event::{Event, Header, Writer};
+use crate::event::{Event, Header, encode};
 use crate::failure::{Failure, Result, cause};
 use crate::folders;
 use crate::session::transport::protocol::RecordTo;
+use crate::sys::lock;
 
 const LONGEST_STEM: usize = 40;
 
-/// A recording that is open for writing.
 pub struct RecordingFile {
     pub path: PathBuf,
     pub has_failed: bool,
-    is_new: bool,
-    writer: Writer,
+    pub is_new: bool,
+    file: File,
 }
 
 impl RecordingFile {
     pub fn open(place: &RecordTo, header: &Header) -> Result<Self> {
-        let (path, writer) = match place {
-            RecordTo::Default => {
-                create_by_default(&default_stem(header), |path| Writer::create(path, header))?
-            }
-            RecordTo::New(path) => {
-                let writer = Writer::create(path, header).map_err(|it| unwritable(path, &it))?;
-                (path.clone(), writer)
-            }
-            RecordTo::Existing(path) => {
-                let writer = Writer::append(path).map_err(|it| unappendable(path, &it))?;
-                (path.clone(), writer)
-            }
+        let mut first_line = Vec::new();
+        encode(header, &mut first_line);
+        let begin = |path: &Path| create(path, &first_line[..]);
+        let (path, file) = match place.clone() {
+            RecordTo::Default => create_by_default(&default_stem(header), begin)?,
+            RecordTo::New(path) => (
+                path.clone(),
+                begin(&path).map_err(|it| unwritable(&path, &it))?,
+            ),
+            RecordTo::Existing(path) => (
+                path.clone(),
+                append(&path).map_err(|it| unappendable(&path, &it))?,
+            ),
         };
         // A detached run that was killed may have left its control file.
         control_file::remove(&path);
@@ -42,67 +45,81 @@ impl RecordingFile {
             path: std::path::absolute(&path).unwrap_or(path),
             has_failed: false,
             is_new: !matches!(place, RecordTo::Existing(_)),
-            writer,
+            file,
         })
     }
 
-    /// Only the first failure is returned. Nothing is written after it, so that the file stays
-    /// readable.
-    pub fn write(&mut self, lines: &[u8]) -> Result<()> {
-        if self.has_failed {
-            return Ok(());
-        }
-        self.writer.write(lines).map_err(|error| {
-            self.has_failed = true;
-            Failure::Missing(format!("the recording {} is cut short: {}; make room, and `spawnscope resume` completes it", self.path.display(), cause(&error)))
-        })
+    /// Unbuffered, so that what has been written survives a kill. Nothing is written after a
+    /// failure, so that the file stays readable.
+    pub fn write(&mut self, lines: &[u8]) -> Option<Failure> {
+        (!self.has_failed).then_some(())?;
+        let error = self.file.write_all(lines).err()?;
+        self.has_failed = true;
+        let (path, cure) = (
+            self.path.display(),
+            "make room, and `spawnscope resume` completes it",
+        );
+        Some(Failure::Missing(format!(
+            "the recording {path} is cut short: {}; {cure}",
+            cause(&error)
+        )))
     }
 
     /// Writes the recording again if it was deleted, moved or replaced, and says what became of it.
     /// Call this at the end of a run, since a copy made earlier would disturb a trial.
     pub fn restore(&mut self) -> Option<Event> {
-        if self.writer.is_at(&self.path) {
+        let identity = |file: io::Result<Metadata>| file.ok().map(|it| (it.dev(), it.ino()));
+        if identity(self.path.metadata()) == identity(self.file.metadata()) {
             return None;
         }
-        let lost = format!(
-            "the recording {} was deleted or moved during the run",
-            self.path.display()
-        );
+        let old = self.path.display();
+        let lost = format!("the recording {old} was deleted or moved during the run");
+        let copy = |path: &Path| {
+            (&self.file)
+                .rewind()
+                .and_then(|()| create(path, &self.file))
+        };
         let _ = self.path.parent().map(folders::create_private);
-        if let Ok(copy) = self.writer.copy_to(&self.path) {
-            self.writer = copy;
-            return Some(Event::Warning(format!(
-                "{lost}, and has been written again"
-            )));
+        if let Ok(file) = copy(&self.path) {
+            self.file = file;
+            return Some(Event::Warning(lost + ", and has been written again"));
         }
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
-        Some(
-            match create_by_default(&stem, |path| self.writer.copy_to(path)) {
-                Ok((path, copy)) => {
-                    (self.path, self.writer) = (path, copy);
-                    store::mark_as_last(&self.path);
-                    Event::Warning(format!("{lost}; it is now {}", self.path.display()))
-                }
-                Err(failure) => {
-                    Event::Failure(Failure::Missing(format!("{lost}, and is lost: {failure}")))
-                }
-            },
-        )
-    }
-
-    /// Removes a new recording whose run never began. One that was to be resumed is kept.
-    pub fn discard(&self) {
-        if self.is_new {
-            let _ = fs::remove_file(&self.path);
-        }
+        Some(match create_by_default(&stem, copy) {
+            Ok(created) => {
+                (self.path, self.file) = created;
+                store::mark_as_last(&self.path);
+                Event::Warning(format!("{lost}; it is now {}", self.path.display()))
+            }
+            Err(why) => Event::Failure(Failure::Missing(format!("{lost}, and is lost: {why}"))),
+        })
     }
 }
 
+fn create(path: &Path, mut content: impl Read) -> io::Result<File> {
+    let mut options = File::options();
+    options.read(true).append(true).create_new(true).mode(0o600);
+    let mut file = options.open(path)?;
+    let filled = lock::take(&file).and_then(|()| io::copy(&mut content, &mut file));
+    filled.inspect_err(|_| drop(fs::remove_file(path)))?;
+    Ok(file)
+}
+
+/// Fails with `WouldBlock` while another writer has the file.
+fn append(path: &Path) -> io::Result<File> {
+    let (mut file, mut last) = (File::options().read(true).append(true).open(path)?, [0]);
+    lock::take(&file)?;
+    file.read_exact_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
+    // A cut last line must not swallow the first new one.
+    if last != *b"\n" {
+        file.write_all(b"\n")?;
+    }
+    Ok(file)
+}
+
 fn unwritable(path: &Path, error: &io::Error) -> Failure {
-    let (path, cure) = (
-        path.display(),
-        "choose another place with --record, or use --no-record",
-    );
+    let path = path.display();
+    let cure = "choose another place with --record, or use --no-record";
     match error.kind() {
         ErrorKind::AlreadyExists => Failure::Input(format!(
             "{path} exists, and a recording never overwrites; choose another name"
@@ -122,21 +139,17 @@ fn unappendable(path: &Path, error: &io::Error) -> Failure {
 /// Creates a file in the default folder, and numbers it if the name is taken.
 fn create_by_default(
     stem: &str,
-    create: impl Fn(&Path) -> io::Result<Writer>,
-) -> Result<(PathBuf, Writer)> {
-    let folder = folders::data().ok_or_else(|| {
-        Failure::Missing(
-            "there is no home folder to record in; use --record FILE, or --no-record".to_owned(),
-        )
-    })?;
+    create: impl Fn(&Path) -> io::Result<File>,
+) -> Result<(PathBuf, File)> {
+    let no_home = "there is no home folder to record in; use --record FILE, or --no-record";
+    let folder = folders::data().ok_or(Failure::Missing(no_home.to_owned()))?;
     folders::create_private(&folder).map_err(|error| unwritable(&folder, &error))?;
-    let mut path = folder.join(format!("{stem}.jsonl"));
-    let mut number = 1;
+    let (mut path, mut number) = (folder.join(format!("{stem}.jsonl")), 1);
     loop {
         match create(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
             Err(error) => return Err(unwritable(&path, &error)),
-            Ok(writer) => return Ok((path, writer)),
+            Ok(file) => return Ok((path, file)),
         }
         path = folder.join(format!("{stem}-{number}.jsonl"));
     }
@@ -145,10 +158,8 @@ fn create_by_default(
 /// A recording's default name, such as `2026-03-01-142530-fork-cow`.
 fn default_stem(header: &Header) -> String {
     let time = header.started.replace('T', "-").replace([':', 'Z'], "");
-    let stem = Path::new(header.name())
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy();
-    let plain = stem.replace(|it: char| !it.is_alphanumeric() && it != '_', "-");
+    let stem = Path::new(header.name()).file_stem().unwrap_or_default();
+    let plain =
+        (stem.to_string_lossy()).replace(|it: char| !it.is_alphanumeric() && it != '_', "-");
     format!("{time}-{plain:.LONGEST_STEM$}")
 }

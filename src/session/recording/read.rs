@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -10,43 +10,27 @@ use std::time::Duration;
 use super::server::{self, Found};
 use super::signature;
 use super::store::{self, POLL, open_file};
-use crate::event::{Event, FarSide, Header, Line, Reader, Record, Target, is_being_written};
+use crate::event::{Event, FarSide, Header, Line, Reader, Record, Target};
 use crate::failure::{Failure, Result, cause};
 use crate::session::Session;
 use crate::session::slurm::{Parts, ShardFolder};
 use crate::session::threads::in_background;
 use crate::session::transport::bootstrap;
 use crate::session::transport::link::{Incoming, Link};
+use crate::sys::lock;
 
 /// Every part is opened for each look, usually over NFS.
 const POLL_PARTS: Duration = Duration::from_millis(500);
 
-pub enum Address {
-    Here(PathBuf),
-    /// An ssh host, and the recording's name on that host.
-    There(String, String),
+/// The ssh host and the path in a name such as `lab1:path`. As for scp, a name with a colon before
+/// any slash is remote, unless a local file has that name.
+pub fn remote(name: &str) -> Option<(&str, &str)> {
+    let is_host = |host: &str| !host.is_empty() && !host.contains('/');
+    (name.split_once(':')).filter(|(host, _)| is_host(host) && !Path::new(name).exists())
 }
 
-impl Address {
-    /// As for scp, a name with a colon before any slash is remote, unless a local file has that name.
-    pub fn of(name: &str) -> Result<Self> {
-        match name.split_once(':') {
-            Some((host, path))
-                if !host.is_empty() && !host.contains('/') && !Path::new(name).exists() =>
-            {
-                Ok(Self::There(host.to_owned(), path.to_owned()))
-            }
-            _ => store::resolve(name).map(Self::Here),
-        }
-    }
-}
-
-/// The host that a name such as `lab1:path` is on.
 pub fn host_of(name: &str) -> Option<Target> {
-    match Address::of(name) {
-        Ok(Address::There(host, _)) => Some(Target::Ssh(host)),
-        _ => None,
-    }
+    remote(name).map(|(host, _)| Target::Ssh(host.to_owned()))
 }
 
 pub struct Recording {
@@ -60,24 +44,21 @@ pub struct Recording {
 enum Body {
     File(Reader<BufReader<File>>),
     Shards(Box<Parts>),
-    Remote {
-        reader: Reader<Incoming>,
-        link: Arc<Link>,
-        takes_commands: bool,
-    },
+    /// With whether the run takes commands, as a detached one does.
+    Remote(Reader<Incoming>, Arc<Link>, bool),
 }
 
 /// Opens a recording by its path, as `last`, or as `DEST:path`.
 pub fn open(name: &str) -> Result<Recording> {
-    match Address::of(name)? {
-        Address::Here(path) => open_here(&path),
-        Address::There(host, path) => open_there(&host, &path),
+    match remote(name) {
+        None => open_here(&store::resolve(name)?),
+        Some((host, path)) => open_there(host, path),
     }
 }
 
 fn open_here(path: &Path) -> Result<Recording> {
     let (name, file) = (path.to_string_lossy().into_owned(), open_file(path)?);
-    let is_locked = is_being_written(&file);
+    let is_locked = lock::is_taken(&file);
     let mut reader = Reader::new(BufReader::with_capacity(64 << 10, file));
     let header = header_of(&name, &mut reader)?;
     let (is_growing, body) = match header.slurm_options() {
@@ -96,7 +77,8 @@ fn open_here(path: &Path) -> Result<Recording> {
 }
 
 fn open_there(host: &str, path: &str) -> Result<Recording> {
-    let (target, named) = (Target::Ssh(host.to_owned()), |it: Failure| it.on_host(host));
+    let target = Target::Ssh(host.to_owned());
+    let named = |failure| bootstrap::name_host(&target, failure);
     let (link, mut output) =
         bootstrap::connect(&target, server::ROLE, &FarSide::default()).map_err(named)?;
     let found: Found = link.ask(&mut output, &path).map_err(named)?;
@@ -112,11 +94,7 @@ fn open_there(host: &str, path: &str) -> Result<Recording> {
         header,
         name,
         is_growing: found.is_growing,
-        body: Body::Remote {
-            reader,
-            link: Arc::new(link),
-            takes_commands: found.takes_commands,
-        },
+        body: Body::Remote(reader, Arc::new(link), found.takes_commands),
     })
 }
 
@@ -125,23 +103,18 @@ pub fn is_gone(name: &str, header: &Header) -> bool {
     let is_same = |found: Recording| {
         (&found.header.started, found.header.seed) == (&header.started, header.seed)
     };
-    match Address::of(name) {
-        Ok(Address::Here(path)) => !path.is_file() || !open(name).is_ok_and(is_same),
-        _ => false,
-    }
+    remote(name).is_none() && !(Path::new(name).is_file() && open(name).is_ok_and(is_same))
 }
 
 fn header_of(name: &str, reader: &mut Reader<impl BufRead>) -> Result<Arc<Header>> {
-    reader
-        .header()
-        .map(Arc::new)
-        .map_err(|problem| Failure::Input(format!("{name} {problem}")))
+    let header = reader.header().map(Arc::new);
+    header.map_err(|problem| Failure::Input(format!("{name} {problem}")))
 }
 
 impl Recording {
     /// Reads the lines that the recording holds now, without waiting for more.
     pub fn read_all(self, mut each: impl FnMut(Line)) -> Result<()> {
-        if let Body::Remote { link, .. } = &self.body {
+        if let Body::Remote(_, link, _) = &self.body {
             let _ = link.send(&false);
         }
         self.read(|| false, |lines| lines.into_iter().for_each(&mut each))
@@ -157,11 +130,7 @@ impl Recording {
             // A stranger's recording could name any job of the user's.
             Body::Shards(_) if !signature::is_own(&self.header) => {}
             Body::Shards(parts) => session.array.clone_from(&parts.array),
-            Body::Remote {
-                link,
-                takes_commands,
-                ..
-            } => {
+            Body::Remote(_, link, takes_commands) => {
                 let _ = link.send(&true);
                 session.links_take_commands = *takes_commands;
                 session.links.push((0, link.clone()));
@@ -189,7 +158,7 @@ impl Recording {
         let last = match self.body {
             Body::File(mut reader) => loop {
                 // The lock is checked before reading, so that the writer's last lines are not missed.
-                let goes_on = follows() && is_being_written(reader.input().get_ref());
+                let goes_on = follows() && lock::is_taken(reader.input().get_ref());
                 read_on(name, &mut reader, &mut each)?;
                 if !goes_on {
                     break Vec::from_iter(reader.take_line());
@@ -204,9 +173,7 @@ impl Recording {
                 }
                 std::thread::sleep(POLL_PARTS);
             },
-            Body::Remote {
-                mut reader, link, ..
-            } => {
+            Body::Remote(mut reader, link, _) => {
                 read_on(name, &mut reader, &mut each)?;
                 if link.finish().is_some_and(|status| !status.success()) {
                     let why = link.explain_end();

@@ -46,9 +46,10 @@ impl Recorder {
         self.path().into_iter().for_each(store::mark_as_last);
     }
 
-    /// Removes the recording of a run that could not begin.
+    /// Removes the recording of a run that could not begin. One that was to be resumed is kept.
     pub fn discard(&self) {
-        self.file.iter().for_each(RecordingFile::discard);
+        let new = self.file.as_ref().filter(|file| file.is_new);
+        let _ = new.map(|file| std::fs::remove_file(&file.path));
     }
 
     /// Returns the record's line, so that a link can send it without encoding it again. An
@@ -65,9 +66,9 @@ impl Recorder {
     /// Writes what was added. Returns the failure to show, the first time that a write fails.
     #[must_use]
     pub fn flush(&mut self) -> Option<Event> {
-        let written = self.file.as_mut().map(|file| file.write(&self.unwritten));
+        let failure = (self.file.as_mut()).and_then(|file| file.write(&self.unwritten));
         self.unwritten.clear();
-        written?.err().map(Event::Failure)
+        failure.map(Event::Failure)
     }
 
     /// Writes the `last` events and the closing line, and releases the file. Returns the last records, for the viewer.

@@ -11,11 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::control_file;
 use super::store::{self, POLL, open_file};
-use crate::event::is_being_written;
 use crate::failure::Result;
 use crate::session::threads::in_background;
 use crate::session::transport::protocol::{self, Reply};
-use crate::sys;
+use crate::sys::{self, lock};
 
 pub const ROLE: &str = "__feed";
 
@@ -38,7 +37,7 @@ pub fn serve() -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     let found = Found {
         path: path.to_string_lossy().into_owned(),
-        is_growing: is_being_written(&file),
+        is_growing: lock::is_taken(&file),
         takes_commands: control_file::has_listener(&path),
     };
     protocol::write_line(&mut stdout, &Reply::new(Ok(found)))?;
@@ -59,7 +58,7 @@ pub fn serve() -> io::Result<()> {
         });
     }
     loop {
-        let goes_on = follows && is_being_written(file.get_ref());
+        let goes_on = follows && lock::is_taken(file.get_ref());
         io::copy(&mut file, &mut stdout)?;
         stdout.flush()?;
         if !goes_on {

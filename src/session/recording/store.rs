@@ -1,13 +1,14 @@
 //! Recordings on this host: listing, finding, opening and deleting them.
 
+use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::control_file;
 use crate::event::Reader;
-use crate::failure::{Failure, Result, cause};
+use crate::failure::{Failure, Result};
 use crate::folders;
 use crate::measure::host;
 use crate::session::slurm::ShardFolder;
@@ -32,26 +33,23 @@ pub fn title_of(path: &Path) -> String {
 
 /// The recordings in the default folder, newest first.
 pub fn recordings() -> Vec<Stored> {
-    let entries = folders::data()
-        .and_then(|folder| fs::read_dir(folder).ok())
-        .into_iter()
-        .flatten()
-        .flatten();
-    let paths = entries
-        .map(|entry| entry.path())
-        .filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"));
-    let mut found: Vec<_> = paths
-        .filter_map(|path| Some((path.metadata().ok().filter(fs::Metadata::is_file)?, path)))
-        .collect();
-    found.sort_by_key(|(file, path)| std::cmp::Reverse((file.modified().ok(), path.clone())));
+    let now = SystemTime::now();
+    let stored = |path: PathBuf| {
+        let file = path.metadata().ok().filter(fs::Metadata::is_file)?;
+        let age = now
+            .duration_since(file.modified().ok()?)
+            .unwrap_or_default();
+        let bytes = file.len();
+        (path.extension()? == "jsonl").then_some(Stored { path, bytes, age })
+    };
+    let mut found = Vec::from_iter(default_folder().filter_map(stored));
+    found.sort_by_key(|it| (it.age, Reverse(it.path.clone())));
     found
-        .into_iter()
-        .map(|(file, path)| Stored {
-            path,
-            bytes: file.len(),
-            age: (file.modified().ok().and_then(|it| it.elapsed().ok())).unwrap_or_default(),
-        })
-        .collect()
+}
+
+fn default_folder() -> impl Iterator<Item = PathBuf> {
+    let entries = folders::data().into_iter().flat_map(fs::read_dir).flatten();
+    entries.flatten().map(|entry| entry.path())
 }
 
 pub fn delete(path: &Path) -> Result<()> {
@@ -60,13 +58,8 @@ pub fn delete(path: &Path) -> Result<()> {
     }
     control_file::remove(path);
     let _ = fs::remove_dir_all(ShardFolder::of(path).0);
-    fs::remove_file(path).map_err(|error| {
-        Failure::Input(format!(
-            "cannot delete {}: {}",
-            path.display(),
-            cause(&error)
-        ))
-    })
+    let (action, cure) = (format!("delete {}", path.display()), "check its folder");
+    fs::remove_file(path).map_err(|error| Failure::bad_name(action, &error, cure))
 }
 
 /// The file that a name stands for on this host.
@@ -89,15 +82,13 @@ pub fn resolve_for_this_host(name: &str) -> Result<PathBuf> {
         return resolve(name);
     };
     let own = last_of_this_host();
-    let is_another_hosts = |entry: fs::DirEntry| {
-        entry
-            .file_name()
-            .to_str()
-            .is_some_and(|name| name.starts_with("last@") && name != own)
+    let is_another_hosts = |path: PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with("last@") && name != own
     };
     match fs::read_link(folder.join(&own)) {
         Ok(path) if path.is_file() => Ok(path),
-        _ if fs::read_dir(folder).into_iter().flatten().flatten().any(is_another_hosts) => Err(Failure::Input(
+        _ if default_folder().any(is_another_hosts) => Err(Failure::Input(
             "there is no last run of this host, only of others that share its home folder; give the recording's path".to_owned(),
         )),
         _ => resolve(name),
@@ -116,29 +107,20 @@ pub fn in_use(path: &Path) -> Failure {
 }
 
 pub fn open_file(path: &Path) -> Result<File> {
-    File::open(path).map_err(|error| {
-        Failure::Input(format!(
-            "cannot read the recording {}: {}; give its path, or `last` for the newest",
-            path.display(),
-            cause(&error)
-        ))
-    })
+    let action = format!("read the recording {}", path.display());
+    let cure = "give its path, or `last` for the newest";
+    File::open(path).map_err(|error| Failure::bad_name(action, &error, cure))
 }
 
 /// Best effort: lets `last` find a recording outside the default folder too.
 pub fn mark_as_last(path: &Path) {
-    let Some(folder) = folders::data().filter(|folder| folders::create_private(folder).is_ok())
-    else {
+    let Some(folder) = folders::data().filter(|it| folders::create_private(it).is_ok()) else {
         return;
     };
     let draft = folder.join(format!(".{LAST}-{}", std::process::id()));
     for name in [LAST, &last_of_this_host()] {
         let linked = std::os::unix::fs::symlink(path, &draft);
-        if linked
-            .and_then(|()| fs::rename(&draft, folder.join(name)))
-            .is_err()
-        {
-            let _ = fs::remove_file(&draft);
-        }
+        let moved = linked.and_then(|()| fs::rename(&draft, folder.join(name)));
+        let _ = moved.or_else(|_| fs::remove_file(&draft));
     }
 }

@@ -32,18 +32,14 @@ impl Array {
         receipt: &Path,
     ) -> Result<()> {
         let mut command = Command::new("sbatch");
-        let options = options
-            .iter()
-            .filter(|it| !["-Q", "--quiet"].contains(&it.as_str()));
+        let is_quiet = |option: &&String| ["-Q", "--quiet"].contains(&option.as_str());
         command
             .args(["--requeue", "--parsable"])
-            .args(options)
-            .args([
-                format!("--job-name={}", self.name),
-                format!("--array=0-{}", self.tasks - 1),
-                format!("--output={}", log.display()),
-                "--open-mode=append".to_owned(),
-            ]);
+            .args(options.iter().filter(|option| !is_quiet(option)))
+            .arg(format!("--job-name={}", self.name))
+            .arg(format!("--array=0-{}", self.tasks - 1))
+            .arg(format!("--output={}", log.display()))
+            .arg("--open-mode=append");
         let mut connect = || -> io::Result<()> {
             let mut input = tempfile::tempfile_in(receipt.with_file_name(""))?;
             input.write_all(script.as_bytes())?;
@@ -58,13 +54,8 @@ impl Array {
     /// The tasks that Slurm still remembers.
     pub fn states(&self) -> Result<Vec<TaskState>> {
         let mut command = self.command("squeue");
-        command.args([
-            "--noheader",
-            "--all",
-            "--array",
-            "--states=all",
-            "--format=%K|%T|%r",
-        ]);
+        command.args(["--noheader", "--all", "--array", "--states=all"]);
+        command.arg("--format=%K|%T|%r");
         let task = |line: &str| {
             let mut fields = line.trim().splitn(3, '|').map(text::printable);
             let target = fields.next()?.parse().ok()?;

@@ -47,15 +47,14 @@ impl ShardFolder {
     }
 
     pub fn submission(&self, number: u32) -> io::Result<Submission> {
-        Ok(serde_json::from_slice(&fs::read(
-            self.submission_path(number),
-        )?)?)
+        let text = fs::read(self.submission_path(number))?;
+        Ok(serde_json::from_slice(&text)?)
     }
 
     pub fn submissions(&self) -> u32 {
         (0..)
-            .take_while(|&number| self.submission_path(number).exists())
-            .count() as u32
+            .find(|&it| !self.submission_path(it).exists())
+            .unwrap_or_default()
     }
 
     pub fn receipt_path(&self, submission: u32) -> PathBuf {
@@ -100,11 +99,8 @@ impl ShardFolder {
 
     /// Fails if the file exists, which also holds over NFS. It is on the server when this returns.
     pub fn create(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
-        let mut file = File::options()
-            .write(true)
-            .create_new(true)
-            .mode(mode)
-            .open(path)?;
+        let mut options = File::options();
+        let mut file = options.write(true).create_new(true).mode(mode).open(path)?;
         file.write_all(content)?;
         file.sync_all()
     }

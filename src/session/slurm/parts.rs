@@ -111,20 +111,14 @@ impl Parts {
             _ => Queue::EndedAt(self.queried),
         };
         // Slurm forgets a task some minutes after its end.
-        let forgotten = self
-            .tasks
-            .values()
-            .filter(|old| old.is_active() && tasks.iter().all(|task| task.target != old.target));
-        let forgotten = Vec::from_iter(forgotten.map(|old| TaskState::ended(old.target, "ended")));
-        tasks
-            .into_iter()
-            .chain(forgotten)
-            .for_each(|task| self.update(task));
-    }
-
-    fn update(&mut self, task: TaskState) {
-        if self.tasks.insert(task.target, task.clone()).as_ref() != Some(&task) {
-            self.changed_tasks.push(task);
+        let active = self.tasks.values().filter(|task| task.is_active());
+        let mut now =
+            BTreeMap::from_iter(active.map(|it| (it.target, TaskState::ended(it.target, "ended"))));
+        now.extend(tasks.into_iter().map(|task| (task.target, task)));
+        for (target, task) in now {
+            if self.tasks.insert(target, task.clone()).as_ref() != Some(&task) {
+                self.changed_tasks.push(task);
+            }
         }
     }
 
@@ -166,9 +160,8 @@ impl Parts {
                         (part.reader).take_if(|_| matches!(record.event, Event::End(_)));
                     }
                 }
-                each(Vec::from_iter(
-                    lines.into_iter().filter_map(|it| self.merger.take(it)),
-                ));
+                let merged = lines.into_iter().filter_map(|it| self.merger.take(it));
+                each(merged.collect());
             }
         }
         let changes = std::mem::take(&mut self.changed_tasks).into_iter();
@@ -179,22 +172,20 @@ impl Parts {
     /// tell more of the last attempt.
     pub fn close(&self) -> Vec<Line> {
         let missing = self.merger.missing.as_ref().map_or(0, |slots| slots.len());
-        let mut events = Vec::new();
+        let (lacking, mut events) = (text::count(missing, "trial"), Vec::new());
         if missing == 0 {
             let active = self.tasks.values().filter(|task| task.is_active());
             events.extend(active.map(|it| Event::Task(TaskState::ended(it.target, "completed"))));
-        } else if let Queue::Unknown(_, Some(why)) = &self.queue {
-            events.push(Event::Failure(Failure::Missing(format!(
-                "the array lacks {}, and it is unknown whether it is still running: {why}",
-                text::count(missing, "trial")
-            ))));
         } else {
-            let why = self.why_unfinished().map(|why| format!(" ({why})"));
-            events.push(Event::Failure(Failure::Missing(format!(
-                "the array ended without {}{}; `spawnscope resume` submits what is missing",
-                text::count(missing, "trial"),
-                why.unwrap_or_default()
-            ))));
+            events.push(Event::Failure(Failure::Missing(match &self.queue {
+                Queue::Unknown(_, Some(why)) => format!(
+                    "the array lacks {lacking}, and it is unknown whether it is still running: {why}"
+                ),
+                _ => format!(
+                    "the array ended without {lacking}{}; `spawnscope resume` submits what is missing",
+                    self.why_unfinished().unwrap_or_default()
+                ),
+            })));
         }
         events.push(Event::End(Ending {
             complete: missing == 0,
@@ -203,7 +194,7 @@ impl Parts {
         events.into_iter().map(|event| self.line(event)).collect()
     }
 
-    /// What Slurm and the log say of the first task that did not complete.
+    /// What Slurm and the log say of the first task that did not complete, in brackets.
     fn why_unfinished(&self) -> Option<String> {
         let task = self.tasks.values().find(|task| task.state != "completed")?;
         let submission = self.folder.submissions().checked_sub(1)?;
@@ -215,12 +206,8 @@ impl Parts {
             Err(_) => None,
         };
         let said = said.map(|line| format!(": {}", text::clip(&text::printable(&line), 300)));
-        Some(format!(
-            "task {}: {}{}",
-            task.target,
-            task.state,
-            said.unwrap_or_default()
-        ))
+        let said = said.unwrap_or_default();
+        Some(format!(" (task {}: {}{said})", task.target, task.state))
     }
 
     fn line(&self, event: Event) -> Line {

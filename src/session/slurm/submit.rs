@@ -21,11 +21,8 @@ use crate::units::Micros;
 fn check(options: &str) -> Result<Vec<String>> {
     let words = shlex::split(options)
         .ok_or_else(|| Failure::Input("a quote in --slurm is not closed; close it".to_owned()))?;
-    let is_ours = |word: &&String| {
-        ["-a", "--array", "--wrap", "--wait", "-W"]
-            .iter()
-            .any(|own| word.split('=').next() == Some(own))
-    };
+    let own = ["-a", "--array", "--wrap", "--wait", "-W"];
+    let is_ours = |word: &&String| own.contains(&word.split('=').next().unwrap_or_default());
     match words.iter().find(is_ours) {
         Some(word) => Err(Failure::Input(format!(
             "--slurm cannot have {word}, since spawnscope makes the array itself; remove it, and use --shards"

@@ -144,23 +144,18 @@ fn in_shells_place(command: &str) -> String {
 }
 
 fn ssh_command() -> Result<String> {
-    let chosen = std::env::var("SPAWNSCOPE_SSH")
-        .ok()
-        .filter(|command| !command.trim().is_empty());
-    let command = chosen.or_else(|| folders::find_program("ssh").map(|_| "ssh".to_owned()));
-    command.ok_or_else(|| {
-        Failure::Missing(
+    match std::env::var("SPAWNSCOPE_SSH") {
+        Ok(command) if !command.trim().is_empty() => Ok(command),
+        _ if folders::find_program("ssh").is_some() => Ok("ssh".to_owned()),
+        _ => Err(Failure::Missing(
             "ssh is not on PATH; install OpenSSH's client (apt install openssh-client)".to_owned(),
-        )
-    })
+        )),
+    }
 }
 
 /// `bootstrap.sh` with its variables. A task of an array finds the payload in a `shared` folder.
 pub fn script(role: &str, far_side: &FarSide, payload: &Payload, shared: Option<&Path>) -> String {
-    let uname = nix::sys::utsname::uname()
-        .ok()
-        .filter(|_| !payload.is_foreign);
-    let system = uname.map(|name| format!("Linux {}", name.machine().display()));
+    let system = (!payload.is_foreign).then(|| format!("Linux {}", sysinfo::System::cpu_arch()));
     let libraries = (payload.libraries.iter())
         .map(|file| format!("{}:{}:{}", file.name, file.hash(), file.content.len()));
     let step =
@@ -186,13 +181,18 @@ pub fn script(role: &str, far_side: &FarSide, payload: &Payload, shared: Option<
 fn next_line(output: &mut Incoming) -> Option<Said> {
     loop {
         let mut line = Vec::new();
-        let length = output
-            .by_ref()
-            .take(LONGEST_LINE)
-            .read_until(b'\n', &mut line);
+        let length = (output.by_ref().take(LONGEST_LINE)).read_until(b'\n', &mut line);
         length.ok().filter(|&length| length > 0)?;
         if let Some(said) = Said::parse(&String::from_utf8_lossy(&line)) {
             return Some(said);
         }
     }
+}
+
+/// Puts the host's name before a failure, unless it happened on this machine.
+pub fn name_host(target: &Target, mut failure: Failure) -> Failure {
+    if *target != Target::Local {
+        (failure.message_mut()).insert_str(0, &format!("{}: ", target.name()));
+    }
+    failure
 }

@@ -41,13 +41,8 @@ struct Stderr {
 
 impl Link {
     pub fn open(mut command: Command, is_remote: bool) -> Result<(Self, Incoming)> {
-        let trouble = |error: io::Error| {
-            Failure::cannot(
-                "start a process",
-                &error,
-                "check `ulimit -u` and `ulimit -n`",
-            )
-        };
+        let cure = "check `ulimit -u` and `ulimit -n`";
+        let trouble = |error: io::Error| Failure::cannot("start a process", &error, cure);
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.stderr(Stdio::piped()).spawn().map_err(trouble)?;
         let (Some(output), Some(pipe)) = (child.stdout.take(), child.stderr.take()) else {
@@ -146,11 +141,8 @@ impl Link {
         let status = self.finish();
         wait_while(|| !lock(&self.stderr).has_ended);
         let said = String::from_utf8_lossy(&lock(&self.stderr).last_bytes).into_owned();
-        let lines: Vec<&str> = said
-            .lines()
-            .map(|line| line.trim().trim_end_matches('.'))
-            .filter(|line| !line.is_empty())
-            .collect();
+        let lines = said.lines().map(|line| line.trim().trim_end_matches('.'));
+        let lines = Vec::from_iter(lines.filter(|line| !line.is_empty()));
         match (&lines[lines.len().saturating_sub(3)..], status) {
             ([], Some(status)) => format!("the process ended with {status}"),
             ([], None) => "the process ended".to_owned(),

@@ -40,26 +40,19 @@ impl Payload {
     pub fn own() -> Result<Self> {
         // The loader then lists the libraries, as for ldd. A static binary prints its version.
         let mut listing = Command::new(sys::OWN_BINARY);
-        listing
-            .arg("--version")
-            .env("LD_TRACE_LOADED_OBJECTS", "1")
-            .env_remove("LD_PRELOAD");
-        let listing = listing
-            .output()
-            .map(|output| output.stdout)
-            .unwrap_or_default();
+        listing.arg("--version").env_remove("LD_PRELOAD");
+        let output = listing.env("LD_TRACE_LOADED_OBJECTS", "1").output();
+        let listing = output.map(|output| output.stdout).unwrap_or_default();
         let listing = String::from_utf8_lossy(&listing);
         let mut paths = Vec::from_iter(listing.lines().filter_map(|line| {
             let path = Path::new(line.rsplit_once(" (")?.0.rsplit("=> ").next()?.trim());
             Some((path.file_name()?.to_str()?, path)).filter(|_| path.is_absolute())
         }));
         paths.sort_by_key(|(name, _)| !name.starts_with("ld"));
+        let read = |(name, path)| PayloadFile::read(name, path);
         Ok(Self {
-            program: PayloadFile::read(PROGRAM, sys::OWN_BINARY.as_ref())?,
-            libraries: (paths
-                .into_iter()
-                .map(|(name, path)| PayloadFile::read(name, path)))
-            .collect::<Result<_>>()?,
+            program: read((PROGRAM, sys::OWN_BINARY.as_ref()))?,
+            libraries: paths.into_iter().map(read).collect::<Result<_>>()?,
             is_foreign: false,
         })
     }

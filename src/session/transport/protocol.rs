@@ -14,7 +14,7 @@ use crate::units::Micros;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Job {
     pub header: Header,
     pub task: Task,
@@ -30,35 +30,14 @@ pub struct Job {
     pub front: Option<(Pid, Duration)>,
 }
 
-impl Job {
-    pub fn new(header: Header, task: Task) -> Self {
-        Self {
-            header,
-            task,
-            target: Target::Local,
-            target_index: 0,
-            leg: 0,
-            start: 0,
-            assignment: Assignment::default(),
-            record: None,
-            is_detached: false,
-            front: None,
-        }
-    }
-}
-
-#[derive(Clone, Serialize, Deserialize)]
+/// Where to run the header's scenario, or what to watch instead.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub enum Task {
-    Scenario(Folder),
-    Attach(Attachment),
-}
-
-/// Where a scenario runs.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Folder {
+    #[default]
+    InFreshFolder,
     InPlace,
-    Fresh,
     InPlaceIfOwn,
+    Attach(Attachment),
 }
 
 /// Where a recording is written.
@@ -108,9 +87,6 @@ pub fn read_line<T: DeserializeOwned>(input: &mut impl BufRead) -> io::Result<T>
 
 /// The messages on stdin, until it ends.
 pub fn incoming<T: DeserializeOwned>() -> impl Iterator<Item = T> {
-    io::stdin()
-        .lock()
-        .split(b'\n')
-        .map_while(io::Result::ok)
-        .filter_map(|line| serde_json::from_slice(&line).ok())
+    let lines = io::stdin().lock().split(b'\n').map_while(io::Result::ok);
+    lines.filter_map(|line| serde_json::from_slice(&line).ok())
 }

@@ -36,22 +36,18 @@ pub fn swept(points: &[Point]) -> Vec<String> {
 
 /// For [`crate::event::Outline::spellings`]. A number that workloads spell differently is left out.
 pub fn spellings(workloads: &[Workload<'_>]) -> IndexMap<String, IndexMap<String, String>> {
-    let items = || {
-        let sweeps = workloads.iter().flat_map(|workload| &workload.sweeps);
-        sweeps.flat_map(|(name, sweep)| sweep.values.iter().map(move |item| (name, item)))
-    };
     let mut all: IndexMap<String, IndexMap<String, String>> = IndexMap::new();
-    for (name, item) in items().filter(|(_, item)| *item.as_written() != item.value) {
-        all.entry(name.clone())
-            .or_default()
-            .insert(item.value.to_string(), item.as_written().to_string());
+    let sweeps = workloads.iter().flat_map(|workload| &workload.sweeps);
+    let items = sweeps.flat_map(|(name, it)| it.values.iter().map(move |item| (name, item)));
+    for (name, item) in (items.clone()).filter(|(_, item)| *item.as_written() != item.value) {
+        let of_param = all.entry(name.clone()).or_default();
+        of_param.insert(item.value.to_string(), item.as_written().to_string());
     }
-    for (name, item) in items() {
-        if let Some(of_param) = all.get_mut(name) {
-            let shortest = item.value.to_string();
-            if of_param.get(&shortest) != Some(&item.as_written().to_string()) {
-                of_param.swap_remove(&shortest);
-            }
+    for (name, item) in items {
+        if let Some(of_param) = all.get_mut(name)
+            && of_param.get(&item.value.to_string()) != Some(&item.as_written().to_string())
+        {
+            of_param.swap_remove(&item.value.to_string());
         }
     }
     all

@@ -128,10 +128,8 @@ impl<'a> Workload<'a> {
         let tables: Vec<RoleTable<'a>> = Option::from_iter(tables)?;
         let mut names = IndexSet::new();
         for table in tables.iter().rev().filter(|it| !names.insert(&it.name)) {
-            (table.section).complain(
-                "label",
-                "another role has this name; give each its own label",
-            );
+            let message = "another role has this name; give each its own label";
+            table.section.complain("label", message);
         }
         Some(Self {
             label: (section.get("label", Node::text))
@@ -157,7 +155,7 @@ impl<'a> Workload<'a> {
     fn nodes(&self, except: &[&str]) -> Vec<&'a Node> {
         let keys = (keys::WORKLOAD.iter()).filter(|key| !except.contains(&key.name));
         let own = keys.filter_map(|key| self.section.node(key.name));
-        let nodes = own.chain(self.settings.shell_lines());
+        let nodes = own.chain(self.settings.shell_lines.values());
         nodes.flat_map(Node::walk).collect()
     }
 

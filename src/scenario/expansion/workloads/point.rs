@@ -11,7 +11,6 @@ use crate::scenario::checking::server::{PORT, PORT_MARK};
 use crate::scenario::expansion::peers;
 use crate::scenario::expansion::role_for_point::{RoleReader, variable};
 use crate::scenario::expansion::sweep::{self, Combination, ParamValue};
-use crate::scenario::text::Node;
 use crate::scenario::{Recipe, Role};
 use crate::text;
 use crate::units::Unit;
@@ -77,8 +76,8 @@ impl Workload<'_> {
             return;
         };
         // A port is new in each trial, so only the lines that run with each trial can have it.
-        let line = |key, shared: &Option<Node>, params| {
-            let node = self.section.node(key).or(shared.as_ref())?;
+        let line = |key, params| {
+            let node = self.section.node(key).or(settings.shell_lines.get(key))?;
             let mut line = mistakes.keep(settings.dialect.line(node, params))?;
             let env: Vec<_> = self.section.map("untimed_env", |it| variable(it, params));
             line.variables.extend(env);
@@ -87,10 +86,10 @@ impl Workload<'_> {
         let revision = written.get(REVISION).map(ToString::to_string);
         let recipe = Recipe {
             roles: self.with_peers(roles),
-            setup: line("", &settings.setup, &written),
-            cleanup: line("", &settings.cleanup, &written),
-            prepare: line("prepare", &settings.prepare, &with_port),
-            conclude: line("conclude", &settings.conclude, &with_port),
+            setup: line("setup", &written),
+            cleanup: line("cleanup", &written),
+            prepare: line("prepare", &with_port),
+            conclude: line("conclude", &with_port),
             aliases: self.section.map("alias", |field| field.node.text()),
             has_port,
             revision: (settings.revisions.iter())
@@ -125,14 +124,11 @@ impl Workload<'_> {
             names.extend(PhaseMetrics::of(phase).all().map(str::to_owned));
         }
         let mut aliased = recipe.aliases.iter().flat_map(|(_, sum)| sum.split(" + "));
-        if let Some(metric) =
-            aliased.find(|it| !names.contains(*it) && !recipe.runs_users_function())
-        {
+        let unknown = aliased.find(|it| !names.contains(*it));
+        if let Some(metric) = unknown.filter(|_| !recipe.runs_users_function()) {
             let cure = text::suggestion(metric, &names);
-            (self.section).complain(
-                "alias",
-                format!("this workload has no metric `{metric}`; {cure}"),
-            );
+            let message = format!("this workload has no metric `{metric}`; {cure}");
+            self.section.complain("alias", message);
         }
         names
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use crate::scenario::bench::Environment;
+use super::Environment;
 
 /// One more than the limit on points, so that a longer scan is refused.
 const LONGEST_SCAN: usize = 100_001;
@@ -89,25 +89,22 @@ pub fn environment(text: &str) -> Result<Environment, String> {
 
 /// A file's name must have a slash, so that a misspelt word does not become a file.
 pub fn output(text: &str) -> Result<String, String> {
-    match ["null", "pipe", "inherit"].contains(&text) || text.contains('/') {
-        true => Ok(text.to_owned()),
-        false => Err(format!(
-            "write null, pipe or inherit, or ./{text} for a file"
-        )),
-    }
+    let is_known = ["null", "pipe", "inherit"].contains(&text) || text.contains('/');
+    (is_known.then(|| text.to_owned())).ok_or(format!(
+        "write null, pipe or inherit, or ./{text} for a file"
+    ))
 }
 
-/// As the items of a scenario's `exit_codes`.
-pub fn exit_codes(text: &str) -> Result<Vec<String>, String> {
+/// The value of a scenario's `exit_codes`.
+pub fn exit_codes(text: &str) -> Result<String, String> {
     if matches!(text, "" | "all-non-zero") {
-        return Ok(vec!["\"any\"".to_owned()]);
+        return Ok("[\"any\"]".to_owned());
     }
-    let code = |word: &str| Some(word.trim().parse::<u8>().ok()?.to_string());
-    (["0"].into_iter().chain(text.split(',')).map(code))
-        .collect::<Option<_>>()
-        .ok_or_else(|| {
-            format!("`{text}` is not a list of exit codes; write it as --ignore-failure=1,2")
-        })
+    let codes = ["0"].into_iter().chain(text.split(','));
+    let codes: Result<Vec<u8>, _> = codes.map(|word| word.trim().parse()).collect();
+    (codes.map(|codes| format!("{codes:?}"))).map_err(|_| {
+        format!("`{text}` is not a list of exit codes; write it as --ignore-failure=1,2")
+    })
 }
 
 #[cfg(test)]
