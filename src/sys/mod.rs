@@ -11,6 +11,7 @@ pub mod perf;
 pub mod pidfd;
 pub mod procfs;
 pub mod ptrace;
+pub mod seccomp;
 pub mod signals;
 pub mod spawn;
 pub mod wait;

@@ -1,4 +1,4 @@
-//! ptrace(2), for the profiler. Only the thread that seized a tracee may make these calls.
+//! ptrace(2). Only the thread that seized a tracee may make these calls.
 
 use std::io;
 use std::time::Duration;
@@ -16,7 +16,9 @@ const OPTIONS: i32 = libc::PTRACE_O_TRACESYSGOOD
     | libc::PTRACE_O_TRACEVFORK
     | libc::PTRACE_O_TRACECLONE
     | libc::PTRACE_O_TRACEEXEC
+    | libc::PTRACE_O_TRACESECCOMP
     | libc::PTRACE_O_TRACEEXIT;
+const GET_CALL: i64 = 0x420e;
 const GET_SIGNAL_MASK: i64 = 0x420a;
 const SET_SIGNAL_MASK: i64 = 0x420b;
 const EVENT_STOP: i32 = 128;
@@ -56,6 +58,8 @@ pub enum Stop {
     JobControl,
     /// This signal is about to be delivered.
     Signal(i32),
+    /// A seccomp filter has handed us the call that it is about to make.
+    Filtered,
     Forked,
     Executed,
     Exiting,
@@ -113,10 +117,11 @@ pub fn detach(tid: i32) {
     let _ = request(libc::PTRACE_DETACH.into(), tid, 0);
 }
 
-/// `None` for a 32-bit program, and for a tracee that was killed meanwhile.
+/// `None` except for a 64-bit x86 program, and for a tracee that was killed meanwhile.
 pub fn registers(tid: i32) -> Option<Registers> {
     let mut registers = Registers::default();
-    transfer(libc::PTRACE_GETREGSET.into(), tid, &mut registers).then_some(registers)
+    let is_x86 = cfg!(target_arch = "x86_64");
+    (is_x86 && transfer(libc::PTRACE_GETREGSET.into(), tid, &mut registers)).then_some(registers)
 }
 
 pub fn set_registers(tid: i32, mut registers: Registers) -> bool {
@@ -142,6 +147,29 @@ fn transfer(request: i64, tid: i32, registers: &mut Registers) -> bool {
     result == 0 && vector.iov_len == size_of::<Registers>()
 }
 
+/// At a [`Stop::Filtered`]: the call and its first arguments. `None` before Linux 5.3, and for a
+/// program of another architecture.
+pub fn filtered_call(tid: i32) -> Option<(libc::c_long, [u64; 3])> {
+    let mut info = [0; 7];
+    let is_known = exchange(GET_CALL, tid, &mut info);
+    let [kind_and_architecture, _, _, call, arguments @ ..] = info;
+    let is_native = kind_and_architecture >> 32 == u64::from(super::seccomp::ARCHITECTURE);
+    (is_known && is_native).then_some((call as libc::c_long, arguments))
+}
+
+/// For a thread that we or an ignored signal have woken, and that is stopped on its way out of the
+/// kernel. The kernel restarts most calls by itself, but lets a few fail, such as `epoll_wait`.
+/// Returns the call, if that will now be made again.
+pub fn restart_if_failed(tid: i32) -> Option<i64> {
+    /// The kernel's own result for "restart this call, unless a signal handler runs".
+    const RESTART_WITHOUT_HANDLER: i64 = -514;
+    let mut registers = registers(tid).filter(|it| it.ax == -i64::from(libc::EINTR))?;
+    // close has released its descriptor even then.
+    let may_restart = registers.call >= 0 && registers.call != libc::SYS_close;
+    registers.ax = RESTART_WITHOUT_HANDLER;
+    (may_restart && set_registers(tid, registers)).then_some(registers.call)
+}
+
 /// At the stop after an exec: the id that the thread had before it took its process's.
 pub fn former_tid(tid: i32) -> Option<i32> {
     let message = nix::sys::ptrace::getevent(Pid::from_raw(tid));
@@ -155,26 +183,19 @@ pub fn signal_code(tid: i32) -> Option<i32> {
 }
 
 pub fn signal_mask(tid: i32) -> Option<u64> {
-    let mut mask = 0;
-    exchange_mask(GET_SIGNAL_MASK, tid, &mut mask).then_some(mask)
+    let mut mask = [0];
+    exchange(GET_SIGNAL_MASK, tid, &mut mask).then_some(mask[0])
 }
 
-pub fn set_signal_mask(tid: i32, mut mask: u64) {
-    exchange_mask(SET_SIGNAL_MASK, tid, &mut mask);
+pub fn set_signal_mask(tid: i32, mask: u64) {
+    exchange(SET_SIGNAL_MASK, tid, &mut [mask]);
 }
 
-fn exchange_mask(request: i64, tid: i32, mask: &mut u64) -> bool {
-    let (tid, length) = (i64::from(tid), size_of::<u64>());
-    // SAFETY: for both requests the kernel touches only `length` bytes of the mask.
-    unsafe {
-        libc::syscall(
-            libc::SYS_ptrace,
-            request,
-            tid,
-            length,
-            std::ptr::from_mut(mask),
-        ) == 0
-    }
+/// For the requests that take a length and a buffer.
+fn exchange(request: i64, tid: i32, words: &mut [u64]) -> bool {
+    let (tid, length) = (i64::from(tid), size_of_val(words));
+    // SAFETY: for every caller's request the kernel touches only `length` bytes of the buffer.
+    unsafe { libc::syscall(libc::SYS_ptrace, request, tid, length, words.as_mut_ptr()) >= 0 }
 }
 
 /// Hands a tracee that has ended to its parent.
@@ -209,6 +230,7 @@ fn decode(status: i32) -> Stop {
         (EVENT_STOP, _) => Stop::JobControl,
         (libc::PTRACE_EVENT_EXEC, _) => Stop::Executed,
         (libc::PTRACE_EVENT_EXIT, _) => Stop::Exiting,
+        (libc::PTRACE_EVENT_SECCOMP, _) => Stop::Filtered,
         _ => Stop::Forked,
     }
 }

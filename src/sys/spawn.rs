@@ -28,6 +28,8 @@ pub struct Executable {
     pub descriptors: Vec<RawFd>,
     pub cpus: Option<CpuSet>,
     pub file_limit: libc::rlimit,
+    /// A seccomp filter, with which the program can gain no privilege.
+    pub filter: Option<Vec<libc::sock_filter>>,
 }
 
 /// What the child leaves for its parent, in a page that they share.
@@ -50,6 +52,7 @@ struct Prepared {
     descriptors: [RawFd; 4],
     cpus: *const CpuSet,
     file_limit: libc::rlimit,
+    filter: Option<libc::sock_fprog>,
     handover: *mut Handover,
 }
 
@@ -99,6 +102,10 @@ impl Spawner {
             }),
             cpus: program.cpus.as_ref().map_or(null(), std::ptr::from_ref),
             file_limit: program.file_limit,
+            filter: program.filter.as_ref().map(|steps| libc::sock_fprog {
+                len: steps.len() as u16,
+                filter: steps.as_ptr().cast_mut(),
+            }),
             handover: self.handover.as_mut_ptr(),
         };
         let flags = libc::CLONE_VFORK | libc::SIGCHLD;
@@ -149,7 +156,21 @@ unsafe fn execute(it: &Prepared) -> ! {
             && libc::chdir(it.folder) == 0
             && libc::setrlimit(libc::RLIMIT_NOFILE, &it.file_limit) == 0
             && (it.cpus as usize == 0
-                || libc::sched_setaffinity(0, const { size_of::<CpuSet>() }, it.cpus as _) == 0);
+                || libc::sched_setaffinity(0, const { size_of::<CpuSet>() }, it.cpus as _) == 0)
+            && match &it.filter {
+                None => true,
+                Some(filter) => {
+                    let mode = libc::SECCOMP_MODE_FILTER as libc::c_ulong;
+                    libc::prctl(
+                        libc::PR_SET_NO_NEW_PRIVS,
+                        1_usize,
+                        0_usize,
+                        0_usize,
+                        0_usize,
+                    ) == 0
+                        && libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const *filter) == 0
+                }
+            };
         if is_ready {
             libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut (*it.handover).exec_time);
             libc::execvp(it.file, it.arguments);

@@ -37,6 +37,8 @@ pub struct Launch {
     pub spares_leftovers: bool,
     /// Its start is reported at once, and the failure of its first process ends the tree.
     pub is_server: bool,
+    /// Its calls that release memory wait for the tracer of its peak.
+    pub stops_at_releases: bool,
     /// Names of processes that a runtime leaves behind by design, and that deserve no warning.
     pub helpers: Vec<String>,
     /// `Some` gives it the private channel, with these bytes waiting there.

@@ -12,7 +12,7 @@ use super::wire::Order;
 use crate::event::Pid;
 use crate::failure::cause;
 use crate::sys::spawn::{Executable, Spawner};
-use crate::sys::{self, cpus, descriptors};
+use crate::sys::{self, cpus, descriptors, seccomp};
 use crate::workload::Launch;
 
 /// `fds` are the output pipe and, if there is one, the channel. Returns the pid, and the monotonic
@@ -72,6 +72,7 @@ fn program(order: &Order, descriptors: Vec<RawFd>) -> io::Result<Executable> {
         variables: variables.collect::<Result<_, _>>()?,
         folder: text(launch.cwd.as_ref())?,
         descriptors,
+        filter: launch.stops_at_releases.then(seccomp::stops_at_releases),
         cpus: (!order.cpus.is_empty())
             .then(|| cpus::set_of(&order.cpus))
             .transpose()?,

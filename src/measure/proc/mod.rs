@@ -181,7 +181,7 @@ impl Process {
         };
         let has_run = reading != self.last_reading;
         // A clock can lag its running process by a kernel tick, and a state changes without it.
-        if has_run || self.is_running() {
+        if has_run || self.is_running() || self.activity.state == 't' {
             (self.idle_looks, self.last_ran) = (0, Instant::now());
         } else if look == Look::Quick || look == Look::Exact && !self.shortcut.was_taken() {
             self.idle_looks = self.idle_looks.saturating_add(1);

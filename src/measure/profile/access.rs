@@ -80,15 +80,16 @@ pub fn check_perf_events() -> Result<(), String> {
 /// Why this user cannot trace a child.
 pub fn check_tracing() -> Result<(), String> {
     check_architecture()?;
-    let attempt = || {
-        let mut child = Command::new("/bin/sh").stdin(Stdio::piped()).spawn()?;
-        let pid = child.id() as i32;
-        // The end of the thread lets the child go.
-        let seized = std::thread::Builder::new()
-            .spawn(move || ptrace::seize(pid))?
-            .join();
-        child.wait()?;
-        seized.unwrap_or(Ok(()))
-    };
-    attempt().map_err(|error| no_ptrace(&error, Wanted::default(), false))
+    try_tracing().map_err(|error| no_ptrace(&error, Wanted::default(), false))
+}
+
+pub fn try_tracing() -> io::Result<()> {
+    let mut child = Command::new("/bin/sh").stdin(Stdio::piped()).spawn()?;
+    let pid = child.id() as i32;
+    // The end of the thread lets the child go.
+    let seized = std::thread::Builder::new()
+        .spawn(move || ptrace::seize(pid))?
+        .join();
+    child.wait()?;
+    seized.unwrap_or(Ok(()))
 }

@@ -253,9 +253,7 @@ impl Running<'_, '_> {
         let output_room = self.output_room.clamp(LEAST_OUTPUT, TRIAL_OUTPUT);
         let roles = (self.launcher).prepare(self.scenario, slot, output_room, &mut self.context);
         let roles = roles.and_then(|mut roles| {
-            for role in roles.iter_mut().filter(|_| slot.finds_peak) {
-                role.timeout = Some(self.peak_trials.timeout(slot.point));
-            }
+            self.peak_trials.equip(&mut roles, slot);
             self.profiling
                 .equip(roles, slot, self.scenario, &mut self.context)
         });

@@ -1,12 +1,14 @@
 //! When a point gets an extra, untimed trial to find its peak PSS.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use crate::catalogue::metrics::PEAK_PSS;
-use crate::event::{Outcome, RunKind};
-use crate::measure::trial::Finished;
-use crate::scenario::Scenario;
+use crate::event::{Outcome, RunKind, Slot};
+use crate::measure::profile::access;
+use crate::measure::trial::{Finished, RoleSpec, Subject};
+use crate::scenario::{RoleKind, Scenario};
 
 /// Enough for a median and an interval.
 const WANTED_FIGURES: u32 = 3;
@@ -30,15 +32,22 @@ struct OfPoint {
 
 /// `bench` promises its number of runs, so it gets extra ones only if it compares the peak.
 fn allows_extra_trials(Scenario { kind, outline, .. }: &Scenario) -> bool {
+    static CAN_TRACE: LazyLock<bool> = LazyLock::new(|| access::try_tracing().is_ok());
     let is_about_peak = outline.curves.iter().any(|curve| curve.y == PEAK_PSS.name);
-    kind.may_add_trials() && (*kind != RunKind::Bench || is_about_peak)
+    kind.may_add_trials() && (*kind != RunKind::Bench || is_about_peak) && *CAN_TRACE
 }
 
 impl PeakTrials {
-    /// Every extra trial has one, so that a workload which cannot run twice does not hang the run.
-    pub fn timeout(&self, point: usize) -> Duration {
-        let timed = self.0.get(&point).map(|it| it.last_timed);
-        timed.unwrap_or_default() * MOST_SLOWDOWN + LEAST_TIMEOUT
+    /// Each role of an extra trial gets a timeout, in case the workload cannot run twice.
+    pub fn equip(&self, roles: &mut [RoleSpec<'_>], slot: Slot) {
+        let timed = self.0.get(&slot.point).map(|it| it.last_timed);
+        for role in roles.iter_mut().filter(|_| slot.finds_peak) {
+            role.timeout = Some(timed.unwrap_or_default() * MOST_SLOWDOWN + LEAST_TIMEOUT);
+            if let (RoleKind::Measured, Subject::Launch(launch)) = (role.kind(), &mut role.subject)
+            {
+                launch.stops_at_releases = true;
+            }
+        }
     }
 
     /// Takes note of a trial, and returns whether an extra one is to follow it.

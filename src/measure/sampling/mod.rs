@@ -6,9 +6,11 @@ mod limit;
 mod observer;
 mod outside_pss;
 mod peak_search;
+mod peak_tracer;
 mod tree;
 mod true_use;
 
+use std::io;
 use std::time::{Duration, Instant};
 
 pub use limit::Limit;
@@ -18,9 +20,10 @@ pub use tree::{LOWER_BOUND, Tree};
 use self::collectors::{Collector, Pause, Sources};
 use self::limit::Guard;
 use self::peak_search::PeakSearch;
+use self::peak_tracer::PeakTracer;
 use self::true_use::PeakUse;
 use super::events::EventWriter;
-use crate::event::{Counters, Event, Pid, PssRate, SampleRate, Usage};
+use crate::event::{Bounds, Counters, Event, Pid, PssRate, SampleRate, Usage};
 use crate::units::micros;
 
 /// The memory limit is watched at least this often, however seldom samples are recorded.
@@ -57,6 +60,8 @@ pub struct Peaks {
     /// The largest sum of RES. `None` if no sample has seen a process.
     pub rss: Option<u64>,
     pub true_use: PeakUse,
+    /// What the tracer of an untimed trial found.
+    pub traced: Option<Bounds>,
     /// The kernel's high-water mark of the largest process that had been reaped.
     pub reaped: u64,
 }
@@ -76,6 +81,7 @@ pub struct Sampler {
     /// When a sample, or a sweep for the memory limit, is next due.
     tick_due: Instant,
     peak_search: Option<PeakSearch>,
+    peak_tracer: Option<PeakTracer>,
     collectors: Vec<Box<dyn Collector>>,
     guard: Option<Guard>,
     /// What an attached tree had used before we came.
@@ -101,6 +107,7 @@ impl Sampler {
             due: tick_due,
             tick_due,
             peak_search: interval.filter(|_| is_searched).map(PeakSearch::new),
+            peak_tracer: None,
             pass_due: None,
             total: Usage::default(),
             peak_rss: None,
@@ -122,29 +129,21 @@ impl Sampler {
         self.sample_due = self.sample_due.map(|_| self.due);
     }
 
-    /// For an untimed trial: the tree is stopped and read as often as its peak needs.
-    pub fn search_exhaustively(&mut self) {
-        if let Some(search) = &mut self.peak_search {
-            (search.exhaustive_from, search.due) = (Some(Instant::now()), Some(Instant::now()));
-            (self.due, self.tree.is_read_exhaustively) = (Instant::now(), true);
-        }
+    /// For an untimed trial, just before the keeper starts it.
+    pub fn trace_peak(&mut self, keeper: Pid) -> io::Result<()> {
+        (self.peak_search, self.peak_tracer) = (None, Some(PeakTracer::start(keeper)?));
+        self.peak_rss = Some(0);
+        Ok(())
     }
 
     /// Ends the search for the peaks.
     pub fn peaks(&mut self, reaped: u64) -> Peaks {
         self.peak_search = None;
-        self.tree.continue_stopped(usize::MAX);
         Peaks {
             rss: self.peak_rss,
             true_use: self.tree.true_use.peak.clone(),
+            traced: self.peak_tracer.as_ref().and_then(PeakTracer::peak),
             reaped,
-        }
-    }
-
-    /// Until then, an exhaustive search leaves the tree most of the time.
-    pub fn spare_until(&mut self, then: Instant) {
-        if let Some(search) = &mut self.peak_search {
-            search.exhaustive_from = search.exhaustive_from.and(Some(then));
         }
     }
 

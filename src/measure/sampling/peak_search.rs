@@ -1,4 +1,4 @@
-//! Finding the peak of the true use: when to look at the tree between samples, and when a PSS pass
+//! Finding the peak in a timed trial: when to look at the tree between samples, and when a PSS pass
 //! is worth its cost.
 
 use std::time::{Duration, Instant};
@@ -21,21 +21,10 @@ const CHEAP_PASS: Duration = Duration::from_millis(1);
 const SETTLED_AFTER: Duration = Duration::from_millis(25);
 /// Where a pass is not paid from the budget, the tree gets this many times its cost to itself.
 const REST_AFTER_PASS: u32 = 10;
-/// How long the tree of an untimed trial runs between two stops.
-const SLICE: Duration = Duration::from_micros(500);
-/// The same for each of many processes, which need some of it just to wake up.
-const SLICE_FOR_EACH: Duration = Duration::from_micros(20);
-/// The same while a server is spared. Its faults in a longer one would leave too much in doubt.
-const LONGEST_SLICE: Duration = Duration::from_millis(15);
-/// More processes take turns, since together they could do too much between two readings.
-const MOST_AT_ONCE: usize = 8;
-const LONGEST_WAIT: Duration = Duration::from_millis(250);
 
 pub struct PeakSearch {
     /// When `look` should next be called.
     pub due: Option<Instant>,
-    /// The trial is untimed, and from this moment on reading may cost what it must.
-    pub exhaustive_from: Option<Instant>,
     look_every: Duration,
     for_looks: Budget,
     for_passes: Budget,
@@ -52,7 +41,6 @@ impl PeakSearch {
         Self {
             due: None,
             look_every: sample_every / LOOKS_IN_A_SAMPLE,
-            exhaustive_from: None,
             for_looks: Budget::new(FOR_LOOKS.0, FOR_LOOKS.1),
             for_passes: Budget::new(FOR_PASSES.0, FOR_PASSES.1),
             last_growth: (0, now),
@@ -62,20 +50,12 @@ impl PeakSearch {
 
     /// Sweeps the tree between two samples.
     pub fn look(&mut self, tree: &mut Tree) {
-        match self.exhaustive_from {
-            Some(from) => self.look_while_stopped(tree, from),
-            None => {
-                self.for_looks.spend(|| tree.sweep_with(Look::Quick));
-                self.follow_sweep(tree);
-            }
-        }
+        self.for_looks.spend(|| tree.sweep_with(Look::Quick));
+        self.follow_sweep(tree);
     }
 
     /// Makes a pass if that is worth it, and sets the next look.
     pub fn follow_sweep(&mut self, tree: &mut Tree) {
-        if self.exhaustive_from.is_some() {
-            return;
-        }
         let (now, size, changes) = (Instant::now(), tree.true_use.now, tree.true_use.changes());
         if tree.true_use.growth - self.last_growth.0 > (size.low / 200).max(Bounds::SLACK / 4) {
             self.last_growth = (tree.true_use.growth, now);
@@ -97,36 +77,6 @@ impl PeakSearch {
             && size.high >= tree.true_use.peak.low / 2
             && tree.processes.len() <= MOST_PROCESSES;
         self.due = is_watched.then(|| Instant::now() + self.look_every.max(self.for_looks.wait()));
-    }
-
-    /// Stops the processes that are at work, so that all readings are of one moment.
-    fn look_while_stopped(&mut self, tree: &mut Tree, exhaustive_from: Instant) {
-        let (began, is_exhaustive) = (Instant::now(), Instant::now() >= exhaustive_from);
-        tree.stop_active(false);
-        tree.sweep_with(Look::Quick);
-        let sweep_took = began.elapsed();
-        if (is_exhaustive || has_rested(tree)) && tree.needs_pass() {
-            // No signal holds up an exit, and a pass during one would tell little.
-            let is_ending = |tree: &Tree| tree.awake().any(Process::is_in_transit);
-            while (tree.stop_active(true) || is_ending(tree)) && began.elapsed() < LONGEST_WAIT {
-                std::thread::sleep(SLICE_FOR_EACH);
-                tree.sweep_with(Look::Quick);
-            }
-            tree.read_pss();
-        }
-        let most = if is_exhaustive {
-            MOST_AT_ONCE
-        } else {
-            usize::MAX
-        };
-        let continued = tree.continue_stopped(most);
-        let slice = SLICE.max(SLICE_FOR_EACH * continued as u32);
-        let rest = if is_exhaustive {
-            slice
-        } else {
-            LONGEST_SLICE.min(sweep_took * 4)
-        };
-        self.due = Some(Instant::now() + slice.max(rest));
     }
 }
 

@@ -17,8 +17,6 @@ const SPACING: f64 = 1.35;
 /// A pass is aimed at this part of a load's length. Where an earlier load has shown that length, the
 /// passes before it can be twice as far apart.
 const LATE: f64 = 0.9;
-/// An untimed trial spares its server for this part of the load.
-const SPARED: f64 = 0.95;
 const BEFORE_RETRY: Duration = Duration::from_millis(50);
 /// A reading before this part of the load is too early to stand for it.
 const EARLIEST: f64 = 0.45;
@@ -45,8 +43,6 @@ impl LoadedMemory {
             Instant::now(),
             observer.last_load.map(|it| it.mul_f64(LATE)),
         );
-        // A server that is stopped all the time would not get the work that it has when timed.
-        sampler.spare_until(began + observer.last_load.unwrap_or_default().mul_f64(SPARED));
         Self {
             began,
             aim,
@@ -96,11 +92,8 @@ impl LoadedMemory {
         observer: &mut Observer,
     ) -> impl FnOnce(Bounds) -> Bounds + use<> {
         let length = self.began.elapsed();
-        if !sampler.tree.is_read_exhaustively {
-            observer.last_load = Some(self.full_for.max(length / 2));
-        }
+        observer.last_load = Some(self.full_for.max(length / 2));
         sampler.pass_due = None;
-        sampler.spare_until(Instant::now());
         sampler.tree.sweep();
         let peak = &sampler.tree.true_use.peak;
         let (released, most) = (

@@ -82,8 +82,6 @@ pub struct RunningTrial<'a, 'e> {
     was_suspended: bool,
     /// The user has sent one of its processes a signal, and so knows of any stop.
     was_signalled: bool,
-    /// The trial is untimed, and the measured tree is stopped and read as often as its peak needs.
-    finds_peak: bool,
 }
 
 /// What the runner needs to know of a trial that is over.
@@ -126,7 +124,6 @@ pub fn run<'a>(
     roles: Vec<RoleSpec<'a>>,
 ) -> Finished {
     let mut trial = RunningTrial::new(context);
-    trial.finds_peak = slot.finds_peak;
     trial.run_roles(roles);
     trial.finish(slot, recipe)
 }
@@ -142,18 +139,13 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
             outlasts_stop: context.commands.is_stopping,
             was_suspended: false,
             was_signalled: false,
-            finds_peak: false,
             context,
         }
     }
 
     /// Returns the role's index.
     fn start(&mut self, spec: RoleSpec<'a>) -> Result<usize, StartFailure> {
-        let mut role = RunningRole::start(spec, self.context)?;
-        if self.finds_peak && role.spec.kind() == RoleKind::Measured {
-            role.sampler.search_exhaustively();
-        }
-        self.roles.push(role);
+        self.roles.push(RunningRole::start(spec, self.context)?);
         Ok(self.roles.len() - 1)
     }
 

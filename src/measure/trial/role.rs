@@ -94,7 +94,9 @@ impl<'a> RunningRole<'a> {
                 profiler = profile(Target::ChildOf(keeper.pid()));
                 (sampler, started) = (new_sampler(Some(keeper.pid()), context), sys::now());
                 sampler.tree.ends.helpers.clone_from(&launch.helpers);
-                match keeper.launch(launch, &spec.cpus, spec.timeout) {
+                let traced = (launch.stops_at_releases).then(|| sampler.trace_peak(keeper.pid()));
+                let started = traced.unwrap_or(Ok(()));
+                match started.and_then(|()| keeper.launch(launch, &spec.cpus, spec.timeout)) {
                     Ok(ends) => launched = Some(Launched::new(keeper, ends)),
                     Err(error) => {
                         context.keepers.give_back(keeper);

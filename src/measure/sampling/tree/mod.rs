@@ -3,13 +3,13 @@
 mod ends;
 mod pss;
 mod pss_sum;
+mod signal;
 mod snapshot;
-mod stopping;
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 pub use self::snapshot::HostFiles;
 
@@ -72,7 +72,6 @@ pub struct Tree {
     pub last_pass: Option<Pass>,
     /// The highest lower end of any pass's estimate, in KiB.
     pub largest_reading: u64,
-    pub is_read_exhaustively: bool,
     pub outside_pss: OutsidePss,
     /// Some process's PSS was not ours to read.
     pub has_unreadable: bool,
@@ -108,10 +107,6 @@ pub struct Tree {
     has_lost_faults: bool,
     /// Memory moved during the last sweep, which took more than a moment.
     is_late: bool,
-    /// The processes that we have stopped, and must continue.
-    stopped: IndexSet<Pid>,
-    /// Any other process that is seen stopped was stopped by the workload, and must stay so.
-    ever_stopped: HashSet<Pid>,
     /// The keeper has reaped a process since the last sweep, which is counted twice until the next.
     has_reaped: bool,
 }
@@ -127,7 +122,6 @@ impl Tree {
             true_use: TrueUse::default(),
             last_pass: None,
             largest_reading: 0,
-            is_read_exhaustively: false,
             outside_pss: OutsidePss::default(),
             has_unreadable: false,
             has_found_discarding: false,
@@ -152,8 +146,6 @@ impl Tree {
             host,
             has_lost_faults: false,
             is_late: false,
-            stopped: IndexSet::new(),
-            ever_stopped: HashSet::new(),
             has_reaped: false,
         };
         tree.true_use = TrueUse::start_from(&tree.snapshot());
@@ -245,8 +237,7 @@ impl Tree {
             if has_changed || has_turnover {
                 self.wake_all();
             }
-            let has_moved =
-                |it: &Process| it.memory_changed >= began && !self.stopped.contains(&it.pid());
+            let has_moved = |it: &Process| it.memory_changed >= began;
             self.is_late = began.elapsed() > MOMENT
                 && self.processes.len() + gone.len() > 1
                 && (!gone.is_empty() || self.processes.values().any(has_moved));

@@ -16,9 +16,6 @@ use crate::units::KIB;
 /// How far the sums in `meminfo` can trail the truth, in KiB for each CPU.
 const MEMINFO_DRIFT: u64 = 512;
 
-/// What the processes that start or end within a millisecond may map of libraries, in KiB.
-const LIBRARIES: u64 = 8 << 10;
-
 /// The host's own counts, which limit what the tree can have done unseen.
 #[derive(Clone)]
 pub struct HostFiles {
@@ -127,11 +124,6 @@ impl Tree {
             may_lack_faults,
             host: self.host.counts,
             pages_in_huge_page: pages_in_huge_page(),
-            libraries: if self.is_read_exhaustively {
-                LIBRARIES
-            } else {
-                0
-            },
             ..Snapshot::default()
         }
     }

@@ -14,8 +14,6 @@
 //!    was larger than the largest that the kernel reports at the end.
 //! 6. A pass is off by at most what moved during it. If a process began or ended meanwhile, it
 //!    gives no upper end.
-//! 7. An untimed trial is read about every millisecond. There, the few MiB of libraries that each
-//!    new process maps enter the peak only as passes find them.
 //!
 //! `simulator.rs` checks them against a model of every page. Sizes are in KiB.
 
@@ -69,8 +67,6 @@ pub struct Snapshot {
     pub host: HostCounts,
     pub pages_in_huge_page: u64,
     pub host_holds: ByKind<Option<u64>>,
-    /// The file pages that rule 7 leaves to the passes.
-    pub libraries: u64,
     /// Some process's memory cannot be seen at all.
     pub has_hidden: bool,
     /// The sweep took so long that its readings are not of one moment.

@@ -3,7 +3,7 @@
 use super::movement::{Change, Movement, Unseen};
 use super::{Snapshot, only_if};
 use crate::event::Bounds;
-use crate::measure::proc::rollup::{ByKind, FILE};
+use crate::measure::proc::rollup::ByKind;
 
 /// Beyond this many, the latest open intervals are merged, which can only widen the range.
 const MOST_OPEN: usize = 256;
@@ -59,9 +59,7 @@ impl PeakUse {
         let highs = moved.kinds.iter().enumerate().map(|(kind, change)| {
             let of_host = snapshot.host_holds[kind].unwrap_or(Bounds::UNKNOWN);
             let by_host = of_host + change.dropped + change.transient;
-            let high = (start[kind].high + change.rise).min(change.top.min(by_host));
-            let libraries = only_if(kind == FILE, snapshot.libraries);
-            high - libraries.min(high.saturating_sub(start[kind].low))
+            (start[kind].high + change.rise).min(change.top.min(by_host))
         });
         let own = Interval {
             high: (highs.sum::<u64>()).max(only_if(snapshot.has_hidden, Bounds::UNKNOWN)),

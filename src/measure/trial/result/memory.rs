@@ -14,7 +14,7 @@ const HAS_SWAPPED: &str = "some of the workload was swapped out, and is in no PS
 const HAS_MEMFDS: &str = "the workload keeps data in memfds, of which PSS has only the mapped part; memfd_bytes is the whole";
 const HAS_LAZY_FREE: &str = "PSS includes pages that the workload gave up with MADV_FREE, which the kernel takes only when it needs them; lazy_free_bytes is how much";
 
-/// The other figures of a trial that was stopped all the time say nothing of the workload.
+/// The other figures of a trial that was held at each release of memory say nothing of the workload.
 pub fn keep_only_peak(metrics: &mut Measurements) {
     metrics.retain(|name, _| **name == *PEAK_PSS.name);
 }
@@ -34,7 +34,7 @@ impl RunningTrial<'_, '_> {
 }
 
 impl RunningRole<'_> {
-    pub(super) fn write_memory(&self, was_exhaustive: bool, result: &mut TrialResult) {
+    pub(super) fn write_memory(&self, result: &mut TrialResult) {
         let (Some(peaks), Some(summary)) = (&self.peaks, &self.summary) else {
             return;
         };
@@ -46,7 +46,7 @@ impl RunningRole<'_> {
         };
         let mut bounds = peaks.true_use.bounds(peaks.reaped, ceiling);
         // Such a parent may have had other children before, between two samples.
-        if tree.has_found_discarding && !was_exhaustive {
+        if tree.has_found_discarding {
             bounds.high = Bounds::UNKNOWN;
         }
         // A built-in workload knows where its peak is, and holds there.
@@ -59,6 +59,7 @@ impl RunningRole<'_> {
             ..bounds
         };
         bounds = if read.is_tight() { bounds } else { read };
+        bounds = peaks.traced.unwrap_or(bounds);
         // A server's short-lived children are known only from its own wait status.
         let reaped = self.spec.server().map_or(peaks.reaped, |_| summary.max_rss);
         let max_rss = peaks.true_use.largest_process.max(reaped);

@@ -68,8 +68,7 @@ impl RunningTrial<'_, '_> {
                 })
             && (self.was_suspended
                 || summaries().any(|summary| {
-                    summary.was_suspended
-                        || summary.was_stopped && !self.was_signalled && !self.finds_peak
+                    summary.was_suspended || summary.was_stopped && !self.was_signalled
                 }));
         if was_suspended {
             self.problem = Some(Problem::new(Outcome::Interrupted, SUSPENDED));
@@ -90,7 +89,7 @@ impl RunningTrial<'_, '_> {
                 self.problem = Some(interruption);
             }
         }
-        if self.finds_peak {
+        if slot.finds_peak {
             memory::keep_only_peak(&mut result.metrics);
         }
         for (alias, sum) in recipe.iter().flat_map(|recipe| &recipe.aliases) {
@@ -149,7 +148,7 @@ impl RunningTrial<'_, '_> {
         }
         self.write_server(measured, result);
         self.write_marks(result);
-        self.roles[measured].write_memory(self.finds_peak, result);
+        self.roles[measured].write_memory(result);
         (self.roles[measured..].iter_mut()).for_each(|role| role.write_reports(result));
     }
 

@@ -1,11 +1,9 @@
 //! Keeping the signals that a thread ignores away from its system calls. The kernel drops them for
 //! an untraced thread, but wakes a traced one so that its tracer can see them.
 
-use syscalls::Sysno;
-
 use crate::event::Pid;
 use crate::measure::profile::status::Status;
-use crate::sys::ptrace::{self, Registers};
+use crate::sys::ptrace;
 
 const SIGCHLD_BIT: u64 = 1 << (libc::SIGCHLD - 1);
 /// The beginnings of the names of the calls that read, set or pass on the signal mask.
@@ -56,16 +54,4 @@ impl Shield {
             self.consider(tid);
         }
     }
-}
-
-/// For a thread that was woken all the same, and is stopped on its way out of the kernel. The
-/// kernel restarts most calls by itself, but lets a few fail, such as `epoll_wait`.
-pub fn restart_if_failed(tid: Pid, registers: &Registers) -> bool {
-    /// The kernel's own result for "restart this call, unless a signal handler runs".
-    const RESTART_WITHOUT_HANDLER: i64 = -514;
-    // close has released its descriptor even then.
-    let may_restart = registers.call >= 0 && registers.call != i64::from(Sysno::close.id());
-    let mut restarted = *registers;
-    restarted.ax = RESTART_WITHOUT_HANDLER;
-    may_restart && registers.ax == -i64::from(libc::EINTR) && ptrace::set_registers(tid, restarted)
 }

@@ -219,11 +219,10 @@ impl Tracer {
             }
             Stop::Signal(signal) if !Status::of(tid).ignores(signal) => tracee.restarts = None,
             Stop::Signal(_) | Stop::Trapped => {
-                let registers = ptrace::registers(tid)?;
-                if ignored_signals::restart_if_failed(tid, &registers) {
-                    tracee.restarts = Some(registers.call);
+                if let Some(call) = ptrace::restart_if_failed(tid) {
+                    tracee.restarts = Some(call);
                 } else if stop == Stop::Trapped {
-                    self.start_timer(tid, &registers);
+                    self.start_timer(tid, &ptrace::registers(tid)?);
                 }
             }
             _ => {}
