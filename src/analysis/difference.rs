@@ -1,6 +1,7 @@
 //! Naming runs by what differed between them.
 
 use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
 
 use crate::event::{Header, WORKLOAD};
 use crate::text::clip;
@@ -12,14 +13,12 @@ const LONGEST_LABEL: usize = 40;
 pub fn labels(runs: &[(&Header, String)]) -> Vec<String> {
     let settings = Vec::from_iter(runs.iter().map(|(header, _)| settings(header)));
     let names: IndexSet<&String> = settings.iter().flat_map(IndexMap::keys).collect();
-    let differs =
-        |name: &&String| (settings.iter()).any(|it| it.get(*name) != settings[0].get(*name));
+    let differs = |name: &&String| !settings.iter().map(|it| it.get(*name)).all_equal();
     let telling = Vec::from_iter(names.into_iter().filter(differs));
     let label = |own: &IndexMap<String, String>| {
-        let parts = telling
-            .iter()
-            .filter_map(|name| Some(format!("{name}={}", own.get(*name)?)));
-        clip(&Vec::from_iter(parts).join(" "), LONGEST_LABEL)
+        let mut parts =
+            (telling.iter()).filter_map(|name| Some(format!("{name}={}", own.get(*name)?)));
+        clip(&parts.join(" "), LONGEST_LABEL)
     };
     let labels = Vec::from_iter(settings.iter().map(label));
     let unique = |(label, (_, name)): (&String, &(&Header, String))| match label.as_str() {
@@ -45,7 +44,9 @@ fn settings(header: &Header) -> IndexMap<String, String> {
     (header.targets.iter()).for_each(|target| add("host", target.name().to_owned()));
     (header.overrides.erl.iter()).for_each(|erl| add("erl", erl.clone()));
     (values.entry("repeats")).or_insert_with(|| [outline.repeats.to_string()].into());
-    let joined =
-        |(name, all): (&str, _)| (name.to_owned(), Vec::<String>::from_iter(all).join(","));
-    values.into_iter().map(joined).collect()
+    IndexMap::from_iter(
+        values
+            .iter()
+            .map(|(name, all)| (name.to_string(), all.iter().join(","))),
+    )
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::fit::{Coordinates, Fit, Group, Memo, Param, Request};
 use super::run::Run;
 use crate::catalogue::metrics::{MAX_RSS, PEAK_PSS};
-use crate::event::{Outcome, Outline, Point, Value, Weights};
+use crate::event::{Outline, Point, Value, Weights};
 use crate::stats::mean;
 use crate::units::{SECOND, Unit, clock, seconds};
 
@@ -56,7 +56,7 @@ impl History {
         for trial in run.hosts[0].trials.iter().map(|&index| &run.trials[index]) {
             let start = std::mem::replace(&mut last_end, trial.end).unwrap_or(trial.start);
             let point = trial.slot.point;
-            if trial.is_listed() && trial.outcome() == Some(Outcome::Ok) && point < MOST_POINTS {
+            if trial.is_listed() && trial.is_ok() && point < MOST_POINTS {
                 let time = trial.end.map(|end| seconds(end.saturating_sub(start)));
                 let peaks = [PEAK_PSS, MAX_RSS].map(|metric| trial.metric(metric.name));
                 times[point].1.extend(time);

@@ -128,8 +128,7 @@ fn ok_trials<'a>(run: &'a Run, indices: &[usize]) -> impl Iterator<Item = &'a Tr
     // The run that `exec` profiles is slowed by that, and counts only if there is no other.
     let is_alone = indices.len() == 1;
     (indices.iter().map(|&index| &run.trials[index]))
-        .filter(move |trial| is_alone || trial.profile.is_none())
-        .filter(|trial| trial.outcome() == Some(Outcome::Ok))
+        .filter(move |trial| trial.is_ok() && (is_alone || trial.profile.is_none()))
 }
 
 impl Run {

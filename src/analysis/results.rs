@@ -66,7 +66,7 @@ impl Results {
         for (index, trial) in run.trials.iter().enumerate() {
             let is_over = trial.is_over_at(time);
             if is_over && (trial.is_listed() || trial.slot.finds_peak) {
-                finished.push(((run.pool_of(trial.host), trial.slot.point), index));
+                finished.push((run.place_of(trial), index));
             }
             if is_over && trial.is_listed() {
                 self.trials += 1;

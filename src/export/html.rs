@@ -3,43 +3,24 @@
 use std::io::{self, Write};
 
 use askama::Template;
-use indexmap::IndexSet;
 
 use super::profile;
 use super::report::{Part, Report};
-use super::svg::Drawing;
+use super::svg::{Drawing, write_markup};
 use crate::analysis::answer::Answer;
 use crate::analysis::curve::CurveResult;
 use crate::analysis::figures;
-use crate::analysis::tables::{self, Table};
+use crate::analysis::profile::difference;
+use crate::analysis::tables;
 use crate::plot::{Figure, Grid};
-use crate::workload::listing::Listing;
 
 #[derive(Template)]
 #[template(path = "report.html", config = "assets/templates/askama.toml")]
 struct Page<'a> {
-    title: String,
-    sections: Vec<Section<'a>>,
-    story: IndexSet<&'a str>,
-    overview: Option<Table>,
+    report: &'a Report<'a>,
+    /// Each run with its answer, and with what follows its headings to say which run they are about.
+    sections: Vec<(&'a Part<'a>, Answer, String)>,
     charts: Vec<Chart>,
-    timelines: Vec<Drawing>,
-    listings: IndexSet<Listing>,
-}
-
-/// What is shown of one run alone.
-struct Section<'a> {
-    part: &'a Part<'a>,
-    /// Follows each of its headings, to say which run that is about.
-    suffix: String,
-    answer: Answer,
-    answer_chart: Option<Drawing>,
-    facts: Vec<String>,
-    tables: Vec<Table>,
-    differences: Vec<String>,
-    profiles: Vec<profile::Section>,
-    /// The scenario's text, with the overrides written in.
-    scenario: Option<&'a str>,
 }
 
 struct Chart {
@@ -67,43 +48,16 @@ impl Chart {
     }
 }
 
-impl<'a> Section<'a> {
-    fn new(part: &'a Part<'a>, report: &Report<'_>) -> Self {
-        let header = &part.run.header;
-        let answer = part.answer(report);
-        Self {
-            part,
-            suffix: if report.is_of_several() {
-                format!(": {}", part.label)
-            } else {
-                String::new()
-            },
-            facts: tables::facts(part.run, &part.results),
-            answer_chart: answer.chart.as_ref().map(Drawing::of),
-            answer,
-            tables: report.tables(part),
-            differences: Vec::from_iter(
-                profile::differences(part.run)
-                    .iter()
-                    .map(|it| it.sentence()),
-            ),
-            profiles: profile::sections(part.run),
-            scenario: header.source.as_ref().map(|source| source.text.as_str()),
-        }
-    }
-}
-
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
-    let parts = || report.parts.iter();
+    let section = |part| match report.is_of_several() {
+        true => (part, report.answer(part), format!(": {}", part.label)),
+        false => (part, report.answer(part), String::new()),
+    };
     let chart = |(curve, figure)| Chart::new(curve, &figure, !report.is_of_several());
     let page = Page {
-        title: report.title(),
-        sections: parts().map(|part| Section::new(part, report)).collect(),
-        story: report.story(),
-        overview: report.overview(),
+        report,
+        sections: report.parts.iter().map(section).collect(),
         charts: report.charts().into_iter().map(chart).collect(),
-        timelines: report.timelines().iter().map(Drawing::of).collect(),
-        listings: report.listings(),
     };
-    super::markup::write(&page, out)
+    write_markup(&page, out)
 }

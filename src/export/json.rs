@@ -3,24 +3,40 @@
 use std::io::{self, Write};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{json_fits, profile};
 use crate::analysis::answer;
 use crate::analysis::compare::revisions;
 use crate::analysis::compare::{Comparison, Gate, Pair, Passage};
-use crate::analysis::point::PointResult;
+use crate::analysis::point::{Place, PointResult};
+use crate::analysis::profile::{all as all_profiles, difference};
 use crate::analysis::run::{Process, Trial};
 use crate::analysis::{Results, Run, hosts, trends};
 use crate::catalogue::metrics::{OF_EVERY_TRIAL, PEAK_PSS};
 use crate::event::{Columns, Measurement};
-use crate::units::{KIB, seconds};
+use crate::units::{kib_in_bytes, seconds};
 
 const FORMAT: u32 = 1;
 
 pub fn write(document: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *out, document)?;
     writeln!(out)
+}
+
+/// The fields of several objects as one.
+pub(super) fn merged<const N: usize>(parts: [Value; N]) -> Value {
+    let fields = parts.into_iter().filter_map(|part| match part {
+        Value::Object(fields) => Some(fields),
+        _ => None,
+    });
+    Value::Object(fields.flatten().collect())
+}
+
+/// The fields that name a point, and then the others.
+pub(super) fn at_place(run: &Run, (pool, point): Place, others: Value) -> Value {
+    let host = json!({ "host": run.pool_name(pool) });
+    merged([host, json!(run.outline().points[point]), others])
 }
 
 /// A list whose items are built one at a time as they are written, since there may be a great many.
@@ -101,13 +117,13 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
         "samples": overhead.samples,
         "late_samples": overhead.late_samples,
     });
-    let differences = profile::differences_json(&profile::differences(run));
-    let revisions = revisions::comparison(run)
-        .and_then(Result::ok)
-        .map(|steps| {
-            let gate = run.header.overrides.fail_above.map(|it| steps.gate(it));
-            comparison(&steps, run, gate)
-        });
+    let profiles = Vec::from_iter(all_profiles(run).iter().map(|it| profile::json(run, it)));
+    let differences = profile::differences_json(&difference::within(run));
+    let steps = revisions::comparison(run).and_then(Result::ok);
+    let revisions = steps.map(|steps| {
+        let gate = run.header.overrides.fail_above.map(|it| steps.gate(it));
+        comparison(&steps, run, gate)
+    });
 
     let mut fields = to.serialize_map(None)?;
     fields.serialize_entry("format", &FORMAT)?;
@@ -128,7 +144,7 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     fields.serialize_entry("trends", &Vec::from_iter(trends))?;
     fields.serialize_entry("published", &run.outline().published)?;
     fields.serialize_entry("expectations", &results.judgements)?;
-    fields.serialize_entry("profiles", &profile::json(run))?;
+    fields.serialize_entry("profiles", &profiles)?;
     fields.serialize_entry("differences", &differences)?;
     fields.serialize_entry("observer", &observer)?;
     fields.serialize_entry("node", &super::beam::node(run))?;
@@ -136,15 +152,10 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     fields.end()
 }
 
-fn point(run: &Run, result: &PointResult) -> Value {
-    let point = &run.outline().points[result.point];
-    let stats = |name: &str| (name.to_owned(), json!(result.stats(run, name)));
-    json!({
-        "host": run.pool_name(result.host),
-        "workload": point.workload,
-        "params": point.params,
-        "metrics": Map::from_iter(result.metric_names(run).into_iter().map(stats)),
-    })
+fn point(run: &Run, point: &PointResult) -> Value {
+    let names = point.metric_names(run).into_iter();
+    let metrics = Value::from_iter(names.map(|name| (name, json!(point.stats(run, name)))));
+    at_place(run, point.place(), json!({ "metrics": metrics }))
 }
 
 fn trial(run: &Run, trial: &Trial) -> Option<Value> {
@@ -178,7 +189,7 @@ fn trial(run: &Run, trial: &Trial) -> Option<Value> {
 }
 
 fn process(process: &Process, trial: &Trial, has_peak_pss: bool) -> Value {
-    let bytes = |kib: Option<u64>| kib.map(|kib| kib.saturating_mul(KIB));
+    let bytes = |kib: Option<u64>| kib.map(kib_in_bytes);
     let mut exit = json!(process.exit);
     let core_dumped = (exit.as_object_mut()).is_some_and(|it| it.remove("core_dumped").is_some());
     json!({
@@ -202,19 +213,16 @@ fn process(process: &Process, trial: &Trial, has_peak_pss: bool) -> Value {
 
 /// The first metric is at the top as well, but the gate there is that of all.
 pub fn comparison(comparison: &Comparison, new: &Run, gate: Option<Gate>) -> Value {
-    let point = |pair: &Pair| {
-        let (point, change) = (&new.outline().points[pair.place.1], &pair.change);
-        json!({
-            "host": new.pool_name(pair.place.0),
-            "workload": point.workload,
-            "params": point.params,
+    let point = |Pair { change, place, .. }: &Pair| {
+        let fields = json!({
             "old": change.old.sample.stats(),
             "new": change.new.sample.stats(),
             "ratio": change.ratio.map(|ratio| ratio.value()),
             "ci95": change.ratio.and_then(|ratio| ratio.ci95()),
             "verdict": <&str>::from(change.verdict()),
             "change": change.appraisal(),
-        })
+        });
+        at_place(new, *place, fields)
     };
     let of_first = |by_metric: &[Vec<Pair>]| {
         let gate = gate.map(|gate| {

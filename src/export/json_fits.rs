@@ -1,10 +1,11 @@
 //! Fits and predictions, as JSON. These fields are public, as the summary's are.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::json::merged;
 use crate::analysis::curve::{CurveFit, CurveResult};
-use crate::analysis::fit::{Coefficient, Fit};
-use crate::analysis::predict::Prediction;
+use crate::analysis::fit::Fit;
+use crate::analysis::predict::{Axis, Prediction};
 
 /// An entry of the summary's `fits`, or of its `unfitted`.
 pub fn entry(curve: &CurveResult, found: &CurveFit) -> Value {
@@ -14,11 +15,7 @@ pub fn entry(curve: &CurveResult, found: &CurveFit) -> Value {
         Ok(fit) => self::fit(curve, fit),
         Err(reason) => json!({ "reason": reason }),
     };
-    let fields = [head, rest].into_iter().filter_map(|part| match part {
-        Value::Object(fields) => Some(fields),
-        _ => None,
-    });
-    Value::Object(fields.flatten().collect())
+    merged([head, rest])
 }
 
 /// The value for an only param, or else a list.
@@ -30,21 +27,20 @@ fn per_param(values: impl ExactSizeIterator<Item = Value>) -> Value {
 }
 
 fn fit(curve: &CurveResult, fit: &Fit) -> Value {
-    let coefficients = fit
-        .coefficients
-        .iter()
-        .map(|Coefficient { name, estimate, .. }| {
-            let (value, ci95) = (estimate.value, estimate.ci95());
-            let fields = json!({ "value": value, "std_error": estimate.error, "ci95": ci95 });
-            (name.clone(), fields)
-        });
+    let coefficients = fit.coefficients.iter().map(|it| {
+        let (value, error, ci95) = (it.estimate.value, it.estimate.error, it.estimate.ci95());
+        (
+            &it.name,
+            json!({ "value": value, "std_error": error, "ci95": ci95 }),
+        )
+    });
     let residuals = fit.residuals.iter().map(|(at, residual)| {
         let at = at[..curve.params().len()].iter().map(|x| json!(x));
         (per_param(at), residual)
     });
     json!({
         "model": fit.name(),
-        "coefficients": Map::from_iter(coefficients),
+        "coefficients": Value::from_iter(coefficients),
         "r2": fit.r2,
         "formula": curve.equation(&fit.formula),
         "poor": fit.poor,
@@ -62,16 +58,18 @@ fn fit(curve: &CurveResult, fit: &Fit) -> Value {
 
 pub fn predictions(all: &[Prediction]) -> Value {
     let each = all.iter().map(|prediction| {
-        let axes = || prediction.axes.iter();
+        let by_axis = |field: fn(&Axis) -> Option<Value>| {
+            Value::from_iter((prediction.axes.iter()).filter_map(|it| Some((&it.name, field(it)?))))
+        };
         json!({
             "y": prediction.metric,
             "series": prediction.series,
-            "at": axes().map(|axis| (axis.name.clone(), json!(axis.value))).collect::<Map<_, _>>(),
-            "at_ci95": axes().filter_map(|axis| Some((axis.name.clone(), json!(axis.root?.ci95)))).collect::<Map<_, _>>(),
+            "at": by_axis(|axis| Some(json!(axis.value))),
+            "at_ci95": by_axis(|axis| Some(json!(axis.root?.ci95))),
             "value": prediction.value,
             "ci95": prediction.ci95,
             "formula": prediction.formula,
-            "outside": axes().map(|axis| (axis.name.clone(), json!(axis.outside()))).collect::<Map<_, _>>(),
+            "outside": by_axis(|axis| Some(json!(axis.outside()))),
             "poor": prediction.poor,
             "notes": prediction.notes,
         })

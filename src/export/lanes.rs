@@ -97,8 +97,7 @@ impl Drawing {
             ("muted", assumptions),
         ] {
             for line in wrap(&text, 102) {
-                self.height += ROW + 2.0;
-                self.label(16.0, self.height, class, &line);
+                self.line(16.0, ROW + 2.0, class, &line);
             }
         }
         self.height += ROW;
@@ -112,13 +111,8 @@ impl Drawing {
     fn add_whole(&mut self, label: &str, traced: &Traced) {
         let (timeline, title) = (&traced.timeline, format!("{label}: {}", traced.caption()));
         let rows = Folding::suiting(timeline).rows(timeline);
-        self.add_lanes(
-            &title,
-            traced,
-            &timeline.messages,
-            View::whole(timeline, COLUMNS),
-            &rows,
-        );
+        let view = View::whole(timeline, COLUMNS);
+        self.add_lanes(&title, traced, &timeline.messages, view, &rows);
     }
 
     fn add_lanes(
@@ -133,11 +127,8 @@ impl Drawing {
         self.label(16.0, self.height + 26.0, "title", &clip(title, 80));
         let (top, shown) = (self.height + 56.0, &rows[..rows.len().min(MOST_ROWS)]);
         // A few rows are set apart, so that the slant of a message shows.
-        let spacing = if timeline.messages.is_empty() || shown.len() > 8 {
-            ROW
-        } else {
-            3.0 * ROW
-        };
+        let is_dense = timeline.messages.is_empty() || shown.len() > 8;
+        let spacing = if is_dense { ROW } else { 3.0 * ROW };
         let middle = |row: usize| top + CHART_HEIGHT + ROW + spacing * row as f64;
         let bottom = middle(shown.len().saturating_sub(1)) + ROW / 2.0;
         for (place, text) in view.ticks(8) {
@@ -145,11 +136,7 @@ impl Drawing {
             self.shape("grid", format!("M{x:.1},{top}V{bottom}"));
             self.label(x, bottom + 16.0, "middle muted", &text);
         }
-        for (time, name) in timeline
-            .marks
-            .iter()
-            .filter(|it| view.column(it.0).is_some())
-        {
+        for (time, name) in (timeline.marks.iter()).filter(|it| view.column(it.0).is_some()) {
             let x = LEFT + view.x(*time);
             self.shape("line faint", format!("M{x:.1},{}V{bottom}", top - 14.0));
             self.label(x + 3.0, top - 5.0, "muted", &clip(name, 16));
@@ -174,10 +161,8 @@ impl Drawing {
                 seen.insert(cell);
             }
         }
-        let arrows = view
-            .arrows(traced, messages, shown, MOST_ARROWS)
-            .unwrap_or_default();
-        self.add_arrows(traced, view, &arrows, middle);
+        let arrows = view.arrows(traced, messages, shown, MOST_ARROWS);
+        self.add_arrows(traced, view, &arrows.unwrap_or_default(), middle);
         self.height = bottom + 40.0;
         let mut left = 16.0;
         for cell in Cell::all().filter(|cell| seen.contains(cell)) {
@@ -192,9 +177,8 @@ impl Drawing {
             left += width;
         }
         if let left_out @ 1.. = rows.len() - shown.len() {
-            self.height += ROW;
             let note = format!("Not drawn: {}.", count(left_out, "more row"));
-            self.label(16.0, self.height, "muted", &note);
+            self.line(16.0, ROW, "muted", &note);
         }
         self.height += ROW / 2.0;
     }
@@ -208,16 +192,10 @@ impl Drawing {
         middle: impl Fn(usize) -> f64,
     ) {
         let mut tags = Vec::<[f64; 3]>::new();
-        for Arrow {
-            message,
-            rows,
-            is_overtaken,
-        } in arrows
-        {
-            let ([Some(from), Some(to)], [Some(_), Some(_)]) = (
-                rows.map(|row| row.map(&middle)),
-                [message.sent, message.arrived].map(|it| view.column(it)),
-            ) else {
+        for arrow @ Arrow { message, .. } in arrows {
+            let is_whole = view.from <= message.sent && message.arrived <= view.to;
+            let ([Some(from), Some(to)], true) = (arrow.rows.map(|it| it.map(&middle)), is_whole)
+            else {
                 continue;
             };
             let [left, right] = [message.sent, message.arrived].map(|time| LEFT + view.x(time));
@@ -225,16 +203,18 @@ impl Drawing {
             let [one, other] = [angle - 0.4, angle + 0.4]
                 .map(|it| format!("{:.1},{:.1}", right - 6.0 * it.cos(), to - 6.0 * it.sin()));
             self.shape(
-                if *is_overtaken { "line s3" } else { "axis" },
+                if arrow.is_overtaken {
+                    "line s3"
+                } else {
+                    "axis"
+                },
                 format!("M{left:.1},{from}L{right:.1},{to}M{one}L{right:.1},{to}L{other}"),
             );
             let tag = clip(traced.timeline.name(message.tag).unwrap_or_default(), 12);
-            let text = tag + if *is_overtaken { " overtaken" } else { "" };
+            let text = tag + if arrow.is_overtaken { " overtaken" } else { "" };
             let width = LETTER * text.chars().count() as f64;
-            let (x, y) = (
-                ((left + right) / 2.0 + 4.0).min(WIDTH - width),
-                (from + to) / 2.0 + 4.0,
-            );
+            let x = ((left + right) / 2.0 + 4.0).min(WIDTH - width);
+            let y = (from + to) / 2.0 + 4.0;
             let is_free = |[start, end, height]: &[f64; 3]| {
                 x > *end || x + width < *start || (y - height).abs() > 10.0
             };
@@ -249,9 +229,8 @@ impl Drawing {
         let (runnable, floor) = (view.runnable(&traced.timeline), top + CHART_HEIGHT);
         let cores = Some(traced.timeline.cores).filter(|cores| *cores < usize::MAX);
         let most = runnable.iter().copied().fold(1.0, f64::max);
-        let y = |number: f64| {
-            floor - CHART_HEIGHT * number / most.max(cores.unwrap_or_default() as f64)
-        };
+        let highest = most.max(cores.unwrap_or_default() as f64);
+        let y = |number: f64| floor - CHART_HEIGHT * number / highest;
         let mut outline = format!("M{LEFT},{floor}");
         for number in runnable {
             let _ = write!(outline, "V{:.1}h1", y(number));

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
 use super::report::{Part, Report};
 use crate::analysis::answer::Remark;
 use crate::analysis::tables::{self, Table};
@@ -16,10 +18,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     for part in &report.parts {
         section(report, part, out)?;
     }
-    report
-        .listings()
-        .iter()
-        .try_for_each(|each| listing(each, out))
+    (report.listings().iter()).try_for_each(|each| listing(each, out))
 }
 
 fn section(report: &Report<'_>, part: &Part<'_>, out: &mut impl Write) -> io::Result<()> {
@@ -27,7 +26,7 @@ fn section(report: &Report<'_>, part: &Part<'_>, out: &mut impl Write) -> io::Re
     if report.is_of_several() {
         writeln!(out, "\n## {}", escape(&part.label))?;
     }
-    let answer = part.answer(report);
+    let answer = report.answer(part);
     for sentence in &answer.sentences {
         writeln!(out, "\n**{}**", escape(sentence))?;
     }
@@ -36,7 +35,7 @@ fn section(report: &Report<'_>, part: &Part<'_>, out: &mut impl Write) -> io::Re
     if !report.is_of_several() {
         story(report, out)?;
     }
-    list(&tables::facts(part.run, &part.results), out)?;
+    list(tables::facts(part.run, &part.results).into_iter(), out)?;
     let profiles = crate::analysis::profile::tables::brief(part.run);
     for each in report.tables(part).into_iter().chain(profiles) {
         table(&each, level, out)?;
@@ -60,17 +59,14 @@ fn remarks(remarks: &[Remark], out: &mut impl Write) -> io::Result<()> {
         "" => format!("{}: {text}", kind.name()),
         _ => format!("{}: {text}. {detail}", kind.name()),
     };
-    match remarks {
-        [] => Ok(()),
-        _ => list(&Vec::from_iter(remarks.iter().map(item)), out),
-    }
+    list(remarks.iter().map(item), out)
 }
 
-fn list(items: &[String], out: &mut impl Write) -> io::Result<()> {
-    writeln!(out)?;
-    items
-        .iter()
-        .try_for_each(|item| writeln!(out, "- {}", escape(item)))
+fn list(items: impl Iterator<Item = String>, out: &mut impl Write) -> io::Result<()> {
+    match items.map(|item| format!("- {}\n", escape(&item))).join("") {
+        lines if lines.is_empty() => Ok(()),
+        lines => write!(out, "\n{lines}"),
+    }
 }
 
 pub fn table(table: &Table, level: &str, out: &mut impl Write) -> io::Result<()> {
@@ -83,20 +79,16 @@ pub fn table(table: &Table, level: &str, out: &mut impl Write) -> io::Result<()>
         .try_for_each(|cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | ")))
 }
 
-/// The fence is longer than any run of backticks in the code, which could otherwise end it.
 fn listing(Listing { name, text }: &Listing, out: &mut impl Write) -> io::Result<()> {
-    let longest = text
-        .split(|c| c != '`')
-        .map(str::len)
-        .max()
-        .unwrap_or_default();
-    let fence = "`".repeat(longest.max(2) + 1);
+    let (name, fence) = (escape(name), fence(text, 3));
     let code = printable_lines(&text.trim_end().replace('\t', "    "));
-    writeln!(
-        out,
-        "\n## source: {}\n\n{fence}\n{code}\n{fence}",
-        escape(name)
-    )
+    writeln!(out, "\n## source: {name}\n\n{fence}\n{code}\n{fence}")
+}
+
+/// More backticks than the code has in a row, since those could otherwise end it.
+pub fn fence(code: &str, least: usize) -> String {
+    let runs = code.split(|c| c != '`').map(|run| run.len() + 1);
+    "`".repeat(runs.fold(least, usize::max))
 }
 
 fn escape(text: &str) -> String {

@@ -8,7 +8,6 @@ pub mod json;
 pub mod json_fits;
 mod lanes;
 mod markdown;
-mod markup;
 mod perfetto;
 pub mod plain;
 mod png;
@@ -30,7 +29,8 @@ use self::svg::Drawing;
 use crate::analysis::{Keep, Run};
 use crate::failure::Failure;
 
-#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Format {
     /// One self-contained page: story, charts, tables
     Html,
@@ -44,10 +44,12 @@ pub enum Format {
     /// A row for each trial
     Csv,
     /// CSV with a row for each sample of each process
+    #[strum(serialize = "samples.csv")]
     Samples,
     /// The summary, as `run --json` prints it
     Json,
     /// Process lanes and counters, for the Perfetto viewer
+    #[strum(serialize = "trace.json")]
     Perfetto,
     /// The profiles' stacks, for other flame graph viewers
     Folded,
@@ -55,17 +57,7 @@ pub enum Format {
 
 impl Format {
     pub fn extension(self) -> &'static str {
-        match self {
-            Self::Html => "html",
-            Self::Svg => "svg",
-            Self::Png => "png",
-            Self::Md => "md",
-            Self::Csv => "csv",
-            Self::Samples => "samples.csv",
-            Self::Json => "json",
-            Self::Perfetto => "trace.json",
-            Self::Folded => "folded",
-        }
+        self.into()
     }
 
     /// How much of a run's timeline must be kept to write this format.
@@ -97,7 +89,7 @@ impl Format {
         }
         match self {
             Self::Html => html::write(report, &mut out),
-            Self::Svg => markup::write(&Drawing::of_report(report), &mut out),
+            Self::Svg => svg::write_markup(&Drawing::of_report(report), &mut out),
             Self::Png => png::write(&Drawing::of_report(report), &mut out),
             Self::Md => markdown::write(report, &mut out),
             Self::Csv if !report.metrics.is_empty() => csv::write_metrics(report, &mut out),
@@ -110,7 +102,7 @@ impl Format {
         out.flush()
     }
 
-    /// Written beside the file and then renamed, so that nobody ever reads half of it. Once
+    /// Writes beside the file and then renames, so that nobody ever reads half of it. Once
     /// `is_cancelled` holds, the next write fails and the temporary file is removed.
     pub fn save(
         self,

@@ -8,7 +8,7 @@ use crate::analysis::Run;
 use crate::analysis::lanes::{picture::words, rows};
 use crate::analysis::run::{Frame, Process, Role, Trial};
 use crate::event::{Columns, LaneState, Nanos, Timeline, Usage};
-use crate::units::{KIB, Micros};
+use crate::units::{Micros, kib_in_bytes as bytes};
 
 /// Larger than any pid. Each host's pids are offset by a multiple of this, so that they cannot collide.
 const PID_RANGE: i64 = 10_000_000;
@@ -45,10 +45,6 @@ pub fn write(run: &Run, out: impl Write) -> io::Result<()> {
         }
     }
     writeln!(trace.out, "\n]}}")
-}
-
-fn bytes(kib: u64) -> u64 {
-    kib.saturating_mul(KIB)
 }
 
 impl<W: Write> Trace<W> {
@@ -102,19 +98,16 @@ impl<W: Write> Trace<W> {
             .or_else(|| trial.phase_spans(Micros::MAX).next().map(|it| it.from))
             .unwrap_or(trial.start);
         let at = |time: Nanos| origin as f64 + time as f64 / 1e3;
-        let mut arrows = Vec::from_iter(timeline.messages.iter().map(|it| {
-            (
-                timeline.name(it.tag).unwrap_or("message"),
-                [(it.from, it.sent), (it.to, it.arrived)],
-            )
-        }));
+        let mut arrows = Vec::new();
+        for it in &timeline.messages {
+            let tag = timeline.name(it.tag).unwrap_or("message");
+            arrows.push((tag, [(it.from, it.sent), (it.to, it.arrived)]));
+        }
         for (index, lane) in timeline.lanes.iter().enumerate() {
             let (tid, name) = (index + 1, rows::label(lane));
             self.event(json!({ "ph": "M", "name": "thread_name", "pid": pid, "tid": tid, "args": { "name": name } }))?;
-            arrows.extend(
-                lane.parent
-                    .map(|parent| ("start", [(parent, lane.start), (index, lane.start)])),
-            );
+            let born = |parent| ("start", [(parent, lane.start), (index, lane.start)]);
+            arrows.extend(lane.parent.map(born));
             for (start, interval) in lane.since(0).filter(|(start, it)| *start < it.end) {
                 let (state, function) = (words(interval.state), timeline.name(interval.name));
                 self.event(json!({
@@ -123,12 +116,12 @@ impl<W: Write> Trace<W> {
                     "ts": at(start), "dur": (interval.end - start) as f64 / 1e3,
                     "args": { "function": function },
                 }))?;
-                let waker = interval
+                if let Some(waker) = interval
                     .waker
-                    .filter(|_| interval.state != LaneState::Receive);
-                arrows.extend(
-                    waker.map(|it| ("wake", [(it as usize, interval.end), (index, interval.end)])),
-                );
+                    .filter(|_| interval.state != LaneState::Receive)
+                {
+                    arrows.push(("wake", [waker as usize, index].map(|it| (it, interval.end))));
+                }
             }
         }
         for (name, ends) in arrows {

@@ -22,12 +22,8 @@ pub fn report(run: &Run, results: &Results, chart: impl Fn(&Figure) -> String) -
         remarks(&answer.remarks),
         answer.chart.as_ref().map(chart).unwrap_or_default(),
     ];
-    let details = tables::all(run, results).into_iter();
-    parts.extend(
-        details
-            .chain(profile::tables::brief(run))
-            .map(|it| table(&it)),
-    );
+    let details = [tables::all(run, results), profile::tables::brief(run)];
+    parts.extend(details.iter().flatten().map(table));
     parts.push(remarks(&answer.other_warnings));
     parts.retain(|part| !part.is_empty());
     let text = parts.join("\n");
@@ -41,10 +37,8 @@ pub fn report(run: &Run, results: &Results, chart: impl Fn(&Figure) -> String) -
 /// Failures are left out: the run's go to stderr, and the trials' have a table.
 fn remarks(remarks: &[Remark]) -> String {
     let mut text = String::new();
-    for remark in remarks
-        .iter()
-        .filter(|it| matches!(it.kind, Kind::Claim(_) | Kind::Warning))
-    {
+    let is_shown = |it: &&Remark| matches!(it.kind, Kind::Claim(_) | Kind::Warning);
+    for remark in remarks.iter().filter(is_shown) {
         text += &format!("{}: {}\n", remark.kind.name(), printable(&remark.text));
         if !remark.detail.is_empty() {
             text += &format!("    {}\n", printable(&remark.detail));

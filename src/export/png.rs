@@ -68,10 +68,9 @@ impl Image {
             stroke.dash(&[5.0, 4.0], 0.0);
         }
         let is_filled = has(class, "mark") || has(class, "band");
-        let style = if is_filled {
-            Style::Fill(Fill::NonZero)
-        } else {
-            stroke.into()
+        let style = match is_filled {
+            true => Style::Fill(Fill::NonZero),
+            false => stroke.into(),
         };
         // A band lies on the white paper, so a paler colour stands in for its opacity.
         let pale = |part: u8| match has(class, "band") {

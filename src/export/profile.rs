@@ -2,18 +2,21 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
+use super::json::{at_place, merged};
 use super::svg::Drawing;
 use crate::analysis::Run;
-use crate::analysis::profile::difference::{self, Change, Difference};
+use crate::analysis::profile::difference::{Change, Difference};
 use crate::analysis::profile::flame::Flame;
 use crate::analysis::profile::tables::Topic;
 use crate::analysis::profile::{self, Group, PointProfile, by_function, by_name};
 use crate::analysis::tables::Table;
 use crate::event::{FunctionKind, Site};
 use crate::text::clip;
-use crate::units::{KIB, Unit, seconds};
+use crate::units::{kib_in_bytes, seconds, time};
 
 const REPORT_ROWS: usize = 15;
 pub const FLAME_WIDTH: f64 = 800.0;
@@ -21,17 +24,11 @@ pub const ROW_HEIGHT: usize = 17;
 const LETTER_WIDTH: f64 = 6.7;
 const NARROWEST_FRAME: f64 = 0.5;
 
-pub fn json(run: &Run) -> Vec<Value> {
-    Vec::from_iter(profile::all(run).iter().map(|it| json_of(run, it)))
-}
-
-fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
-    let point = &run.outline().points[profile.point];
+pub fn json(run: &Run, profile: &PointProfile<'_>) -> Value {
     let (timed, counted) = (profile.timed(), profile.counted());
-    // The peak, and the least that it was.
-    let bytes = |(kib, is_bound): (Option<u64>, bool)| {
-        let bytes = kib.map(|kib| kib.saturating_mul(KIB));
-        (bytes.filter(|_| !is_bound), bytes)
+    let peak = |(kib, is_bound): (Option<u64>, bool)| {
+        let bytes = kib.map(kib_in_bytes);
+        json!({ "max_rss_bytes": bytes.filter(|_| !is_bound), "least_max_rss_bytes": bytes })
     };
     let cpu = profile.functions().into_iter().map(|it| {
         json!({ "function": it.name, "self_s": seconds(it.own), "total_s": seconds(it.total) })
@@ -42,29 +39,16 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
         .map(|process| json!({ "name": process.key, "seconds": seconds(process.amount) }));
     let programs = timed.programs.iter().map(|program| {
         let processes = program.processes.iter().map(|it| {
-            let (peak, least) = bytes((it.max_rss, it.is_rss_bound));
-            json!({
-                "pid": it.pid,
-                "command": it.command,
-                "cpu_s": seconds(it.cpu),
-                "max_rss_bytes": peak,
-                "least_max_rss_bytes": least,
-            })
+            let cpu = seconds(it.cpu);
+            let own = json!({ "pid": it.pid, "command": it.command, "cpu_s": cpu });
+            merged([own, peak((it.max_rss, it.is_rss_bound))])
         });
-        let (peak, least) = bytes(profile.peak(program));
-        json!({
-            "name": program.name,
-            "count": program.count,
-            "cpu_s": seconds(program.cpu),
-            "max_rss_bytes": peak,
-            "least_max_rss_bytes": least,
-            "processes": Value::from_iter(processes),
-        })
+        let cpu = seconds(program.cpu);
+        let own = json!({ "name": program.name, "count": program.count, "cpu_s": cpu });
+        let processes = json!({ "processes": Value::from_iter(processes) });
+        merged([own, peak(profile.peak(program)), processes])
     });
-    json!({
-        "host": run.pool_name(profile.host),
-        "workload": point.workload,
-        "params": point.params,
+    let fields = json!({
         "calls": {
             "times": profile.times.map(|taken| taken.calls()),
             "counts": profile.counts.map(|taken| taken.calls()),
@@ -82,7 +66,8 @@ fn json_of(run: &Run, profile: &PointProfile<'_>) -> Value {
         "lost_records": profile.lost_records(),
         "sentence": profile::conclusion::sentence(profile),
         "missing": profile.missing(),
-    })
+    });
+    at_place(run, (profile.host, profile.point), fields)
 }
 
 /// Sites that are grouped by their `key`, which is "name" or "function", each group with its sites.
@@ -118,10 +103,6 @@ pub fn differences_json(differences: &[Difference]) -> Value {
     }))
 }
 
-pub fn differences(run: &Run) -> Vec<Difference> {
-    difference::within(run, &profile::all(run))
-}
-
 /// A line for each stack, with its CPU time in microseconds. Where several points have a profile,
 /// the point is the outermost frame.
 pub fn write_folded(run: &Run, out: &mut impl Write) -> io::Result<()> {
@@ -131,9 +112,8 @@ pub fn write_folded(run: &Run, out: &mut impl Write) -> io::Result<()> {
         for (index, node) in profile.tree.iter().enumerate().filter(|(_, it)| it.own > 0) {
             let names = profile.stack(index).map(|function| &function.name);
             let names = names.chain((profiles.len() > 1).then_some(&label));
-            let mut names = Vec::from_iter(names.map(|name| name.replace(';', ",")));
-            names.reverse();
-            writeln!(out, "{} {}", names.join(";"), node.own)?;
+            let names = Vec::from_iter(names.map(|name| name.replace(';', ",")));
+            writeln!(out, "{} {}", names.iter().rev().format(";"), node.own)?;
         }
     }
     Ok(())
@@ -163,12 +143,13 @@ pub fn sections(run: &Run) -> Vec<Section> {
     let section = |profile: &PointProfile<'_>| {
         let frames = rectangles(&Flame::of(profile.timed(), false));
         let mut tables = Vec::from_iter(profile.path_table(run));
-        tables.extend(Topic::ALL.map(|topic| topic.table(profile, REPORT_ROWS)));
+        tables.extend(
+            Topic::VARIANTS
+                .iter()
+                .map(|topic| topic.table(profile, REPORT_ROWS)),
+        );
         tables.retain(|table| !table.rows.is_empty());
-        let mut timeline = Drawing {
-            title: "timeline".to_owned(),
-            ..Drawing::default()
-        };
+        let mut timeline = Drawing::new("timeline");
         let bottom = frames.iter().map(|frame| frame.y + ROW_HEIGHT).max();
         Section {
             timeline: timeline.add_timeline(run, profile).map(|()| timeline),
@@ -203,7 +184,7 @@ fn rectangles(flame: &Flame<'_>) -> Vec<Rectangle> {
         tooltip: format!(
             "{}: {}, {:.1}%",
             frame.name,
-            Unit::Seconds.format(seconds(frame.total)),
+            time(frame.total),
             flame.percent(frame.total)
         ),
     });

@@ -1,21 +1,24 @@
 //! What an export is made of: one run or several, and what was picked from them.
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::Redacted;
 use crate::analysis::answer::Answer;
 use crate::analysis::curve::CurveResult;
 use crate::analysis::figures::{self, Backdrop};
+use crate::analysis::point::PointResult;
 use crate::analysis::tables::{self, Table};
-use crate::analysis::{Results, difference};
+use crate::analysis::{Results, Run, difference};
 use crate::catalogue::metrics::{PEAK_PSS, WALL};
+use crate::event::Curve;
 use crate::plot::{Figure, Scaling};
 use crate::text;
 use crate::units::{Unit, metric_label};
 use crate::workload::listing::Listing;
 
 pub struct Report<'a> {
-    /// Never empty.
+    /// The runs, of which there is at least one.
     pub parts: Vec<Part<'a>>,
     backdrops: &'a [Backdrop],
     /// An index into all of the report's curves.
@@ -32,15 +35,6 @@ pub struct Part<'a> {
     pub label: String,
     pub run: &'a Redacted,
     pub results: Results,
-}
-
-impl Part<'_> {
-    pub fn answer(&self, report: &Report<'_>) -> Answer {
-        let mut answer = Answer::of(self.run, &self.results, report.backdrops);
-        // Several runs share their charts, and a picked chart stands alone.
-        (answer.chart).take_if(|_| report.is_of_several() || report.chart.is_some());
-        answer
-    }
 }
 
 impl<'a> Part<'a> {
@@ -86,9 +80,15 @@ impl<'a> Report<'a> {
         self.parts.len() > 1
     }
 
+    pub fn answer(&self, part: &Part<'_>) -> Answer {
+        let mut answer = Answer::of(part.run, &part.results, self.backdrops);
+        answer.chart.take_if(|_| self.whole_run().is_none());
+        answer
+    }
+
     pub fn title(&self) -> String {
         let titles = self.parts.iter().map(|part| &part.run.outline().title);
-        text::join(titles.collect::<IndexSet<_>>(), "; ")
+        titles.unique().join("; ")
     }
 
     /// The paragraphs of the scenarios' `about`, each only once.
@@ -117,13 +117,15 @@ impl<'a> Report<'a> {
         let curves = Vec::from_iter(self.all_curves().into_iter().map(|(_, it)| &it.curve));
         let found = (0..curves.len()).find(|index| typed.parse() == Ok(index + 1));
         let found = found.or(curves.iter().position(|curve| curve.y == typed));
-        let entries = (1..)
-            .zip(&curves)
-            .map(|(number, it)| format!("{number} for {} over {}", it.y, it.x));
-        self.chart = Some(found.ok_or(match &*text::join(entries, ", ") {
-            "" => "this recording has no curve to pick; leave out --chart".to_owned(),
-            all => format!("there is no chart `{typed}`; give its metric, or its number: {all}"),
-        })?);
+        let entry = |(number, it): (u32, &&Curve)| format!("{number} for {} over {}", it.y, it.x);
+        self.chart = Some(
+            found.ok_or(match &*(1..).zip(&curves).map(entry).join(", ") {
+                "" => "this recording has no curve to pick; leave out --chart".to_owned(),
+                all => {
+                    format!("there is no chart `{typed}`; give its metric, or its number: {all}")
+                }
+            })?,
+        );
         Ok(())
     }
 
@@ -145,9 +147,7 @@ impl<'a> Report<'a> {
     pub fn charts(&self) -> Vec<(&CurveResult, Figure)> {
         let picked = (self.all_curves().into_iter().enumerate())
             .filter(|(index, _)| self.chart.is_none_or(|chart| chart == *index));
-        picked
-            .map(|(_, (first, curve))| (curve, self.figure(first, curve)))
-            .collect()
+        Vec::from_iter(picked.map(|(_, (first, curve))| (curve, self.figure(first, curve))))
     }
 
     fn figure(&self, first: usize, curve: &CurveResult) -> Figure {
@@ -169,17 +169,34 @@ impl<'a> Report<'a> {
         let mut named = curve.clone();
         let labels = (named.series.iter_mut().map(|series| &mut series.label))
             .chain(named.fits.iter_mut().map(|fit| &mut fit.label));
-        labels.for_each(|own| *own = format!("{label} {own}").trim().to_owned());
+        labels.for_each(|own| *own = text::spaced([label, own]));
         figures::curve(run, &named, &backdrops, [Scaling::Auto; 2])
     }
 
-    /// `None` where one chart was picked, or several runs are shown.
+    /// `None` where a picked chart stands alone, or several runs share their charts.
     pub fn whole_run(&self) -> Option<&'a Redacted> {
         (self.chart.is_none() && !self.is_of_several()).then(|| self.parts[0].run)
     }
 
     pub fn timelines(&self) -> Vec<Figure> {
         (self.whole_run()).map_or_else(Vec::new, |run| figures::timelines(run))
+    }
+
+    /// Every point of every run, with the run's label, its own, and its number of ok trials.
+    pub fn points(&self) -> impl Iterator<Item = (&Run, &PointResult, Vec<String>)> {
+        self.parts.iter().flat_map(
+            |Part {
+                 label,
+                 run,
+                 results,
+             }| {
+                let run: &Run = run;
+                results.points.iter().map(move |point| {
+                    let count = point.ok_trials(run).count().to_string();
+                    (run, point, vec![label.clone(), point.label(run), count])
+                })
+            },
+        )
     }
 
     /// The picked metrics side by side. With none picked, several runs get those that they plot.
@@ -191,24 +208,12 @@ impl<'a> Report<'a> {
         }
         metrics.first()?;
         let mut rows = Vec::new();
-        for part in &self.parts {
-            for point in &part.results.points {
-                let count = point.ok_trials(part.run).count().to_string();
-                let mut row = vec![part.label.clone(), point.label(part.run), count];
-                row.extend(
-                    metrics
-                        .iter()
-                        .map(|metric| match point.stats(part.run, metric) {
-                            Some(stats) => {
-                                tables::mean_with_margin(&stats, Unit::of_metric(metric))
-                            }
-                            None => {
-                                (point.median(part.run, metric)).format(Unit::of_metric(metric))
-                            }
-                        }),
-                );
-                rows.push(row);
-            }
+        for (run, point, mut row) in self.points() {
+            row.extend(metrics.iter().map(|metric| match point.stats(run, metric) {
+                Some(stats) => tables::mean_with_margin(&stats, Unit::of_metric(metric)),
+                None => point.median(run, metric).format(Unit::of_metric(metric)),
+            }));
+            rows.push(row);
         }
         let mut columns = Vec::from(["run", "point", ">n"].map(str::to_owned));
         columns.extend(metrics.iter().map(|it| format!(">{}", metric_label(it))));

@@ -1,5 +1,7 @@
 //! Figures as SVG. The geometry is worked out here, and the template escapes every text.
 
+use std::io::{self, Write};
+
 use askama::Template;
 use indexmap::IndexSet;
 use unicode_width::UnicodeWidthStr;
@@ -53,26 +55,33 @@ pub struct Label {
     pub text: String,
 }
 
-fn class_of(kind: &str, ink: Ink) -> String {
-    match ink {
-        Ink::Series(rank) => format!("{kind} s{}", rank % MARKERS.len()),
-        Ink::Faint => format!("{kind} faint"),
-    }
+/// Writes HTML or SVG without the characters that escaping lets through. Control characters would
+/// steer a terminal that shows the file. XML forbids them, and U+FFFE and U+FFFF too.
+pub fn write_markup(template: &impl Template, out: &mut impl Write) -> io::Result<()> {
+    let is_forbidden = |c: char| match c {
+        '\t' | '\n' => false,
+        c => c.is_control() || ['\u{fffe}', '\u{ffff}'].contains(&c),
+    };
+    let text = template.render().map_err(io::Error::other)?;
+    out.write_all(text.replace(is_forbidden, "?").as_bytes())
 }
 
 impl Drawing {
-    pub fn of_report(report: &Report<'_>) -> Self {
-        let mut drawing = Self {
-            title: printable(&report.title()),
-            height: 32.0,
+    pub fn new(title: &str) -> Self {
+        Self {
+            title: printable(title),
             ..Self::default()
-        };
+        }
+    }
+
+    pub fn of_report(report: &Report<'_>) -> Self {
+        let mut drawing = Self::new(&report.title());
+        drawing.height = 32.0;
         drawing.label(16.0, 26.0, "heading", &clip(&report.title(), 66));
-        let curves = report.charts().into_iter().flat_map(|(curve, figure)| {
-            let scaling = figures::scaling(&figure, curve);
-            [figure].into_iter().chain(scaling)
-        });
-        curves.for_each(|figure| drawing.add(&figure));
+        for (curve, figure) in report.charts() {
+            drawing.add(&figure);
+            figures::scaling(&figure, curve).for_each(|it| drawing.add(&it));
+        }
         if let Some(run) = report.whole_run() {
             for profile in profile::all(run) {
                 drawing.add_timeline(run, &profile);
@@ -83,10 +92,7 @@ impl Drawing {
     }
 
     pub fn of(figure: &Figure) -> Self {
-        let mut drawing = Self {
-            title: printable(&figure.title),
-            ..Self::default()
-        };
+        let mut drawing = Self::new(&figure.title);
         drawing.add(figure);
         drawing
     }
@@ -116,12 +122,7 @@ impl Drawing {
             return;
         }
         let names: IndexSet<&str> = bands.iter().map(|band| band.name.as_str()).collect();
-        let class = |name| {
-            class_of(
-                "band",
-                Ink::Series(2 + names.get_index_of(name).unwrap_or(0)),
-            )
-        };
+        let rank = |name: &str| 2 + names.get_index_of(name).unwrap_or(0);
         if !bands.iter().copied().all(fits) {
             let mut x = LEFT;
             for name in &names {
@@ -129,7 +130,8 @@ impl Drawing {
                 if x + length > RIGHT {
                     (x, self.height) = (LEFT, self.height + ROW);
                 }
-                self.shape(&class(*name), format!("M{x:.1},{}h12v12h-12z", self.height));
+                let square = format!("M{x:.1},{}h12v12h-12z", self.height);
+                self.inked("band", Ink::Series(rank(name)), square);
                 self.label(x + 16.0, self.height + 10.0, "muted", name);
                 x += length;
             }
@@ -138,7 +140,7 @@ impl Drawing {
         for band in bands {
             let (x, width) = (across(band.from), width(band));
             let path = format!("M{x:.1},{}h{width:.1}v16H{x:.1}z", self.height);
-            self.shape(&class(band.name.as_str()), path);
+            self.inked("band", Ink::Series(rank(&band.name)), path);
             if fits(band) {
                 self.label(x + 3.0, self.height + 12.0, "", &band.name);
             }
@@ -195,16 +197,14 @@ impl Drawing {
         self.height = bottom + 44.0;
         let marks = figure.traces.iter().flat_map(|trace| &trace.marks);
         if let left_out @ 1.. = marks.filter(|mark| place(mark.x, mark.y).is_none()).count() {
-            self.height += ROW;
             let note = format!("Not drawn: {} beyond the axes.", count(left_out, "point"));
-            self.label(52.0, self.height, "muted", &note);
+            self.line(52.0, ROW, "muted", &note);
         }
         self.names(&figure.traces);
         (figure.traces.iter().filter(|trace| !trace.note.is_empty()))
             .for_each(|trace| self.formula(trace));
         for line in figure.notes.iter().flat_map(|it| wrap(it, LEGEND_COLUMNS)) {
-            self.height += ROW;
-            self.label(20.0, self.height, "", &line);
+            self.line(20.0, ROW, "", &line);
         }
     }
 
@@ -226,11 +226,10 @@ impl Drawing {
 
     fn formula(&mut self, trace: &Trace) {
         for (index, line) in wrap(&trace.legend(), LEGEND_COLUMNS).iter().enumerate() {
-            self.height += ROW;
+            self.line(52.0, ROW, "muted", line);
             if index == 0 {
                 self.key(trace, 20.0);
             }
-            self.label(52.0, self.height, "muted", line);
         }
     }
 
@@ -280,12 +279,21 @@ impl Drawing {
     }
 
     fn inked(&mut self, kind: &str, ink: Ink, path: String) {
-        self.shape(&class_of(kind, ink), path);
+        match ink {
+            Ink::Series(rank) => self.shape(&format!("{kind} s{}", rank % MARKERS.len()), path),
+            Ink::Faint => self.shape(&format!("{kind} faint"), path),
+        }
     }
 
     pub fn shape(&mut self, class: &str, path: String) {
         let class = class.to_owned();
         self.shapes.push(Shape { class, path });
+    }
+
+    /// Adds a line of text, `step` below all else.
+    pub fn line(&mut self, x: f64, step: f64, class: &'static str, text: &str) {
+        self.height += step;
+        self.label(x, self.height, class, text);
     }
 
     pub fn label(&mut self, x: f64, y: f64, class: &'static str, text: &str) {

@@ -4,7 +4,10 @@ mod scale;
 
 pub use scale::{Scale, Scaling};
 
+use itertools::Itertools;
+
 use crate::stats::Ratio;
+use crate::text::spaced;
 use crate::units::Unit;
 
 #[derive(Debug, Clone)]
@@ -103,12 +106,19 @@ impl Trace {
         }
     }
 
+    /// A line through marks.
+    pub fn joined(label: &str, ink: Ink, marks: Vec<Mark>) -> Self {
+        let mut trace = Self::line(label, ink, marks.iter().map(|it| (it.x, it.y)).collect());
+        trace.marks = marks;
+        trace
+    }
+
     pub fn legend(&self) -> String {
         if self.note.starts_with(&format!("{} = ", self.label)) {
             return self.note.clone();
         }
         let parts = [&self.label, &self.note].into_iter();
-        crate::text::join(parts.filter(|part| !part.is_empty()), ": ")
+        parts.filter(|part| !part.is_empty()).join(": ")
     }
 }
 
@@ -146,7 +156,7 @@ pub struct Bar {
     pub length: f64,
     pub interval: Option<[f64; 2]>,
     pub value: String,
-    /// Such as "2.50× (2.41 to 2.60)", or empty.
+    /// Its ratio, such as "2.50× (2.41 to 2.60)", or empty.
     pub multiple: String,
 }
 
@@ -163,9 +173,9 @@ pub struct Grid {
 }
 
 impl Figure {
-    pub fn new(title: String, x: Axis, y: Axis, traces: Vec<Trace>) -> Self {
+    pub fn new(title: &str, x: Axis, y: Axis, traces: Vec<Trace>) -> Self {
         Self {
-            title,
+            title: title.to_owned(),
             x,
             y,
             categories: None,
@@ -184,10 +194,7 @@ impl Figure {
     /// Fits both axes to the traces, after some were added or removed.
     pub fn rescale(&mut self) {
         let marks = self.traces.iter().flat_map(|trace| &trace.marks);
-        let lines = self
-            .traces
-            .iter()
-            .flat_map(|trace| trace.line.iter().copied());
+        let lines = self.traces.iter().flat_map(|it| &it.line).copied();
         let (mut xs, ys): (Vec<f64>, Vec<f64>) = marks.map(|it| (it.x, it.y)).chain(lines).unzip();
         xs.extend(&self.x.stops);
         let [x, y] = [&self.x, &self.y].map(|axis| match axis.scale.is_log {
@@ -211,10 +218,7 @@ impl Figure {
 
     /// The distinct x of the measured marks, in order.
     pub fn measured_xs(&self) -> Vec<f64> {
-        let mut xs = Vec::from_iter(self.measured_marks().map(|mark| mark.x));
-        xs.sort_by(f64::total_cmp);
-        xs.dedup();
-        xs
+        distinct(self.measured_marks().map(|mark| mark.x))
     }
 
     fn measured(&self) -> impl Iterator<Item = &Trace> {
@@ -231,40 +235,40 @@ impl Figure {
     }
 
     pub fn bars(&self) -> Vec<Bar> {
-        let mut marks = Vec::new();
-        for trace in &self.traces {
-            marks.extend(trace.marks.iter().map(|mark| (trace, mark)));
-        }
-        marks.sort_by(|a, b| a.1.x.total_cmp(&b.1.x));
-        let bar = |&(trace, mark): &(&Trace, &Mark)| Bar {
-            label: format!("{} {}", self.show_x(mark.x), trace.label)
-                .trim_end()
-                .to_owned(),
+        let marks = (self.traces.iter()).flat_map(|it| it.marks.iter().map(move |mark| (it, mark)));
+        let marks = marks.sorted_by(|a, b| a.1.x.total_cmp(&b.1.x));
+        let bar = |(trace, mark): (&Trace, &Mark)| Bar {
+            label: spaced([&self.show_x(mark.x), &trace.label]),
             ink: trace.ink,
             length: self.y.scale.clamped(mark.y),
             interval: mark.interval.map(|it| it.map(|y| self.y.scale.clamped(y))),
             value: self.y.unit.format(mark.y),
             multiple: (mark.multiple.map(|ratio| ratio.describe(""))).unwrap_or_default(),
         };
-        marks.iter().map(bar).collect()
+        marks.map(bar).collect()
     }
 
     pub fn grid(&self) -> Grid {
         let xs = self.measured_xs();
         let heat = Scale::exactly(self.measured_marks().map(|it| it.y), self.y.scale.is_log);
         let row = |trace: &Trace| {
-            let cell = |x: &f64| {
-                let y = trace.marks.iter().find(|mark| mark.x == *x)?.y;
-                let (text, heat) = (self.y.unit.format(y), heat.clamped(y));
-                Some(Cell { text, heat })
-            };
-            (trace.label.clone(), xs.iter().map(cell).collect())
+            let mut cells = Vec::from_iter(xs.iter().map(|_| None));
+            for Mark { x, y, .. } in &trace.marks {
+                let (text, heat) = (self.y.unit.format(*y), heat.clamped(*y));
+                cells[xs.partition_point(|it| it < x)] = Some(Cell { text, heat });
+            }
+            (trace.label.clone(), cells)
         };
         Grid {
             columns: xs.iter().map(|x| self.show_x(*x)).collect(),
             rows: self.measured().map(row).collect(),
         }
     }
+}
+
+/// The values in order, each once.
+pub fn distinct(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    values.sorted_by(f64::total_cmp).dedup().collect()
 }
 
 #[cfg(test)]

@@ -57,10 +57,9 @@ impl Scale {
 
     /// Where a value lies, from 0 at the low end to 1 at the high; `None` for 0 on a log scale.
     pub fn position(&self, value: f64) -> Option<f64> {
-        let position = if self.is_log {
-            (value / self.low).ln() / (self.high / self.low).ln()
-        } else {
-            (value - self.low) / (self.high - self.low)
+        let position = match self.is_log {
+            true => (value / self.low).ln() / (self.high / self.low).ln(),
+            false => (value - self.low) / (self.high - self.low),
         };
         position.is_finite().then_some(position)
     }
@@ -70,10 +69,9 @@ impl Scale {
     }
 
     pub fn value_at(&self, position: f64) -> f64 {
-        if self.is_log {
-            self.low * (self.high / self.low).powf(position)
-        } else {
-            self.low + (self.high - self.low) * position
+        match self.is_log {
+            true => self.low * (self.high / self.low).powf(position),
+            false => self.low + (self.high - self.low) * position,
         }
     }
 
@@ -89,22 +87,17 @@ impl Scale {
 
     fn linear_ticks(&self, most: usize, is_binary: bool) -> Vec<f64> {
         let least_step = (self.high - self.low) / most as f64;
-        let (base, multiples): (f64, &[f64]) = if is_binary {
-            (2.0, &[1.0, 2.0, 4.0])
-        } else {
-            (10.0, &[1.0, 2.0, 5.0, 10.0, 20.0])
+        let (base, multiples): (f64, &[f64]) = match is_binary {
+            true => (2.0, &[1.0, 2.0, 4.0]),
+            false => (10.0, &[1.0, 2.0, 5.0, 10.0, 20.0]),
         };
         let with_step = |step: f64| {
-            ((self.low / step - 1e-9).ceil() as i64..=(self.high / step + 1e-9).floor() as i64)
-                .map(|index| index as f64 * step)
-                .collect::<Vec<f64>>()
+            let (first, last) = ((self.low / step - 1e-9).ceil(), self.high / step + 1e-9);
+            Vec::from_iter((first as i64..=last.floor() as i64).map(|it| it as f64 * step))
         };
         let unit = base.powf(least_step.log(base).floor());
-        multiples
-            .iter()
-            .map(|multiple| with_step(unit * multiple))
-            .find(|ticks| ticks.len() <= most)
-            .unwrap_or_default()
+        let mut choices = multiples.iter().map(|multiple| with_step(unit * multiple));
+        choices.find(|it| it.len() <= most).unwrap_or_default()
     }
 
     fn log_ticks(&self, most: usize, is_binary: bool) -> Vec<f64> {
@@ -115,13 +108,10 @@ impl Scale {
             let values = powers.flat_map(|it| multiples.iter().map(move |by| by * base.powi(it)));
             Vec::from_iter(values.filter(|value| (self.low..=self.high).contains(value)))
         };
-        let fine = [&[1.0, 2.0, 5.0][..], &[1.0, 3.0]]
-            .into_iter()
-            .filter(|_| !is_binary)
-            .map(|multiples| with(1, multiples));
-        fine.chain((1..1000).map(|stride| with(stride, &[1.0])))
-            .find(|ticks| ticks.len() <= most)
-            .unwrap_or_default()
+        let fine = [with(1, &[1.0, 2.0, 5.0]), with(1, &[1.0, 3.0])];
+        let coarse = (1..1000).map(|stride| with(stride, &[1.0]));
+        let mut choices = fine.into_iter().filter(|_| !is_binary).chain(coarse);
+        choices.find(|it| it.len() <= most).unwrap_or_default()
     }
 }
 

@@ -160,3 +160,23 @@ fn recordings_with_nothing_in_common_are_not_compared() {
         .exits(2)
         .says("wall_s");
 }
+
+#[test]
+fn points_that_ran_in_blocks_are_not_paired_by_round() {
+    // Round by round the second is exactly twice the first, but their trials did not take turns.
+    let scenario = "params.n = [1, 2]
+        workload = { shell = 'echo >> {n}.log; echo $(( {n} * (10 + $(wc -l < {n}.log)) ))', metrics.y_s = '(.+)' }
+        run = { repeats = 6, warmup = 0 }";
+    let lowest_ratio = |order: &str| {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "s.toml",
+            scenario.replace("warmup", &format!("order = '{order}', warmup")),
+        );
+        sandbox.run(&["run", "s.toml", "--headless"]).exits(0);
+        let compared = sandbox.run(&["compare", "last", "--along=n", "--metric=y_s", "--json"]);
+        number(&compared.exits(0).json()["points"][0]["ci95"][0])
+    };
+    assert!(lowest_ratio("rounds") > 1.999);
+    assert!(lowest_ratio("points") < 1.9);
+}

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use crate::analysis::fit::Param;
 use crate::analysis::run::Run;
 use crate::event::{Curve, HOST, Params, Value, WORKLOAD};
+use crate::plot::distinct;
 use crate::units::Unit;
 
 #[derive(Debug)]
@@ -64,7 +65,7 @@ impl Layout {
         let differs = |name: &&String| !keys.iter().map(|key| key.get(*name)).all_equal();
         let named = categories.iter().position(Option::is_some);
         Self {
-            planned: planned.sorted_by(f64::total_cmp).dedup().collect(),
+            planned: distinct(planned),
             not_numeric: named.map(|axis| params[axis].name.clone()),
             categories: categories[0].clone().map(Vec::from_iter),
             telling: curve.by.iter().filter(differs).cloned().collect(),

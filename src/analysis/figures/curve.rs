@@ -6,7 +6,8 @@ use crate::analysis::Run;
 use crate::analysis::curve::{CurveFit, CurveResult, CurveSeries, NO_FIT};
 use crate::analysis::fit::Dependence;
 use crate::event::{Header, Published};
-use crate::plot::{Axis, Figure, Ink, Mark, Scale, Scaling, Trace};
+use crate::plot::{Axis, Figure, Ink, Mark, Scale, Scaling, Trace, distinct};
+use crate::text::spaced;
 use crate::units::metric_label;
 
 const LINE_STEPS: u32 = 96;
@@ -44,23 +45,18 @@ pub fn curve(
         }
     }
     let marks = drawn.iter().flat_map(|(_, _, trace)| &trace.marks);
-    let xs = sorted(marks.map(|mark| mark.x));
+    let xs = distinct(marks.map(|mark| mark.x));
     // The axis holds still while the run goes on. A metric can take any value, so it has no stops.
     let stops = match result.planned() {
         [] if xs.len() > 1 => Vec::new(),
-        planned => sorted(xs.iter().chain(planned).copied()),
+        planned => distinct(xs.iter().chain(planned).copied()),
     };
     let is_shown = |it: &&Published| {
         it.metric == result.curve.y && it.x.as_ref().is_none_or(|x| *x == result.curve.x)
     };
-    let published = (run.outline().published.iter().filter(is_shown)).filter_map(|it| {
-        Some(published(
-            it,
-            result,
-            &mut categories,
-            [*xs.first()?, *xs.last()?],
-        ))
-    });
+    let ends = xs.first().zip(xs.last());
+    let figures = run.outline().published.iter().filter(is_shown);
+    let published = figures.filter_map(|it| Some(published(it, result, &mut categories, ends?)));
     let published = Vec::from_iter(published);
 
     let traces = Vec::from_iter(drawn.iter().map(|(_, _, trace)| trace).chain(&published));
@@ -82,13 +78,6 @@ pub fn curve(
         bands: Vec::new(),
         notes,
     }
-}
-
-fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    values.dedup();
-    values
 }
 
 fn scales(traces: &[&Trace], stops: &[f64], are_bars: bool, [x, y]: [Scaling; 2]) -> [Scale; 2] {
@@ -144,7 +133,7 @@ fn summary(result: &CurveResult, found: &CurveFit) -> Option<String> {
 
 /// What is said of fits outside the legend, since it belongs to no one trace.
 fn fit_notes(run: &str, result: &CurveResult) -> Vec<String> {
-    let note = |label: &str, text| match format!("{run} {label}").trim() {
+    let note = |label: &str, text| match &*spaced([run, label]) {
         "" => text,
         label => format!("{label}: {text}"),
     };
@@ -155,19 +144,14 @@ fn fit_notes(run: &str, result: &CurveResult) -> Vec<String> {
 }
 
 pub(super) fn measured(result: &CurveResult, series: &CurveSeries) -> Trace {
-    let dots = series.dots.iter();
-    let marks = dots.clone().map(|dot| Mark {
+    let marks = series.dots.iter().map(|dot| Mark {
         multiple: dot.multiple,
         ..Mark::new(dot.x, dot.y.mean, dot.y.ci95)
     });
-    let joined = dots.filter(|_| result.categories.is_none());
-    Trace {
-        label: series.label.clone(),
-        note: (result.own_fit(series).and_then(|it| summary(result, it))).unwrap_or_default(),
-        ink: Ink::Series(series.rank),
-        marks: marks.collect(),
-        line: joined.map(|dot| (dot.x, dot.y.mean)).collect(),
-    }
+    let mut trace = Trace::joined(&series.label, Ink::Series(series.rank), marks.collect());
+    trace.note = (result.own_fit(series).and_then(|it| summary(result, it))).unwrap_or_default();
+    trace.line.retain(|_| result.categories.is_none());
+    trace
 }
 
 fn of_backdrop(
@@ -177,7 +161,7 @@ fn of_backdrop(
     categories: Option<&mut Vec<String>>,
 ) -> Trace {
     let mut trace = measured(earlier, series);
-    trace.label = (format!("{} {}", backdrop.label, series.label).trim_end()).to_owned();
+    trace.label = spaced([&backdrop.label, &series.label]);
     trace.ink = (backdrop.first_ink).map_or(Ink::Faint, |first| Ink::Series(first + series.rank));
     if let Some(names) = categories {
         for mark in &mut trace.marks {
@@ -197,7 +181,7 @@ fn published(
     figure: &Published,
     result: &CurveResult,
     categories: &mut Option<Vec<String>>,
-    [first, last]: [f64; 2],
+    (&first, &last): (&f64, &f64),
 ) -> Trace {
     let (marks, line) = match (figure.value, categories) {
         (Some(y), Some(names)) => (vec![(category(names, "published:".to_owned()), y)], vec![]),

@@ -26,12 +26,8 @@ pub fn residuals(curve: &Figure, result: &CurveResult) -> Figure {
     let zero = [0.0, 1.0].map(|position| (curve.x.scale.value_at(position), 0.0));
     traces.push(Trace::line("", Ink::Faint, zero.into()));
     let y = Axis::new("residual", Unit::Percent, Scale::linear(-reach, reach));
-    Figure::new(
-        format!("residuals of {}", curve.title),
-        curve.x.clone(),
-        y,
-        traces,
-    )
+    let title = format!("residuals of {}", curve.title);
+    Figure::new(&title, curve.x.clone(), y, traces)
 }
 
 /// `None` unless the curve has speed-ups. The ideal line is the last trace.
@@ -46,9 +42,7 @@ pub fn efficiency(curve: &Figure, result: &CurveResult) -> Option<Figure> {
 
 /// The figures of speed-up and efficiency, if the curve has them.
 pub fn scaling(curve: &Figure, result: &CurveResult) -> impl Iterator<Item = Figure> + use<> {
-    [speedup(curve, result), efficiency(curve, result)]
-        .into_iter()
-        .flatten()
+    (speedup(curve, result).into_iter()).chain(efficiency(curve, result))
 }
 
 /// `factor` takes the ideal speed-up at some x, and gives what a speed-up there is multiplied by.
@@ -64,12 +58,8 @@ fn against_ideal(
         Mark::new(step.x, y(step.speedup), step.ci95.map(|ends| ends.map(y)))
     };
     let trace = |series: &CurveSeries| {
-        let marks = Vec::from_iter(series.speedups.iter().map(mark));
-        let line = marks.iter().map(|mark| (mark.x, mark.y)).collect();
-        Trace {
-            marks,
-            ..Trace::line(&series.label, Ink::Series(series.rank), line)
-        }
+        let marks = series.speedups.iter().map(mark).collect();
+        Trace::joined(&series.label, Ink::Series(series.rank), marks)
     };
     let steps = result.series.iter().flat_map(|series| &series.speedups);
     let last = steps.max_by(|a, b| a.ideal.total_cmp(&b.ideal))?;
@@ -93,10 +83,6 @@ fn against_ideal(
     }
     let xs = (x.stops.iter().copied()).chain(curve.measured_xs());
     x.scale = Scale::around(xs, Scaling::Linear, false);
-    Some(Figure::new(
-        format!("{name} in {}", curve.title),
-        x,
-        y,
-        traces,
-    ))
+    let title = format!("{name} in {}", curve.title);
+    Some(Figure::new(&title, x, y, traces))
 }

@@ -82,14 +82,9 @@ impl Timeline<'_> {
             from: seconds(phase.from),
             to: seconds(phase.to),
         });
-        Figure {
-            bands: bands.collect(),
-            ..Figure::new(
-                title,
-                Axis::new("time", Unit::Seconds, x),
-                y,
-                traces.collect(),
-            )
-        }
+        let x = Axis::new("time", Unit::Seconds, x);
+        let mut figure = Figure::new(&title, x, y, traces.collect());
+        figure.bands.extend(bands);
+        figure
     }
 }

@@ -1,8 +1,6 @@
 //! What keeps cores idle. Each moment of a replay with a core to spare is put down to one limit,
 //! by what the lanes that do the work are doing then.
 
-use std::collections::HashMap;
-
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -15,9 +13,10 @@ const WORKERS_SHARE: f64 = 0.97;
 /// A lane that sleeps on a pipe this often is part of a pipeline, however little it works.
 const MANY_SLEEPS: usize = 3;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
+    #[default]
     None,
     Serial,
     Imbalance,
@@ -35,13 +34,14 @@ pub struct Loss {
     /// How much of that is the very end of the run, without a break.
     pub at_end: Nanos,
     /// What ran meanwhile, by lane and function.
-    pub ran: HashMap<(usize, Option<u32>), Nanos>,
+    pub ran: IndexMap<(usize, Option<u32>), Nanos>,
 }
 
 /// Each lane's part in the work.
-pub struct Team {
+pub struct Workers<'a> {
+    lanes: &'a [Lane],
     members: Vec<Member>,
-    /// For a function that does much of the work, but in one lane only.
+    /// Whether each function does much of the work, but in one lane only.
     is_exclusive: Vec<bool>,
 }
 
@@ -49,39 +49,40 @@ pub struct Team {
 struct Member {
     work: Nanos,
     is_worker: bool,
-    /// Most of its work is in a function that no other lane runs.
+    /// Whether most of its work is in a function that no other lane runs.
     has_own_job: bool,
     is_piped: bool,
     /// The indices of its first and last intervals of work that is worth the name.
     active: Option<[usize; 2]>,
-    /// What its sleeps are taken for where their cause was not seen.
     usual_cause: Option<LaneState>,
 }
 
-/// What a sleeping lane says about the moment.
+/// What a sleeping lane is waiting for, as far as that limits the speed-up.
 #[derive(Clone, Copy, PartialEq)]
-enum Sign {
+enum Wait {
     Lock,
     Outside,
     Stage,
     LightStage,
 }
 
-fn lengths(
-    lane: &Lane,
-    is_kept: fn(&Interval) -> bool,
-) -> impl Iterator<Item = (&Interval, Nanos)> {
-    (lane.since(0).filter(move |(_, it)| is_kept(it))).map(|(start, it)| (it, it.end - start))
+fn work_by_function(lane: &Lane) -> IndexMap<Option<u32>, Nanos> {
+    let work = lane.since(0).filter(|(_, it)| is_work(it));
+    sums(work.map(|(start, it)| (it.name, it.end - start)))
+}
+
+/// A sleep whose cause was not seen is taken to have the lane's `usual` one.
+fn cause(interval: &Interval, usual: Option<LaneState>) -> Option<LaneState> {
+    (Some(interval.state).filter(|it| *it != LaneState::Asleep)).or(usual)
 }
 
 fn is_work(interval: &Interval) -> bool {
     interval.state == LaneState::Running
 }
 
-impl Team {
-    pub fn of(timeline: &Timeline) -> Self {
-        let by_function = |lane| sums(lengths(lane, is_work).map(|(it, time)| (it.name, time)));
-        let functions = Vec::from_iter(timeline.lanes.iter().map(by_function));
+impl<'a> Workers<'a> {
+    pub fn of(timeline: &'a Timeline) -> Self {
+        let functions = Vec::from_iter(timeline.lanes.iter().map(work_by_function));
         let works = sums((functions.iter().map(|it| it.values().sum())).enumerate());
         let all_work: Nanos = works.values().sum();
 
@@ -93,23 +94,22 @@ impl Team {
         }
         let is_exclusive =
             |(sum, most): (Nanos, Nanos)| sum > all_work / 50 && most > sum - sum / 20;
-        let mut team = Self {
+        let mut workers = Self {
+            lanes: &timeline.lanes,
             members: Vec::from_iter(timeline.lanes.iter().map(Member::of)),
             is_exclusive: totals.into_iter().map(is_exclusive).collect(),
         };
         let mut done = 0;
         for (lane, work) in works {
-            let own = functions[lane]
-                .iter()
-                .filter(|(name, _)| team.is_exclusive(**name));
+            let own = (functions[lane].iter()).filter(|(name, _)| workers.is_exclusive(**name));
             // An Erlang caller that waits for its answer is no stage of a pipeline.
             let is_caller = lane == 0 && timeline.erlang_nodes > 0;
-            team.members[lane].has_own_job =
+            workers.members[lane].has_own_job =
                 !is_caller && own.map(|it| it.1).sum::<Nanos>() > work / 10 * 9;
-            team.members[lane].is_worker = (done as f64) < WORKERS_SHARE * all_work as f64;
+            workers.members[lane].is_worker = (done as f64) < WORKERS_SHARE * all_work as f64;
             done += work;
         }
-        team
+        workers
     }
 
     fn is_exclusive(&self, function: Option<u32>) -> bool {
@@ -121,8 +121,8 @@ impl Team {
     }
 
     /// The most workers that are alive at once.
-    pub fn size(&self, timeline: &Timeline) -> usize {
-        let workers = (timeline.lanes.iter().zip(&self.members)).filter(|it| it.1.is_worker);
+    pub fn size(&self) -> usize {
+        let workers = (self.lanes.iter().zip(&self.members)).filter(|it| it.1.is_worker);
         let mut changes =
             Vec::from_iter(workers.flat_map(|(it, _)| [(it.start, 1), (it.end(), -1)]));
         changes.sort_unstable();
@@ -133,43 +133,33 @@ impl Team {
         alive.max().unwrap_or_default().max(1) as usize
     }
 
-    fn sign(&self, timeline: &Timeline, lane: usize, index: usize) -> Option<Sign> {
-        let (member, lane) = (&self.members[lane], &timeline.lanes[lane]);
+    fn wait(&self, lane: usize, index: usize) -> Option<Wait> {
+        let (member, lane) = (&self.members[lane], &self.lanes[lane]);
         let (interval, [first, last]) = (&lane.intervals[index], member.active?);
-        let cause = match interval.state {
-            LaneState::Asleep => member.usual_cause?,
-            state => state,
-        };
+        let cause = cause(interval, member.usual_cause)?;
         let (has_begun, has_more) = (first < index, index < last);
         match cause {
             _ if !member.is_worker => {
-                (cause == LaneState::Pipe && member.is_piped).then_some(Sign::LightStage)
+                (cause == LaneState::Pipe && member.is_piped).then_some(Wait::LightStage)
             }
             _ if !has_more => None,
-            _ if is_fixed_wait(lane, interval) => Some(Sign::Outside),
-            LaneState::Lock => Some(Sign::Lock),
-            LaneState::Pipe if has_begun && member.is_piped => Some(Sign::Stage),
+            _ if is_fixed_wait(lane, interval) => Some(Wait::Outside),
+            LaneState::Lock => Some(Wait::Lock),
+            LaneState::Pipe if has_begun && member.is_piped => Some(Wait::Stage),
             LaneState::Condition | LaneState::Receive if has_begun && member.has_own_job => {
-                Some(Sign::Stage)
+                Some(Wait::Stage)
             }
             _ => None,
         }
     }
 
-    pub fn losses(
-        &self,
-        timeline: &Timeline,
-        schedule: &Schedule,
-        cores: usize,
-    ) -> IndexMap<Limit, Loss> {
+    pub fn losses(&self, schedule: &Schedule, cores: usize) -> IndexMap<Limit, Loss> {
         let mut changes = Vec::new();
         for (lane, times) in schedule.0.iter().enumerate() {
             let lasting = (0..times.len() - 1).filter(|&index| times[index] < times[index + 1]);
             for index in lasting {
-                changes.extend([
-                    (times[index], true, lane, index),
-                    (times[index + 1], false, lane, index),
-                ]);
+                changes.push((times[index], true, lane, index));
+                changes.push((times[index + 1], false, lane, index));
             }
         }
         changes.sort_unstable();
@@ -191,15 +181,13 @@ impl Team {
                     *loss.ran.entry((*lane, *function)).or_default() += length;
                 }
             }
-            let interval = &timeline.lanes[lane].intervals[index];
+            let interval = &self.lanes[lane].intervals[index];
             match is_work(interval) {
                 true => moment.note_work(lane, interval.name, begins),
-                false => moment.note_sleep(self.sign(timeline, lane, index), begins),
+                false => moment.note_sleep(self.wait(lane, index), begins),
             }
         }
-        losses
-            .entry(last_limit)
-            .and_modify(|loss| loss.at_end = unbroken);
+        (losses.entry(last_limit)).and_modify(|loss| loss.at_end = unbroken);
         losses
     }
 }
@@ -213,15 +201,17 @@ impl Member {
         });
         let done = Vec::from_iter(done);
         let reaching = |amount: Nanos| done.partition_point(|done| *done < amount);
-        let is_seen = |it: &Interval| it.is_sleep() && it.state != LaneState::Asleep;
-        let seen = sums(lengths(lane, is_seen).map(|(it, _)| (it.state, 1)));
+        let is_seen = |it: &&Interval| it.is_sleep() && it.state != LaneState::Asleep;
+        let seen = sums(
+            lane.intervals
+                .iter()
+                .filter(is_seen)
+                .map(|it| (it.state, 1)),
+        );
         let usual_cause = seen.keys().next().copied();
-        let on_pipes = lane.intervals.iter().filter(|it| {
-            let cause = Some(it.state)
-                .filter(|it| *it != LaneState::Asleep)
-                .or(usual_cause);
-            cause == Some(LaneState::Pipe) && it.waker.is_some()
-        });
+        let causes = (lane.intervals.iter().filter(|it| it.waker.is_some()))
+            .map(|it| cause(it, usual_cause));
+        let on_pipes = causes.filter(|cause| *cause == Some(LaneState::Pipe));
         Self {
             work,
             is_piped: on_pipes.count() >= MANY_SLEEPS,
@@ -234,42 +224,43 @@ impl Member {
 
 /// What the lanes are doing at one moment of a replay.
 struct Moment<'a> {
-    team: &'a Team,
+    workers: &'a Workers<'a>,
     running: IndexMap<usize, Option<u32>>,
     running_workers: usize,
-    signs: [usize; 4],
+    /// How many lanes are in each kind of [`Wait`].
+    waiting: [usize; 4],
     /// How long several workers have run at once, in all and while each lane ran.
     together: Nanos,
-    company: Vec<i128>,
+    overlap: Vec<i128>,
 }
 
 impl<'a> Moment<'a> {
-    fn new(team: &'a Team) -> Self {
+    fn new(workers: &'a Workers<'a>) -> Self {
         Self {
-            team,
+            workers,
             running: IndexMap::new(),
             running_workers: 0,
-            signs: [0; 4],
+            waiting: [0; 4],
             together: 0,
-            company: vec![0; team.members.len()],
+            overlap: vec![0; workers.members.len()],
         }
     }
 
     fn note_work(&mut self, lane: usize, function: Option<u32>, begins: bool) {
-        let is_worker = usize::from(self.team.members[lane].is_worker);
+        let is_worker = usize::from(self.workers.members[lane].is_worker);
         if begins {
             self.running.insert(lane, function);
             self.running_workers += is_worker;
-            self.company[lane] -= i128::from(self.together);
+            self.overlap[lane] -= i128::from(self.together);
         } else {
             self.running.swap_remove(&lane);
             self.running_workers -= is_worker;
-            self.company[lane] += i128::from(self.together);
+            self.overlap[lane] += i128::from(self.together);
         }
     }
 
-    fn note_sleep(&mut self, sign: Option<Sign>, begins: bool) {
-        if let Some(count) = sign.map(|sign| &mut self.signs[sign as usize]) {
+    fn note_sleep(&mut self, wait: Option<Wait>, begins: bool) {
+        if let Some(count) = wait.map(|wait| &mut self.waiting[wait as usize]) {
             *count = if begins { *count + 1 } else { *count - 1 };
         }
     }
@@ -277,20 +268,20 @@ impl<'a> Moment<'a> {
     /// Lets `length` go by, and says what it is put down to.
     fn pass(&mut self, length: Nanos, cores: usize) -> Limit {
         self.together += Nanos::from(self.running_workers > 1) * length;
-        let shows = |sign: Sign| self.signs[sign as usize] > 0;
+        let shows = |wait: Wait| self.waiting[wait as usize] > 0;
         let has_shared_job = |(lane, function): (&usize, &Option<u32>)| {
-            let company = self.company[*lane] + i128::from(self.together);
-            company > i128::from(self.team.members[*lane].work / 50)
-                && !self.team.is_exclusive(*function)
+            let overlap = self.overlap[*lane] + i128::from(self.together);
+            overlap > i128::from(self.workers.members[*lane].work / 50)
+                && !self.workers.is_exclusive(*function)
         };
         match self.running.len() {
             running if running >= cores => Limit::None,
             0 => Limit::Waiting,
-            _ if shows(Sign::Lock) => Limit::Lock,
-            _ if shows(Sign::Outside) => Limit::Waiting,
-            _ if shows(Sign::Stage) => Limit::Stage,
+            _ if shows(Wait::Lock) => Limit::Lock,
+            _ if shows(Wait::Outside) => Limit::Waiting,
+            _ if shows(Wait::Stage) => Limit::Stage,
             _ if self.running.iter().any(has_shared_job) => Limit::Imbalance,
-            _ if shows(Sign::LightStage) => Limit::Stage,
+            _ if shows(Wait::LightStage) => Limit::Stage,
             _ => Limit::Serial,
         }
     }

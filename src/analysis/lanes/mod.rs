@@ -10,10 +10,11 @@ pub mod rows;
 #[cfg(test)]
 mod tests;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
+use itertools::Itertools;
 
 pub use self::limit::Limit;
-use self::limit::Team;
+use self::limit::Workers;
 pub use self::parallelism::{ASSUMPTIONS, Parallelism};
 use self::path::{Stretch, critical_path, pieces, sums};
 use self::replay::Replay;
@@ -35,9 +36,9 @@ pub struct Shape {
     pub is_cut: bool,
     pub work: Nanos,
     pub spin: Nanos,
-    pub span: Estimate,
-    /// By the number of cores.
-    pub forecast: IndexMap<usize, Estimate>,
+    pub span: Elapsed,
+    /// The time on each number of cores.
+    pub forecast: IndexMap<usize, Elapsed>,
     /// The number of cores that `limit` is for.
     pub judged_on: usize,
     pub limit: Limit,
@@ -47,7 +48,7 @@ pub struct Shape {
 }
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Estimate {
+pub struct Elapsed {
     pub time: Nanos,
     /// How much of that no lane runs.
     pub idle: Nanos,
@@ -100,25 +101,17 @@ impl Traced {
     }
 
     pub fn caption(&self) -> String {
-        let Timeline {
-            cores,
-            resolution,
-            is_cut,
-            ..
-        } = self.timeline;
+        let timeline = &self.timeline;
         let format = |time: Nanos| Unit::Seconds.format(time as f64 * 1e-9);
-        let length = format!(
-            "{}{}",
-            if is_cut { "the first " } else { "" },
-            format(self.timeline.end())
-        );
-        let seen = match resolution {
+        let part = if timeline.is_cut { "the first " } else { "" };
+        let length = format(timeline.end());
+        let seen = match timeline.resolution {
             0 => String::new(),
-            _ => format!(", seen every {}", format(resolution)),
+            step => format!(", seen every {}", format(step)),
         };
-        match cores {
+        match timeline.cores {
             usize::MAX => "the profiled trial, replayed with enough cores".to_owned(),
-            _ => format!("{length} on {}{seen}", count(cores, "core")),
+            cores => format!("{part}{length} on {}{seen}", count(cores, "core")),
         }
     }
 
@@ -131,49 +124,39 @@ impl Traced {
             from: place(lane, from),
             to: place(lane, to),
         });
-        Self::with_path(
-            schedule.timeline(&self.timeline, usize::MAX),
-            path.collect(),
-        )
+        Self::with_path(schedule.timeline(&self.timeline), path.collect())
     }
 }
 
 impl Shape {
     /// `None` if nothing ran.
     pub fn of(timeline: &Timeline) -> Option<Self> {
-        let (team, replay) = (Team::of(timeline), Replay::of(timeline));
-        let work = Some(team.work()).filter(|work| *work > 0)?;
-        let most_cores = team.size(timeline).clamp(2, MOST_CORES);
+        let (workers, replay) = (Workers::of(timeline), Replay::of(timeline));
+        let work = Some(workers.work()).filter(|work| *work > 0)?;
+        let most_cores = workers.size().clamp(2, MOST_CORES);
         let judged_on = timeline.cores.clamp(2, most_cores);
-        let doubling = (0..)
-            .map(|power| 1 << power)
-            .take_while(|it| *it < most_cores);
+        let doubling = (0..).map(|it| 1 << it).take_while(|it| *it < most_cores);
         let all = doubling.chain([most_cores, timeline.cores.min(most_cores)]);
-        let mut counts = IndexSet::<usize>::from_iter(all.filter(|_| !timeline.is_cut));
-        counts.sort();
-        let estimate = |cores| {
+        let counts = all.filter(|_| !timeline.is_cut).sorted().dedup();
+        let replay_on = |cores| {
             let (schedule, idle) = replay.on(cores);
             let time = schedule.end();
-            (schedule, Estimate { time, idle })
+            (schedule, Elapsed { time, idle })
         };
-        let ((unlimited, span), (schedule, judged)) = (estimate(usize::MAX), estimate(judged_on));
+        let ((unlimited, span), (schedule, judged)) = (replay_on(usize::MAX), replay_on(judged_on));
         let path = critical_path(timeline, &unlimited);
 
-        let losses = team.losses(timeline, &schedule, judged_on);
+        let losses = workers.losses(&schedule, judged_on);
         let is_limited =
             losses.values().map(|it| it.saving).sum::<f64>() > LEAST_LOSS * judged.time as f64;
         let worst = (losses.into_iter().filter(|_| is_limited))
             .max_by(|a, b| a.1.saving.total_cmp(&b.1.saving));
-        let (limit, loss) = worst.unwrap_or((Limit::None, Default::default()));
+        let (limit, loss) = worst.unwrap_or_default();
         let waits = pieces(timeline, &path).filter(|(_, it, _)| it.is_sleep());
         let waits = Vec::from_iter(waits.filter(|_| limit == Limit::Waiting));
         let times = match limit {
-            Limit::Waiting => Vec::from_iter(
-                waits
-                    .iter()
-                    .map(|(lane, it, time)| ((*lane, it.name), *time)),
-            ),
-            _ => Vec::from_iter(loss.ran.iter().map(|(key, time)| (*key, *time))),
+            Limit::Waiting => sums(waits.iter().map(|(at, it, time)| ((*at, it.name), *time))),
+            _ => loss.ran.clone(),
         };
         let cost = Cost {
             place: main_place(timeline, &times)
@@ -193,7 +176,7 @@ impl Shape {
             work,
             spin: timeline.lanes.iter().map(spin).sum(),
             span,
-            forecast: counts.into_iter().map(|it| (it, estimate(it).1)).collect(),
+            forecast: counts.map(|it| (it, replay_on(it).1)).collect(),
             judged_on,
             limit,
             cost,
@@ -202,44 +185,36 @@ impl Shape {
     }
 }
 
-type TimeByFunction = ((usize, Option<u32>), Nanos);
+/// Times by lane and function.
+type Times = IndexMap<(usize, Option<u32>), Nanos>;
 
 /// The program with the most time, and its function if one has a name and a good share of all.
-fn main_place<'a>(
-    timeline: &'a Timeline,
-    times: &[TimeByFunction],
-) -> Option<(&'a str, Option<&'a str>)> {
+fn main_place<'a>(timeline: &'a Timeline, times: &Times) -> Option<(&'a str, Option<&'a str>)> {
     let program = |lane: usize| timeline.lanes[lane].program.as_str();
-    let programs = sums(
-        times
-            .iter()
-            .map(|((lane, _), time)| (program(*lane), *time)),
-    );
+    let programs = sums(times.iter().map(|((at, _), it)| (program(*at), *it)));
     let (main, all) = (*programs.first()?.0, programs.values().sum::<Nanos>());
     let of_main = times.iter().filter(|((lane, _), _)| program(*lane) == main);
     let functions = sums(of_main.map(|((_, name), time)| (timeline.name(*name), *time)));
     let (function, time) = functions.first()?;
-    Some((
-        main,
-        function.filter(|name| *time > all / 3 && !name.starts_with('(')),
-    ))
+    let function = function.filter(|name| *time > all / 3 && !name.starts_with('('));
+    Some((main, function))
 }
 
 fn steps(timeline: &Timeline, path: &[Stretch]) -> Vec<Step> {
-    let mut by_lane = IndexMap::<(usize, LaneState), Vec<TimeByFunction>>::new();
+    let mut by_lane = IndexMap::<(usize, LaneState), Times>::new();
     for (lane, interval, time) in pieces(timeline, path) {
-        (by_lane.entry((lane, interval.state)).or_default()).push(((lane, interval.name), time));
+        let times = by_lane.entry((lane, interval.state)).or_default();
+        *times.entry((lane, interval.name)).or_default() += time;
     }
-    let step = |(&(lane, state), times): (&(usize, LaneState), &Vec<TimeByFunction>)| Step {
+    let step = |((lane, state), times): ((usize, _), Times)| Step {
         id: timeline.lanes[lane].id.clone(),
         program: timeline.lanes[lane].program.clone(),
         state,
-        function: main_place(timeline, times).and_then(|it| Some(it.1?.to_owned())),
-        time: times.iter().map(|it| it.1).sum(),
+        function: main_place(timeline, &times).and_then(|it| Some(it.1?.to_owned())),
+        time: times.values().sum(),
     };
-    let mut steps = Vec::from_iter(by_lane.iter().map(step));
-    let mut times = Vec::from_iter(steps.iter().map(|step| step.time));
-    times.sort_unstable_by(|a, b| b.cmp(a));
-    steps.retain(|step| step.time > times.get(MOST_STEPS).copied().unwrap_or_default());
+    let mut steps = Vec::from_iter(by_lane.into_iter().map(step));
+    let cut_off = steps.iter().map(|it| it.time).sorted().nth_back(MOST_STEPS);
+    steps.retain(|step| step.time > cut_off.unwrap_or(0));
     steps
 }

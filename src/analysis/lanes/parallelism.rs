@@ -1,6 +1,8 @@
 //! A timeline's [`Shape`] in seconds for each call, scaled to the point's timed trials, and in words.
 
-use super::{Estimate, Limit, Shape, Step};
+use itertools::Itertools;
+
+use super::{Elapsed, Limit, Shape, Step};
 use crate::analysis::tables::Table;
 use crate::event::{LaneState, Nanos};
 use crate::text::count;
@@ -28,10 +30,7 @@ fn seconds(value: f64) -> String {
 impl<'a> Parallelism<'a> {
     /// `timed` is the elapsed and the CPU time of a call that the profiler did not slow.
     pub fn new(shape: &'a Shape, calls: f64, timed: Option<[f64; 2]>, is_finite: bool) -> Self {
-        let own = shape
-            .forecast
-            .iter()
-            .rfind(|(cores, _)| **cores <= shape.cores);
+        let own = shape.forecast.iter().rfind(|it| *it.0 <= shape.cores);
         let (wait_scale, timed) = match timed.zip(own) {
             // The CPU time leaves out the peers, and tracing slows the way between nodes too.
             Some(([wall, _], (_, own))) if shape.erlang_nodes > 1 => {
@@ -40,7 +39,7 @@ impl<'a> Parallelism<'a> {
             _ => (1e-9 / calls, timed),
         };
         // Other load adds to the elapsed time, and a runtime's spinning to the CPU time.
-        let scale = |([wall, cpu], own): ([f64; 2], &Estimate)| {
+        let scale = |([wall, cpu], own): ([f64; 2], &Elapsed)| {
             let (busy, idle) = ((own.time - own.idle) as f64, own.idle as f64);
             let by_wall = (wall - idle * wait_scale) / busy;
             let by_cpu = cpu / (shape.work + shape.spin) as f64;
@@ -66,7 +65,7 @@ impl<'a> Parallelism<'a> {
         time as f64 * self.work_scale
     }
 
-    fn time(&self, Estimate { time, idle }: Estimate) -> f64 {
+    fn time(&self, Elapsed { time, idle }: Elapsed) -> f64 {
         self.busy(time - idle) + idle as f64 * self.wait_scale
     }
 
@@ -93,40 +92,26 @@ impl<'a> Parallelism<'a> {
 
     pub fn sentence(&self) -> String {
         let (shape, cores) = (self.shape, self.shape.judged_on);
-        let ideal = self.busy(shape.work) / cores as f64;
-        let takes = if cores == shape.cores {
-            "takes"
+        let is_real = cores == shape.cores;
+        let finding = if let Some((_, time)) = self.forecast().find(|it| it.0 == cores) {
+            let [time, ideal] = [time, self.busy(shape.work) / cores as f64].map(seconds);
+            let takes = if is_real { "takes" } else { "would take" };
+            let lead = format!("On {cores} cores this {takes} {time}");
+            match shape.limit {
+                Limit::None => format!("{lead}, and keeps them busy: nothing limits the speed-up"),
+                _ => format!("{lead}, not {ideal}: {}", self.cause(true)),
+            }
         } else {
-            "would take"
-        };
-        let finding = match (self.forecast().find(|it| it.0 == cores), shape.limit) {
-            (Some((_, time)), Limit::None) => {
-                format!(
-                    "On {cores} cores this {takes} {}, and keeps them busy: nothing limits the speed-up",
-                    seconds(time)
-                )
-            }
-            (Some((_, time)), _) => {
-                let [time, ideal] = [time, ideal].map(seconds);
-                format!(
-                    "On {cores} cores this {takes} {time}, not {ideal}: {}",
-                    self.cause(true)
-                )
-            }
-            (None, limit) => {
-                let when = match shape.is_cut {
-                    true => format!("In its first {}", seconds(shape.length as f64 * 1e-9)),
-                    false => "While watched".to_owned(),
-                };
-                let busy = shape.work as f64 / shape.length as f64;
-                let lead = format!(
-                    "{when} this keeps {busy:.2} of {} busy",
-                    count(shape.cores, "core")
-                );
-                match limit {
-                    Limit::None => format!("{lead}, and has work for {cores}"),
-                    _ => format!("{lead}: {}", self.cause(false)),
-                }
+            let when = match shape.is_cut {
+                true => format!("In its first {}", seconds(shape.length as f64 * 1e-9)),
+                false => "While watched".to_owned(),
+            };
+            let busy = shape.work as f64 / shape.length as f64;
+            let all = count(shape.cores, "core");
+            let lead = format!("{when} this keeps {busy:.2} of {all} busy");
+            match shape.limit {
+                Limit::None => format!("{lead}, and has work for {cores}"),
+                _ => format!("{lead}: {}", self.cause(false)),
             }
         };
         let likely = match shape.erlang_nodes {
@@ -143,14 +128,10 @@ impl<'a> Parallelism<'a> {
 
     fn cause(&self, has_times: bool) -> String {
         let (limit, cost) = (self.shape.limit, &self.shape.cost);
-        let place = cost
-            .place
-            .as_ref()
-            .map_or("its code".to_owned(), |it| format!("`{it}`"));
-        let scale = if cost.running < 0.5 {
-            self.wait_scale
-        } else {
-            self.work_scale
+        let place = (cost.place.as_ref()).map_or("its code".to_owned(), |it| format!("`{it}`"));
+        let scale = match cost.running < 0.5 {
+            true => self.wait_scale,
+            false => self.work_scale,
         };
         let [duration, saving] = [cost.duration, cost.saving].map(|it| seconds(it as f64 * scale));
         let how_long = match (has_times, cost.is_at_end && limit == Limit::Imbalance) {
@@ -166,32 +147,25 @@ impl<'a> Parallelism<'a> {
             ..=1 => format!("one {thread} runs {place} alone{how_long}"),
             few => format!("only {few} {threads} run {place}{how_long}"),
         };
-        let (cause, cure) = match limit {
-            Limit::None | Limit::Serial => (few_run, "making that parallel"),
-            Limit::Imbalance => (few_run, "sharing the work evenly"),
-            Limit::Lock => (
-                format!("threads wait for a lock{how_long} while one runs {place}"),
-                "moving that out of the lock",
-            ),
-            Limit::Stage => (
-                format!("the other stages wait{how_long} for the slowest, {place}"),
-                "splitting that stage",
-            ),
-            Limit::Waiting => {
-                let what = match cost.cause {
-                    Some(LaneState::Disk) => "the disk",
-                    Some(LaneState::Timer) => "a timer",
-                    Some(LaneState::Pipe) => "input or the network",
-                    Some(LaneState::Receive) if self.shape.erlang_nodes > 1 => {
-                        "messages between nodes"
-                    }
-                    _ => "a timeout or something outside",
-                };
-                (
-                    format!("{place} waits{how_long} for {what}"),
-                    "overlapping that with work",
-                )
-            }
+        let outside = match cost.cause {
+            Some(LaneState::Disk) => "the disk",
+            Some(LaneState::Timer) => "a timer",
+            Some(LaneState::Pipe) => "input or the network",
+            Some(LaneState::Receive) if self.shape.erlang_nodes > 1 => "messages between nodes",
+            _ => "a timeout or something outside",
+        };
+        let cause = match limit {
+            Limit::None | Limit::Serial | Limit::Imbalance => few_run,
+            Limit::Lock => format!("threads wait for a lock{how_long} while one runs {place}"),
+            Limit::Stage => format!("the other stages wait{how_long} for the slowest, {place}"),
+            Limit::Waiting => format!("{place} waits{how_long} for {outside}"),
+        };
+        let cure = match limit {
+            Limit::None | Limit::Serial => "making that parallel",
+            Limit::Imbalance => "sharing the work evenly",
+            Limit::Lock => "moving that out of the lock",
+            Limit::Stage => "splitting that stage",
+            Limit::Waiting => "overlapping that with work",
         };
         match has_times {
             true => format!("{cause}; {cure} would save up to {saving}"),
@@ -199,49 +173,36 @@ impl<'a> Parallelism<'a> {
         }
     }
 
-    /// Such as "work 2.00 s, span 1.50 s; forecast 2.00 s on 1 core, 1.50 s on 2".
+    /// A line such as "work 2.00 s, span 1.50 s; forecast 2.00 s on 1 core, 1.50 s on 2".
     pub fn figures(&self) -> String {
         let named = [("work", self.work()), ("span", self.span())].into_iter();
-        let named = named.filter_map(|(name, time)| Some(format!("{name} {}", seconds(time?))));
-        let forecast = self.forecast().map(|(cores, time)| match cores {
+        let mut named = named.filter_map(|(name, time)| Some(format!("{name} {}", seconds(time?))));
+        let mut forecast = self.forecast().map(|(cores, time)| match cores {
             1 => format!("forecast {} on 1 core", seconds(time)),
             _ => format!("{} on {cores}", seconds(time)),
         });
-        let parts = [Vec::from_iter(named), Vec::from_iter(forecast)];
-        Vec::from_iter(
-            parts
-                .iter()
-                .filter(|it| !it.is_empty())
-                .map(|it| it.join(", ")),
-        )
-        .join("; ")
+        let parts = [named.join(", "), forecast.join(", ")];
+        parts.iter().filter(|part| !part.is_empty()).join("; ")
     }
 
     /// `command` gives a lane's command line, by its id and program.
     pub fn path_table<'c>(&self, command: impl Fn(&str, &str) -> Option<&'c str>) -> Table {
         let all: f64 = self.shape.steps.iter().map(|it| self.step_time(it)).sum();
         let span = self.span().unwrap_or(all);
-        let rows = (self
-            .shape
-            .steps
-            .iter()
-            .filter(|it| self.step_time(it) >= span / 1000.0))
-        .map(|step| {
-            vec![
-                seconds(self.step_time(step)),
-                format!("{:.1}%", 100.0 * self.step_time(step) / span),
-                step.id.clone(),
-                super::picture::words(step.state).to_owned(),
-                step.function.clone().unwrap_or_default(),
-                command(&step.id, &step.program)
-                    .unwrap_or(&step.program)
-                    .to_owned(),
-            ]
-        });
-        Table::new(
-            "the critical path, in order",
-            &[">time", ">share", "lane", "state", "mostly in", "command"],
-            rows,
-        )
+        let steps = self.shape.steps.iter().map(|it| (it, self.step_time(it)));
+        let rows = steps
+            .filter(|it| it.1 >= span / 1000.0)
+            .map(|(step, time)| {
+                let command = command(&step.id, &step.program).unwrap_or(&step.program);
+                [
+                    (">time", seconds(time)),
+                    (">share", format!("{:.1}%", 100.0 * time / span)),
+                    ("lane", step.id.clone()),
+                    ("state", super::picture::words(step.state).to_owned()),
+                    ("mostly in", step.function.clone().unwrap_or_default()),
+                    ("command", command.to_owned()),
+                ]
+            });
+        Table::of("the critical path, in order", rows)
     }
 }

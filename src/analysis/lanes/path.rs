@@ -27,20 +27,13 @@ pub fn critical_path(timeline: &Timeline, unlimited: &Schedule) -> Vec<Stretch> 
         let before = &lane.intervals[..lane.intervals.partition_point(|it| it.end < time)];
         let held_up =
             |(step, it): &(usize, &Interval)| it.waker.is_some() && times[step + 1] > times[*step];
-        let (from, earlier) = match before.iter().enumerate().rfind(held_up) {
-            Some((_, wait)) => (
-                wait.end,
-                wait.waker.map(|it| (it as usize, woken_at(index, wait))),
-            ),
-            None => (
-                lane.start,
-                lane.parent.filter(|_| times[0] > 0).zip(Some(lane.start)),
-            ),
+        let wait = before.iter().enumerate().rfind(held_up).map(|(_, it)| it);
+        let from = wait.map_or(lane.start, |wait| wait.end);
+        let earlier = match wait {
+            Some(wait) => wait.waker.map(|it| (it as usize, woken_at(index, wait))),
+            None => lane.parent.filter(|_| times[0] > 0).zip(Some(lane.start)),
         };
-        let last_active = lane
-            .intervals
-            .iter()
-            .rfind(|it| it.state != LaneState::Zombie);
+        let last_active = (lane.intervals.iter()).rfind(|it| it.state != LaneState::Zombie);
         path.push(Stretch {
             lane: index,
             from,
@@ -57,20 +50,15 @@ pub fn pieces<'a>(
     timeline: &'a Timeline,
     path: &'a [Stretch],
 ) -> impl Iterator<Item = (usize, &'a Interval, Nanos)> {
-    path.iter().flat_map(
-        |&Stretch {
-             lane: index,
-             from,
-             to,
-         }| {
-            let lane = &timeline.lanes[index];
-            (lane.since(from).take_while(move |(start, _)| *start < to))
-                .filter(move |(_, it)| {
-                    it.state == LaneState::Running || is_fixed_wait(lane, it) && it.end < to
-                })
-                .map(move |(start, it)| (index, it, it.end.min(to) - start.max(from)))
-        },
-    )
+    path.iter().flat_map(|stretch| {
+        let (lane, from, to) = (&timeline.lanes[stretch.lane], stretch.from, stretch.to);
+        let counts = move |it: &Interval| {
+            it.state == LaneState::Running || is_fixed_wait(lane, it) && it.end < to
+        };
+        (lane.since(from).take_while(move |(start, _)| *start < to))
+            .filter(move |(_, it)| counts(it))
+            .map(move |(start, it)| (stretch.lane, it, it.end.min(to) - start.max(from)))
+    })
 }
 
 /// Adds up times by key, the longest first.

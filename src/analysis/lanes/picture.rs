@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Traced;
 use super::rows::Row;
-use crate::event::{LaneState, Message, Nanos, Timeline};
+use crate::event::{Interval, Lane, LaneState, Message, Nanos, Timeline};
 use crate::plot::{Axis, Scale};
 use crate::units::Unit;
 
@@ -58,7 +58,7 @@ impl Cell {
 
 pub struct Arrow {
     pub message: Message,
-    /// The sender's and the receiver's, where they are shown.
+    /// The rows of the sender and the receiver, where they are shown.
     pub rows: [Option<usize>; 2],
     pub is_overtaken: bool,
 }
@@ -107,11 +107,8 @@ impl Coverage {
 
 impl View {
     pub fn whole(timeline: &Timeline, columns: usize) -> Self {
-        Self {
-            from: 0,
-            to: timeline.end().max(1),
-            columns,
-        }
+        let (from, to) = (0, timeline.end().max(1));
+        Self { from, to, columns }
     }
 
     pub fn length(self) -> Nanos {
@@ -128,62 +125,42 @@ impl View {
         (self.from..=self.to).contains(&time).then(column)
     }
 
-    /// Each with its place from 0 to 1. Far into a zoom, they count from the left edge.
+    /// Ticks, each with its place from 0 to 1. Far into a zoom, they count from the left edge.
     pub fn ticks(self, most: usize) -> Vec<(f64, String)> {
-        let origin = if self.from > 100 * self.length() {
-            self.from
-        } else {
-            0
-        };
-        let ends = [self.from, self.to].map(|time| (time - origin) as f64 * 1e-9);
-        let ticks =
-            Axis::new("", Unit::Seconds, Scale::exactly(ends.into_iter(), false)).ticks(most);
-        let sign = if origin > 0 { "+" } else { "" };
-        ticks
-            .into_iter()
-            .map(|(place, text)| (place, format!("{sign}{text}")))
-            .collect()
+        let is_far = self.from > 100 * self.length();
+        let (origin, sign) = if is_far { (self.from, "+") } else { (0, "") };
+        let [from, to] = [self.from, self.to].map(|time| (time - origin) as f64 * 1e-9);
+        let ticks = Axis::new("", Unit::Seconds, Scale::linear(from, to)).ticks(most);
+        Vec::from_iter(
+            ticks
+                .iter()
+                .map(|(at, text)| (*at, format!("{sign}{text}"))),
+        )
     }
 
-    /// Calls `add` with each interval of these lanes that is in view.
-    fn each(
-        self,
-        timeline: &Timeline,
-        lanes: impl Iterator<Item = usize>,
-        mut add: impl FnMut(LaneState, Nanos, Nanos),
-    ) {
-        for lane in lanes {
-            let shown = timeline.lanes[lane]
-                .since(self.from)
-                .take_while(|it| it.0 < self.to);
-            shown.for_each(|(start, interval)| add(interval.state, start, interval.end));
-        }
+    /// Each interval of the lane that is in view, with its start.
+    fn shown(self, lane: &Lane) -> impl Iterator<Item = (Nanos, &Interval)> {
+        lane.since(self.from).take_while(move |it| it.0 < self.to)
     }
 
     /// How many lanes have work and could run, on average in each column.
     pub fn runnable(self, timeline: &Timeline) -> Vec<f64> {
         let mut coverage = Coverage::new(self);
-        self.each(timeline, 0..timeline.lanes.len(), |state, from, to| {
-            if !state.is_wait() && state != LaneState::Zombie {
-                coverage.add(from, to);
-            }
-        });
+        (timeline.lanes.iter().flat_map(|lane| self.shown(lane)))
+            .filter(|(_, it)| !it.state.is_wait() && it.state != LaneState::Zombie)
+            .for_each(|(start, it)| coverage.add(start, it.end));
         coverage.by_column()
     }
 
     /// Where states change within a cell, neighbouring cells show them in their true proportion.
     pub fn cells(self, traced: &Traced, row: &Row) -> Vec<Option<Cell>> {
         let mut states = STATES.map(|_| Coverage::new(self));
-        self.each(
-            &traced.timeline,
-            row.lanes.iter().copied(),
-            |state, from, to| states[state as usize].add(from, to),
-        );
         let mut on_path = Coverage::new(self);
-        (row.lanes
-            .iter()
-            .flat_map(|lane| &traced.path_by_lane[*lane]))
-        .for_each(|it| on_path.add(it.from, it.to));
+        for &lane in &row.lanes {
+            let shown = self.shown(&traced.timeline.lanes[lane]);
+            shown.for_each(|(start, it)| states[it.state as usize].add(start, it.end));
+            (traced.path_by_lane[lane].iter()).for_each(|it| on_path.add(it.from, it.to));
+        }
         let (states, on_path) = (states.map(Coverage::by_column), on_path.by_column());
 
         let mut owed = [0.0; STATES.len()];
@@ -207,7 +184,7 @@ impl View {
         (0..self.columns).map(cell).collect()
     }
 
-    /// Those of the messages that are in view, or else the critical path's moves, as far as they go from
+    /// The messages that are in view, or else the critical path's moves, as far as they go from
     /// one row to another. `None` if there are more than `most`.
     pub fn arrows(
         self,
@@ -230,16 +207,11 @@ impl View {
             tag: None,
             bytes: None,
         });
-        let all = messages
-            .iter()
-            .copied()
-            .chain(moves.filter(|_| messages.is_empty()));
-        let shown = all.filter(|it| it.sent <= self.to && it.arrived >= self.from);
-        let crossing = Vec::from_iter(
-            shown
-                .filter(|it| row_of[it.from] != row_of[it.to])
-                .take(most + 1),
-        );
+        let moves = moves.filter(|_| messages.is_empty());
+        let crossing = (messages.iter().copied().chain(moves))
+            .filter(|it| it.sent <= self.to && it.arrived >= self.from)
+            .filter(|it| row_of[it.from] != row_of[it.to]);
+        let crossing = Vec::from_iter(crossing.take(most + 1));
         let arrow = |message: &Message| Arrow {
             message: *message,
             rows: [row_of[message.from], row_of[message.to]],
@@ -254,10 +226,8 @@ impl View {
         messages: &[Message],
         columns: usize,
     ) -> Option<(Self, Vec<Row>)> {
-        let (from, to) = (
-            messages.first()?.sent,
-            messages.iter().map(|it| it.arrived).max()?,
-        );
+        let from = messages.first()?.sent;
+        let to = messages.iter().map(|it| it.arrived).max()?;
         let lanes = BTreeSet::from_iter(messages.iter().flat_map(|it| [it.from, it.to]));
         let rows = lanes.into_iter().map(|lane| Row::of_lane(timeline, lane));
         Some((Self { from, to, columns }, rows.collect()))

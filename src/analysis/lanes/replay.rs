@@ -22,7 +22,7 @@ struct Wakeup {
 
 pub struct Replay<'a> {
     lanes: &'a [Lane],
-    /// Each waker's, in the order of time.
+    /// Each lane's wake-ups of others, in the order of time.
     wakeups: Vec<Vec<Wakeup>>,
     /// An Erlang call is over when it returns, whatever timers other processes still wait for.
     ends_with_first_lane: bool,
@@ -66,7 +66,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// Also returns how long no lane ran.
+    /// The schedule on so many cores, and how long no lane ran in it.
     pub fn on(&self, cores: usize) -> (Schedule, Nanos) {
         let progress = |lane: &Lane| Progress {
             is_woken: vec![false; lane.intervals.len() + 1],
@@ -108,7 +108,7 @@ struct Progress {
     position: Nanos,
     wakeups_done: usize,
     is_blocked: bool,
-    /// For each step.
+    /// Whether the waker of each step has come.
     is_woken: Vec<bool>,
 }
 
@@ -149,28 +149,20 @@ impl Machine {
     /// Takes the lane as far as it can go without time passing.
     fn advance(&mut self, index: usize, lane: &Lane, wakeups: &[Wakeup]) {
         loop {
-            let Progress {
-                times, position, ..
-            } = &self.progress[index];
-            let (step, position) = (times.len(), *position);
-            let interval = step.checked_sub(1).map(|it| lane.intervals.get(it));
-            let (end, is_work, has_waker, is_fixed) = match interval {
-                None => (
-                    lane.start,
-                    false,
-                    lane.parent.is_some(),
-                    lane.parent.is_none(),
-                ),
-                Some(None) => {
+            let progress = &self.progress[index];
+            let (step, position) = (progress.times.len(), progress.position);
+            let has_parent = lane.parent.is_some();
+            // Step 0 is the wait for the lane's start.
+            let (end, is_work, has_waker, is_fixed) = match step.checked_sub(1) {
+                None => (lane.start, false, has_parent, !has_parent),
+                Some(at) if let Some(it) = lane.intervals.get(at) => {
+                    let is_work = it.state == LaneState::Running;
+                    (it.end, is_work, it.waker.is_some(), is_fixed_wait(lane, it))
+                }
+                Some(_) => {
                     self.wake(index, wakeups, Nanos::MAX);
                     return;
                 }
-                Some(Some(it)) => (
-                    it.end,
-                    it.state == LaneState::Running,
-                    it.waker.is_some(),
-                    is_fixed_wait(lane, it),
-                ),
             };
             // A lane wakes others before it waits, so that two can never wait for each other.
             let reached = if is_work { position } else { end };
@@ -224,8 +216,8 @@ impl Schedule {
         (times[index] + into).min(times[(index + 1).min(lane.intervals.len())])
     }
 
-    /// The timeline as it would have been.
-    pub fn timeline(&self, recorded: &Timeline, cores: usize) -> Timeline {
+    /// The timeline as it would have been, for a schedule with enough cores.
+    pub fn timeline(&self, recorded: &Timeline) -> Timeline {
         let mut timeline = recorded.clone();
         for (index, (lane, times)) in timeline.lanes.iter_mut().zip(&self.0).enumerate() {
             lane.start = times[0];
@@ -236,7 +228,7 @@ impl Schedule {
             message.sent = self.place(recorded, message.from, message.sent);
             message.arrived = (self.place(recorded, message.to, message.arrived)).max(message.sent);
         }
-        (timeline.cores, timeline.marks) = (cores, Vec::new());
+        (timeline.cores, timeline.marks) = (usize::MAX, Vec::new());
         timeline
     }
 }

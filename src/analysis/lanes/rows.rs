@@ -15,7 +15,7 @@ const BANDS: usize = 16;
 pub struct Row {
     pub label: String,
     pub depth: usize,
-    /// Never empty.
+    /// The indices of its lanes, of which there is at least one.
     pub lanes: Vec<usize>,
     /// Whether folding or unfolding it would change anything.
     pub can_fold: bool,
@@ -44,11 +44,8 @@ pub struct Folding {
 }
 
 pub fn label(lane: &Lane) -> String {
-    format!(
-        "{} {}",
-        lane.name.as_ref().unwrap_or(&lane.program),
-        lane.id
-    )
+    let name = lane.name.as_ref().unwrap_or(&lane.program);
+    format!("{name} {}", lane.id)
 }
 
 impl Folding {
@@ -65,11 +62,7 @@ impl Folding {
         let mut folding = Self::new(lanes.len() > MOST_FOR_A_TREE);
         let programs =
             (timeline.messages.iter()).map(|it| [it.from, it.to].map(|lane| &lanes[lane].program));
-        let within = sums(
-            programs
-                .filter(|[from, to]| from == to)
-                .map(|[from, _]| (from, 1)),
-        );
+        let within = sums(programs.filter(|[a, b]| a == b).map(|[it, _]| (it, 1)));
         if let Some((busiest, _)) = within.first().filter(|_| folding.is_by_program) {
             let first = lanes.iter().position(|it| it.program == **busiest);
             folding.changed.extend(first.map(|lane| (lane, 0)));
@@ -115,10 +108,9 @@ impl Folding {
         };
         let is_unfolded = row.can_fold && self.changed.contains(&row.key());
         rows.push(row);
-        let band = if count > MOST_FOR_A_TREE {
-            count.div_ceil(BANDS)
-        } else {
-            1
+        let band = match count > MOST_FOR_A_TREE {
+            true => count.div_ceil(BANDS),
+            false => 1,
         };
         for band in members.chunks(band).filter(|_| is_unfolded) {
             self.add_group(lanes, band, depth + 1, rows);

@@ -3,12 +3,10 @@ use proptest::prelude::*;
 use super::*;
 use crate::event::Interval;
 
-/// Each interval is its end, its state and its waker.
-fn lane(
-    parent: Option<usize>,
-    start: Nanos,
-    intervals: &[(Nanos, LaneState, Option<u32>)],
-) -> Lane {
+/// An interval's end, its state and its waker.
+type Spec = (Nanos, LaneState, Option<u32>);
+
+fn lane(parent: Option<usize>, start: Nanos, intervals: &[Spec]) -> Lane {
     let interval = |&(end, state, waker)| Interval {
         end,
         state,
@@ -48,12 +46,7 @@ fn a_join_waits_for_the_longer_half_and_a_timer_keeps_its_length() {
         lane(Some(0), 101, &[(600, Ready, None), (2100, Running, None)]),
     ]);
     let shape = Shape::of(&timeline).unwrap();
-    let times = Vec::from_iter(
-        shape
-            .forecast
-            .iter()
-            .map(|(cores, it)| (*cores, it.time, it.idle)),
-    );
+    let times = Vec::from_iter(shape.forecast.iter().map(|(n, it)| (*n, it.time, it.idle)));
     assert_eq!(times, [(1, 2109, 100), (2, 1610, 100)]);
     assert_eq!(
         (shape.work, shape.span.time, shape.limit),
@@ -84,11 +77,7 @@ fn any_timeline() -> impl Strategy<Value = Timeline> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: prop::test_runner::RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::testing::seeded(256))]
 
     #[test]
     fn any_timeline_can_be_packed_analysed_and_drawn(timeline in any_timeline()) {

@@ -1,8 +1,10 @@
 //! One profile in a sentence.
 
+use itertools::Itertools;
+
 use super::{PointProfile, by_name};
 use crate::event::{FunctionKind, Program, SampleSource};
-use crate::units::{Micros, SECOND, Unit, seconds};
+use crate::units::{SECOND, time};
 
 /// Fewer calls or starts than these are no cause of slowness.
 const MANY_CALLS: u64 = 10_000;
@@ -12,7 +14,6 @@ const WAITS_FOR_CHILDREN: [&str; 2] = ["wait4", "waitid"];
 
 /// The largest entry of each table, where it is large enough to matter.
 pub fn sentence(profile: &PointProfile<'_>) -> Option<String> {
-    let time = |time: Micros| Unit::Seconds.format(seconds(time));
     let (timed, functions) = (profile.timed(), profile.functions());
     let cpu = profile.cpu();
     let program = |it: &Program| match (&it.name, it.count, time(it.cpu)) {
@@ -57,11 +58,11 @@ pub fn sentence(profile: &PointProfile<'_>) -> Option<String> {
         Some(SampleSource::Node) => "the busy processes",
         _ => "threads",
     };
-    let wait = Some(Vec::from_iter(long_waits.take(2)).join(" and "))
+    let wait = Some(long_waits.take(2).join(" and "))
         .filter(|waits| !waits.is_empty())
         .map(|waits| format!("{sleepers} slept {waits}"));
     let programs = [heaviest, most_started].map(|it| it.map(program));
     let others = [in_kernel, function, process, collection, call, wait];
-    let findings = crate::text::join(programs.into_iter().chain(others).flatten(), "; ");
+    let findings = programs.iter().chain(&others).flatten().join("; ");
     (!findings.is_empty()).then(|| format!("In the profile, {findings}."))
 }

@@ -1,10 +1,15 @@
 //! Where the extra time of one profile over another goes. Every figure is per call.
 
+use itertools::Itertools;
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 
 use super::PointProfile;
 use crate::analysis::Run;
+use crate::analysis::run::Trial;
 use crate::analysis::tables::Table;
+use crate::catalogue::metrics::{CORE_WAIT, WALL};
 use crate::event::FunctionKind;
 use crate::units::{Unit, seconds};
 
@@ -22,14 +27,14 @@ pub struct Difference {
     is_first_slower: bool,
     /// `None` if neither side is clearly the slower.
     cause: Option<String>,
-    /// The largest growth first.
+    /// The changes, with the largest growth first.
     pub functions: Vec<Change>,
     pub waits: Vec<Change>,
 }
 
 pub struct Change {
     pub name: String,
-    /// The faster side first.
+    /// Its time on the faster side, and on the slower.
     pub seconds: [f64; 2],
 }
 
@@ -43,9 +48,7 @@ impl Difference {
     /// `None` unless both have a whole trial of times.
     pub fn between(mut sides: [(String, PointProfile<'_>); 2]) -> Option<Self> {
         let mut walls = [wall(&sides[0].1)?, wall(&sides[1].1)?];
-        let mut cpus = sides
-            .each_ref()
-            .map(|(_, it)| seconds(it.cpu()) / calls(it));
+        let mut cpus = (sides.each_ref()).map(|(_, it)| seconds(it.cpu()) / calls(it));
         // Two profiled trials can differ by chance, so the timed ones must show the difference too.
         let typical = sides[0].1.typical.zip(sides[1].1.typical);
         let orders =
@@ -75,7 +78,7 @@ impl Difference {
         let (extra_wall, extra_cpu) = (walls[1] - walls[0], cpus[1] - cpus[0]);
         let percent = |part: f64, whole: f64| (100.0 * part / whole).min(100.0);
         // On a crowded machine more work also brings more waiting for a core, which is not sleep.
-        let core_waits = profiles.map(|it| it.times.map_or(0.0, |taken| taken.core_wait()));
+        let core_waits = profiles.map(|it| least_core_wait(&it).unwrap_or(0.0));
         let extra_sleep = extra_wall - extra_cpu - (core_waits[1] - core_waits[0]).max(0.0);
         // So does waiting for the profiler, of which the timed trials are free.
         let typical = profiles[0].typical.zip(profiles[1].typical);
@@ -84,18 +87,13 @@ impl Difference {
         });
         let is_waiting = timed_trials_wait && extra_sleep > extra_cpu.max(extra_wall / 4.0);
         let cause = if walls_differ && is_waiting {
-            let large = || {
-                waits
-                    .iter()
-                    .filter(|wait| wait.growth() >= extra_sleep / 2.0)
-            };
+            let large = || waits.iter().filter(|it| it.growth() >= extra_sleep / 2.0);
             let is_join = |wait: &Change| JOINS.iter().any(|call| wait.name.starts_with(call));
             let wait = large().find(|wait| !is_join(wait)).or(large().next());
-            let place = wait.map(|wait| format!(", most of all in {}", wait.name));
+            let place = wait.map_or_else(String::new, |it| format!(", most of all in {}", it.name));
             let share = percent(extra_sleep, extra_wall);
             Some(format!(
-                "{share:.0}% of the extra time is spent waiting{}",
-                place.unwrap_or_default()
+                "{share:.0}% of the extra time is spent waiting{place}"
             ))
         } else if walls_differ && extra_cpu < NOISE * extra_wall.min(cpus[1]) {
             Some("The extra time was spent waiting for a core".to_owned())
@@ -126,40 +124,40 @@ impl Difference {
         }
     }
 
-    /// From the faster side to the slower.
+    /// The changes from the faster side to the slower.
     pub fn table(&self, most: usize) -> Table {
         self.table_between([0, 1], most)
     }
 
-    /// From the side that was given first, even if that is the slower.
+    /// The changes from the side that was given first, even if that is the slower.
     pub fn table_in_order(&self, most: usize) -> Table {
         self.table_between(if self.is_first_slower { [1, 0] } else { [0, 1] }, most)
     }
 
     fn table_between(&self, sides: [usize; 2], most: usize) -> Table {
-        let time = |seconds| Unit::Seconds.format(seconds);
-        let rows = |changes: &[Change], kind: &str| {
-            let mut largest: Vec<&Change> = changes.iter().collect();
-            largest.sort_by(|a, b| b.growth().abs().total_cmp(&a.growth().abs()));
-            Vec::from_iter(largest.into_iter().take(most).map(|change| {
-                let [from, to] = sides.map(|side| change.seconds[side]);
-                let sign = if to < from { "-" } else { "+" };
-                let growth = format!("{sign}{}", time(change.growth().abs()));
-                vec![
-                    growth,
-                    time(from),
-                    time(to),
-                    kind.to_owned(),
-                    change.name.clone(),
-                ]
-            }))
-        };
+        let kinds = [(&self.functions, "CPU"), (&self.waits, "wait")];
+        let rows = kinds.into_iter().flat_map(|(changes, kind)| {
+            let by_size = |a: &&Change, b: &&Change| b.growth().abs().total_cmp(&a.growth().abs());
+            changes
+                .iter()
+                .sorted_by(by_size)
+                .take(most)
+                .map(move |change| {
+                    let [from, to] = sides.map(|side| change.seconds[side]);
+                    let sign = if to < from { "-" } else { "+" };
+                    let [size, from, to] =
+                        [(to - from).abs(), from, to].map(|it| Unit::Seconds.format(it));
+                    [
+                        (">change", format!("{sign}{size}")),
+                        (">from", from),
+                        (">to", to),
+                        ("kind", kind.to_owned()),
+                        ("where", change.name.clone()),
+                    ]
+                })
+        });
         let [from, to] = sides.map(|side| &self.labels[side]);
-        Table::new(
-            format!("from {from} to {to}, per call"),
-            &[">change", ">from", ">to", "kind", "where"],
-            [rows(&self.functions, "CPU"), rows(&self.waits, "wait")].concat(),
-        )
+        Table::of(format!("from {from} to {to}, per call"), rows)
     }
 }
 
@@ -173,31 +171,25 @@ pub fn baseline<'a>(
     let points = &run.outline().points;
     let rank = |other: &PointProfile<'_>| {
         let (ours, theirs) = (&points[of.point], &points[other.point]);
-        (
+        let (params, workload) = (
             ours.params != theirs.params,
             ours.workload != theirs.workload,
-            other.host != of.host,
-        )
+        );
+        (params, workload, other.host != of.host)
     };
-    let others = all
-        .iter()
-        .filter(|other| (other.host, other.point) != (of.host, of.point));
+    let others = (all.iter()).filter(|it| (it.host, it.point) != (of.host, of.point));
     (others.filter_map(|other| Some((other, wall(other)?))))
         .min_by(|(a, one), (b, other)| rank(a).cmp(&rank(b)).then(one.total_cmp(other)))
         .map(|(other, _)| *other)
 }
 
 /// Each point against its baseline, with no pair twice.
-pub fn within(run: &Run, all: &[PointProfile<'_>]) -> Vec<Difference> {
-    let mut seen = std::collections::HashSet::new();
-    let differences = all.iter().filter_map(|profile| {
-        let pair = [baseline(run, profile, all)?, *profile];
-        let mut key = pair.map(|side| (side.host, side.point));
-        key.sort_unstable();
-        seen.insert(key).then_some(())?;
-        Difference::between(pair.map(|side| (side.label(run), side)))
-    });
-    differences.collect()
+pub fn within(run: &Run) -> Vec<Difference> {
+    let all = super::all(run);
+    let pairs = (all.iter()).filter_map(|it| Some([baseline(run, it, &all)?, *it]));
+    let pairs = pairs.unique_by(|pair| BTreeSet::from(pair.map(|it| (it.host, it.point))));
+    let labelled = pairs.map(|pair| pair.map(|side| (side.label(run), side)));
+    labelled.filter_map(Difference::between).collect()
 }
 
 /// Whether the first is the larger; `None` if they are within `margin` of each other.
@@ -206,14 +198,16 @@ fn order(first: f64, second: f64, margin: f64) -> Option<bool> {
 }
 
 fn wall(profile: &PointProfile<'_>) -> Option<f64> {
-    profile
-        .times
-        .filter(|it| it.is_ok() && !profile.timed().tree.is_empty())?
-        .wall()
+    let is_whole = |it: &&Trial| it.is_ok() && !profile.timed().tree.is_empty();
+    profile.times.filter(is_whole)?.metric(WALL.name)
+}
+
+fn least_core_wait(profile: &PointProfile<'_>) -> Option<f64> {
+    Some(profile.times?.measurement(CORE_WAIT.name).ends()?.0)
 }
 
 fn calls(profile: &PointProfile<'_>) -> f64 {
-    profile.times.map_or(1.0, |taken| taken.calls())
+    profile.times.map_or(1.0, Trial::calls)
 }
 
 /// Gives each stack's time to the function that its author would look at: the innermost one in
@@ -221,16 +215,10 @@ fn calls(profile: &PointProfile<'_>) -> f64 {
 fn owners(profile: &PointProfile<'_>) -> Vec<(String, u64)> {
     use FunctionKind::{Erlang, Kernel, Library, Native, Program, Script};
     let profile = profile.timed();
-    let nodes = profile
-        .tree
-        .iter()
-        .enumerate()
-        .filter(|(_, node)| node.own > 0);
+    let nodes = profile.tree.iter().enumerate().filter(|it| it.1.own > 0);
     let owners = nodes.filter_map(|(index, node)| {
-        let of_kind = |kind| profile.stack(index).find(|function| function.kind == kind);
-        let owner = [Erlang, Script, Native, Kernel, Program, Library]
-            .into_iter()
-            .find_map(of_kind)?;
+        let mut kinds = [Erlang, Script, Native, Kernel, Program, Library].into_iter();
+        let owner = kinds.find_map(|kind| profile.stack(index).find(|it| it.kind == kind))?;
         Some((owner.name.clone(), node.own))
     });
     owners.collect()
@@ -246,10 +234,6 @@ fn changes(
             sums.entry(name).or_default()[side] += seconds(time) / calls(profile);
         }
     }
-    let mut changes = Vec::from_iter(
-        sums.into_iter()
-            .map(|(name, seconds)| Change { name, seconds }),
-    );
-    changes.sort_by(|a, b| b.growth().total_cmp(&a.growth()));
-    changes
+    let changes = (sums.into_iter()).map(|(name, seconds)| Change { name, seconds });
+    Vec::from_iter(changes.sorted_by(|a, b| b.growth().total_cmp(&a.growth())))
 }

@@ -12,7 +12,7 @@ pub struct Frame<'a> {
     pub name: &'a str,
     pub kind: FunctionKind,
     pub parent: Option<usize>,
-    /// The widest first.
+    /// Its callees, the widest first.
     pub children: Vec<usize>,
     pub depth: usize,
     /// Its left edge and its width, both in CPU time.
@@ -44,10 +44,7 @@ impl<'a> Flame<'a> {
             frames.extend(parent.map(|_| frame(name, *kind, parent, node.own)));
         }
         for index in (1..frames.len()).rev() {
-            let (parent, total) = (
-                frames[index].parent.unwrap_or_default(),
-                frames[index].total,
-            );
+            let (parent, total) = (frames[index].parent.unwrap_or(0), frames[index].total);
             frames[parent].total = frames[parent].total.saturating_add(total);
             frames[parent].children.push(index);
         }

@@ -6,63 +6,40 @@ pub mod flame;
 pub mod parallelism;
 pub mod tables;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
+use itertools::Itertools;
 
+pub use super::point::Place;
+use super::point::PointResult;
 use super::run::{Run, Trial};
-use crate::catalogue::metrics::{CALLS, CORE_WAIT, SYSTEM, USER, WALL};
-use crate::event::{Function, FunctionKind, Outcome, Pass, Profile, Program, Site};
+use crate::catalogue::metrics::{CALLS, WALL};
+use crate::event::{Function, FunctionKind, Pass, Profile, Program, Site};
 use crate::stats::{Estimate, Sample};
 use crate::units::Micros;
 
 /// Programs whose own stacks hold none of the functions of the code that they run.
 const INTERPRETERS: [&str; 5] = ["python", "ruby", "perl", "php", "lua"];
 
-/// A host and a point.
-pub type Place = (usize, usize);
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct PointProfile<'a> {
     pub host: usize,
     pub point: usize,
     /// The latest trial that took functions, waits and programs.
-    pub times: Option<Taken<'a>>,
-    /// The latest that took system calls and page faults.
-    pub counts: Option<Taken<'a>>,
-    /// The latest in which the Erlang VM traced its processes.
-    pub messages: Option<Taken<'a>>,
+    pub times: Option<&'a Trial>,
+    /// The latest trial that took system calls and page faults.
+    pub counts: Option<&'a Trial>,
+    /// The latest trial in which the Erlang VM traced its processes.
+    pub messages: Option<&'a Trial>,
     /// The mean elapsed and CPU time of the point's timed trials.
     pub typical: Option<[Estimate; 2]>,
 }
 
-/// One profiled trial.
-#[derive(Clone, Copy)]
-pub struct Taken<'a> {
-    trial: &'a Trial,
-    /// `None` if the trial never got as far as its workload.
-    profile: Option<&'a Profile>,
-}
-
-impl Taken<'_> {
+impl Trial {
     /// How often the workload ran in the timed window.
     pub fn calls(&self) -> f64 {
-        self.trial.metric(CALLS.name).unwrap_or(1.0).max(1.0)
-    }
-
-    /// Per call.
-    pub fn wall(&self) -> Option<f64> {
-        self.trial.metric(WALL.name)
-    }
-
-    /// Per call, and at least.
-    pub fn core_wait(&self) -> f64 {
-        let ends = self.trial.measurement(CORE_WAIT.name).ends();
-        ends.map_or(0.0, |(low, _)| low)
-    }
-
-    pub fn is_ok(&self) -> bool {
-        self.trial.outcome() == Some(Outcome::Ok)
+        self.metric(CALLS.name).unwrap_or(1.0).max(1.0)
     }
 }
 
@@ -70,69 +47,51 @@ pub struct FunctionTime<'a> {
     pub name: &'a str,
     pub kind: FunctionKind,
     pub own: Micros,
-    /// With all that it called.
+    /// Its own time and that of all that it called.
     pub total: Micros,
 }
 
-/// The sites that have one name or function, the largest first.
+/// The sites that have one name or function.
+#[derive(Default)]
 pub struct Group<'a> {
     pub key: &'a str,
     pub amount: u64,
     pub sites: Vec<&'a Site>,
 }
 
-/// By host, and then in the scenario's order.
+/// Every profile, by host and then in the scenario's order.
 pub fn all(run: &Run) -> Vec<PointProfile<'_>> {
-    let mut found = BTreeMap::new();
+    let mut found = BTreeMap::<Place, PointProfile<'_>>::new();
     for trial in run.profiled.iter().map(|&index| &run.trials[index]) {
-        let (host, point, profile) = (
-            run.pool_of(trial.host),
-            trial.slot.point,
-            trial.profile.as_deref(),
-        );
-        let pass = profile.map(|profile| profile.pass).or(trial.slot.profile);
-        let entry = found.entry((host, point)).or_insert(PointProfile {
-            host,
-            point,
-            times: None,
-            counts: None,
-            messages: None,
-            typical: None,
-        });
-        // A later trial that was cut short does not replace a whole one.
-        let taken = Taken { trial, profile };
+        let pass = (trial.profile.as_ref().map(|it| it.pass)).or(trial.slot.profile);
+        let entry = found.entry(run.place_of(trial)).or_default();
+        (entry.host, entry.point) = run.place_of(trial);
         for (is_taken, part) in [
             (pass.is_some_and(Pass::takes_times), &mut entry.times),
             (pass.is_some_and(Pass::takes_faults), &mut entry.counts),
             (pass == Some(Pass::Messages), &mut entry.messages),
         ] {
-            if is_taken && (taken.is_ok() || !part.is_some_and(|old| old.is_ok())) {
-                *part = Some(taken);
+            // A later trial that was cut short does not replace a whole one.
+            if is_taken && (trial.is_ok() || !part.is_some_and(Trial::is_ok)) {
+                *part = Some(trial);
             }
         }
     }
-    let mut timed: BTreeMap<Place, [Vec<f64>; 2]> = BTreeMap::new();
-    for trial in run
-        .listed_trials()
-        .filter(|trial| !found.is_empty() && trial.outcome() == Some(Outcome::Ok))
-    {
-        let [walls, cpus] = timed
-            .entry((run.pool_of(trial.host), trial.slot.point))
-            .or_default();
-        walls.extend(trial.metric(WALL.name));
-        cpus.extend(
-            (trial.metric(USER.name).zip(trial.metric(SYSTEM.name)))
-                .map(|(user, system)| user + system),
-        );
-    }
-    for (place, [walls, cpus]) in timed {
-        let mean = |values| Sample::new(values).mean();
-        let typical = mean(walls).zip(mean(cpus)).map(Into::into);
-        found
-            .entry(place)
-            .and_modify(|profile| profile.typical = typical);
+    let trials = run.trials.iter().take_while(|_| !found.is_empty());
+    let listed = trials.positions(Trial::is_listed);
+    let mut by_place = listed.into_group_map_by(|&it| run.place_of(&run.trials[it]));
+    for (place, profile) in &mut found {
+        let trials = by_place.remove(place).into_iter().flatten();
+        profile.typical = mean_times(PointResult::new(run, *place, trials).ok_trials(run));
     }
     found.into_values().collect()
+}
+
+/// The mean elapsed and CPU time.
+fn mean_times<'a>(trials: impl Iterator<Item = &'a Trial>) -> Option<[Estimate; 2]> {
+    let times = trials.filter_map(|it| Some((it.metric(WALL.name)?, it.cpu_seconds()?)));
+    let (walls, cpus): (Vec<_>, Vec<_>) = times.unzip();
+    Some([Sample::new(walls).mean()?, Sample::new(cpus).mean()?])
 }
 
 pub fn find<'a>(all: &[PointProfile<'a>], place: Place) -> Option<PointProfile<'a>> {
@@ -156,7 +115,7 @@ impl<'a> PointProfile<'a> {
         (self.timed().tree.iter()).fold(0, |sum, node| sum.saturating_add(node.own))
     }
 
-    /// By their own time.
+    /// Every function, the one with the most time of its own first.
     pub fn functions(&self) -> Vec<FunctionTime<'a>> {
         let profile = self.timed();
         let mut times = IndexMap::<&str, FunctionTime<'_>>::new();
@@ -174,15 +133,11 @@ impl<'a> PointProfile<'a> {
         for sum in &profile.function_sums {
             add(&profile.functions[sum.function], sum.own, sum.total);
         }
-        let whole_tree = profile
-            .tree
-            .iter()
-            .filter(|_| profile.function_sums.is_empty());
+        let whole_tree = (profile.tree.iter()).filter(|_| profile.function_sums.is_empty());
         for (index, node) in whole_tree.enumerate().filter(|(_, it)| it.own > 0) {
             // A function that recurs counts once in a stack.
-            let mut seen = HashSet::new();
             let frames = profile.stack(index).filter(|it| !it.kind.is_root());
-            for (depth, function) in frames.enumerate().filter(|(_, it)| seen.insert(&it.name)) {
+            for (depth, function) in frames.enumerate().unique_by(|(_, it)| &it.name) {
                 add(function, if depth == 0 { node.own } else { 0 }, node.own);
             }
         }
@@ -201,85 +156,63 @@ impl<'a> PointProfile<'a> {
     }
 
     pub fn missing(&self) -> Vec<String> {
-        let mut missing = IndexSet::new();
+        let (mut missing, timed) = (Vec::new(), self.timed());
         let parts = [
             (self.times, "functions, waits and programs"),
             (self.counts, "system calls and page faults"),
         ];
-        let traced = self
-            .messages
-            .map(|it| (Some(it), "the timeline of Erlang processes"));
+        let traced = (self.messages).map(|it| (Some(it), "the timeline of Erlang processes"));
         for (part, what) in parts.into_iter().chain(traced) {
-            let Some(Taken { trial, profile }) = part else {
-                missing.insert(format!("The trial for {what} has not run."));
+            let Some(trial) = part else {
+                missing.push(format!("The trial for {what} has not run."));
                 continue;
             };
-            missing.extend(profile.iter().flat_map(|profile| profile.missing.clone()));
-            if let Some(result) = trial.result.as_ref().filter(|it| it.outcome != Outcome::Ok) {
+            missing.extend(or_empty(part).missing.clone());
+            if let Some(result) = trial.result.as_ref().filter(|_| !trial.is_ok()) {
                 let why = result.message.as_deref().unwrap_or(result.outcome.name());
-                let what = if trial.slot.profile.is_some() {
-                    what
-                } else {
-                    "the profile"
-                };
-                missing.insert(format!("The trial for {what} did not succeed: {why}."));
+                let what = trial.slot.profile.map_or("the profile", |_| what);
+                missing.push(format!("The trial for {what} did not succeed: {why}."));
             }
         }
-        missing.extend(
-            [self.losses(), self.stops(), self.interpreter()]
-                .into_iter()
-                .flatten(),
-        );
-        missing.into_iter().collect()
+        if let lost @ 1.. = self.lost_records() {
+            missing.push(format!("The profiler fell behind, and {lost} of the kernel's records were lost: samples and page faults may be too few, and processes missing."));
+        }
+        if timed.pass == Pass::Both {
+            missing.push("Counting system calls stopped the program twice for each, which adds to its time in the kernel and to its waits, and leaves it without a timeline.".to_owned());
+        }
+        missing.extend(note_on_interpreter(timed));
+        missing.into_iter().unique().collect()
     }
 
     pub fn lost_records(&self) -> u64 {
-        let is_one_trial = std::ptr::eq(self.timed(), self.counted());
-        let of_counts = if is_one_trial {
-            0
-        } else {
-            self.counted().lost_records
-        };
-        self.timed().lost_records.saturating_add(of_counts)
-    }
-
-    fn losses(&self) -> Option<String> {
-        let lost = Some(self.lost_records()).filter(|lost| *lost > 0)?;
-        Some(format!(
-            "The profiler fell behind, and {lost} of the kernel's records were lost: samples and page faults may be too few, and processes missing."
-        ))
-    }
-
-    fn stops(&self) -> Option<String> {
-        (self.timed().pass == Pass::Both).then(|| {
-            "Counting system calls stopped the program twice for each, which adds to its time in the kernel and to its waits, and leaves it without a timeline.".to_owned()
-        })
-    }
-
-    fn interpreter(&self) -> Option<String> {
-        let Profile {
-            programs,
-            functions,
-            ..
-        } = self.timed();
-        let name = &programs.first()?.name;
-        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let has = |kind| functions.iter().any(|function| function.kind == kind);
-        let cure = match stem {
-            "python" => {
-                " Python 3.12 and later name them with `-X perf`, which a scenario's profile turns on by itself."
-            }
-            _ => "",
-        };
-        (INTERPRETERS.contains(&stem) && has(FunctionKind::Native) && !has(FunctionKind::Script)).then(|| {
-            format!("The functions are those of {name} itself, not of the script that it runs.{cure}")
-        })
+        let (timed, counted) = (self.timed(), self.counted());
+        let of_counts = counted.lost_records * u64::from(!std::ptr::eq(timed, counted));
+        timed.lost_records.saturating_add(of_counts)
     }
 }
 
-fn or_empty(part: Option<Taken<'_>>) -> &Profile {
+fn note_on_interpreter(profile: &Profile) -> Option<String> {
+    let name = &profile.programs.first()?.name;
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let has = |kind| profile.functions.iter().any(|it| it.kind == kind);
+    let cure = match stem {
+        "python" => {
+            " Python 3.12 and later name them with `-X perf`, which a scenario's profile turns on by itself."
+        }
+        _ => "",
+    };
+    (INTERPRETERS.contains(&stem) && has(FunctionKind::Native) && !has(FunctionKind::Script)).then(
+        || {
+            format!(
+                "The functions are those of {name} itself, not of the script that it runs.{cure}"
+            )
+        },
+    )
+}
+
+fn or_empty(part: Option<&Trial>) -> &Profile {
     static EMPTY: std::sync::LazyLock<Profile> = std::sync::LazyLock::new(Profile::default);
-    part.and_then(|taken| taken.profile).unwrap_or(&EMPTY)
+    part.and_then(|it| it.profile.as_deref()).unwrap_or(&EMPTY)
 }
 
 pub fn by_name(sites: &[Site]) -> Vec<Group<'_>> {
@@ -290,15 +223,12 @@ pub fn by_function(sites: &[Site]) -> Vec<Group<'_>> {
     group(sites, |site| &site.function)
 }
 
+/// The largest group comes first.
 fn group(sites: &[Site], key_of: fn(&Site) -> &str) -> Vec<Group<'_>> {
     let mut groups = IndexMap::<&str, Group<'_>>::new();
     for site in sites {
-        let key = key_of(site);
-        let group = groups.entry(key).or_insert(Group {
-            key,
-            amount: 0,
-            sites: Vec::new(),
-        });
+        let group = groups.entry(key_of(site)).or_default();
+        group.key = key_of(site);
         group.amount = group.amount.saturating_add(site.amount);
         group.sites.push(site);
     }

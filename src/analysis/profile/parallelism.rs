@@ -2,32 +2,22 @@
 
 use std::cmp::Reverse;
 
-use super::{Place, PointProfile, Taken};
+use itertools::Itertools;
+
+use super::{Place, PointProfile, mean_times};
 use crate::analysis::Run;
 use crate::analysis::lanes::{Parallelism, Shape};
 use crate::analysis::run::Trial;
 use crate::analysis::tables::Table;
-use crate::catalogue::metrics::{SYSTEM, USER, WALL};
-use crate::event::{FitChoice, Model, Outcome, PackedTimeline, Pid};
+use crate::event::{FitChoice, Model, PackedTimeline, Pid};
 use crate::plot::{Axis, Figure, Ink, Mark, Scale, Trace};
 use crate::units::Unit;
 
-/// The mean elapsed and CPU time.
-fn means<'a>(trials: impl Iterator<Item = &'a Trial>) -> Option<[f64; 2]> {
-    let times = |trial: &Trial| {
-        let cpu = trial.metric(USER.name)? + trial.metric(SYSTEM.name)?;
-        Some([trial.metric(WALL.name)?, cpu])
-    };
-    let times = Vec::from_iter(trials.filter_map(times));
-    let mean = |part: usize| times.iter().map(|it| it[part]).sum::<f64>() / times.len() as f64;
-    (!times.is_empty()).then(|| [mean(0), mean(1)])
-}
-
 impl<'a> PointProfile<'a> {
     /// An Erlang node's processes say more than its schedulers' threads.
-    fn with_timeline(&self) -> Option<(Taken<'a>, &'a PackedTimeline)> {
+    fn with_timeline(&self) -> Option<(&'a Trial, &'a PackedTimeline)> {
         let mut taken = [self.messages, self.times].into_iter().flatten();
-        taken.find_map(|it| Some((it, it.profile?.timeline.as_ref()?)))
+        taken.find_map(|it| Some((it, it.profile.as_ref()?.timeline.as_ref()?)))
     }
 
     pub fn timeline(&self) -> Option<&'a PackedTimeline> {
@@ -35,36 +25,31 @@ impl<'a> PointProfile<'a> {
     }
 
     pub fn parallelism(&self, run: &Run) -> Option<Parallelism<'a>> {
-        let (taken @ Taken { trial, .. }, packed) = self.with_timeline()?;
+        let (trial, packed) = self.with_timeline()?;
         let shape = (trial.shape).get_or_init(|| Shape::of(&packed.unpack()?).map(Box::new));
-        let ok = run
-            .listed_trials()
-            .filter(|it| it.outcome() == Some(Outcome::Ok));
-        let timed = Vec::from_iter(ok.filter(|it| run.pool_of(it.host) == self.host));
-        let of_point = |point| means(timed.iter().copied().filter(|it| it.slot.point == point));
-        let is_finite = taken.is_ok() && !run.header.is_attached() && trial.load_span().is_none();
-        let own = of_point(self.point).or_else(|| means([trial].into_iter()));
-        let mut parallelism = Parallelism::new(shape.as_ref()?, taken.calls(), own, is_finite);
+        let is_finite = trial.is_ok() && !run.header.is_attached() && trial.load_span().is_none();
+        let own = self.typical.or_else(|| mean_times([trial].into_iter()));
+        let own = own.map(|times| times.map(|it| it.value));
+        let mut parallelism = Parallelism::new(shape.as_ref()?, trial.calls(), own, is_finite);
 
         // The same work on other numbers of cores: the points that differ in just that param.
-        let is_alike = |other: &&&Trial| {
-            let (own, other) = (run.point(trial), run.point(other));
-            let differing = own
-                .params
-                .iter()
-                .filter(|(name, value)| other.params.get(*name) != Some(value));
-            own.workload == other.workload && differing.count() <= 1
+        let is_alike = |it: &&Trial| {
+            let (own, other) = (run.point(trial), run.point(it));
+            let differing = (own.params.iter()).filter(|it| other.params.get(it.0) != Some(it.1));
+            (it.is_ok() && run.pool_of(it.host) == self.host && own.workload == other.workload)
+                && (it.slot.point == self.point || it.cores() != trial.cores())
+                && differing.count() <= 1
         };
-        let others = timed.iter().filter(is_alike);
-        let others = others.filter(|it| it.slot.point == self.point || it.cores() != trial.cores());
-        let ends = [
-            others.clone().min_by_key(|it| it.cores()),
-            others.max_by_key(|it| it.cores()),
-        ];
-        let [few, many] = ends.map(|it| Some((it?.cores()?, of_point(it?.slot.point)?[1])));
+        let alike = Vec::from_iter(run.listed_trials().filter(is_alike));
+        let cpu_at = |end: &&Trial| {
+            let of_point = alike.iter().filter(|it| it.slot.point == end.slot.point);
+            Some((end.cores()?, mean_times(of_point.copied())?[1].value))
+        };
+        let ends = alike.iter().minmax_by_key(|it| it.cores()).into_option();
+        let ends = ends.and_then(|(few, many)| Some([cpu_at(few)?, cpu_at(many)?]));
         let mut fits = run.outline().curves.iter().map(|curve| curve.fit);
         let is_weak_scaling = fits.any(|fit| fit == FitChoice::Model(Model::Gustafson));
-        parallelism.cpu_by_cores = few.zip(many).filter(|_| !is_weak_scaling).map(Into::into);
+        parallelism.cpu_by_cores = ends.filter(|_| !is_weak_scaling);
         Some(parallelism)
     }
 
@@ -83,20 +68,9 @@ impl<'a> PointProfile<'a> {
 
 /// The speed-up over `base` cores, by the number of cores.
 fn speedups(parallelism: &Parallelism<'_>, base: f64) -> Vec<(f64, f64)> {
-    let times = Vec::from_iter(
-        parallelism
-            .forecast()
-            .map(|(cores, time)| (cores as f64, time)),
-    );
-    let from_base = &times[times
-        .iter()
-        .position(|it| it.0 == base)
-        .unwrap_or(times.len())..];
-    Vec::from_iter(
-        from_base
-            .iter()
-            .map(|(cores, time)| (*cores, from_base[0].1 / time)),
-    )
+    let times = parallelism.forecast().map(|(cores, it)| (cores as f64, it));
+    let times = Vec::from_iter(times.skip_while(|(cores, _)| *cores != base));
+    Vec::from_iter(times.iter().map(|(cores, it)| (*cores, times[0].1 / it)))
 }
 
 /// The forecast for some points that differ in their workers or cores: that of the one with the
@@ -106,9 +80,7 @@ pub fn forecast_speedups(
     base: f64,
     has_point: impl Fn(Place) -> bool,
 ) -> Vec<(f64, f64)> {
-    let profiles = super::all(run)
-        .into_iter()
-        .filter(|it| has_point((it.host, it.point)));
+    let profiles = (super::all(run).into_iter()).filter(|it| has_point((it.host, it.point)));
     let best = (profiles.filter_map(|it| it.parallelism(run)))
         .max_by_key(|it| (it.forecast().last().map(|it| it.0), Reverse(it.shape.cores)));
     best.map_or_else(Vec::new, |it| speedups(&it, base))
@@ -122,16 +94,10 @@ pub fn speedup_figure(parallelism: &Parallelism<'_>) -> Option<Figure> {
         stops: line.iter().map(|it| it.0).collect(),
         ..Axis::new("cores", Unit::Plain, Scale::linear(1.0, most))
     };
-    let forecast = Trace {
-        marks: line.iter().map(|&(x, y)| Mark::new(x, y, None)).collect(),
-        ..Trace::line("forecast", Ink::Series(0), line)
-    };
+    let marks = line.iter().map(|&(x, y)| Mark::new(x, y, None));
+    let forecast = Trace::joined("forecast", Ink::Series(0), marks.collect());
     let ideal = Trace::line("ideal", Ink::Faint, vec![(1.0, 1.0), (most, most)]);
     let speedup = Axis::new("speed-up", Unit::Plain, Scale::linear(0.0, most));
-    Some(Figure::new(
-        "forecast speed-up".to_owned(),
-        cores,
-        speedup,
-        vec![forecast, ideal],
-    ))
+    let traces = vec![forecast, ideal];
+    Some(Figure::new("forecast speed-up", cores, speedup, traces))
 }

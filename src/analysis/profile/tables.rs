@@ -1,56 +1,41 @@
 //! A profile as tables of text. The long cell of each row comes last.
 
-use indexmap::IndexSet;
+use itertools::Itertools;
+use strum::{IntoStaticStr, VariantArray};
 
 use super::{Group, PointProfile, by_function, by_name, difference};
 use crate::analysis::Run;
 use crate::analysis::tables::Table;
 use crate::event::Site;
-use crate::units::{KIB, Micros, NOT_MEASURED, Unit, bytes, seconds};
+use crate::units::{NOT_MEASURED, bytes, kib_in_bytes, time};
 
 /// How many of a row's functions or mappings are named.
 const MOST_PARTS: usize = 3;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Topic {
+    #[strum(serialize = "CPU by function")]
     Functions,
+    #[strum(serialize = "system calls")]
     Syscalls,
+    #[strum(serialize = "page faults by function")]
     Faults,
+    #[strum(serialize = "page faults by mapping")]
     Mappings,
+    #[strum(serialize = "waits, added up over threads")]
     Waits,
     Programs,
     Processes,
 }
 
 impl Topic {
-    pub const ALL: [Self; 7] = [
-        Self::Functions,
-        Self::Syscalls,
-        Self::Faults,
-        Self::Mappings,
-        Self::Waits,
-        Self::Programs,
-        Self::Processes,
-    ];
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Functions => "CPU by function",
-            Self::Syscalls => "system calls",
-            Self::Faults => "page faults by function",
-            Self::Mappings => "page faults by mapping",
-            Self::Waits => "waits, added up over threads",
-            Self::Programs => "programs",
-            Self::Processes => "processes",
-        }
-    }
-
-    /// Its `most` largest rows.
+    /// A table of the `most` largest rows.
     pub fn table(self, profile: &PointProfile<'_>, most: usize) -> Table {
         let (timed, counted, cpu) = (profile.timed(), profile.counted(), profile.cpu());
         let peak = |(kib, is_bound): (Option<u64>, bool)| match kib {
-            Some(kib) if is_bound => format!("≥ {}", bytes(kib.saturating_mul(KIB))),
-            Some(kib) => bytes(kib.saturating_mul(KIB)),
+            Some(kib) if is_bound => format!("≥ {}", bytes(kib_in_bytes(kib))),
+            Some(kib) => bytes(kib_in_bytes(kib)),
             None => NOT_MEASURED.to_owned(),
         };
         let count = |amount: u64| amount.to_string();
@@ -73,6 +58,7 @@ impl Topic {
             })
         });
         let by_caller = |sites| rows(by_name(sites), count, |site| &site.function);
+        let by_mapping = |sites| rows(by_function(sites), count, |site| &site.name);
         let by_time = |sites| rows(by_name(sites), time, |site| &site.function);
         let (columns, mut rows): (&[&str], Vec<Vec<String>>) = match self {
             Self::Functions => (
@@ -80,10 +66,7 @@ impl Topic {
                 functions().collect(),
             ),
             Self::Syscalls => (&[">count", "call", "made by"], by_caller(&counted.syscalls)),
-            Self::Faults => (
-                &[">count", "function", "in"],
-                rows(by_function(&counted.faults), count, |site| &site.name),
-            ),
+            Self::Faults => (&[">count", "function", "in"], by_mapping(&counted.faults)),
             Self::Mappings => (
                 &[">count", "mapping", "made by"],
                 by_caller(&counted.faults),
@@ -107,7 +90,7 @@ impl Topic {
             Self::Syscalls | Self::Faults | Self::Mappings => profile.counts,
             _ => profile.times,
         };
-        let mut title = self.title().to_owned();
+        let mut title = <&str>::from(self).to_owned();
         if self == Self::Waits && timed.idle_threads > 0 {
             title += &format!(" but {} idle", timed.idle_threads);
         }
@@ -116,10 +99,6 @@ impl Topic {
         }
         Table::new(title, columns, rows)
     }
-}
-
-fn time(time: Micros) -> String {
-    Unit::Seconds.format(seconds(time))
 }
 
 fn share(part: u64, whole: u64) -> String {
@@ -137,13 +116,13 @@ fn rows(
             _ => format!("{} ({})", part_of(site), show(site.amount)),
         });
         let more = (sites.len() > MOST_PARTS).then(|| "…".to_owned());
-        let parts = crate::text::join(parts.chain(more), ", ");
+        let parts = parts.chain(more).join(", ");
         vec![show(amount), key.to_owned(), parts]
     };
     groups.into_iter().map(row).collect()
 }
 
-/// For a printed report: the head of each table, and then the differences and what is missing.
+/// What a printed report shows: the head of each table, and then the differences and what is missing.
 pub fn brief(run: &Run) -> Vec<Table> {
     let profiles = super::all(run);
     let most = if profiles.len() > 2 { 3 } else { 8 };
@@ -156,17 +135,17 @@ pub fn brief(run: &Run) -> Vec<Table> {
             Topic::Programs => starts > 1,
             _ => true,
         };
-        for topic in Topic::ALL.into_iter().filter(is_worth_showing) {
+        for topic in Topic::VARIANTS.iter().copied().filter(is_worth_showing) {
             let mut table = topic.table(profile, most);
             table.title = format!("profile of {}: {}", profile.label(run), table.title);
             tables.push(table);
         }
     }
-    let differences = difference::within(run, &profiles);
+    let differences = difference::within(run);
     let differences = differences.iter().map(|it| vec![it.sentence()]);
     tables.push(Table::new("why", &["difference"], differences));
-    let missing = IndexSet::<String>::from_iter(profiles.iter().flat_map(PointProfile::missing));
-    let missing = missing.into_iter().map(|it| vec![it]);
+    let missing = profiles.iter().flat_map(PointProfile::missing).unique();
+    let missing = missing.map(|it| vec![it]);
     tables.push(Table::new("notes on the profile", &["note"], missing));
     tables.retain(|table| !table.rows.is_empty());
     tables

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::thinning::BEAM_SAMPLE_WEIGHT;
-use super::{Keep, LegState, Run, Status, Trial};
+use super::{Keep, LegState, Role, Run, Status, Trial};
 use crate::event::{Event, HostInfo, Line, Outcome, Record, Slot, TrialResult};
 use crate::units::Micros;
 
@@ -104,8 +104,8 @@ impl Run {
     fn start_leg(&mut self, leg: u32, host: usize, info: HostInfo) {
         self.reopen();
         self.abandon_trial(host);
-        let state = self.legs.entry(leg).insert_entry(LegState::default());
-        let state = state.into_mut();
+        let state = self.legs.entry(leg).or_default();
+        *state = LegState::default();
         (state.host, state.machine) = (host, Some(Arc::new(info.clone())));
         let targets = &self.header.targets;
         let is_twin =
@@ -154,9 +154,8 @@ impl Run {
             }
             Event::TrialStart(slot) => drop(self.start_trial(leg_number, number, time, slot)),
             Event::TrialEnd(result) if result.slot.point < self.header.outline.points.len() => {
-                if let Some(index) =
-                    current.or_else(|| self.start_trial(leg_number, number, time, result.slot))
-                {
+                let start = || self.start_trial(leg_number, number, time, result.slot);
+                if let Some(index) = current.or_else(start) {
                     self.finish(index, time, *result);
                 }
             }
@@ -168,16 +167,15 @@ impl Run {
                     Event::Beam(_) => BEAM_SAMPLE_WEIGHT,
                     _ => 4,
                 };
-                let cores = (self.hosts[host].info.as_ref()).map_or(usize::MAX, |it| it.cores);
                 // One trial is a command being watched, whose user wants to read what it says.
-                let keep = match event {
-                    Event::Output(_) if self.has_one_trial() => Keep::Everything,
-                    _ => self.keep,
-                };
+                let is_unread = matches!(event, Event::Output(_))
+                    && self.keep == Keep::Results
+                    && !self.has_one_trial();
                 if let Some(index) = current
                     && let Some(role) = self.trials[index].role_named(role)
+                    && !is_unread
                 {
-                    self.trials[index].apply(time, role, event, keep, cores);
+                    self.trials[index].apply(time, role, event);
                 }
                 if self.keep == Keep::Bounded {
                     self.stay_bounded(added);
@@ -202,9 +200,17 @@ impl Run {
         }
         let previous = self.hosts[host].trials.last();
         let start = time.max(previous.and_then(|&it| self.trials[it].end).unwrap_or(0));
-        let mut trial = Trial::new(host, slot, start, self.usage_at(host, start));
-        trial.machine = self.legs.get(&leg)?.machine.clone();
-        self.trials.push(trial);
+        self.trials.push(Trial {
+            host,
+            slot,
+            start,
+            heard: start,
+            machine: self.legs.get(&leg)?.machine.clone(),
+            usage_before: self.usage_at(host, start),
+            roles: vec![Role::default()],
+            has_history: self.keep != Keep::Results,
+            ..Trial::default()
+        });
         self.hosts[host].trials.push(index);
         self.legs.get_mut(&leg)?.trial = number.map(|number| (number, index));
         Some(index)

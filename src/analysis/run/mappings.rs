@@ -15,17 +15,12 @@ pub struct Mapping {
 }
 
 impl Trial {
-    pub(super) fn take_commands(
-        &mut self,
-        time: Micros,
-        commands: Vec<(String, Vec<Pid>)>,
-        has_history: bool,
-    ) {
+    pub(super) fn take_commands(&mut self, time: Micros, commands: Vec<(String, Vec<Pid>)>) {
         for (text, pids) in commands {
             let text: Arc<str> = printable(&text).into();
             for index in pids.iter().filter_map(|pid| self.by_pid.get(pid)) {
                 let commands = &mut self.processes[*index].commands;
-                if !has_history {
+                if !self.has_history {
                     commands.pop();
                 }
                 commands.push(time, Some(text.clone()));

@@ -47,7 +47,7 @@ use crate::units::Micros;
 pub enum Keep {
     #[default]
     Results,
-    /// Thinned as it ages.
+    /// All of it, thinned as it ages.
     Bounded,
     Everything,
 }
@@ -105,7 +105,7 @@ pub struct Run {
     /// Indices of the finished trials that were to be profiled.
     pub profiled: Vec<usize>,
     pub warnings: IndexSet<String>,
-    /// Since the run was last resumed.
+    /// What has gone wrong since the run was last resumed.
     pub failures: Vec<Failure>,
     /// Whether any trial has had an Erlang node.
     pub has_node: bool,
@@ -120,6 +120,7 @@ pub struct Run {
     interrupted: HashMap<(usize, Slot), usize>,
     metric_names: MetricNames,
     keep: Keep,
+    /// How much history has come since it was last weighed.
     unweighed: usize,
 }
 

@@ -1,6 +1,7 @@
 //! Which trials are counted together: each host's on their own, or in a spread run all as one pool.
 
 use super::{Host, Run, Trial};
+use crate::analysis::point::Place;
 use crate::units::SECOND;
 
 /// What stands for the host of pooled results.
@@ -20,11 +21,14 @@ impl Run {
     }
 
     pub fn pool_name(&self, pool: usize) -> &str {
-        if self.is_pooled() {
-            ALL_HOSTS
-        } else {
-            &self.hosts[pool].name
+        match self.is_pooled() {
+            true => ALL_HOSTS,
+            false => &self.hosts[pool].name,
         }
+    }
+
+    pub fn place_of(&self, trial: &Trial) -> Place {
+        (self.pool_of(trial.host), trial.slot.point)
     }
 
     /// The name of the host that really ran the trial.
@@ -38,12 +42,8 @@ impl Run {
     /// How many cores others kept busy on a host, on average. A run of under a second cannot tell.
     pub fn other_load(&self, host: usize) -> Option<f64> {
         let legs = self.legs.values().filter(|leg| leg.host == host);
-        let (busy, elapsed) = legs.fold((0.0, 0.0), |(busy, elapsed), leg| {
-            (
-                busy + leg.overhead.other_cpu as f64,
-                elapsed + leg.overhead.elapsed as f64,
-            )
-        });
+        let busy: f64 = legs.clone().map(|it| it.overhead.other_cpu as f64).sum();
+        let elapsed: f64 = legs.map(|it| it.overhead.elapsed as f64).sum();
         (elapsed >= SECOND as f64).then(|| busy / elapsed)
     }
 

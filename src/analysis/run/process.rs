@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::{Floor, Mapping, Series};
 use crate::event::{Activity, Exit, Limits, Memory, Pid, Share, Thread};
-use crate::units::{Micros, Unit, seconds};
+use crate::units::{self, Micros};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Reading {
     pub activity: Activity,
     pub memory: Option<Memory>,
-    /// Beyond the fewest that it has had open.
+    /// The descriptors beyond the fewest that it has had open.
     pub extra_descriptors: u32,
 }
 
@@ -26,7 +26,7 @@ pub struct Process {
     /// Its first parent's index in the trial, which is always below its own.
     pub parent: Option<usize>,
     pub name: String,
-    /// With the pid, its identity; `None` if no sample saw it.
+    /// Its start time, which with the pid is its identity; `None` if no sample saw it.
     pub started: Option<u64>,
     pub born: Micros,
     /// When it left the tree, which a zombie does only once it is reaped.
@@ -34,7 +34,7 @@ pub struct Process {
     pub zombie_from: Option<Micros>,
     /// `None` where a foreign parent reaped it and the kernel does not tell.
     pub exit: Option<Exit>,
-    /// Its own parent has reported its end.
+    /// Whether its own parent has reported its end.
     pub(super) is_reaped: bool,
     /// Its own user and system time, as last known.
     pub cpu: Option<(Micros, Micros)>,
@@ -46,7 +46,7 @@ pub struct Process {
     pub largest: Option<Memory>,
     pub peak_pss: Option<u64>,
     pub(super) latest: Reading,
-    /// The fewest that it has had open, and how many it has now.
+    /// The fewest descriptors that it has had open, and how many it has now.
     pub(super) descriptors: Option<[u32; 2]>,
     pub(super) limits: Limits,
     pub(super) floor: Floor<3, 16>,
@@ -98,8 +98,7 @@ impl Process {
 
     /// Its wait status, if that is known.
     pub fn ending(&self) -> String {
-        self.exit
-            .map_or("ended".to_owned(), |exit| exit.to_string())
+        (self.exit).map_or("ended".to_owned(), |exit| exit.to_string())
     }
 
     pub fn died(&self) -> Option<Micros> {
@@ -112,7 +111,7 @@ impl Process {
         Some(match self.died()?.saturating_sub(self.born) {
             // An orphan that is first heard of at its end.
             0 => how,
-            life => format!("{how} after {}", Unit::Seconds.format(seconds(life))),
+            life => format!("{how} after {}", units::time(life)),
         })
     }
 }

@@ -13,7 +13,7 @@ use crate::units::Micros;
 
 #[derive(Debug, Clone, Default)]
 pub struct Role {
-    /// Such as "load". The measured role has none.
+    /// A name such as "load". The measured role has none.
     pub name: Option<String>,
     pub frames: Series<Frame>,
     pub counters: Series<Counters>,
@@ -23,7 +23,7 @@ pub struct Role {
     /// The node's latest answer about one of its processes.
     pub inspection: Option<Inspection>,
     pub samples: u64,
-    /// Those in which more processes were ready to run than the role has cores.
+    /// The samples in which more processes were ready to run than the role has cores.
     pub crowded_samples: u64,
     /// How many cores it was confined to.
     pub(super) cores: Option<usize>,
@@ -35,7 +35,7 @@ pub struct Role {
     pub(super) memory_ceiling: Option<u64>,
     /// How many of its processes are ready to run.
     pub(super) ready: usize,
-    /// By the numbers that its events use.
+    /// The mappings' names, by the numbers that its events use.
     pub(super) mapping_names: HashMap<u32, Arc<str>>,
 }
 
@@ -82,12 +82,12 @@ impl Role {
         }
     }
 
-    /// Such as "load: wrk". What belongs to the measured role keeps its plain name.
+    /// Gives "load: wrk" for "wrk". What belongs to the measured role keeps its plain name.
     pub fn qualify(&self, what: &str) -> String {
         (self.name.as_ref()).map_or_else(|| what.to_owned(), |name| format!("{name}: {what}"))
     }
 
-    /// When what is read at `time` counts as read: with the sample that it follows.
+    /// The time of the latest sample. Whatever is read after a sample counts as read with it.
     pub(super) fn last_sampled(&self, time: Micros) -> Micros {
         self.frames.all().last().map_or(time, |(at, _)| *at)
     }
@@ -99,11 +99,8 @@ impl Role {
             |sum: &mut u64, old: u64, new: u64| *sum = sum.saturating_sub(old).saturating_add(new);
         shift(&mut self.sums.resident, old.resident(), new.resident());
         shift(&mut self.sums.anon, old.anon, new.anon);
-        shift(
-            &mut self.sums.sampled_cpu,
-            0,
-            after.activity.cpu.saturating_sub(before.activity.cpu),
-        );
+        let used = after.activity.cpu.saturating_sub(before.activity.cpu);
+        shift(&mut self.sums.sampled_cpu, 0, used);
         let (old, new) = (before.levels(), after.levels());
         (0..old.len()).for_each(|gauge| shift(&mut self.levels[gauge], old[gauge], new[gauge]));
         self.ready = (self.ready + usize::from(after.activity.state == 'R'))

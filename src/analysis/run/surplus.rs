@@ -29,13 +29,12 @@ impl Surplus {
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let joined = count(self.joined_lines, "line");
         let repeated = count(self.repeated_lines, "repeated line");
-        let joined = (self.joined_lines > 0).then_some(format!(
+        let joined = format!(
             "the file holds more than one recording, and only the first is read ({joined} passed over); keep each in a file of its own"
-        ));
-        joined
-            .into_iter()
-            .chain((self.repeated_lines > 0).then_some(format!(
-                "the recording has {repeated}, passed over so that each trial counts once"
-            )))
+        );
+        let repeated =
+            format!("the recording has {repeated}, passed over so that each trial counts once");
+        let all = [(self.joined_lines, joined), (self.repeated_lines, repeated)];
+        all.into_iter().filter(|it| it.0 > 0).map(|(_, text)| text)
     }
 }

@@ -41,7 +41,7 @@ impl Run {
         }
     }
 
-    /// Those that ended longest ago go first.
+    /// The processes that ended longest ago go first.
     fn forget_old_processes(&mut self) {
         let processes = self.trials.iter().flat_map(|trial| &trial.processes);
         let mut endings: Vec<Micros> = processes.filter_map(|process| process.ended).collect();
@@ -62,12 +62,8 @@ impl Run {
 
 impl Trial {
     fn weight(&self) -> usize {
-        fn rows<T>(series: &Series<Vec<T>>, for_each_weight: usize) -> usize {
-            (series
-                .all()
-                .iter()
-                .map(|(_, it)| it.len() / for_each_weight))
-            .sum()
+        fn rows<T>(series: &Series<Vec<T>>, per_weight: usize) -> usize {
+            (series.all().iter().map(|it| it.1.len() / per_weight)).sum()
         }
         let of_processes = self.processes.iter().map(|process| {
             process.readings.len()
@@ -90,9 +86,7 @@ impl Trial {
         for role in &mut self.roles {
             (role.frames).thin_before(before, |frame| frame.resident.saturating_add(frame.size()));
             role.counters.thin_before(before, |_| 0);
-            (role.beam).thin_before(before, |sample| {
-                sample.memory.get("total").copied().unwrap_or_default()
-            });
+            (role.beam).thin_before(before, |it| *it.memory.get("total").unwrap_or(&0));
         }
         // Growth is counted from the marks, so the readings there stay too.
         let marks = times(&self.marks);
@@ -111,7 +105,7 @@ impl Trial {
         }
     }
 
-    /// Drops at most `most`, and returns how many.
+    /// Drops at most `most` processes, and returns how many.
     fn forget_processes(&mut self, ended_by: Micros, most: usize) -> usize {
         let (mut dropped, mut new_index) = (0, Vec::with_capacity(self.processes.len()));
         self.processes.retain_mut(|process| {
@@ -122,8 +116,7 @@ impl Trial {
             stays
         });
         self.processes.shrink_to_fit();
-        self.by_pid
-            .retain(|_, index| new_index[*index].map(|new| *index = new).is_some());
+        (self.by_pid).retain(|_, index| new_index[*index].map(|new| *index = new).is_some());
         self.forgotten += dropped;
         dropped
     }

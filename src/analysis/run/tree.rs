@@ -8,23 +8,15 @@ use crate::text;
 use crate::units::Micros;
 
 impl Trial {
-    pub(super) fn sample(
-        &mut self,
-        time: Micros,
-        role: usize,
-        sample: Sample,
-        has_history: bool,
-        cores: usize,
-    ) {
+    pub(super) fn sample(&mut self, time: Micros, role: usize, sample: Sample) {
         let mut gone = Vec::from_iter(sample.gone.iter().filter_map(|&pid| self.index_of(pid)));
         if sample.full {
             let listed: HashSet<Pid> = sample.seen.iter().map(|identity| identity.pid).collect();
             let unlisted = self.by_pid.iter().filter(|(pid, _)| !listed.contains(pid));
-            gone.extend(
-                (unlisted.map(|(_, &it)| it)).filter(|&it| self.processes[it].role == role),
-            );
+            let unlisted = unlisted.map(|(_, &index)| index);
+            gone.extend(unlisted.filter(|&it| self.processes[it].role == role));
         }
-        // One that no sample has seen was only just announced by its parent.
+        // A process that no sample has seen was only just announced by its parent.
         gone.retain(|&index| self.processes[index].started.is_some());
         gone.into_iter().for_each(|index| self.retire(index, time));
         for identity in sample.seen {
@@ -45,13 +37,13 @@ impl Trial {
             process.zombie_from = process.zombie_from.or(is_zombie.then_some(time));
         }
         let role = &mut self.roles[role];
-        role.floor
-            .note(time.saturating_sub(self.start), role.levels);
+        (role.floor).note(time.saturating_sub(self.start), role.levels);
         role.samples += 1;
-        role.crowded_samples += u64::from(role.ready > role.cores.unwrap_or(cores));
+        let cores = role.cores.or(self.machine.as_ref().map(|it| it.cores));
+        role.crowded_samples += u64::from(cores.is_some_and(|cores| role.ready > cores));
         role.sums.true_use = sample.true_use.or(role.sums.true_use);
         role.sums.total = sample.total;
-        if has_history {
+        if self.has_history {
             changed.sort_unstable();
             changed.dedup();
             for index in changed {
@@ -119,10 +111,8 @@ impl Trial {
     }
 
     fn identify(&mut self, time: Micros, role: usize, seen: Identity) {
-        let is_same = |it: &Process| {
-            it.started
-                .map_or(it.ended.is_none(), |at| at == seen.started)
-        };
+        let is_same =
+            |it: &Process| (it.started).map_or(it.ended.is_none(), |at| at == seen.started);
         let known = self.find(seen.pid, is_same);
         let index = known.unwrap_or_else(|| self.add(role, seen.pid, seen.parent, time));
         let (process, name) = (&mut self.processes[index], text::printable(&seen.name));
@@ -132,7 +122,7 @@ impl Trial {
         (process.started, process.name) = (Some(seen.started), name);
     }
 
-    /// These come by another way than samples, and so before or after the sample that they belong with.
+    /// Forks and exits come by another way than samples, and so before or after the sample that shows them.
     pub(super) fn life(&mut self, time: Micros, role: usize, Life { pid, change }: Life) {
         match change {
             Change::Forked { parent, name } => {
@@ -166,7 +156,7 @@ impl Trial {
         }
     }
 
-    pub(super) fn pass(&mut self, time: Micros, role: usize, pass: PssPass, has_history: bool) {
+    pub(super) fn pass(&mut self, time: Micros, role: usize, pass: PssPass) {
         let role = &mut self.roles[role];
         let time = role.last_sampled(time);
         if pass.pss.is_some() || !pass.changed.is_empty() {
@@ -178,7 +168,7 @@ impl Trial {
             };
             let process = &mut self.processes[index];
             process.peak_pss = process.peak_pss.max(share.map(|share| share.pss));
-            if has_history {
+            if self.has_history {
                 process.shares.push(time, share);
             }
         }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use super::phases::Mark;
 use super::process::Process;
 use super::role::{Frame, Role};
-use super::{Keep, Metrics, Series, Trend};
+use super::{Metrics, Series, Trend};
 use crate::analysis::lanes::Shape;
 use crate::catalogue::metrics::{SYSTEM, USER};
 use crate::event::{
@@ -40,27 +40,17 @@ pub struct Trial {
     pub profile: Option<Box<Profile>>,
     /// The analysis of the profile's timeline, once it has been asked for.
     pub shape: OnceLock<Option<Box<Shape>>>,
-    /// Known once it has ended.
+    /// The leaks that it showed, once it has ended.
     pub trends: Vec<Trend>,
     /// The time of the last event.
     pub(super) heard: Micros,
     /// The latest process with each pid.
     pub(super) by_pid: HashMap<Pid, usize>,
+    /// Whether its timeline is kept, besides its results.
+    pub(super) has_history: bool,
 }
 
 impl Trial {
-    pub(super) fn new(host: usize, slot: Slot, start: Micros, usage_before: Usage) -> Self {
-        Self {
-            host,
-            slot,
-            start,
-            usage_before,
-            heard: start,
-            roles: vec![Role::default()],
-            ..Self::default()
-        }
-    }
-
     pub fn measured(&self) -> &Role {
         &self.roles[0]
     }
@@ -86,6 +76,10 @@ impl Trial {
 
     pub fn outcome(&self) -> Option<Outcome> {
         self.result.as_ref().map(|result| result.outcome)
+    }
+
+    pub fn is_ok(&self) -> bool {
+        self.outcome() == Some(Outcome::Ok)
     }
 
     /// The metric's value, if it is exact.
@@ -149,36 +143,32 @@ impl Trial {
         self.roles.iter().position(|role| role.name == name)
     }
 
-    pub(super) fn apply(
-        &mut self,
-        time: Micros,
-        role: usize,
-        event: Event,
-        keep: Keep,
-        cores: usize,
-    ) {
+    pub(super) fn apply(&mut self, time: Micros, role: usize, event: Event) {
         self.heard = self.heard.max(time);
-        let has_history = keep != Keep::Results;
         let sampled = self.roles[role].last_sampled(time);
         match event {
-            Event::Sample(sample) => self.sample(time, role, sample, has_history, cores),
-            Event::Pss(pass) => self.pass(time, role, pass, has_history),
+            Event::Sample(sample) => self.sample(time, role, sample),
+            Event::Pss(pass) => self.pass(time, role, pass),
             Event::Life(life) => self.life(time, role, life),
             Event::Ends(exits) => self.take_exits(exits),
             Event::Cores(cores) => self.roles[role].cores = Some(cores),
             Event::Node(node) => self.roles[role].node = Some(node),
-            Event::Commands(commands) => self.take_commands(sampled, commands, has_history),
+            Event::Commands(commands) => self.take_commands(sampled, commands),
             Event::Profile(mut profile) => self.profile = profile.check().then_some(profile),
-            Event::Beam(sample) => self.roles[role].add_beam(time, *sample, has_history),
+            Event::Beam(sample) => self.roles[role].add_beam(time, *sample, self.has_history),
             Event::Inspection(answer) => self.roles[role].inspection = Some(answer),
             Event::Resources(resources) => self.take_resources(role, resources),
             Event::Mappings(reading) => {
                 self.note_mapping_floors(time, role, &reading);
-                if has_history {
+                if self.has_history {
                     self.take_mappings(sampled, role, reading);
                 }
             }
-            _ if !has_history => {}
+            Event::Output(lines) => lines.lines().for_each(|line| {
+                let line = text::printable(&without_colours(line));
+                self.output.push(time, self.roles[role].qualify(&line))
+            }),
+            _ if !self.has_history => {}
             Event::Counters(counters) => self.roles[role].counters.push(time, counters),
             Event::Mark(name) => self.mark(time, text::printable(&name)),
             Event::Threads(pid, mut threads) => {
@@ -192,10 +182,6 @@ impl Trial {
             Event::Phase(phase) if role == 0 => {
                 self.enter_phase(time, phase.as_deref().map(text::printable))
             }
-            Event::Output(lines) => lines.lines().for_each(|line| {
-                let line = text::printable(&without_colours(line));
-                self.output.push(time, self.roles[role].qualify(&line))
-            }),
             _ => {}
         }
     }

@@ -6,6 +6,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use crate::event::Header;
 use crate::secrets::MASK;
 
@@ -24,6 +26,7 @@ const ROLES: &str = "master main worker process cache manager loader pool cluste
     logger background writer walwriter checkpointer autovacuum launcher logical replication \
     startup archiver io idle is shutting down";
 
+#[derive(Default)]
 pub struct AllowList {
     in_scenario: HashSet<String>,
     /// Where relative paths start from.
@@ -46,8 +49,7 @@ impl AllowList {
         Self {
             in_scenario,
             folder: folder.unwrap_or_default(),
-            files: HashMap::new(),
-            hidden: HashMap::new(),
+            ..Default::default()
         }
     }
 
@@ -58,12 +60,12 @@ impl AllowList {
             let word = quoted.trim_matches(['\'', '"']);
             let name = word.rsplit('/').next().unwrap_or_default();
             let is_program = name == program || index == 0 && is_program(program, word);
-            match is_program || is_title && ROLES.split(' ').any(|role| role == word) {
+            match is_program || is_title && ROLES.split(' ').contains(&word) {
                 true => quoted.to_owned(),
                 false => quoted.replacen(word, &self.argument(word), 1),
             }
         };
-        Vec::from_iter(line.split(' ').enumerate().map(filter)).join(" ")
+        line.split(' ').enumerate().map(filter).join(" ")
     }
 
     fn argument(&mut self, word: &str) -> String {
@@ -129,9 +131,7 @@ fn name_length(word: &str) -> usize {
         0 if has_value && is_one_case => through_name,
         0 => 0,
         1 if word.starts_with("-p")
-            && !OPTIONS_WITH_P
-                .split(' ')
-                .any(|it| it == &word[..=name.len()]) =>
+            && !OPTIONS_WITH_P.split(' ').contains(&&word[..=name.len()]) =>
         {
             2
         }
@@ -155,8 +155,7 @@ mod tests {
         let mut list = AllowList {
             in_scenario: ["known".to_owned()].into(),
             folder: env!("CARGO_MANIFEST_DIR").into(),
-            files: HashMap::new(),
-            hidden: HashMap::new(),
+            ..Default::default()
         };
         list.filter(program, line)
     }

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use self::allowed::AllowList;
-use self::scenario::Secrets;
+use self::scenario::{Secrets, Variants};
 use crate::analysis::Run;
 use crate::failure::Failure;
 use crate::secrets::{MASK, Masker};
@@ -77,12 +77,9 @@ impl Deref for Redacted {
 pub fn without_secrets(mut document: Value, runs: &[&Run]) -> Value {
     for run in runs {
         let secrets = scenario::mask(&mut (*run.header).clone());
-        let mut seen = IndexSet::new();
+        let mut variants = Variants::default();
         edit_texts(&mut document, &mut |text| match secrets.remove_from(text) {
-            masked if masked == MASK && text != MASK => match seen.insert_full(text.to_owned()).0 {
-                0 => masked,
-                index => format!("{MASK} #{}", index + 1),
-            },
+            masked if masked == MASK => variants.tell_apart(text, masked),
             masked => masked,
         });
     }
@@ -123,9 +120,7 @@ fn edit_messages(run: &mut Run, edit: impl Fn(&str) -> String) {
         texts.into_iter().flatten().chain(warnings)
     });
     let failures = run.failures.iter_mut().map(Failure::message_mut);
-    of_trials
-        .chain(failures)
-        .for_each(|text| *text = edit(text));
+    (of_trials.chain(failures)).for_each(|text| *text = edit(text));
     run.warnings = IndexSet::from_iter(run.warnings.iter().map(|text| edit(text)));
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use indexmap::IndexSet;
 use toml_edit::visit_mut::{self, VisitMut};
 use toml_edit::{Array, DocumentMut, Formatted, Item, KeyMut};
 
@@ -64,22 +65,27 @@ pub fn mask(header: &mut Header) -> Secrets {
     secrets
 }
 
-/// Points whose names differed only in a secret get a number, so that they stay apart.
-fn rename_points(outline: &mut Outline, masked: impl Fn(&str) -> String) {
-    let mut variants: HashMap<String, Vec<String>> = HashMap::new();
-    let mut rename = |name: &mut String| {
-        let new = masked(name);
-        if new != *name {
-            let olds = variants.entry(new.clone()).or_default();
-            if !olds.contains(name) {
-                olds.push(name.clone());
-            }
-            *name = match olds.iter().position(|old| old == name) {
-                Some(index @ 1..) => format!("{new} #{}", index + 1),
-                _ => new,
-            };
+/// The texts that each masked text has stood for.
+#[derive(Default)]
+pub struct Variants(HashMap<String, IndexSet<String>>);
+
+impl Variants {
+    /// Names that differed only in a secret get a number, so that they stay apart.
+    pub fn tell_apart(&mut self, name: &str, masked: String) -> String {
+        if masked == name {
+            return masked;
         }
-    };
+        let earlier = self.0.entry(masked.clone()).or_default();
+        match earlier.insert_full(name.to_owned()).0 {
+            0 => masked,
+            index => format!("{masked} #{}", index + 1),
+        }
+    }
+}
+
+fn rename_points(outline: &mut Outline, masked: impl Fn(&str) -> String) {
+    let mut variants = Variants::default();
+    let mut rename = |name: &mut String| *name = variants.tell_apart(name, masked(name));
     let mut all: Vec<&mut Params> = Vec::new();
     for point in &mut outline.points {
         rename(&mut point.workload);
