@@ -84,7 +84,9 @@ fn the_picker_finds_a_recording_by_its_command_and_forgets_the_filter() {
     terminal.send("kumq\r");
     terminal.wait_for("Try next");
     terminal.send("\x1b");
-    assert!(terminal.wait_for("Type to filter").contains("Enter replay"));
+    terminal.wait_until("the recording, with no filter", |screen| {
+        screen.contains("Type to filter") && screen.contains("Enter replay")
+    });
 }
 
 #[test]

@@ -28,11 +28,11 @@ impl Capabilities {
         }
     }
 
-    pub fn reduce(self, buffer: &mut Buffer) {
+    pub fn reduce(self, mut frame: Buffer) -> Buffer {
         if self.colour && self.unicode {
-            return;
+            return frame;
         }
-        for cell in &mut buffer.content {
+        for cell in &mut frame.content {
             shade(cell);
             if !self.colour {
                 (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
@@ -42,6 +42,7 @@ impl Capabilities {
                 cell.set_char(glyph.and_then(stand_in).unwrap_or('?'));
             }
         }
+        frame
     }
 }
 
@@ -64,10 +65,8 @@ fn shade(cell: &mut Cell) {
 
 /// Replaces our own symbols with ASCII in text outside the UI. Other non-ASCII letters are kept.
 pub fn spell_in_ascii(text: &str) -> String {
-    text.replace('±', "+/-")
-        .chars()
-        .map(|glyph| stand_in(glyph).unwrap_or(glyph))
-        .collect()
+    let spell = |glyph| stand_in(glyph).unwrap_or(glyph);
+    text.replace('±', "+/-").chars().map(spell).collect()
 }
 
 /// The ASCII replacement for a glyph. Glyphs that mean different things get different ones.
@@ -96,11 +95,7 @@ fn stand_in(glyph: char) -> Option<char> {
         ("…≈", '~'),
         ("○", '@'),
     ];
-    match glyph {
-        '\u{2800}'..='\u{28ff}' => Some('.'),
-        _ => STAND_INS
-            .iter()
-            .find(|(glyphs, _)| glyphs.contains(glyph))
-            .map(|(_, ascii)| *ascii),
-    }
+    let is_braille = ('\u{2800}'..='\u{28ff}').contains(&glyph);
+    let listed = STAND_INS.iter().find(|(glyphs, _)| glyphs.contains(glyph));
+    (listed.map(|(_, ascii)| *ascii)).or(is_braille.then_some('.'))
 }

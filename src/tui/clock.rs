@@ -31,12 +31,9 @@ pub struct Clock {
 impl Clock {
     /// A clock that plays from the start, or else is live.
     pub fn new(plays: bool) -> Self {
+        let start = plays.then_some(Position::Playing(0));
         Self {
-            position: if plays {
-                Position::Playing(0)
-            } else {
-                Position::Live
-            },
+            position: start.unwrap_or(Position::Live),
             speed: 1.0,
             is_stepping: false,
         }
@@ -133,19 +130,13 @@ fn phase_starts(trial: &Trial) -> Vec<Micros> {
     }
     let phases = trial.phases.all();
     let stop = |(index, (start, _)): (usize, &(Micros, _))| {
-        let time = phases
-            .get(index + 1)
-            .map(|(end, _)| *end)
-            .filter(|end| end - start < SECOND / 2)
-            .unwrap_or(*start);
+        let end = phases.get(index + 1).map(|(end, _)| *end);
+        let time = end.filter(|end| end - start < SECOND / 2).unwrap_or(*start);
         let frames = &trial.measured().frames;
         let next = frames.all().get(frames.until(time).len());
         next.map_or(time, |(sampled, _)| *sampled)
     };
-    let named = phases
-        .iter()
-        .enumerate()
-        .filter(|(_, (_, phase))| phase.is_some());
+    let named = phases.iter().enumerate().filter(|(_, it)| it.1.is_some());
     let mut stops = Vec::from_iter(named.map(stop));
     stops.dedup_by(|later, earlier| later.saturating_sub(*earlier) < LEAST_STEP);
     stops.push(opening(trial));

@@ -2,7 +2,7 @@
 
 use super::figures::Figures;
 use super::moment::Moment;
-use crate::units::{NOT_MEASURED, Unit, seconds, short_kib};
+use crate::units::{Micros, NOT_MEASURED, Unit, seconds, short_kib};
 
 /// What a screen's process table is about.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,79 +26,67 @@ impl Topic {
 pub struct Column {
     pub name: &'static str,
     pub width: usize,
-    pub value: fn(&Figures) -> Option<f64>,
+    pub value: Value,
     show: fn(f64) -> String,
-    /// The value is from an earlier reading, and may have grown since.
-    is_a_bound: fn(&Figures) -> bool,
+    /// Whether an exited process's value is from its last reading, and may have grown after that.
+    is_bound_at_exit: bool,
 }
 
 impl Column {
     pub fn text(&self, figures: &Figures) -> String {
+        let is_bound = self.is_bound_at_exit && figures.has_exited;
         match (self.value)(figures).filter(|value| value.is_finite()) {
-            Some(value) if (self.is_a_bound)(figures) => {
-                format!("≥{}", (self.show)(value))
-            }
+            Some(value) if is_bound => format!("≥{}", (self.show)(value)),
             Some(value) => (self.show)(value),
             None => NOT_MEASURED.to_owned(),
         }
     }
+
+    const fn shown_as(mut self, width: usize, show: fn(f64) -> String) -> Self {
+        (self.width, self.show) = (width, show);
+        self
+    }
+
+    const fn bound_at_exit(mut self) -> Self {
+        self.is_bound_at_exit = true;
+        self
+    }
 }
 
-const fn size(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Column {
+type Value = fn(&Figures) -> Option<f64>;
+
+const fn size(name: &'static str, value: Value) -> Column {
     Column {
         name,
         width: 6,
         value,
         show: |kib| short_kib(kib as u64),
-        is_a_bound: |_| false,
+        is_bound_at_exit: false,
     }
 }
 
-const fn share(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Column {
-    Column {
-        is_a_bound: |it| it.has_exited,
-        ..size(name, value)
-    }
+const fn percent(name: &'static str, value: Value) -> Column {
+    size(name, value).shown_as(4, |percent| format!("{percent:.0}%"))
 }
 
-const fn percent(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Column {
-    Column {
-        name,
-        width: 4,
-        value,
-        show: |percent| format!("{percent:.0}%"),
-        is_a_bound: |_| false,
-    }
+const fn count(name: &'static str, value: Value) -> Column {
+    size(name, value).shown_as(0, |count| Unit::Plain.format(count.round()))
 }
 
-const fn count(name: &'static str, value: fn(&Figures) -> Option<f64>) -> Column {
-    Column {
-        name,
-        width: 0,
-        value,
-        show: |count| Unit::Plain.format(count.round()),
-        is_a_bound: |_| false,
-    }
+const fn growth(name: &'static str, value: Value) -> Column {
+    size(name, value).shown_as(7, signed_kib)
 }
 
 const USER: Column = percent("usr", |it| Some(it.percent(it.recent.user)));
 const SYSTEM: Column = percent("sys", |it| Some(it.percent(it.recent.system)));
 const ANON: Column = size("RSan", |it| Some(it.memory?.anon as f64));
 const SHMEM: Column = size("RSsh", |it| Some(it.memory?.shmem as f64));
-const PSS: Column = share("PSS", |it| {
-    Some(it.share.map(|share| share.pss).or(it.peak_pss)? as f64)
-});
+const PSS: Column = size("PSS", |it| Some(it.pss()? as f64)).bound_at_exit();
+const GROWTH: Column = growth("growth", |it| it.pss_growth);
 
-const GROWTH: Column = Column {
-    width: 7,
-    show: signed_kib,
-    ..share("growth", |it| it.pss_growth)
-};
-const RES_GROWTH: Column = Column {
-    width: 7,
-    show: signed_kib,
-    ..size("+RES", |it| it.resident_growth)
-};
+pub fn duration(time: Micros) -> String {
+    Unit::Seconds.format(seconds(time))
+}
 
 pub fn signed_kib(kib: f64) -> String {
     match kib {
@@ -116,7 +104,7 @@ pub const MEMORY: &[Column] = &[
     SHMEM,
     size("RSfd", |it| Some(it.memory?.file as f64)),
     PSS,
-    share("USS", |it| Some(it.share?.uss as f64)),
+    size("USS", |it| Some(it.share?.uss as f64)),
     size("PTE", |it| Some(it.memory?.page_tables as f64)),
     size("VIRT", |it| Some(it.memory?.virt as f64)),
     size("SHR", |it| Some(it.memory?.shareable() as f64)),
@@ -128,19 +116,15 @@ pub const MEMORY: &[Column] = &[
     size("CODE", |it| Some(it.memory?.code as f64)),
     size("DATA", |it| Some(it.memory?.data as f64)),
     GROWTH,
-    RES_GROWTH,
+    growth("+RES", |it| it.resident_growth),
 ];
 
 pub const CPU: &[Column] = &[
     USER,
     SYSTEM,
-    Column {
-        name: "time",
-        width: 8,
-        value: |it| Some(seconds(it.activity?.cpu)),
-        show: |time| Unit::Seconds.format(time),
-        is_a_bound: |it| it.has_exited,
-    },
+    size("time", |it| Some(it.activity?.cpu as f64))
+        .shown_as(8, |time| duration(time as Micros))
+        .bound_at_exit(),
     count("thr", |it| {
         Some(it.activity.filter(|_| !it.has_exited)?.threads.into())
     }),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::app::App;
 use super::effect::{Draft, Effect};
-use super::screens::Screen;
+use super::screens::ScreenId;
 use super::terminal::Terminal;
 use super::viewer::Viewer;
 use crate::analysis::figures::Backdrop;
@@ -24,7 +24,8 @@ pub struct Driver {
     pub terminal: Terminal,
     /// The last run that was on screen, whose results are printed when the UI ends.
     pub left: Option<WatchedRun>,
-    runs: usize,
+    /// How often the run on screen has been run again.
+    pub reruns: usize,
 }
 
 pub fn view(watch: WatchedRun, mut backdrops: Vec<Backdrop>) -> Viewer {
@@ -39,10 +40,10 @@ pub fn view(watch: WatchedRun, mut backdrops: Vec<Backdrop>) -> Viewer {
         Some(_) if watch.is_replay && !session::is_own(header) => Err(
             "This recording was made elsewhere; `spawnscope rerun` shows its commands and asks first.",
         ),
-        Some(source) => Ok(Draft {
+        Some(source) => Ok(Box::new(Draft {
             source: source.clone(),
             overrides: header.overrides.clone(),
-        }),
+        })),
     };
     Viewer::new(watch, draft, backdrops)
 }
@@ -58,15 +59,6 @@ fn backdrop(name: String, run: &Run) -> Backdrop {
 }
 
 impl Driver {
-    pub fn new(app: App, terminal: Terminal) -> Self {
-        Self {
-            app,
-            terminal,
-            left: None,
-            runs: 0,
-        }
-    }
-
     /// Carries out an effect. Returns the effect that follows from it, which is usually a message.
     pub fn carry_out(&mut self, effect: Effect) -> Result<Effect> {
         match effect {
@@ -77,7 +69,7 @@ impl Driver {
                 self.app.picker.clear_filter();
                 self.app.picker.refresh();
             }
-            Effect::Start(draft) => self.start(*draft)?,
+            Effect::Start(draft) => self.start(draft)?,
             Effect::Replay(path, overlay) => self.replay(&path, overlay.as_deref())?,
             Effect::Send(host, command) => return Ok(self.send(host, command)),
             Effect::Profile(host, point) => {
@@ -119,7 +111,7 @@ impl Driver {
 
     /// Starts a run. If one is on screen, the new run uses the same hosts, and shows the old one's
     /// curves as a backdrop.
-    fn start(&mut self, draft: Draft) -> Result<()> {
+    fn start(&mut self, draft: Box<Draft>) -> Result<()> {
         let (mut source, overrides) = (draft.source, draft.overrides);
         let in_place = source.folder.is_dir();
         if in_place {
@@ -131,7 +123,7 @@ impl Driver {
             let (watch, earlier) = (&mut viewer.watch, &viewer.backdrops);
             watch.leave();
             backdrops.extend(earlier.iter().rev().take(MOST_BACKDROPS - 1).rev().cloned());
-            backdrops.push(backdrop(format!("run {}", self.runs + 1), &watch.run));
+            backdrops.push(backdrop(format!("run {}", self.reruns + 1), &watch.run));
             targets.clone_from(&watch.run.header.targets);
             // A detached run's own header says that it is local.
             let host = watch.recordings.first().and_then(|it| session::host_of(it));
@@ -159,26 +151,27 @@ impl Driver {
         };
         let mut viewer = view(watch?, backdrops);
         let before = self.app.viewer.take();
-        self.runs = if before.is_some() { self.runs + 1 } else { 0 };
+        self.reruns = before.as_ref().map_or(0, |_| self.reruns + 1);
         let screen = before.map(|before| before.screens.current);
-        let screen = screen.filter(|it| *it != Screen::Result);
+        let screen = screen.filter(|it| *it != ScreenId::Result);
         viewer.screens.show(screen.unwrap_or_default());
         self.app.viewer = Some(viewer);
         Ok(())
     }
 
     fn replay(&mut self, path: &Path, overlay: Option<&Path>) -> Result<()> {
-        let (mut backdrops, mut screen) = (Vec::new(), Screen::Overview);
+        let mut backdrops = Vec::new();
         if let Some(overlay) = overlay {
             let run = watch::load(&overlay.to_string_lossy(), Keep::Results)?;
             let started = run.header.started.replace('T', " ");
             backdrops.push(backdrop(started.chars().skip(5).take(14).collect(), &run));
-            screen = Screen::Curves;
         }
         let watch = WatchedRun::replay(&path.to_string_lossy(), Keep::Bounded)?;
         let mut viewer = view(watch, backdrops);
-        viewer.screens.show(screen);
-        (self.app.viewer, self.runs) = (Some(viewer), 0);
+        if overlay.is_some() {
+            viewer.screens.show(ScreenId::Curves);
+        }
+        (self.app.viewer, self.reruns) = (Some(viewer), 0);
         Ok(())
     }
 
@@ -204,12 +197,8 @@ impl Driver {
         let has_forgotten = watch.run.trials.iter().any(|trial| trial.forgotten > 0);
         let lacks_some =
             format.keep() == Keep::Everything || (format == Format::Json && has_forgotten);
-        let whole = watch
-            .recordings
-            .first()
-            .filter(|name| lacks_some && Path::new(name).is_file())
-            .map(|name| watch::load(name, format.keep()))
-            .transpose()?;
+        let file = (watch.recordings.first()).filter(|it| lacks_some && Path::new(it).is_file());
+        let whole = file.map(|it| watch::load(it, format.keep())).transpose()?;
         let name = watch.run.header.name();
         let path = unused_path(Path::new(""), name, "", format.extension());
         let caveat = match has_forgotten && lacks_some && whole.is_none() {
@@ -233,27 +222,19 @@ impl Driver {
             (true, true) => own_file,
             (is_file, _) => save(draft, if is_file { "-edited" } else { "" })?,
         };
-        let editor = ["VISUAL", "EDITOR"]
-            .into_iter()
-            .filter_map(|name| std::env::var(name).ok())
-            .find(|editor| !editor.is_empty())
-            .unwrap_or_else(|| "vi".to_owned());
-        let mut command = std::process::Command::new("sh");
-        command
-            .args(["-c", &format!("{editor} \"$1\""), "sh"])
-            .arg(&path);
+        let variable = |name| std::env::var(name).ok().filter(|it| !it.is_empty());
+        let editor = variable("VISUAL").or(variable("EDITOR"));
+        let editor = editor.as_deref().unwrap_or("vi");
+        let (mut command, line) = (std::process::Command::new("sh"), format!("{editor} \"$1\""));
+        command.args(["-c", &line, "sh"]).arg(&path);
         let status = self.terminal.lend(|| command.status());
         if !status.is_ok_and(|status| status.success()) {
             let (path, cure) = (path.display(), "set EDITOR to your editor");
-            return Err(Failure::Missing(format!(
-                "`{editor}` did not open {path}; {cure}"
-            )));
+            let message = format!("`{editor}` did not open {path}; {cure}");
+            return Err(Failure::Missing(message));
         }
         self.app.picker.refresh();
-        let mut edited = Draft {
-            source: source::find(&path.to_string_lossy())?,
-            overrides: Overrides::default(),
-        };
+        let mut edited = Draft::of(source::find(&path.to_string_lossy())?);
         let checked = source::load(&mut edited.source, &edited.overrides);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let key = match &mut self.app.viewer {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crossterm::event::KeyEvent;
-use ratatui::buffer::Buffer;
 
+use super::widgets::Pane;
 use crate::event::{Command, Overrides, Source};
 use crate::export::Format;
 
@@ -13,6 +13,13 @@ use crate::export::Format;
 pub struct Draft {
     pub source: Source,
     pub overrides: Overrides,
+}
+
+impl Draft {
+    pub fn of(source: Source) -> Box<Self> {
+        let overrides = Overrides::default();
+        Box::new(Self { source, overrides })
+    }
 }
 
 pub enum Effect {
@@ -41,7 +48,7 @@ pub enum Effect {
 
 /// Declared here and not in `dialogs`, since an effect opens a dialog and a dialog ends in an effect.
 pub trait Dialog {
-    fn draw(&mut self, buffer: &mut Buffer);
+    fn draw(&mut self, screen: Pane<'_>);
     fn key(&mut self, key: KeyEvent) -> Reply;
 }
 

@@ -7,32 +7,20 @@ use ratatui::buffer::{Buffer, Cell};
 use ratatui::style::{Color, Modifier};
 use unicode_width::UnicodeWidthStr;
 
-/// The sixteen colours, whose basic codes every terminal knows.
-const PALETTE: [Color; 16] = {
-    use Color::*;
-    [
-        Black,
-        Red,
-        Green,
-        Yellow,
-        Blue,
-        Magenta,
-        Cyan,
-        Gray,
-        DarkGray,
-        LightRed,
-        LightGreen,
-        LightYellow,
-        LightBlue,
-        LightMagenta,
-        LightCyan,
-        White,
-    ]
-};
-const MODIFIERS: [(Modifier, u8); 5] = [
+use crate::text::join;
+
+/// The theme's colours, each with the basic code that every terminal knows.
+const COLOURS: [(Color, u8); 7] = [
+    (Color::Red, 31),
+    (Color::Green, 32),
+    (Color::Yellow, 33),
+    (Color::Blue, 34),
+    (Color::Magenta, 35),
+    (Color::Cyan, 36),
+    (Color::DarkGray, 90),
+];
+const MODIFIERS: [(Modifier, u8); 3] = [
     (Modifier::BOLD, 1),
-    (Modifier::DIM, 2),
-    (Modifier::ITALIC, 3),
     (Modifier::UNDERLINED, 4),
     (Modifier::REVERSED, 7),
 ];
@@ -48,17 +36,14 @@ impl Pen {
     /// The nearest pen to this one that draws the cell. A plain space shows only its background.
     fn for_cell(self, cell: &Cell) -> Self {
         let marks_spaces = Modifier::REVERSED | Modifier::UNDERLINED;
-        match cell.symbol() == " " && !(cell.modifier | self.modifier).intersects(marks_spaces) {
-            true => Self {
-                bg: cell.bg,
-                ..self
-            },
-            false => Self {
-                fg: cell.fg,
-                bg: cell.bg,
-                modifier: cell.modifier,
-            },
-        }
+        let is_blank =
+            cell.symbol() == " " && !(cell.modifier | self.modifier).intersects(marks_spaces);
+        let (fg, modifier) = match is_blank {
+            true => (self.fg, self.modifier),
+            false => (cell.fg, cell.modifier),
+        };
+        let bg = cell.bg;
+        Self { fg, bg, modifier }
     }
 }
 
@@ -66,7 +51,7 @@ impl Pen {
 struct Encoder {
     text: String,
     pen: Pen,
-    /// `None` where terminals may disagree on it.
+    /// The cursor's place; `None` where terminals may disagree on it.
     cursor: Option<(u16, u16)>,
 }
 
@@ -112,23 +97,18 @@ impl Encoder {
             old = Pen::default();
             codes.extend((pen != old).then_some(0));
         }
-        let added = MODIFIERS
-            .iter()
-            .filter(|it| (pen.modifier - old.modifier).contains(it.0));
+        let added = pen.modifier - old.modifier;
+        let added = MODIFIERS.iter().filter(|it| added.contains(it.0));
         codes.extend(added.map(|it| it.1));
         codes.extend((pen.fg != old.fg).then(|| foreground(pen.fg)));
         codes.extend((pen.bg != old.bg).then(|| foreground(pen.bg) + 10));
-        let codes = Vec::from_iter(codes.iter().map(u8::to_string));
-        let _ = write!(self.text, "\x1b[{}m", codes.join(";"));
+        let _ = write!(self.text, "\x1b[{}m", join(codes, ";"));
     }
 }
 
 fn foreground(colour: Color) -> u8 {
-    match (0..).zip(PALETTE).find(|(_, it)| *it == colour) {
-        Some((index @ ..8, _)) => 30 + index,
-        Some((index, _)) => 82 + index,
-        None => 39,
-    }
+    let known = COLOURS.iter().find(|(it, _)| *it == colour);
+    known.map_or(39, |(_, code)| *code)
 }
 
 #[cfg(test)]
@@ -146,35 +126,26 @@ mod tests {
         let modifier =
             prop::sample::select(vec![Modifier::empty(), Modifier::BOLD, Modifier::REVERSED]);
         let text = prop::sample::select(vec!["a", "b c", "  ", "█", "日本", "e\u{301}"]);
-        let write = (
-            0..AREA.width,
-            0..AREA.height,
-            text,
-            colour(),
-            colour(),
-            modifier,
-        );
+        let style = (colour(), colour(), modifier)
+            .prop_map(|(fg, bg, it)| Style::new().fg(fg).bg(bg).add_modifier(it));
+        let write = (0..AREA.width, 0..AREA.height, text, style);
         prop::collection::vec(write, 0..20).prop_map(|writes| {
             let mut frame = Buffer::empty(AREA);
-            for (x, y, text, fg, bg, modifier) in writes {
+            for (x, y, text, style) in writes {
                 // Nothing in the UI writes into the middle of a wide letter.
                 let x = if text == "日本" { 0 } else { x.max(4) };
-                frame.set_string(
-                    x,
-                    y,
-                    text,
-                    Style::new().fg(fg).bg(bg).add_modifier(modifier),
-                );
+                frame.set_string(x, y, text, style);
             }
             frame
         })
     }
 
     fn index(colour: Color) -> vt100::Color {
-        let place = PALETTE.iter().position(|it| *it == colour);
-        place.map_or(vt100::Color::Default, |place| {
-            vt100::Color::Idx(place as u8)
-        })
+        match colour {
+            Color::Red => vt100::Color::Idx(1),
+            Color::DarkGray => vt100::Color::Idx(8),
+            _ => vt100::Color::Default,
+        }
     }
 
     proptest! {

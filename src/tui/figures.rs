@@ -14,7 +14,7 @@ pub struct Figures {
     pub activity: Option<Activity>,
     pub memory: Option<Memory>,
     pub share: Option<Share>,
-    /// KiB gained since the last mark.
+    /// The KiB of PSS and of RES that were gained since the last mark.
     pub pss_growth: Option<f64>,
     pub resident_growth: Option<f64>,
     /// What was used in the last `seconds`.
@@ -89,6 +89,10 @@ impl Figures {
         }
     }
 
+    pub fn pss(&self) -> Option<u64> {
+        self.share.map(|share| share.pss).or(self.peak_pss)
+    }
+
     /// The count per second, which is NaN if no time has passed.
     pub fn rate(&self, count: u64) -> f64 {
         count as f64 / self.seconds
@@ -104,14 +108,12 @@ impl Figures {
         let (Some(ours), Some(theirs)) = (self.activity, other.activity) else {
             return if self.activity.is_some() { self } else { other };
         };
-        let share = self
-            .share
-            .into_iter()
-            .chain(other.share)
-            .reduce(|a, b| Share {
-                pss: a.pss.saturating_add(b.pss),
-                uss: a.uss.saturating_add(b.uss),
-            });
+        let shares = self.share.into_iter().chain(other.share);
+        let share = shares.reduce(|a, b| Share {
+            pss: a.pss.saturating_add(b.pss),
+            uss: a.uss.saturating_add(b.uss),
+        });
+        let memories = self.memory.into_iter().chain(other.memory);
         let growth = |of: fn(&Self) -> Option<f64>| {
             let with_memory = [self, other].into_iter().filter(|it| it.memory.is_some());
             with_memory.map(|it| of(&it)).reduce(|a, b| Some(a? + b?))?
@@ -125,13 +127,10 @@ impl Figures {
                 cpu: ours.cpu.saturating_add(theirs.cpu),
                 ..ours
             }),
-            memory: [self.memory, other.memory]
-                .into_iter()
-                .flatten()
-                .reduce(|a, b| match self.has_exited {
-                    true => std::cmp::max_by_key(a, b, |memory| memory.resident()),
-                    false => a.combine(b, u64::saturating_add),
-                }),
+            memory: memories.reduce(|a, b| match self.has_exited {
+                true => std::cmp::max_by_key(a, b, |memory| memory.resident()),
+                false => a.combine(b, u64::saturating_add),
+            }),
             has_exited: self.has_exited,
             peak_pss: self.peak_pss.max(other.peak_pss),
             share,

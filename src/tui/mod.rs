@@ -17,6 +17,7 @@ mod keymap;
 mod moment;
 mod pace;
 mod panels;
+mod picker;
 mod rows;
 mod screens;
 mod shown;
@@ -48,12 +49,15 @@ pub fn run(watch: Option<WatchedRun>) -> Result<(Option<WatchedRun>, Option<i32>
         app.picker.refresh();
     }
     let (terminal, inputs) = Terminal::take().map_err(|error| {
-        Failure::Missing(format!(
-            "cannot use the terminal: {}; try --headless",
-            cause(&error)
-        ))
+        let cause = cause(&error);
+        Failure::Missing(format!("cannot use the terminal: {cause}; try --headless"))
     })?;
-    let mut driver = Driver::new(app, terminal);
+    let mut driver = Driver {
+        app,
+        terminal,
+        left: None,
+        reruns: 0,
+    };
     let signal = interact(&mut driver, &inputs);
     // Stop the run before restoring the terminal, which may be stuck or gone.
     driver.leave_run();
@@ -64,10 +68,9 @@ fn interact(driver: &mut Driver, inputs: &Receiver<Input>) -> Option<i32> {
     let capabilities = Capabilities::from_environment();
     let (mut pace, mut answers_input) = (Pace::default(), true);
     loop {
-        let drawn = driver.terminal.draw(|buffer| {
-            driver.app.draw(buffer);
-            capabilities.reduce(buffer);
-        });
+        let drawn = driver
+            .terminal
+            .draw(|size| capabilities.reduce(driver.app.frame(size)));
         let Ok(bytes_per_cell) = drawn else {
             return Some(libc::SIGHUP);
         };

@@ -24,21 +24,34 @@ impl<'a> Moment<'a> {
         self.run.trial_at(self.host, self.time)
     }
 
+    /// The trials that have begun, latest first.
+    pub fn recent_trials(&self) -> impl DoubleEndedIterator<Item = &'a Trial> + Clone + use<'a> {
+        let (run, started) = (self.run, self.run.trials_until(self.host, self.time));
+        started.iter().rev().map(|&index| &run.trials[index])
+    }
+
+    /// What to call a trial that stays on screen after a later one has begun.
+    pub fn earlier_trial(&self, trial: &Trial) -> Option<String> {
+        let label = || self.run.label(self.host, trial.slot.point);
+        (self.trial()?.start != trial.start).then(|| match self.run.outline().points.len() {
+            1 => "the last whole trial".to_owned(),
+            _ => format!("a whole trial of {}", label()),
+        })
+    }
+
     /// Whether this is the end of a run that is over.
     pub fn is_final(&self) -> bool {
         self.time >= self.run.end && self.run.status != Status::Running
     }
 
     /// The stretch that a chart across trials shows: the recent past, or at the end all of the run.
-    pub fn recent_span(&self, columns: u16) -> [Micros; 2] {
+    pub fn recent_span(&self, columns: usize) -> [Micros; 2] {
         if self.is_final() {
             return [0, self.time.max(SECOND / 10)];
         }
-        let longest = (u64::from(columns) * SECOND / 2).max(10 * SECOND);
-        let end = self
-            .time
-            .next_multiple_of(growth_step(self.time.min(longest)));
-        let end = end.max(SECOND);
+        let longest = (columns as u64 * SECOND / 2).max(10 * SECOND);
+        let step = growth_step(self.time.min(longest));
+        let end = self.time.next_multiple_of(step).max(SECOND);
         [end.saturating_sub(longest), end]
     }
 
@@ -67,10 +80,8 @@ impl<'a> Moment<'a> {
                 self.run.failures[0].to_string()
             }
             (_, None) if let Some(task) = &self.run.hosts[self.host].task => {
-                format!(
-                    "Task {} is {task}. The Log screen lists every task.",
-                    self.host
-                )
+                let number = self.host;
+                format!("Task {number} is {task}. The Log screen lists every task.")
             }
             _ => "Waiting for the first sample.".to_owned(),
         }

@@ -11,7 +11,7 @@ use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use nix::sys::signal::{SigSet, Signal};
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+
 use signal_hook::low_level::{emulate_default_handler, raise};
 
 use super::encoder;
@@ -71,10 +71,9 @@ impl Terminal {
 
     /// Sends what differs from the last frame, which may be nothing at all. Returns the bytes that
     /// this took for each cell of the screen.
-    pub fn draw(&mut self, render: impl FnOnce(&mut Buffer)) -> io::Result<f64> {
+    pub fn draw(&mut self, render: impl FnOnce((u16, u16)) -> Buffer) -> io::Result<f64> {
         let (width, height) = terminal::size()?;
-        let mut frame = Buffer::empty(Rect::new(0, 0, width.min(1000), height.min(500)));
-        render(&mut frame);
+        let frame = render((width.min(1000), height.min(500)));
         if frame == self.shown {
             return Ok(0.0);
         }
@@ -85,9 +84,8 @@ impl Terminal {
         }
         bytes.extend(encoder::changes(&self.shown, &frame).into_bytes());
         IS_WRITING.store(true, SeqCst);
-        let result = io::stdout()
-            .write_all(&bytes)
-            .and_then(|()| io::stdout().flush());
+        let mut out = io::stdout();
+        let result = out.write_all(&bytes).and_then(|()| out.flush());
         IS_WRITING.store(false, SeqCst);
         self.shown = frame;
         result.map(|()| bytes.len() as f64 / self.shown.content.len().max(1) as f64)

@@ -1,15 +1,12 @@
-use std::fmt::Write;
-
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use proptest::prelude::*;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 
-use super::Capabilities;
 use super::app::App;
-use super::effect::Draft;
-use super::keymap::{BINDINGS, Group, RUN_GROUPS};
+use super::effect::{Draft, Effect};
+use super::keymap::{EVERYWHERE, LOOKING, PICKER, RUN_GROUPS, RUNNING, TIME, TIMELINE, WHY};
 use super::viewer::Viewer;
+use super::widgets::text_of;
+use super::{Capabilities, columns};
 use crate::catalogue::glossary;
 use crate::testing::{self, ERLANG_RECORDING, FORK_RECORDING};
 use crate::watch::WatchedRun;
@@ -21,39 +18,28 @@ const FULL: Capabilities = Capabilities {
 
 fn open(recording: &[u8]) -> App {
     let run = testing::replay(recording);
-    let draft = Draft {
-        source: run.header.source.clone().unwrap(),
-        overrides: run.header.overrides.clone(),
-    };
-    App::new(Some(Viewer::new(
-        WatchedRun::finished(run),
-        Ok(draft),
-        Vec::new(),
-    )))
+    let mut draft = Draft::of(run.header.source.clone().unwrap());
+    draft.overrides = run.header.overrides.clone();
+    let viewer = Viewer::new(WatchedRun::finished(run), Ok(draft), Vec::new());
+    App::new(Some(viewer))
 }
 
-fn frame(app: &mut App, (width, height): (u16, u16), look: Capabilities) -> String {
-    let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-    app.draw(&mut buffer);
-    look.reduce(&mut buffer);
-    let rows = buffer.content.chunks(usize::from(width).max(1));
-    rows.map(|row| {
-        row.iter()
-            .map(|cell| cell.symbol())
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-            + "\n"
-    })
-    .collect()
+fn frame(app: &mut App, size: (u16, u16), look: Capabilities) -> String {
+    text_of(&look.reduce(app.frame(size)))
 }
 
-fn press(app: &mut App, keys: &str) {
+/// Returns the screen after the keys.
+fn press(app: &mut App, keys: &str) -> String {
     for letter in keys.chars() {
-        frame(app, (80, 24), FULL);
+        app.frame((80, 24));
         let effect = app.key(KeyCode::Char(letter).into());
         app.settle(effect);
     }
+    frame(app, (80, 24), FULL)
+}
+
+fn after(recording: &[u8], keys: &str) -> String {
+    press(&mut open(recording), keys)
 }
 
 #[test]
@@ -82,11 +68,8 @@ fn the_picker_and_the_dialogs() {
         frame(&mut App::new(None), (80, 24), FULL),
         frame(&mut App::new(None), (160, 45), FULL),
     ];
-    for keys in ["L1i", "L1e", "L1E", "L1?", "L4v", "L4ll"] {
-        let mut app = open(FORK_RECORDING);
-        press(&mut app, keys);
-        frames.push(frame(&mut app, (80, 24), FULL));
-    }
+    let dialogs = ["L1i", "L1e", "L1E", "L1?", "L4v", "L4ll"];
+    frames.extend(dialogs.map(|keys| after(FORK_RECORDING, keys)));
     insta::assert_snapshot!(frames.join("\n"));
 }
 
@@ -142,41 +125,24 @@ fn every_step_back_by_a_phase_changes_the_screen() {
 
 #[test]
 fn on_why_the_points_go_both_ways() {
-    let mut app = open(FORK_RECORDING);
-    let mut after = |keys| {
-        press(&mut app, keys);
-        frame(&mut app, (80, 24), FULL)
-    };
-    let first = after("L7");
-    assert_ne!(after("c"), first);
-    assert_eq!(after("C"), first);
+    let first = after(FORK_RECORDING, "L7");
+    assert_ne!(after(FORK_RECORDING, "L7c"), first);
+    assert_eq!(after(FORK_RECORDING, "L7cC"), first);
 }
 
 #[test]
 fn tables_sort_scroll_and_filter_on_every_screen() {
-    let after = |recording, keys: &str| {
-        let mut app = open(recording);
-        press(&mut app, keys);
-        frame(&mut app, (80, 24), FULL)
-    };
     let is_before = |screen: &str, [first, second]: [&str; 2]| {
         let (_, body) = screen.split_once('╭').unwrap();
-        assert!(
-            body.find(first).unwrap() < body.find(second).unwrap(),
-            "{screen}"
-        );
+        let [first, second] = [first, second].map(|it| body.find(it).unwrap());
+        assert!(first < second, "{screen}");
     };
     is_before(&after(FORK_RECORDING, "L1ss"), ["child 3", "child 1"]);
     is_before(&after(FORK_RECORDING, "L5"), ["percent=0", "percent=100"]);
     is_before(&after(FORK_RECORDING, "L5ts"), ["percent=100", "percent=0"]);
-    is_before(
-        &after(ERLANG_RECORDING, "L3zzz"),
-        ["dirty CPU", "dirty I/O"],
-    );
-    is_before(
-        &after(ERLANG_RECORDING, "L3zzzs"),
-        ["dirty I/O", "dirty CPU"],
-    );
+    let threads = |keys| after(ERLANG_RECORDING, keys);
+    is_before(&threads("L3zzz"), ["dirty CPU", "dirty I/O"]);
+    is_before(&threads("L3zzzs"), ["dirty I/O", "dirty CPU"]);
     // A figure that is sorted by comes into view, however far right it is.
     assert!(after(FORK_RECORDING, "L5ssssss").contains('↓'));
     assert!(after(FORK_RECORDING, "L5G").contains(" 9/9 "));
@@ -191,21 +157,35 @@ fn tables_sort_scroll_and_filter_on_every_screen() {
 #[test]
 fn a_replay_ends_on_the_result_once() {
     let mut app = open(FORK_RECORDING);
-    let mut after = |keys| {
-        press(&mut app, keys);
-        frame(&mut app, (80, 24), FULL)
-    };
-    assert!(after("R").contains("when the run ends"));
-    assert!(after("1L").contains("Try next"));
-    assert!(after("[L").contains("Processes"));
+    assert!(press(&mut app, "R").contains("when the run ends"));
+    assert!(press(&mut app, "1L").contains("Try next"));
+    assert!(press(&mut app, "[L").contains("Processes"));
 }
 
 #[test]
 fn in_the_picker_every_letter_filters() {
-    for letter in ["g", "G", "j", "k"] {
-        let mut app = App::new(None);
-        press(&mut app, letter);
-        assert_eq!(app.picker.filter, letter);
+    let mut app = App::new(None);
+    for letter in ('a'..='z').chain('A'..='Z') {
+        assert!(press(&mut app, &letter.to_string()).contains(&format!("Filter: {letter}")));
+        assert!(matches!(app.key(KeyCode::Esc.into()), Effect::Nothing));
+    }
+    assert!(matches!(app.key(KeyCode::Esc.into()), Effect::Quit(None)));
+}
+
+#[test]
+fn the_first_frame_of_a_trial_has_its_threads() {
+    let mut app = open(ERLANG_RECORDING);
+    app.key(KeyCode::Char('L').into());
+    app.key(KeyCode::Char('3').into());
+    assert!(press(&mut app, "").contains("Threads of beam.smp"));
+}
+
+#[test]
+fn a_zoom_that_shows_nothing_does_not_take_esc() {
+    for keys in ["LRz", "L6zzz"] {
+        let mut app = open(FORK_RECORDING);
+        press(&mut app, keys);
+        assert!(matches!(app.key(KeyCode::Esc.into()), Effect::ToPicker));
     }
 }
 
@@ -214,16 +194,14 @@ fn a_wide_help_shows_every_key_whole() {
     let mut app = open(FORK_RECORDING);
     press(&mut app, "L?");
     let screen = frame(&mut app, (160, 45), FULL);
-    for binding in BINDINGS.iter().filter(|it| RUN_GROUPS.contains(&it.group)) {
-        assert!(screen.contains(binding.help), "{}\n{screen}", binding.help);
+    for (.., help) in RUN_GROUPS.iter().flat_map(|group| group.bindings) {
+        assert!(screen.contains(help), "{help}\n{screen}");
     }
 }
 
 #[test]
 fn the_editor_checks_as_one_types() {
-    let mut app = open(FORK_RECORDING);
-    press(&mut app, "Lelots");
-    assert!(frame(&mut app, (80, 24), FULL).contains("`lots` is not a"));
+    assert!(after(FORK_RECORDING, "Lelots").contains("`lots` is not a"));
 }
 
 fn any_key() -> impl Strategy<Value = KeyEvent> {
@@ -268,29 +246,11 @@ fn assert_page(path: &str, text: &str) {
 #[test]
 fn the_key_list_in_the_docs_is_the_keymap() {
     let mut page = "# Keys\n\n`?` shows this list in the UI, and the footer shows the keys that matter at the moment. [Screens](screens.md)\nsays what each screen shows.\n".to_owned();
-    for group in [
-        Group::Everywhere,
-        Group::Picker,
-        Group::Looking,
-        Group::Why,
-        Group::Timeline,
-        Group::Time,
-        Group::Running,
-    ] {
-        write!(
-            page,
-            "\n## {}\n\n| keys | what they do |\n| --- | --- |\n",
-            group.title()
-        )
-        .unwrap();
-        for binding in BINDINGS.iter().filter(|binding| binding.group == group) {
-            writeln!(
-                page,
-                "| `{}` | {} |",
-                binding.keys.replace(' ', "` `"),
-                binding.help
-            )
-            .unwrap();
+    for group in [EVERYWHERE, PICKER, LOOKING, WHY, TIMELINE, TIME, RUNNING] {
+        page += &format!("\n## {}\n\n", group.title);
+        page += "| keys | what they do |\n| --- | --- |\n";
+        for (keys, .., help) in group.bindings {
+            page += &format!("| `{}` | {help} |\n", keys.replace(' ', "` `"));
         }
     }
     assert_page("docs/keys.md", &page);
@@ -298,15 +258,7 @@ fn the_key_list_in_the_docs_is_the_keymap() {
 
 #[test]
 fn the_glossary_explains_every_column() {
-    let columns = [
-        super::columns::OVERVIEW,
-        super::columns::MEMORY,
-        super::columns::CPU,
-    ]
-    .concat();
-    assert!(
-        columns
-            .iter()
-            .all(|column| glossary::explain(column.name).is_some())
-    );
+    for column in [columns::OVERVIEW, columns::MEMORY, columns::CPU].concat() {
+        assert!(glossary::explain(column.name).is_some(), "{}", column.name);
+    }
 }

@@ -16,7 +16,7 @@ pub const ACCENT: Style = STRONG.fg(Color::Cyan);
 pub const SELECTED: Style = Style::new().add_modifier(Modifier::REVERSED);
 pub const CHOSEN: Style = ACCENT.add_modifier(Modifier::REVERSED);
 pub const GOOD: Style = Style::new().fg(Color::Green);
-pub const DOUBT: Style = Style::new().fg(Color::Yellow);
+pub const WARNING: Style = Style::new().fg(Color::Yellow);
 pub const BAD: Style = Style::new().fg(Color::Red);
 
 /// Blocks that fill one to eight eighths of a cell, from the bottom.
@@ -101,7 +101,7 @@ pub fn marker(ink: Ink) -> (char, Style) {
 pub fn of_remark(kind: Kind) -> Style {
     match kind {
         Kind::Claim(Verdict::Holds) => GOOD,
-        Kind::Claim(Verdict::Inconclusive) | Kind::Warning => DOUBT,
+        Kind::Claim(Verdict::Inconclusive) | Kind::Warning => WARNING,
         Kind::Claim(Verdict::Fails) | Kind::Trial(_) | Kind::Error => BAD,
     }
 }
@@ -110,7 +110,7 @@ pub fn of_outcome(outcome: Outcome) -> Style {
     match outcome {
         Outcome::Ok => GOOD,
         _ if outcome.is_failure() => BAD,
-        _ => DOUBT,
+        _ => WARNING,
     }
 }
 

@@ -2,7 +2,6 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 use indexmap::IndexSet;
-use ratatui::buffer::Buffer;
 use ratatui::text::{Line, Span};
 
 use super::{DISMISS, Dialog, Reply};
@@ -14,12 +13,9 @@ use crate::text::{count, pad};
 use crate::tui::effect::{Draft, Effect};
 use crate::tui::keymap::{Motion, Way};
 use crate::tui::theme;
-use crate::tui::widgets::selection::Selection;
-use crate::tui::widgets::text_field::TextField;
-use crate::tui::widgets::{popup, put_all, split_bottom, wrapped};
+use crate::tui::widgets::{Pane, Selection, TextField, wrapped};
 
-const REPEATS: &str = "repeats";
-const FOOT: usize = 7;
+const FOOT_ROWS: usize = 7;
 
 struct Field {
     name: String,
@@ -28,31 +24,30 @@ struct Field {
     typed: TextField,
 }
 
+/// The edited draft with what running it takes, or what is wrong with it.
+type Checked = std::result::Result<(Box<Draft>, String), String>;
+
 pub struct Editor {
-    draft: Draft,
+    draft: Box<Draft>,
     /// A field for each param, and a last one for the repeats.
     fields: Vec<Field>,
     selection: Selection,
-    /// The edited draft with what running it takes, or what is wrong with it.
-    checked: std::result::Result<(Draft, String), String>,
+
+    checked: Checked,
     history: History,
 }
 
 impl Editor {
-    pub fn new(draft: Draft, history: History) -> Result<Self> {
+    pub fn ask(draft: Box<Draft>, history: History) -> Result<Effect> {
         let scenario = Scenario::read(&draft.source, &draft.overrides)
             .map_err(|mistakes| mistakes.explain(&draft.source))?;
-        let declared = || {
-            scenario
-                .roles()
-                .filter_map(Role::builtin)
-                .flat_map(|(builtin, _)| builtin.params)
-        };
+        let builtins = scenario.roles().filter_map(Role::builtin);
+        let declared = Vec::from_iter(builtins.flat_map(|(builtin, _)| builtin.params));
         let mut values = scenario.params.clone();
-        for param in declared() {
+        for Param { name, default, .. } in &declared {
             values
-                .entry(param.name.to_owned())
-                .or_insert_with(|| param.default.to_owned());
+                .entry(name.to_string())
+                .or_insert(default.to_string());
         }
         let field = |name: &str, about: String, text: &str| Field {
             name: name.to_owned(),
@@ -61,26 +56,23 @@ impl Editor {
             typed: TextField::new(text),
         };
         let params = values.iter().map(|(name, text)| {
-            let param = declared().find(|param| param.name == name);
+            let param = declared.iter().copied().find(|param| param.name == name);
             field(name, describe(name, param, scenario.users.get(name)), text)
         });
         let mut fields = Vec::from_iter(params);
         let about = "Every point is measured this many times.".to_owned();
-        fields.push(field(
-            REPEATS,
-            about,
-            &scenario.settings.repeats.to_string(),
-        ));
-        Ok(Self {
+        let repeats = scenario.settings.repeats.to_string();
+        fields.push(field("repeats", about, &repeats));
+        Ok(Effect::ask(Self {
             checked: Ok((draft.clone(), cost(&scenario, &history))),
             history,
             draft,
             selection: Selection::at(0, fields.len()),
             fields,
-        })
+        }))
     }
 
-    fn check(&self) -> std::result::Result<(Draft, String), String> {
+    fn check(&self) -> Checked {
         let mut overrides = self.draft.overrides.clone();
         for (index, field) in self.fields.iter().enumerate() {
             match field.typed.text().trim() {
@@ -95,7 +87,8 @@ impl Editor {
         }
         let source = self.draft.source.clone();
         let scenario = Scenario::read(&source, &overrides).map_err(|mistakes| mistakes.first())?;
-        Ok((Draft { source, overrides }, cost(&scenario, &self.history)))
+        let draft = Box::new(Draft { source, overrides });
+        Ok((draft, cost(&scenario, &self.history)))
     }
 }
 
@@ -116,10 +109,8 @@ fn describe(name: &str, param: Option<&Param>, users: Option<&IndexSet<String>>)
     };
     match param.map(|param| (param.about, param.kind)) {
         Some((about, Kind::Choice([first @ .., last]))) => {
-            format!(
-                "{owner} It is {about}. Choose {} or {last}.",
-                first.join(", ")
-            )
+            let first = first.join(", ");
+            format!("{owner} It is {about}. Choose {first} or {last}.")
         }
         Some((about, _)) => format!("{owner} It is {about}."),
         None => owner,
@@ -127,52 +118,41 @@ fn describe(name: &str, param: Option<&Param>, users: Option<&IndexSet<String>>)
 }
 
 impl Dialog for Editor {
-    fn draw(&mut self, buffer: &mut Buffer) {
+    fn draw(&mut self, screen: Pane<'_>) {
         let title = "Edit params; commas make a sweep";
         let hints = "↑↓ field  Enter run  Esc cancel";
-        let inside = popup(buffer, title, hints, 66, self.fields.len() + FOOT);
-        let (list, foot) = split_bottom(inside, FOOT);
+        let inside = screen.popup(title, hints, 66, self.fields.len() + FOOT_ROWS);
+        let (list, foot) = inside.split_bottom(FOOT_ROWS);
         let names = self.fields.iter().map(|field| field.name.len());
         let names = names.fold(0, usize::max).min(24) + 4;
-        let shown = self.selection.window(self.fields.len(), list.height.into());
+        let shown = self.selection.window(self.fields.len(), list.height);
         let lines = shown.map(|index| {
             let field = &self.fields[index];
             let label = |pointer: char| pad(&format!("{pointer} {}", field.name), names);
             if index == self.selection.index {
-                let typed = field
-                    .typed
-                    .spans(usize::from(list.width).saturating_sub(names));
-                return [vec![Span::styled(label('▸'), theme::ACCENT)], typed]
-                    .concat()
-                    .into();
+                let mut spans = field.typed.spans(list.width.saturating_sub(names));
+                spans.insert(0, Span::styled(label('▸'), theme::ACCENT));
+                return spans.into();
             }
             let text = field.typed.text();
-            let style = if text == field.original {
-                theme::PLAIN
-            } else {
-                theme::STRONG
-            };
-            Span::raw(label(' ')) + Span::styled(text, style)
+            let style = (text != field.original).then_some(theme::STRONG);
+            Span::raw(label(' ')) + Span::styled(text, style.unwrap_or_default())
         });
-        put_all(buffer, list, lines);
+        list.put_all(lines);
         let verdict = match &self.checked {
             Ok((_, cost)) => wrapped(&format!("Enter runs {cost}"), foot.width, theme::GOOD),
             Err(mistake) => wrapped(mistake, foot.width, theme::BAD),
         };
         let about = &self.fields[self.selection.index].about;
         let about = wrapped(about, foot.width, theme::QUIET);
-        put_all(
-            buffer,
-            foot,
-            [vec![Line::default()], verdict, about].concat(),
-        );
+        foot.put_all([vec![Line::default()], verdict, about].concat());
     }
 
     fn key(&mut self, key: KeyEvent) -> Reply {
         match (key.code, &self.checked) {
             (KeyCode::Esc, _) => return DISMISS,
             (KeyCode::Enter, Ok((draft, _))) => {
-                return Reply::Close(Effect::Start(Box::new(draft.clone())));
+                return Reply::Close(Effect::Start(draft.clone()));
             }
             (KeyCode::Up | KeyCode::BackTab, _) => self.selection.go(Motion::Line(Way::Back)),
             (KeyCode::Down | KeyCode::Tab, _) => self.selection.go(Motion::Line(Way::On)),

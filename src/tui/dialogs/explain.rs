@@ -1,8 +1,6 @@
 //! The dialog that explains the figures on a screen, from the glossary.
 
 use crossterm::event::KeyEvent;
-use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout};
 use ratatui::text::{Line, Span};
 
 use super::{Dialog, Reply, draw_choices, read_on};
@@ -10,8 +8,7 @@ use crate::catalogue::glossary;
 use crate::event::Memory;
 use crate::text::pad;
 use crate::tui::keymap::Action;
-use crate::tui::widgets::selection::Selection;
-use crate::tui::widgets::{popup, put_all, wrapped};
+use crate::tui::widgets::{Pane, Selection, wrapped};
 use crate::tui::{columns, theme};
 use crate::units::short_kib;
 
@@ -23,7 +20,7 @@ pub struct Explain {
 }
 
 impl Explain {
-    pub fn new((terms, selected): (Vec<String>, usize), process: Option<(String, Memory)>) -> Self {
+    pub fn new(terms: Vec<String>, selected: usize, process: Option<(String, Memory)>) -> Self {
         Self {
             selection: Selection::at(selected, terms.len()),
             terms,
@@ -41,12 +38,8 @@ fn four_kinds(name: &str, memory: &Memory) -> Vec<Line<'static>> {
         Span::styled(fill.glyph.to_string(), fill.style)
             + Span::styled(pad(&figure, 19), theme::STRONG)
     };
-    let row = |kind: &str, cells: [Line<'static>; 2]| {
-        Line::from_iter(
-            [Span::raw(pad(kind, 11))]
-                .into_iter()
-                .chain(cells.into_iter().flatten()),
-        )
+    let row = |kind, [private, shared]: [Line<'static>; 2]| {
+        Line::from([vec![pad(kind, 11).into()], private.spans, shared.spans].concat())
     };
     let words =
         |private, shared, style| Line::styled(format!("{:11}{private:20}{shared}", ""), style);
@@ -62,18 +55,13 @@ fn four_kinds(name: &str, memory: &Memory) -> Vec<Line<'static>> {
 }
 
 impl Dialog for Explain {
-    fn draw(&mut self, buffer: &mut Buffer) {
+    fn draw(&mut self, screen: Pane<'_>) {
         let hints = "↑↓ other figures  Esc close";
-        let inside = popup(buffer, "What the figures mean", hints, 72, 14);
-        let names = self
-            .terms
-            .iter()
-            .map(String::len)
-            .fold(0, usize::max)
-            .min(22);
-        let widths = [Constraint::Length(names as u16 + 3), Constraint::Fill(1)];
-        let [list, side] = Layout::horizontal(widths).spacing(1).areas(inside);
-        draw_choices(buffer, list, &self.terms, &mut self.selection);
+        let inside = screen.popup("What the figures mean", hints, 72, 14);
+        let longest = self.terms.iter().map(String::len).fold(0, usize::max);
+        let (list, side) = inside.split_left(longest.min(22) + 3);
+        let (_, side) = side.split_left(1);
+        draw_choices(list, &self.terms, &mut self.selection);
         let Some(term) = self.terms.get(self.selection.index) else {
             return;
         };
@@ -84,7 +72,7 @@ impl Dialog for Explain {
         {
             lines.extend(four_kinds(name, memory));
         }
-        put_all(buffer, side, lines);
+        side.put_all(lines);
     }
 
     fn key(&mut self, key: KeyEvent) -> Reply {

@@ -1,14 +1,12 @@
 //! A short list of things to do: a signal to send, a format to export, a question to answer.
 
 use crossterm::event::KeyEvent;
-use ratatui::buffer::Buffer;
 use unicode_width::UnicodeWidthStr;
 
 use super::{DISMISS, Dialog, Reply, draw_choices};
 use crate::tui::effect::Effect;
-use crate::tui::keymap::{self, Action, Group};
-use crate::tui::widgets::popup;
-use crate::tui::widgets::selection::Selection;
+use crate::tui::keymap::{self, Action};
+use crate::tui::widgets::{Pane, Selection};
 
 const HINTS: &str = "Enter choose  Esc cancel";
 
@@ -20,14 +18,13 @@ pub struct Menu {
 }
 
 impl Menu {
-    pub fn ask(
-        title: &str,
-        choices: impl IntoIterator<Item = (impl Into<String>, Effect)>,
-    ) -> Effect {
-        let choices = choices
-            .into_iter()
-            .map(|(text, effect)| (text.into(), effect));
-        let (texts, effects): (Vec<_>, _) = choices.unzip();
+    /// Asks before an effect, with the refusal selected.
+    pub fn confirm(title: &str, no: &str, yes: &str, effect: Effect) -> Effect {
+        Self::ask(title, [(no.into(), Effect::Nothing), (yes.into(), effect)])
+    }
+
+    pub fn ask(title: &str, choices: impl IntoIterator<Item = (String, Effect)>) -> Effect {
+        let (texts, effects): (Vec<_>, _) = choices.into_iter().unzip();
         Effect::ask(Self {
             title: title.to_owned(),
             selection: Selection::at(0, texts.len()),
@@ -38,15 +35,15 @@ impl Menu {
 }
 
 impl Dialog for Menu {
-    fn draw(&mut self, buffer: &mut Buffer) {
+    fn draw(&mut self, screen: Pane<'_>) {
         let widths = self.texts.iter().map(|text| text.width() + 3);
         let width = widths.fold(self.title.width().max(HINTS.len()), usize::max);
-        let inside = popup(buffer, &self.title, HINTS, width, self.texts.len());
-        draw_choices(buffer, inside, &self.texts, &mut self.selection);
+        let inside = screen.popup(&self.title, HINTS, width, self.texts.len());
+        draw_choices(inside, &self.texts, &mut self.selection);
     }
 
     fn key(&mut self, key: KeyEvent) -> Reply {
-        match keymap::action(key, &[Group::Everywhere]) {
+        match keymap::action(key, keymap::DIALOG_GROUPS) {
             Some(Action::Move(motion)) => self.selection.go(motion),
             Some(Action::Open) => {
                 return Reply::Close(self.effects.swap_remove(self.selection.index));

@@ -6,8 +6,6 @@ mod menu;
 mod pager;
 
 use crossterm::event::KeyEvent;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 pub use editor::Editor;
@@ -16,18 +14,17 @@ pub use menu::Menu;
 pub use pager::Pager;
 
 use super::effect::{Dialog, Effect, Reply};
-use super::keymap::{self, Action, Group};
+use super::keymap::{self, Action};
 use super::theme;
-use super::widgets::put_all;
-use super::widgets::selection::Selection;
 use crate::text::pad;
+use crate::tui::widgets::{Pane, Selection};
 
 const DISMISS: Reply = Reply::Close(Effect::Nothing);
 
 /// Handles a key in a read-only dialog: it scrolls or closes. `opener`, the action that opened the
 /// dialog, closes it too.
 fn read_on(key: KeyEvent, opener: Action, selection: &mut Selection) -> Reply {
-    match keymap::action(key, &[Group::Looking, Group::Everywhere]) {
+    match keymap::action(key, keymap::DIALOG_GROUPS) {
         Some(Action::Move(motion)) => {
             selection.go(motion);
             Reply::Stay
@@ -39,14 +36,11 @@ fn read_on(key: KeyEvent, opener: Action, selection: &mut Selection) -> Reply {
     }
 }
 
-fn draw_choices(buffer: &mut Buffer, area: Rect, choices: &[String], selection: &mut Selection) {
-    let shown = selection.window(choices.len(), area.height.into());
-    let lines = shown.map(|index| match index == selection.index {
-        true => Line::styled(
-            pad(&format!("▸ {}", choices[index]), area.width.into()),
-            theme::CHOSEN,
-        ),
+fn draw_choices(pane: Pane<'_>, choices: &[String], selection: &mut Selection) {
+    let shown = selection.window(choices.len(), pane.height);
+    let chosen = |text| Line::styled(pad(&format!("▸ {text}"), pane.width), theme::CHOSEN);
+    pane.put_all(shown.map(|index| match index == selection.index {
+        true => chosen(&choices[index]),
         false => Line::raw(format!("  {}", choices[index])),
-    });
-    put_all(buffer, area, lines);
+    }));
 }

@@ -1,31 +1,29 @@
 //! The tree's user and system time, over time and across trials.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-
 use super::timeline;
 use crate::analysis::run::Trial;
 use crate::event::Usage;
 use crate::tui::moment::Moment;
 use crate::tui::theme;
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::area::AreaChart;
 use crate::units::{Micros, Unit};
 
 /// The kernel splits CPU time in steps of 10 ms, so a rate over less than this is mostly noise.
 const SHORTEST_RATE: Micros = 200_000;
 
-pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
+pub fn draw(pane: Pane<'_>, moment: &Moment<'_>) {
     let chart = AreaChart {
         fills: theme::CPU,
         unit: Unit::Percent,
         least_top: 100.0,
-        span: moment.recent_span(area.width),
+        span: moment.recent_span(pane.width),
     };
-    let title = match area.width {
+    let title = match pane.width {
         ..60 => "CPU",
         _ => "CPU (100% = one core)",
     };
-    timeline::draw(buffer, area, moment, title, chart, |from, to| {
+    timeline::draw(pane, moment, title, chart, |from, to| {
         timeline::across_trials(moment, [from, to], |parts| rates(moment, parts))
     });
 }

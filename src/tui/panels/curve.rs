@@ -1,18 +1,15 @@
 //! A curve with its fits.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
 use crate::analysis::curve::CurveResult;
 use crate::analysis::{answer, figures, tables};
 use crate::plot::{Figure, Ink, Scaling};
+use crate::text::wrap;
 use crate::tui::moment::Moment;
 use crate::tui::theme;
 use crate::tui::widgets::figure::{self, keyed};
-use crate::tui::widgets::{
-    chart, empty_panel, heat_map, notice, panel, put_all, split_bottom, wrapped,
-};
+use crate::tui::widgets::{Pane, chart, heat_map, wrapped};
 use crate::units::significant;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -49,28 +46,29 @@ impl Choice {
         };
         Some((result, scaling.unwrap_or(figure)))
     }
-}
 
-/// Draws the small version of the panel. Unless another curve was picked, it is the Result's chart.
-pub fn draw_compact(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: &Choice) {
-    let figure = match choice.index {
-        0 => answer::main_curve(
-            moment.run,
-            moment.results,
-            moment.backdrops,
-            moment.is_final(),
-        ),
-        _ => choice.curve(moment).map(|(_, figure)| figure),
-    };
-    let Some(figure) = figure else { return };
-    if let Some(inside) = frame(buffer, area, moment, &figure, &figure.title, String::new()) {
-        chart::draw(buffer, inside, &figure);
+    pub fn cursor_x(&self, figure: &Figure) -> Option<f64> {
+        figure.measured_xs().get(self.cursor?).copied()
     }
 }
 
-pub fn draw_large(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: &Choice) {
+/// Draws the small version of the panel. Unless another curve was picked, it is the Result's chart.
+pub fn draw_compact(pane: Pane<'_>, moment: &Moment<'_>, choice: &Choice) {
+    let (run, backdrops) = (moment.run, moment.backdrops);
+    let figure = match choice.index {
+        _ if pane.is_empty() => None,
+        0 => answer::main_curve(run, moment.results, backdrops, moment.is_final()),
+        _ => choice.curve(moment).map(|(_, figure)| figure),
+    };
+    let Some(figure) = figure else { return };
+    if let Some(inside) = frame(pane, moment, &figure, &figure.title, String::new()) {
+        chart::draw(inside, &figure);
+    }
+}
+
+pub fn draw_large(pane: Pane<'_>, moment: &Moment<'_>, choice: &Choice) {
     let Some((result, figure)) = choice.curve(moment) else {
-        return empty_panel(buffer, area, "Curves", "This run has no curve.");
+        return pane.panel("Curves", []).notice("This run has no curve.");
     };
     let title = match choice.view {
         View::Residuals => format!("residuals of {}", figure.title),
@@ -80,19 +78,17 @@ pub fn draw_large(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: 
         1 => String::new(),
         curves => format!(" ↑↓ curve {}/{curves} ", choice.index + 1),
     };
-    let Some(inside) = frame(buffer, area, moment, &figure, &title, place) else {
+    let Some(inside) = frame(pane, moment, &figure, &title, place) else {
         return;
     };
     let leads = moment.results.leads.iter().filter(|_| choice.index == 0);
     let notes = leads.map(|lead| &lead.sentence).chain(&figure.notes);
     let notes = notes.flat_map(|it| wrapped(it, inside.width.saturating_sub(2), theme::STRONG));
-    let notes = Vec::from_iter(notes.take(usize::from(inside.height) / 2));
-    let (inside, foot) = split_bottom(inside, notes.len());
-    put_all(buffer, foot.inner(Margin::new(1, 0)), notes);
-    let cursor = choice
-        .cursor
-        .and_then(|index| figure.measured_xs().get(index).copied());
-    let room = usize::from(inside.height) * 2 / 5;
+    let notes = Vec::from_iter(notes.take(inside.height / 2));
+    inside.inner(1, 0).put_below(notes.clone());
+    let (inside, _) = inside.split_bottom(notes.len());
+    let cursor = choice.cursor_x(&figure);
+    let room = inside.height * 2 / 5;
     let mut lines = match cursor {
         Some(x) => readings(result, x),
         None => Some(details(result, &figure, inside.width, true))
@@ -100,59 +96,49 @@ pub fn draw_large(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, choice: 
             .unwrap_or_else(|| details(result, &figure, inside.width, false)),
     };
     lines.truncate(room);
-    let (plot, legend) = split_bottom(inside, lines.len());
+    let plot = inside.put_below(lines);
     match choice.view {
-        View::Curve | View::Speedup | View::Efficiency => {
-            figure::draw(buffer, plot, &figure, cursor)
-        }
-        View::HeatMap => heat_map::draw(buffer, plot, &figure),
+        View::Curve | View::Speedup | View::Efficiency => figure::draw(plot, &figure, cursor),
+        View::HeatMap => heat_map::draw(plot, &figure),
         View::Residuals => match figures::residuals(&figure, result) {
-            residuals if residuals.is_empty() => notice(
-                buffer,
-                plot,
-                "Without a fit there are no residuals; v shows the next view.",
-            ),
-            residuals if result.has_laws() => heat_map::draw(buffer, plot, &residuals),
-            residuals => figure::draw(buffer, plot, &residuals, cursor),
+            residuals if residuals.is_empty() => {
+                plot.notice("Without a fit there are no residuals; v shows the next view.")
+            }
+            residuals if result.has_laws() => heat_map::draw(plot, &residuals),
+            residuals => figure::draw(plot, &residuals, cursor),
         },
     }
-    put_all(buffer, legend, lines);
 }
 
 /// Draws the panel's frame, and returns its inside if there is anything to plot.
-fn frame(
-    buffer: &mut Buffer,
-    area: Rect,
+fn frame<'a>(
+    pane: Pane<'a>,
     moment: &Moment<'_>,
     figure: &Figure,
     title: &str,
     place: String,
-) -> Option<Rect> {
-    let legend = vec![
-        Span::styled(figure.log_axes(), theme::QUIET),
-        Span::raw(place),
-    ];
-    let inside = panel(buffer, area, title, legend);
+) -> Option<Pane<'a>> {
+    let scales = Span::styled(figure.log_axes(), theme::QUIET);
+    let inside = pane.panel(title, [scales, Span::raw(place)]);
     let why = match moment.results.trials {
         _ if !figure.is_empty() => return Some(inside),
         0 => "The curve grows as trials finish.",
         _ => "No trial has given this metric yet; the Trials screen shows their outcomes.",
     };
-    notice(buffer, inside, why);
+    inside.notice(why);
     None
 }
 
 fn details(
     result: &CurveResult,
     figure: &Figure,
-    width: u16,
+    width: usize,
     with_coefficients: bool,
 ) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
     let indented = |text: &str| {
-        wrapped(text, width.saturating_sub(3), theme::PLAIN)
-            .into_iter()
-            .map(|line| Line::raw(format!("   {line}")))
+        let lines = wrap(text, width.saturating_sub(3)).into_iter();
+        lines.map(|line| Line::raw(format!("   {line}")))
     };
     let traces = figure.traces.iter().filter(|_| figure.categories.is_none());
     for (index, trace) in traces.enumerate() {

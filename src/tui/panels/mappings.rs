@@ -1,20 +1,19 @@
 //! Where the selected process's memory is: a row for each of its mappings.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use crate::analysis::run::{Mapping, Process};
 use crate::event::MappingSize;
-use crate::tui::columns::signed_kib;
+use crate::text::wrap;
+use crate::tui::columns::{duration, signed_kib};
 use crate::tui::moment::Moment;
 use crate::tui::rows::ProcessTable;
 use crate::tui::shown::Shown;
 use crate::tui::theme;
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::table::{Cell, Column, Row, Table, TableState};
-use crate::tui::widgets::{empty_panel, wrapped};
-use crate::units::{Micros, NOT_MEASURED, Unit, seconds, short_kib};
+use crate::units::{NOT_MEASURED, short_kib};
 
 pub const COLUMNS: [&str; 5] = ["RES", "PSS", "private", "shared", "growth"];
 const COMMAND_LINES: usize = 3;
@@ -31,12 +30,10 @@ pub fn new_state() -> TableState {
 fn row(name: &str, size: MappingSize, before: Option<MappingSize>) -> Row<'_> {
     let sizes = [size.resident, size.pss, size.private, size.shared()];
     let growth = before.map(|before| size.pss as f64 - before.pss as f64);
+    let growth_text = growth.map_or(NOT_MEASURED.to_owned(), signed_kib);
     Row::new([Cell::fitted(name, |width| end_of(name, width))])
         .and(sizes.map(|kib| Cell::figure(Some(kib as f64), short_kib(kib))))
-        .and([Cell::figure(
-            growth,
-            growth.map_or(NOT_MEASURED.to_owned(), signed_kib),
-        )])
+        .and([Cell::figure(growth, growth_text)])
 }
 
 /// A path that is too long keeps its end, which is the file's name.
@@ -70,72 +67,54 @@ fn baseline<'a>(shown: &Shown<'a>, process: &'a Process) -> Option<(&'a [Mapping
             return Some((&[], format!("{}, before it was born", mark.name)));
         }
         if let Some((read, mappings)) = process.mappings.until(*time).last() {
-            return Some((
-                mappings,
-                format!("{}, as read at {}", mark.name, clock(*read)),
-            ));
+            let since = format!("{}, as read at {}", mark.name, duration(*read));
+            return Some((mappings, since));
         }
     }
     let (read, mappings) = process.mappings.all().first()?;
-    Some((mappings, format!("the first reading, at {}", clock(*read))))
-}
-
-fn clock(time: Micros) -> String {
-    Unit::Seconds.format(seconds(time))
+    Some((
+        mappings,
+        format!("the first reading, at {}", duration(*read)),
+    ))
 }
 
 pub fn draw(
-    buffer: &mut Buffer,
-    area: Rect,
+    pane: Pane<'_>,
     moment: &Moment<'_>,
     processes: &mut ProcessTable,
     state: &mut TableState,
 ) {
     let selected = moment.shown.and_then(|shown| {
         // Keeps the selection on its process, or on its row in a new trial.
-        processes.rows(&shown, shown.now);
-        Some((shown, processes.selected_process(&shown)?))
+        processes.rows(&shown);
+        Some((shown, processes.selected_process(moment)?))
     });
     let Some((shown, process)) = selected else {
-        return empty_panel(
-            buffer,
-            area,
-            "Mappings",
-            "The process is not there at this moment.",
-        );
+        let why = "The process is not there at this moment.";
+        return pane.panel("Mappings", []).notice(why);
     };
     let name = shown.trial.roles[process.role].qualify(&process.name);
     let time = shown.details_time(process);
     let command = process.command(time).unwrap_or_default();
-    let command = wrapped(command, area.width.saturating_sub(4), theme::ACCENT);
-    let indented = |line: Line<'_>| Line::styled(format!(" {line}"), line.style);
+    let command = wrap(command, pane.width.saturating_sub(4)).into_iter();
+    let indented = |line| Line::styled(format!(" {line}"), theme::ACCENT);
+    let title = format!("Mappings of {name} (pid {})", process.pid);
+    let figures = COLUMNS.map(|name| Column::figure(name, 8));
+    let columns = [Column::text("MAPPING", 8..=usize::MAX)].into_iter();
     let mut table = Table {
         legend: vec![Span::raw(" Esc back ")],
         why_empty: UNREAD.into(),
-        above: command
-            .into_iter()
-            .take(COMMAND_LINES)
-            .map(indented)
-            .collect(),
-        ..Table::new(
-            format!("Mappings of {name} (pid {})", process.pid),
-            [Column::text("MAPPING", 8..=usize::MAX)],
-        )
+        above: command.take(COMMAND_LINES).map(indented).collect(),
+        ..Table::new(title, columns.chain(figures))
     };
-    table
-        .columns
-        .extend(COLUMNS.map(|name| Column::figure(name, 8)));
     let Some((read, mappings)) = process.mappings.until(time).last() else {
-        return table.draw_sorted(buffer, area, state, Vec::new());
+        return table.draw_sorted(pane, state, Vec::new());
     };
     let (before, since) = baseline(&shown, process).unzip();
     let sum = |all: &[Mapping]| (all.iter()).fold(MappingSize::default(), |sum, it| sum + it.size);
     table.pinned = Some(row("all", sum(mappings), before.map(sum)).style(theme::STRONG));
-    let note = format!(
-        " Read at {}; growth is since {}.",
-        clock(*read),
-        since.unwrap_or_default()
-    );
+    let (read, since) = (duration(*read), since.unwrap_or_default());
+    let note = format!(" Read at {read}; growth is since {since}.");
     table.below.push(Line::styled(note, theme::QUIET));
-    table.draw_sorted(buffer, area, state, rows(mappings, before));
+    table.draw_sorted(pane, state, rows(mappings, before));
 }

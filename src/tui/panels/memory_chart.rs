@@ -1,15 +1,12 @@
 //! Memory over time: one process's, and the measured tree's naive sum against its true use.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-
 use super::timeline;
 use crate::analysis::run::{Frame, Process, Series};
 use crate::tui::moment::{Moment, trial_span};
 use crate::tui::theme;
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::area::AreaChart;
-use crate::tui::widgets::empty_panel;
-use crate::units::{KIB, Micros, SECOND, Unit};
+use crate::units::{KIB, Micros, SECOND};
 
 const FIRST_READING_REACH: Micros = SECOND / 5;
 
@@ -31,27 +28,16 @@ fn readings<'a, T>(
     known[range].iter().map(|(_, reading)| reading)
 }
 
-pub fn draw_process(
-    buffer: &mut Buffer,
-    area: Rect,
-    moment: &Moment<'_>,
-    process: Option<&Process>,
-) {
-    let title = process.map_or("Selected process".to_owned(), |process| {
-        format!("{} (pid {})", process.name, process.pid)
-    });
+pub fn draw_process(pane: Pane<'_>, moment: &Moment<'_>, process: Option<&Process>) {
+    let title = process.map(|it| format!("{} (pid {})", it.name, it.pid));
+    let title = title.unwrap_or("Selected process".to_owned());
     let process = process.filter(|process| process.peak.is_some());
     let Some((shown, process)) = moment.shown.zip(process) else {
-        return empty_panel(buffer, area, &title, &moment.why_empty());
+        return pane.panel(&title, []).notice(&moment.why_empty());
     };
-    let chart = AreaChart {
-        fills: theme::RESIDENT,
-        unit: Unit::Bytes,
-        least_top: 1024.0,
-        span: trial_span(shown.trial, moment.time),
-    };
+    let chart = AreaChart::of_sizes(theme::RESIDENT, trial_span(shown.trial, moment.time));
     let end = process.ended.unwrap_or(moment.time).min(moment.time);
-    timeline::draw(buffer, area, moment, &title, chart, |from, to| {
+    timeline::draw(pane, moment, &title, chart, |from, to| {
         let readings = readings(&process.readings, moment, [from, to]);
         (readings.filter_map(|reading| reading.memory))
             .max_by_key(|memory| memory.resident())
@@ -62,23 +48,18 @@ pub fn draw_process(
 }
 
 /// Each column shows the largest sample in it, so that no peak is lost.
-pub fn draw_sums(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, span: [Micros; 2]) {
+pub fn draw_sums(pane: Pane<'_>, moment: &Moment<'_>, span: [Micros; 2]) {
     let shown = moment.shown;
     let title = match shown.is_some_and(|shown| shown.trial.roles.len() > 1) {
-        _ if area.width < 60 => "Memory",
+        _ if pane.width < 60 => "Memory",
         true => "Memory of the measured tree",
         false => "Memory of the tree",
     };
     if shown.is_none_or(|shown| shown.trial.roles.iter().all(|role| role.frames.len() == 0)) {
-        return empty_panel(buffer, area, title, &moment.why_empty());
+        return pane.panel(title, []).notice(&moment.why_empty());
     }
-    let chart = AreaChart {
-        fills: theme::TRUE_USE,
-        unit: Unit::Bytes,
-        least_top: 1024.0,
-        span,
-    };
-    timeline::draw(buffer, area, moment, title, chart, |from, to| {
+    let chart = AreaChart::of_sizes(theme::TRUE_USE, span);
+    timeline::draw(pane, moment, title, chart, |from, to| {
         timeline::across_trials(moment, [from, to], |parts| {
             let frames = (parts.iter())
                 .flat_map(|(trial, part)| readings(&trial.measured().frames, moment, *part));

@@ -6,7 +6,7 @@ pub mod curve;
 pub mod mappings;
 pub mod memory_chart;
 pub mod phase_strip;
-mod process_totals;
+pub mod process_totals;
 pub mod processes;
 pub mod tasks;
 pub mod threads;

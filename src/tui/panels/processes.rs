@@ -1,21 +1,19 @@
 //! The table of processes, with whichever columns a screen wants.
 
 use indexmap::IndexMap;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::counters::unlisted_row;
-use super::process_totals::{cpu_summary, memory_summary};
+use super::process_totals::{cpu_summary, memory_summary, unlisted_row};
 use crate::analysis::run::{Process, Trial};
 use crate::event::{Exit, signal_name};
+use crate::text::clip_where_alike;
 use crate::tui::columns::Topic;
 use crate::tui::moment::Moment;
 use crate::tui::rows::{ProcessTable, Row, RowKey};
 use crate::tui::shown::{Shown, View};
 use crate::tui::theme;
-use crate::tui::widgets::empty_panel;
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::table::{self, Cell, Column, Table};
 use crate::units::seconds;
 
@@ -23,21 +21,15 @@ const PID_WIDTH: usize = 7;
 const MOST_ROWS: usize = 100;
 
 /// The height that shows every row, if there are few. It holds still as trials come and go.
-pub fn height_wanted(moment: &Moment<'_>, lists_exited: bool) -> u16 {
-    let recent = moment
-        .run
-        .trials_until(moment.host, moment.time)
-        .iter()
-        .rev();
-    let rows = recent.take(20).map(|&index| {
-        let trial = &moment.run.trials[index];
+pub fn height_wanted(moment: &Moment<'_>, lists_exited: bool) -> usize {
+    let rows = moment.recent_trials().take(20).map(|trial| {
         let listed = match lists_exited {
             true => MOST_ROWS,
             false => (most_alive(trial) + 1).max(8),
         };
         trial.processes.len().min(listed) + trial.roles.len() - 1
     });
-    rows.max().unwrap_or(1).clamp(2, MOST_ROWS) as u16 + 4
+    rows.max().unwrap_or(1).clamp(2, MOST_ROWS) + 4
 }
 
 /// The most processes that were alive at one time, counted no further than `MOST_ROWS`.
@@ -54,34 +46,34 @@ fn most_alive(trial: &Trial) -> usize {
     most
 }
 
-pub fn draw(
-    buffer: &mut Buffer,
-    area: Rect,
-    moment: &Moment<'_>,
-    processes: &mut ProcessTable,
-    topic: Topic,
-) {
+pub fn draw(pane: Pane<'_>, moment: &Moment<'_>, processes: &mut ProcessTable, topic: Topic) {
     let Some(shown) = moment.shown else {
-        return empty_panel(buffer, area, "Processes", &moment.why_empty());
+        return pane.panel("Processes", []).notice(&moment.why_empty());
     };
-    let (rows, figures) = (processes.rows(&shown, shown.now), topic.columns(moment));
-    let width = usize::from(area.width);
+    let (rows, figures) = (processes.rows(&shown), topic.columns(moment));
+    let names = Vec::from_iter(rows.iter().map(|row| row.name(&shown)));
+    let names = Vec::from_iter(names.iter().map(|name| &**name));
+    let width = pane.width;
     let mut columns = vec![
         Column::id("PID", PID_WIDTH),
         Column::text("NAME", width / 5..=width * 2 / 5),
         Column::id("S", 1),
     ];
     columns.extend(figures.iter().map(|it| Column::figure(it.name, it.width)));
-    columns.push(Column::rest(if width < 100 || topic == Topic::Memory {
-        0
-    } else {
-        14
-    }));
+    let has_bars = width >= 100 && topic != Topic::Memory;
+    columns.push(Column::rest(if has_bars { 14 } else { 0 }));
     columns.push(Column::text("", 6..=usize::MAX));
     let below = match topic {
         Topic::Cpu => {
-            let unlisted = unlisted_row(&shown, PID_WIDTH + 2).filter(|_| area.height > 5);
-            unlisted.into_iter().chain([cpu_summary(&shown)]).collect()
+            let unlisted = unlisted_row(&shown).filter(|_| pane.height > 5);
+            let indented =
+                |text| Line::styled(format!("{:PID_WIDTH$}  {text}", ""), theme::WARNING);
+            Vec::from_iter(
+                unlisted
+                    .map(indented)
+                    .into_iter()
+                    .chain([cpu_summary(&shown)]),
+            )
         }
         _ => vec![memory_summary(&shown)],
     };
@@ -92,9 +84,7 @@ pub fn draw(
             Topic::Cpu => theme::legend(&theme::CPU),
         },
         why_empty: moment.why_empty().into(),
-        sorted_figure: processes
-            .sort
-            .and_then(|sort| figures.iter().position(|it| it.name == sort.name)),
+        sorted_figure: processes.sorted_among(figures),
         selected_figure: (topic == Topic::Memory)
             .then(|| processes.memory_column.min(figures.len() - 1)),
         has_pointer: true,
@@ -104,30 +94,36 @@ pub fn draw(
     let live = rows.iter().filter(|row| !row.figures.has_exited);
     let sums = live.map(|row| bar_parts(row, topic).iter().map(|(amount, _)| amount).sum());
     let full_bar = sums.fold(if topic == Topic::Cpu { 100.0 } else { 1.0 }, f64::max);
-    table.draw(buffer, area, &mut processes.state, rows, |row| {
-        let (process, name) = (row.process(&shown), row.name(&shown));
-        let identity = match row.key {
-            RowKey::Role(_) => return role_heading(&name),
-            RowKey::Process(_) => table::Row::new([process.pid.to_string(), name]),
-            RowKey::Group(_) | RowKey::Exited(_) => table::Row::new([String::new(), name]),
+    let named = rows.iter().zip(&names).collect();
+    table.draw(pane, &mut processes.state, named, |(row, name)| {
+        let process = row.process(&shown);
+        let pid = match row.key {
+            RowKey::Role(_) => return role_heading(name),
+            RowKey::Process(_) => process.pid.to_string(),
+            RowKey::Group(_) | RowKey::Exited(_) => String::new(),
         };
+        let name = Cell::fitted(row.branch.clone() + name, |width| {
+            let room = width.saturating_sub(row.branch.width());
+            row.branch.clone() + &clip_where_alike(name, &names, room)
+        });
+        let identity = table::Row::new([pid]).and([name]);
         let texts = figures.iter().map(|column| column.text(&row.figures));
         let has_ended = process.has_ended_at(shown.now);
         match (row.figures.activity, row.figures.has_exited) {
             (None, false) => identity.tail(Span::styled("not sampled yet", theme::QUIET)),
-            (None, true) => identity.tail(fates(&row, &shown)),
+            (None, true) => identity.tail(fates(row, &shown)),
             (Some(_), true) => {
                 let texts = ["-".to_owned()].into_iter().chain(texts);
                 let quiet = texts.map(|text| Span::styled(text, theme::QUIET));
-                identity.and(quiet).tail(fates(&row, &shown))
+                identity.and(quiet).tail(fates(row, &shown))
             }
             (Some(activity), false) => {
                 let state = match activity.state {
                     _ if has_ended => Span::raw("-"),
-                    state @ ('T' | 'Z' | 'D') => Span::styled(state.to_string(), theme::DOUBT),
+                    state @ ('T' | 'Z' | 'D') => Span::styled(state.to_string(), theme::WARNING),
                     state => Span::raw(state.to_string()),
                 };
-                let bar = Cell::bar(bar_parts(&row, topic), full_bar);
+                let bar = Cell::bar(bar_parts(row, topic), full_bar);
                 let is_dead = has_ended || activity.state == 'Z';
                 let exit = process.exit.filter(|_| is_dead).map(exit_cell);
                 identity.and([state]).and(texts).and([bar]).and(exit)
@@ -148,7 +144,7 @@ fn bar_parts(Row { figures, .. }: &Row, topic: Topic) -> Vec<(f64, theme::Fill)>
 }
 
 /// Where "killed by SIGTERM" has no room, it is "TERM".
-fn exit_cell(exit: Exit) -> Cell<'static> {
+fn exit_cell<'a>(exit: Exit) -> Cell<'a> {
     Cell::fitted(exit.to_string(), move |room| {
         let text = match (exit, exit.to_string()) {
             (Exit::Signal { signal, .. }, whole) if whole.len() > room => {
@@ -178,7 +174,7 @@ fn fates(row: &Row, shown: &Shown<'_>) -> Span<'static> {
     Span::styled(text, theme::of_exit(worst))
 }
 
-fn role_heading(name: &str) -> table::Row<'static> {
+fn role_heading<'a>(name: &str) -> table::Row<'a> {
     let (name, note) = (format!(" {name}"), ", in none of the totals ");
     table::Row::default().tail(Cell::fitted("", move |width| {
         let left = width.saturating_sub(PID_WIDTH + name.width() + note.len() + 1);
@@ -192,16 +188,9 @@ fn role_heading(name: &str) -> table::Row<'static> {
 
 fn title(moment: &Moment<'_>, shown: &Shown<'_>, topic: Topic) -> String {
     let trial = shown.trial;
-    let is_earlier = moment.trial().is_some_and(|it| it.start != trial.start);
     let mut title = "Processes".to_owned();
     title += &match (shown.view, trial.phases.until(shown.now)) {
-        _ if is_earlier && moment.run.outline().points.len() > 1 => {
-            format!(
-                " of a whole trial of {}",
-                moment.run.label(moment.host, trial.slot.point)
-            )
-        }
-        _ if is_earlier => " of the last whole trial".to_owned(),
+        _ if let Some(held) = moment.earlier_trial(trial) => format!(" of {held}"),
         (View::Peak, _) if shown.frame().is_some() => " at their peak".to_owned(),
         (View::PeakUnderLoad, _) => " at their peak under load".to_owned(),
         (View::End, _) => " at the end".to_owned(),

@@ -1,16 +1,15 @@
 //! One process's threads with their user and system time. An Erlang node's are grouped by role.
 
 use indexmap::IndexMap;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use crate::analysis::run::Process;
+use crate::tui::columns::duration;
 use crate::tui::moment::Moment;
 use crate::tui::theme;
-use crate::tui::widgets::empty_panel;
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::table::{Cell, Column, Row, Table, TableState};
-use crate::units::{Micros, NOT_MEASURED, SECOND, Unit, seconds};
+use crate::units::{Micros, NOT_MEASURED, SECOND};
 
 /// The role of an Erlang node's thread, from its name: `1_scheduler` or `1_dirty_cpu_sch` in OTP 25,
 /// and `erts_sched_1` or `erts_dcpus_1` later.
@@ -30,26 +29,26 @@ struct Load {
     total: Micros,
 }
 
-/// `below` is drawn under the threads.
+/// Draws the threads as they were at `time`, with `below` under them.
 pub fn draw(
-    buffer: &mut Buffer,
-    area: Rect,
+    pane: Pane<'_>,
     moment: &Moment<'_>,
     (process, time): (Option<&Process>, Micros),
     below: Vec<Line<'_>>,
     state: &mut TableState,
 ) {
+    state.is_hidden = pane.is_empty();
     let title = process.map_or("Threads".to_owned(), |process| {
         format!("Threads of {} (pid {})", process.name, process.pid)
     });
     let Some([(from, earlier), (to, threads)]) =
         process.and_then(|process| process.threads.stretch(time + SECOND / 50, SECOND / 2))
     else {
-        return empty_panel(buffer, area, &title, "Waiting for the first reading.");
+        return pane
+            .panel(&title, [])
+            .notice("Waiting for the first reading.");
     };
-    let is_node = threads
-        .iter()
-        .any(|thread| role(&thread.name) == "schedulers");
+    let is_node = threads.iter().any(|it| role(&it.name) == "schedulers");
     let mut loads: IndexMap<String, Load> = ["schedulers", "dirty CPU", "dirty I/O"]
         .into_iter()
         .filter(|_| is_node)
@@ -79,29 +78,20 @@ pub fn draw(
         _ => *from,
     };
     let row = |(name, load): (String, Load)| {
-        let shares = load
-            .recent
-            .map(|time| 100.0 * time as f64 / to.saturating_sub(since) as f64);
+        let elapsed = to.saturating_sub(since) as f64;
+        let shares = load.recent.map(|time| 100.0 * time as f64 / elapsed);
         let percent = |share: f64| match share.is_finite() {
             true => Cell::figure(Some(share), format!("{share:.0}%")),
             false => NOT_MEASURED.into(),
         };
-        let total = seconds(load.total);
-        let parts = shares
-            .into_iter()
-            .zip(theme::CPU)
-            .filter(|(share, _)| share.is_finite());
-        Row::new([if is_node {
-            format!("{} {name}", load.threads)
-        } else {
-            name
-        }])
-        .and(shares.map(percent))
-        .and([Cell::figure(Some(total), Unit::Seconds.format(total))])
-        .and([Cell::bar(
-            parts.collect(),
-            shares.iter().sum::<f64>().max(100.0),
-        )])
+        let parts = shares.into_iter().zip(theme::CPU).filter(|_| elapsed > 0.0);
+        let bar = Cell::bar(parts.collect(), shares.iter().sum::<f64>().max(100.0));
+        let total = Cell::figure(Some(load.total as f64), duration(load.total));
+        let name = match is_node {
+            true => format!("{} {name}", load.threads),
+            false => name,
+        };
+        Row::new([name]).and(shares.map(percent)).and([total, bar])
     };
     let columns = [
         Column::text("", 7..=24),
@@ -114,5 +104,5 @@ pub fn draw(
         below,
         ..Table::new(title, columns)
     };
-    table.draw_sorted(buffer, area, state, loads.into_iter().map(row).collect());
+    table.draw_sorted(pane, state, loads.into_iter().map(row).collect());
 }

@@ -1,55 +1,50 @@
 //! A panel with a chart over time: its legend, its phases and its time axis.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
+use ratatui::text::Span;
 
 use super::phase_strip;
 use crate::analysis::run::Trial;
 use crate::tui::moment::Moment;
 use crate::tui::theme::{self, Fill};
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::area::{AreaChart, Column, plot_of};
-use crate::tui::widgets::{panel, split_bottom};
 use crate::units::Micros;
 
 /// The legend leaves out the layers after the first that have nothing to show.
 pub fn draw<const N: usize>(
-    buffer: &mut Buffer,
-    area: Rect,
+    pane: Pane<'_>,
     moment: &Moment<'_>,
     title: &str,
     chart: AreaChart<N>,
     column: impl Fn(Micros, Micros) -> Column<N>,
 ) {
-    let columns = chart.columns(plot_of(area.inner(Margin::new(1, 1))).width, column);
+    let columns = chart.columns(plot_of(pane.inner(1, 1)).width, column);
     let is_drawn = |layer: usize| {
         (columns.iter()).any(|column| matches!(column, Column::Amounts(all) if all[layer] > 0.0))
     };
     let layers = (0..N).filter(|layer| *layer == 0 || is_drawn(*layer));
     let mut fills: Vec<Fill> = layers.map(|layer| chart.fills[layer]).collect();
     fills.extend(columns.contains(&Column::Gap).then_some(theme::GAP));
-    let inside = panel(buffer, area, title, theme::legend(&fills));
-    draw_inside(buffer, inside, moment, &chart, &columns);
+    let inside = pane.panel(title, theme::legend(&fills));
+    draw_inside(inside, moment, &chart, &columns);
 }
 
 /// Draws into the lowest rows of a panel's inside, and into the border below them.
 pub fn draw_inside<const N: usize>(
-    buffer: &mut Buffer,
-    area: Rect,
+    pane: Pane<'_>,
     moment: &Moment<'_>,
     chart: &AreaChart<N>,
     columns: &[Column<N>],
 ) {
-    let plot = plot_of(area);
+    let plot = plot_of(pane);
     if plot.is_empty() {
         return;
     }
     let phases = phase_strip::under_chart(moment, chart.span, plot);
-    let (upper, strip) = split_bottom(area, phases.is_some().into());
-    chart.draw(buffer, upper, columns);
-    chart.draw_times(buffer, plot, area.bottom());
-    if let Some(text) = phases {
-        buffer.set_stringn(plot.x, strip.y, text, plot.width.into(), theme::QUIET);
-    }
+    let (upper, strip) = pane.split_bottom(phases.is_some().into());
+    chart.draw(upper, columns);
+    chart.draw_times(plot.border_below());
+    plot_of(strip).put(0, Span::styled(phases.unwrap_or_default(), theme::QUIET));
 }
 
 /// A column of a chart across trials. `amounts` gets each trial that ran in it, with the part of

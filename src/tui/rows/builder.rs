@@ -8,7 +8,6 @@ use crate::event::Exit;
 use crate::tui::figures::Figures;
 use crate::tui::shown::Shown;
 use crate::tui::widgets::table::sort_descending;
-use crate::units::Micros;
 
 /// This many similar processes under one parent are folded into one row.
 const LEAST_TO_FOLD: usize = 17;
@@ -17,14 +16,13 @@ const DEEPEST_INDENT: usize = 5;
 
 pub struct Builder<'a> {
     table: &'a ProcessTable,
-    processes: &'a [Process],
+
     figures: Vec<Figures>,
     /// Each process's children, by index. An extra last entry lists the roots.
     children: Vec<Vec<usize>>,
     /// The exited processes of each role. These are in no tree, and their live children are roots.
     exited: Vec<Vec<usize>>,
-    now: Micros,
-    label_time: Micros,
+    shown: &'a Shown<'a>,
 }
 
 /// Siblings that agree in all of these may be folded into one row.
@@ -36,19 +34,13 @@ struct Likeness<'a> {
     is_apart: bool,
 }
 
-/// One process, or a group of similar siblings.
-struct Item {
-    members: Vec<usize>,
-    figures: Figures,
-}
-
 impl<'a> Builder<'a> {
-    pub fn new(table: &'a ProcessTable, shown: &Shown<'a>, now: Micros) -> Self {
+    pub fn new(table: &'a ProcessTable, shown: &'a Shown<'a>) -> Self {
         let processes = &shown.trial.processes[..];
         let (state, label_time) = (&table.state, shown.until());
 
         let is_listed = |process: &Process| {
-            process.born <= now
+            process.born <= shown.now
                 && (state.filter.is_empty()
                     || state.matches(&process.name)
                     || state.matches(&process.label(label_time))
@@ -69,29 +61,25 @@ impl<'a> Builder<'a> {
         }
         Self {
             table,
-            processes,
             figures,
             children,
             exited,
-            now,
-            label_time,
+            shown,
         }
     }
 
     /// The measured role comes first, and each other one follows under its heading.
     pub fn build(self) -> Vec<Row> {
-        let mut rows = Vec::new();
+        let (processes, mut rows) = (&self.shown.trial.processes, Vec::new());
         for (role, exited) in self.exited.iter().enumerate() {
-            let roots = self.children[self.processes.len()].iter().copied();
-            let roots = Vec::from_iter(roots.filter(|index| self.processes[*index].role == role));
+            let roots = self.children[processes.len()].iter().copied();
+            let roots = Vec::from_iter(roots.filter(|index| processes[*index].role == role));
             let (key, Some(&first)) = (RowKey::Role(role), roots.first().or(exited.first())) else {
                 continue;
             };
             rows.extend((role > 0).then(|| Row {
-                key,
-                members: vec![first],
-                branch: String::new(),
                 figures: Figures::default(),
+                ..self.row(key, vec![first])
             }));
             if !self.table.toggled.contains(&key) {
                 self.add_trees(&roots, None, &mut rows);
@@ -107,13 +95,7 @@ impl<'a> Builder<'a> {
         if exited.len() < 2 {
             return self.add_trees(exited, None, rows);
         }
-        let Item { members, figures } = self.item(exited.clone());
-        rows.push(Row {
-            key,
-            members,
-            branch: String::new(),
-            figures,
-        });
+        rows.push(self.row(key, exited.clone()));
         if (are_all || !self.table.state.filter.is_empty()) != self.table.toggled.contains(&key) {
             self.add_trees(exited, Some(String::new()), rows);
         }
@@ -121,49 +103,37 @@ impl<'a> Builder<'a> {
 
     /// Walks the trees without recursion, since a chain of forks can be thousands deep.
     fn add_trees(&self, roots: &[usize], indent: Option<String>, rows: &mut Vec<Row>) {
-        let mut stack = vec![(self.items(roots, true).into_iter(), indent)];
-        while let Some((items, indent)) = stack.last_mut() {
-            let Some(Item { members, figures }) = items.next() else {
+        let mut stack = vec![(self.siblings(roots, true).into_iter(), indent)];
+        while let Some((siblings, indent)) = stack.last_mut() {
+            let Some(mut row) = siblings.next() else {
                 stack.pop();
                 continue;
             };
-            let (branch, onward) = if items.len() == 0 {
-                ("└ ", "  ")
-            } else {
-                ("├ ", "│ ")
-            };
-            let (branch, deeper) = match indent {
-                Some(indent) => {
-                    let deeper = indent.chars().chain(onward.chars());
-                    (
-                        format!("{indent}{branch}"),
-                        deeper.take(2 * DEEPEST_INDENT).collect(),
-                    )
-                }
-                None => Default::default(),
-            };
-            let index = members[0];
-            let key = match members.len() {
-                1 => RowKey::Process(self.processes[index].number),
-                _ => RowKey::Group(self.processes[index].number),
-            };
-            let mut row = Row {
-                key,
-                members,
-                branch,
-                figures,
-            };
-            match (key, self.table.toggled.contains(&key)) {
-                (RowKey::Group(_), true) => {
-                    stack.push((self.items(&row.members, false).into_iter(), Some(deeper)))
-                }
-                (RowKey::Process(_), false) if !self.children[index].is_empty() => stack.push((
-                    self.items(&self.children[index], true).into_iter(),
-                    Some(deeper),
-                )),
-                (RowKey::Process(_), true) => self.add_descendants(index, &mut row),
-                _ => {}
+            let mut deeper = String::new();
+            if let Some(indent) = indent {
+                let (branch, onward) = match siblings.len() {
+                    0 => ("└ ", "  "),
+                    _ => ("├ ", "│ "),
+                };
+                row.branch = format!("{indent}{branch}");
+                deeper.extend(
+                    indent
+                        .chars()
+                        .chain(onward.chars())
+                        .take(2 * DEEPEST_INDENT),
+                );
             }
+            let index = row.members[0];
+            let below = match (row.key, self.table.toggled.contains(&row.key)) {
+                (RowKey::Group(_), true) => self.siblings(&row.members, false),
+                (RowKey::Process(_), false) => self.siblings(&self.children[index], true),
+                (RowKey::Process(_), true) => {
+                    self.add_descendants(index, &mut row);
+                    Vec::new()
+                }
+                _ => Vec::new(),
+            };
+            stack.push((below.into_iter(), Some(deeper)));
             rows.push(row);
         }
     }
@@ -177,41 +147,43 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn item(&self, members: Vec<usize>) -> Item {
+    fn row(&self, key: RowKey, members: Vec<usize>) -> Row {
         let figures = members.iter().map(|&index| self.figures[index]);
-        Item {
+        Row {
+            key,
             figures: figures.reduce(Figures::plus).unwrap_or_default(),
             members,
+            branch: String::new(),
         }
     }
 
-    fn items(&self, siblings: &[usize], folds: bool) -> Vec<Item> {
+    /// A row for each of these processes, or for a group of many similar ones.
+    fn siblings(&self, indices: &[usize], folds: bool) -> Vec<Row> {
+        let processes = &self.shown.trial.processes;
         let mut alike: IndexMap<_, Vec<usize>> = IndexMap::new();
-        for &index in siblings {
-            let process = &self.processes[index];
-            let has_failed = process
-                .ended
-                .filter(|ended| *ended <= self.now)
-                .map(|_| process.exit.is_some_and(|exit| exit != Exit::SUCCESS));
-            let is_apart = !folds || !self.children[index].is_empty();
+        for &index in indices {
+            let process = &processes[index];
+            let has_ended = process.ended.is_some_and(|ended| ended <= self.shown.now);
             let likeness = Likeness {
-                stem: stem(process, self.label_time),
-                has_failed,
-                is_apart,
+                stem: stem(process, self.shown.until()),
+                has_failed: has_ended.then(|| process.exit.is_some_and(|it| it != Exit::SUCCESS)),
+                is_apart: !folds || !self.children[index].is_empty(),
             };
             alike.entry(likeness).or_default().push(index);
         }
-        let mut items = Vec::new();
+        let single = |index: usize| self.row(RowKey::Process(processes[index].number), vec![index]);
+        let mut rows = Vec::new();
         for (Likeness { is_apart, .. }, members) in alike {
+            let key = RowKey::Group(processes[members[0]].number);
             match members.len() {
-                LEAST_TO_FOLD.. if !is_apart => items.push(self.item(members)),
-                _ => items.extend(members.into_iter().map(|index| self.item(vec![index]))),
+                LEAST_TO_FOLD.. if !is_apart => rows.push(self.row(key, members)),
+                _ => rows.extend(members.into_iter().map(single)),
             }
         }
-        items.sort_by_key(|item| item.members[0]);
+        rows.sort_by_key(|row| row.members[0]);
         if let Some(column) = self.table.sort {
-            sort_descending(&mut items, |item| (column.value)(&item.figures));
+            sort_descending(&mut rows, |row| (column.value)(&row.figures));
         }
-        items
+        rows
     }
 }

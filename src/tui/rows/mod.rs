@@ -2,6 +2,7 @@
 
 mod builder;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use self::builder::Builder;
@@ -54,14 +55,14 @@ impl Row {
         1 + cpu.unwrap_or(0) / 1000 + resident.unwrap_or(0) / 1024
     }
 
-    pub fn name(&self, shown: &Shown<'_>) -> String {
+    pub fn name<'a>(&self, shown: &Shown<'a>) -> Cow<'a, str> {
         let (process, time) = (self.process(shown), shown.until());
         match (self.key, self.members.len()) {
-            (RowKey::Role(role), _) => shown.trial.roles[role].name.clone().unwrap_or_default(),
-            (RowKey::Exited(_), count) => format!("{count} exited (peak)"),
-            (RowKey::Group(_), count) => format!("{}{count}× {}", self.branch, stem(process, time)),
-            (_, 1) => format!("{}{}", self.branch, process.label(time)),
-            (_, count) => format!("{}{} +{}", self.branch, process.name, count - 1),
+            (RowKey::Role(role), _) => shown.trial.roles[role].name.as_deref().unwrap_or("").into(),
+            (RowKey::Exited(_), count) => format!("{count} exited (peak)").into(),
+            (RowKey::Group(_), count) => format!("{count}× {}", stem(process, time)).into(),
+            (_, 1) => process.label(time),
+            (_, count) => format!("{} +{}", process.name, count - 1).into(),
         }
     }
 }
@@ -69,12 +70,7 @@ impl Row {
 /// What similar processes have in common: a title such as "nginx: worker process" up to its first
 /// number, or else the name without its last.
 fn stem(process: &Process, time: Micros) -> &str {
-    let is_title = |command: &&str| {
-        command
-            .split(' ')
-            .next()
-            .is_some_and(|it| it.ends_with(':'))
-    };
+    let is_title = |it: &&str| it.split(' ').next().is_some_and(|word| word.ends_with(':'));
     match process.command(time).filter(is_title) {
         Some(title) => {
             let number = title.find(|c: char| c.is_ascii_digit());
@@ -96,7 +92,7 @@ pub struct ProcessTable {
     toggled: HashSet<RowKey>,
     /// The key of each row, as last drawn.
     keys: Vec<RowKey>,
-    trial: usize,
+    trial: Option<usize>,
 }
 
 impl ProcessTable {
@@ -104,10 +100,21 @@ impl ProcessTable {
         self.keys.get(self.state.selection.index).copied()
     }
 
-    pub fn selected_process<'a>(&self, shown: &Shown<'a>) -> Option<&'a Process> {
-        match self.selected().filter(|_| shown.index == self.trial)? {
+    pub fn selected_process<'a>(&self, moment: &Moment<'a>) -> Option<&'a Process> {
+        let shown = moment.shown?;
+        match self
+            .selected()
+            .filter(|_| Some(shown.index) == self.trial)?
+        {
             RowKey::Process(number) | RowKey::Group(number) => shown.trial.process(number),
             RowKey::Role(_) | RowKey::Exited(_) => None,
+        }
+    }
+
+    /// Finds the selected process in a trial whose table has not been drawn yet.
+    pub fn turn_to(&mut self, shown: &Shown<'_>) {
+        if self.trial != Some(shown.index) {
+            self.rows(shown);
         }
     }
 
@@ -141,23 +148,24 @@ impl ProcessTable {
 
     /// Sorts by the next of these columns; after the last one, by age again.
     fn sort_by_next(&mut self, columns: &[Column]) {
-        let current = self
-            .sort
-            .and_then(|sort| columns.iter().position(|it| it.name == sort.name));
-        self.sort = columns.get(current.map_or(0, |index| index + 1)).copied();
+        let next = self.sorted_among(columns).map_or(0, |index| index + 1);
+        self.sort = columns.get(next).copied();
     }
 
-    /// The rows for the processes started by `now`. The selection follows its process; in a new trial
-    /// it keeps its row number.
-    pub fn rows(&mut self, shown: &Shown<'_>, now: Micros) -> Vec<Row> {
-        let is_same_trial = std::mem::replace(&mut self.trial, shown.index) == shown.index;
+    pub fn sorted_among(&self, columns: &[Column]) -> Option<usize> {
+        let sort = self.sort?;
+        columns.iter().position(|it| it.name == sort.name)
+    }
+
+    /// The selection follows its process; in a new trial it keeps its row number.
+    pub fn rows(&mut self, shown: &Shown<'_>) -> Vec<Row> {
+        let is_same_trial = self.trial.replace(shown.index) == Some(shown.index);
         // A service starts first, and must not take the selection down with it.
         let is_first_heading =
             matches!(self.keys[..], [RowKey::Role(_), ..]) && self.state.selection.index == 0;
-        let selected = self
-            .selected()
-            .filter(|_| is_same_trial && !is_first_heading);
-        let rows = Builder::new(self, shown, now).build();
+        let is_followed = is_same_trial && !is_first_heading;
+        let selected = self.selected().filter(|_| is_followed);
+        let rows = Builder::new(self, shown).build();
         self.keys = rows.iter().map(|row| row.key).collect();
         let followed = self.keys.iter().position(|key| Some(*key) == selected);
         let index = &mut self.state.selection.index;

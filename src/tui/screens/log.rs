@@ -1,10 +1,8 @@
 //! A lane for each process from fork to exit, and the workload's output.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::zoomed;
+use super::{Screen, Shared};
 use crate::analysis::run::Process;
 use crate::event::{Exit, signal_name};
 use crate::text::pad;
@@ -12,8 +10,8 @@ use crate::tui::moment::{Moment, trial_span};
 use crate::tui::panels::{phase_strip, processes, tasks};
 use crate::tui::shown::Shown;
 use crate::tui::theme;
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::table::{Cell, Column, Row, Table, TableState};
-use crate::tui::widgets::{empty_panel, split_top};
 use crate::units::{Micros, seconds};
 
 const LANES: &str = "From fork to exit";
@@ -24,7 +22,6 @@ const USUAL_STATUS: usize = 20;
 pub struct Log {
     lanes: TableState,
     output: TableState,
-    is_on_lanes: bool,
 }
 
 /// Whether the lanes have a row of phases above them.
@@ -43,9 +40,10 @@ fn status(process: &Process, shown: &Shown<'_>) -> Span<'static> {
             };
             Span::styled(fate.unwrap_or_default(), style)
         }
-        (_, Some(Some(signal))) => {
-            Span::styled(format!("stopped by {}", signal_name(*signal)), theme::DOUBT)
-        }
+        (_, Some(Some(signal))) => Span::styled(
+            format!("stopped by {}", signal_name(*signal)),
+            theme::WARNING,
+        ),
         _ => Span::raw(pad("running", USUAL_STATUS)),
     }
 }
@@ -60,49 +58,39 @@ fn lane(process: &Process, [start, end]: [Micros; 2], now: Micros, cells: u64) -
             _ => '━',
         }
     };
-    let style = if process.role == 0 {
-        theme::AMOUNT.style
-    } else {
-        theme::QUIET
+    let style = match process.role {
+        0 => theme::AMOUNT.style,
+        _ => theme::QUIET,
     };
     Span::styled(String::from_iter((0..cells).map(glyph)), style)
 }
 
+impl Screen for Log {
+    fn draw(&mut self, pane: Pane<'_>, moment: &Moment<'_>, shared: &mut Shared) {
+        let (tasks, pane) = pane.split_top(tasks::height_wanted(moment).min(pane.height / 3));
+        tasks::draw(tasks, moment);
+        let rows = processes::height_wanted(moment, true) - 2 + usize::from(has_phases(moment));
+        let (lanes, output) = pane.split_top(rows.min(pane.height / 2));
+        let [lanes, output] = shared.zoom.apply(pane, [lanes, output]);
+        self.draw_output(output, moment);
+        self.draw_lanes(lanes, moment);
+    }
+
+    fn tables<'a>(&'a mut self, _: &'a mut Shared) -> Vec<&'a mut TableState> {
+        vec![&mut self.output, &mut self.lanes]
+    }
+}
+
 impl Log {
-    pub fn table(&mut self) -> &mut TableState {
-        match self.is_on_lanes {
-            true => &mut self.lanes,
-            false => &mut self.output,
-        }
-    }
-
-    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, zoom: usize) {
-        let task_rows = tasks::height_wanted(moment).min(usize::from(area.height) / 3);
-        let (tasks, area) = split_top(area, task_rows);
-        if !tasks.is_empty() {
-            tasks::draw(buffer, tasks, moment);
-        }
-        let lane_rows = processes::height_wanted(moment, true) - 2 + u16::from(has_phases(moment));
-        let (upper, lower) = split_top(area, lane_rows.min(area.height / 2).into());
-        let [lanes, output] = zoomed([upper, lower], area, zoom);
-        self.is_on_lanes = output.is_none();
-        if let Some(area) = lanes {
-            self.draw_lanes(buffer, area, moment);
-        }
-        if let Some(area) = output {
-            self.draw_output(buffer, area, moment);
-        }
-    }
-
-    fn draw_lanes(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
+    fn draw_lanes(&mut self, pane: Pane<'_>, moment: &Moment<'_>) {
         let Some(shown) = moment.shown else {
-            return empty_panel(buffer, area, LANES, &moment.why_empty());
+            return pane.panel(LANES, []).notice(&moment.why_empty());
         };
         let (now, span) = (shown.now, trial_span(shown.trial, shown.now));
         let mut born = Vec::from_iter(&shown.trial.processes);
         born.retain(|process| process.born <= now && self.lanes.matches(&process.name));
         let phases = Cell::fitted("", |width| {
-            let strip = phase_strip::text(moment, span, width as u16);
+            let strip = phase_strip::text(moment, span, width);
             Span::styled(strip.unwrap_or_default(), theme::QUIET)
         });
         let columns = [
@@ -112,38 +100,28 @@ impl Log {
             Column::text("", USUAL_STATUS..=usize::MAX),
         ];
         let table = Table {
-            hint_if_cut: if self.is_on_lanes {
-                "↑↓ scroll "
-            } else {
-                "z, then ↑↓ "
+            hint_if_cut: match self.output.is_hidden {
+                true => "↑↓ scroll ",
+                false => "z, then ↑↓ ",
             },
             why_empty: moment.why_empty().into(),
             pinned: has_phases(moment).then(|| Row::new(["", ""]).and([phases])),
             ..Table::new(LANES, columns)
         };
-        table.draw(buffer, area, &mut self.lanes, born, |process| {
+        table.draw(pane, &mut self.lanes, born, |process| {
             let name = shown.trial.roles[process.role].qualify(&process.name);
-            Row::new([process.pid.to_string(), name])
-                .and([Cell::fitted("", move |width| {
-                    lane(process, span, now, width as u64)
-                })])
-                .and([status(process, &shown)])
+            let lane = Cell::fitted("", move |width| lane(process, span, now, width as u64));
+            Row::new([process.pid.to_string(), name]).and([lane, status(process, &shown).into()])
         });
     }
 
-    fn draw_output(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
+    fn draw_output(&mut self, pane: Pane<'_>, moment: &Moment<'_>) {
         let (run, state) = (moment.run, &mut self.output);
         // Each trial's lines follow a heading, which is the entry without a line.
         let mut entries = Vec::new();
-        for &index in run.trials_until(moment.host, moment.time) {
-            let (trial, lines) = (
-                &run.trials[index],
-                run.trials[index].output.until(moment.time),
-            );
-            let mut lines = lines
-                .iter()
-                .filter(|(_, line)| state.matches(line))
-                .peekable();
+        for trial in moment.recent_trials().rev() {
+            let lines = trial.output.until(moment.time).iter();
+            let mut lines = lines.filter(|(_, line)| state.matches(line)).peekable();
             entries.extend(lines.peek().map(|_| (trial, None)));
             entries.extend(lines.map(|line| (trial, Some(line))));
         }
@@ -153,10 +131,9 @@ impl Log {
             state.selection.index = usize::MAX;
         }
         let table = Table {
-            hint_if_cut: if is_following {
-                ""
-            } else {
-                "G follows the end "
+            hint_if_cut: match is_following {
+                true => "",
+                false => "G follows the end ",
             },
             why_empty: match run.header.is_attached() {
                 true => "The output of an attached process is not captured.".into(),
@@ -164,7 +141,7 @@ impl Log {
             },
             ..Table::new("Output", [Column::id("", 6)])
         };
-        table.draw(buffer, area, state, entries, |(trial, line)| {
+        table.draw(pane, state, entries, |(trial, line)| {
             if let Some((time, line)) = line {
                 let time = Span::styled(format!("{:.2}", seconds(*time)), theme::QUIET);
                 return Row::new([time]).tail(line.as_str());
@@ -174,9 +151,7 @@ impl Log {
                 None => trial.slot.untimed_name().to_owned(),
             };
             let label = run.label(moment.host, trial.slot.point);
-            Row::default()
-                .tail(format!("{label}, {which}"))
-                .style(theme::STRONG)
+            Row::default().tail(Span::styled(format!("{label}, {which}"), theme::STRONG))
         });
     }
 }

@@ -1,12 +1,15 @@
-//! The table of screens. A new screen is a row here, and an arm where `Screens` draws and acts.
+//! The table of screens. A new screen is a row here, and a type that implements `Screen`.
 
+use super::processes::Processes;
+use super::{Screen, beam, curves, log, result, timeline, trials, why};
 use crate::analysis::answer;
+use crate::tui::columns::Topic;
 use crate::tui::keymap::Action::{self, *};
 use crate::tui::keymap::Way::On;
 use crate::tui::moment::Moment;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Screen {
+pub enum ScreenId {
     #[default]
     Overview,
     Memory,
@@ -21,10 +24,11 @@ pub enum Screen {
 }
 
 pub struct Tab {
-    pub screen: Screen,
+    pub id: ScreenId,
     pub name: &'static str,
     /// A screen with nothing to show of a run gets no tab, and no number.
     pub applies: fn(&Moment<'_>) -> bool,
+    pub(super) new: fn() -> Box<dyn Screen>,
     /// The screen's own keys, for the footer.
     pub hints: &'static [Action],
     /// The glossary's terms for the screen, besides those of its columns and metrics.
@@ -32,29 +36,29 @@ pub struct Tab {
 }
 
 #[rustfmt::skip]
-pub const TABS: &[Tab] = &[
+pub const TABS: [Tab; 10] = [
     Tab {
-        screen: Screen::Overview, name: "Overview", applies: |_| true,
+        id: ScreenId::Overview, name: "Overview", applies: |_| true, new: || Box::new(Processes::new(Topic::Overview)),
         hints: &[],
         terms: &["RSfd", "RES", "observer", "fit"],
     },
     Tab {
-        screen: Screen::Memory, name: "Memory", applies: has_processes,
-        hints: &[Sideways(On), Sort],
+        id: ScreenId::Memory, name: "Memory", applies: has_processes, new: || Box::new(Processes::new(Topic::Memory)),
+        hints: &[],
         terms: &["host memory"],
     },
     Tab {
-        screen: Screen::Cpu, name: "CPU", applies: has_processes,
-        hints: &[Sort],
+        id: ScreenId::Cpu, name: "CPU", applies: has_processes, new: || Box::new(Processes::new(Topic::Cpu)),
+        hints: &[],
         terms: &["core_wait_s", "voluntary_switches", "forced_switches", "cores", "observer"],
     },
     Tab {
-        screen: Screen::Curves, name: "Curves", applies: has_curves,
+        id: ScreenId::Curves, name: "Curves", applies: has_curves, new: new::<curves::Curves>,
         hints: &[Sideways(On), View, LogX],
         terms: &["fit", "interval"],
     },
     Tab {
-        screen: Screen::Beam, name: "BEAM", applies: has_node,
+        id: ScreenId::Beam, name: "BEAM", applies: has_node, new: new::<beam::Beam>,
         hints: &[Sort, Open, View, Scan],
         terms: &[
             "spin", "scheduler_percent", "run queue", "VM memory", "process memory", "binaries",
@@ -62,36 +66,43 @@ pub const TABS: &[Tab] = &[
         ],
     },
     Tab {
-        screen: Screen::Trials, name: "Trials", applies: has_trials,
+        id: ScreenId::Trials, name: "Trials", applies: has_trials, new: new::<trials::Trials>,
         hints: &[Open, Sort, Profile],
         terms: &["verdict", "interval"],
     },
     Tab {
-        screen: Screen::Log, name: "Log", applies: has_processes,
+        id: ScreenId::Log, name: "Log", applies: has_processes, new: new::<log::Log>,
         hints: &[Filter],
         terms: &["wait status"],
     },
     Tab {
-        screen: Screen::Why, name: "Why", applies: may_have_profile,
+        id: ScreenId::Why, name: "Why", applies: may_have_profile, new: new::<why::Why>,
         hints: &[View, NextPoint(On), Profile, Zoom, Filter, Baseline],
         terms: &["profile", "flame graph", "self", "waits"],
     },
     Tab {
-        screen: Screen::Timeline, name: "Timeline", applies: |it| !it.run.profiled.is_empty(),
+        id: ScreenId::Timeline, name: "Timeline", applies: has_profile, new: new::<timeline::Timeline>,
         hints: &[Magnify(On), Sideways(On), FollowPath(On), View, Fold, NextPoint(On)],
         terms: &["work", "span", "critical path", "forecast"],
     },
     Tab {
-        screen: Screen::Result, name: "Result", applies: |_| true,
+        id: ScreenId::Result, name: "Result", applies: |_| true, new: new::<result::Conclusion>,
         hints: &[NextScreen(On), Explain],
         terms: &["verdict", "interval", "fit"],
     },
 ];
 
-impl Screen {
+fn new<S: Screen + Default + 'static>() -> Box<dyn Screen> {
+    Box::<S>::default()
+}
+
+impl ScreenId {
+    pub fn index(self) -> usize {
+        TABS.iter().position(|tab| tab.id == self).unwrap_or(0)
+    }
+
     pub fn tab(self) -> &'static Tab {
-        let own = TABS.iter().find(|tab| tab.screen == self);
-        own.unwrap_or(&TABS[0])
+        &TABS[self.index()]
     }
 
     pub fn applies(self, moment: &Moment<'_>) -> bool {
@@ -115,6 +126,10 @@ fn has_trials(Moment { run, results, .. }: &Moment<'_>) -> bool {
     !run.header.is_attached() || results.trials > 0 || !results.warnings.is_empty()
 }
 
-fn may_have_profile(Moment { run, .. }: &Moment<'_>) -> bool {
-    !run.header.is_attached() || !run.profiled.is_empty()
+fn has_profile(moment: &Moment<'_>) -> bool {
+    !moment.run.profiled.is_empty()
+}
+
+fn may_have_profile(moment: &Moment<'_>) -> bool {
+    !moment.run.header.is_attached() || has_profile(moment)
 }

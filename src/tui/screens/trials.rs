@@ -3,22 +3,22 @@
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::result::remark_lines;
-use super::{Response, zoomed};
+use super::{Response, Screen, Shared, Terms};
 use crate::analysis::answer;
 use crate::analysis::point::PointResult;
+use crate::analysis::profile::Place;
 use crate::analysis::run::Trial;
 use crate::analysis::tables::mean_with_margin;
 use crate::catalogue::metrics::{
     CPU_PERCENT, MAX_RSS, Metric, PEAK_PSS, PEAK_RSS, SYSTEM, USER, WALL,
 };
+use crate::tui::footer::Hint;
 use crate::tui::keymap::{Action, Way};
 use crate::tui::moment::Moment;
-use crate::tui::widgets::split_bottom;
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::table::{Column, Row, Table, TableState, sort_descending};
 use crate::tui::{clock, theme};
 use crate::units::{Unit, metric_label};
@@ -30,9 +30,8 @@ const OTHER_METRICS: [Metric; 7] = [WALL, CPU_PERCENT, PEAK_PSS, PEAK_RSS, USER,
 pub struct Trials {
     points: TableState,
     verdicts: TableState,
-    /// Points, by host and number, whose trials are hidden.
-    folded: HashSet<(usize, usize)>,
-    is_on_verdicts: bool,
+    /// The points whose trials are hidden.
+    folded: HashSet<Place>,
 }
 
 /// A point, or one of its trials.
@@ -44,12 +43,63 @@ fn metrics<'a>(moment: &Moment<'a>) -> IndexSet<&'a str> {
     plotted.chain(OTHER_METRICS.map(|it| it.name)).collect()
 }
 
-impl Trials {
-    pub fn table(&mut self) -> &mut TableState {
-        match self.is_on_verdicts {
-            true => &mut self.verdicts,
-            false => &mut self.points,
+impl Screen for Trials {
+    fn draw(&mut self, pane: Pane<'_>, moment: &Moment<'_>, shared: &mut Shared) {
+        let verdicts = verdicts(moment, pane.width, &self.verdicts);
+        let (points, notes) = match verdicts.is_empty() && self.verdicts.filter.is_empty() {
+            true => (pane, pane.hidden()),
+            false => pane.split_bottom((verdicts.len().max(1) + 2).min(pane.height / 2)),
+        };
+        let [points, notes] = shared.zoom.apply(pane, [points, notes]);
+        self.draw_points(points, moment);
+        let mut table = Table::new("Expectations and warnings", []);
+        table.hint_if_cut = match points.is_empty() {
+            true => "↑↓ scroll ",
+            false => "z z shows all ",
+        };
+        table.draw(notes, &mut self.verdicts, verdicts, |row| row);
+    }
+
+    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Response {
+        match action {
+            Action::Tree if self.folded.is_empty() => {
+                let points = moment.results.points.iter();
+                self.folded = points.map(|point| (point.host, point.point)).collect();
+            }
+            Action::Tree | Action::Sideways(Way::On) => self.folded.clear(),
+            Action::Open if let Some((point, trial)) = self.selected(moment) => {
+                let first = point.trials.first().map(|it| &moment.run.trials[*it]);
+                shared.point = Some((point.host, point.point));
+                let jump = |trial: &Trial| Response::Jump(trial.host, clock::opening(trial));
+                return trial.or(first).map_or(Response::Ignored, jump);
+            }
+            _ => return Response::Ignored,
         }
+        Response::Done
+    }
+
+    fn tables<'a>(&'a mut self, _: &'a mut Shared) -> Vec<&'a mut TableState> {
+        vec![&mut self.points, &mut self.verdicts]
+    }
+
+    fn hints(&self, moment: &Moment<'_>, _: &Shared) -> Option<Vec<Hint>> {
+        (moment.results.trials == 0).then(Vec::new)
+    }
+
+    fn explain(&self, terms: &mut Terms, moment: &Moment<'_>, _: &Shared) {
+        let first = moment.results.points.iter().take(1);
+        let metrics = first.flat_map(|it| it.metric_names(moment.run));
+        terms.names.extend(metrics.map(str::to_owned));
+    }
+
+    fn selected_point(&self, moment: &Moment<'_>, _: &Shared) -> Option<Place> {
+        self.selected(moment).map(|(it, _)| (it.host, it.point))
+    }
+}
+
+impl Trials {
+    fn selected<'a>(&self, moment: &Moment<'a>) -> Option<Item<'a>> {
+        self.items(moment).get(self.points.selection.index).copied()
     }
 
     fn items<'a>(&self, moment: &Moment<'a>) -> Vec<Item<'a>> {
@@ -62,9 +112,7 @@ impl Trials {
                 || state.matches(&point.label(run))
         });
         if let Some(figure) = state.sorted_figure(metrics.len()) {
-            sort_descending(&mut points, |point| {
-                Some(point.stats(run, metrics[figure])?.mean)
-            });
+            sort_descending(&mut points, |it| Some(it.stats(run, metrics[figure])?.mean));
         }
         let mut items = Vec::new();
         for point in points {
@@ -76,63 +124,9 @@ impl Trials {
         items
     }
 
-    /// The host and number of the selected point.
-    pub fn selected_point(&self, moment: &Moment<'_>) -> Option<(usize, usize)> {
-        let (point, _) = *self.items(moment).get(self.points.selection.index)?;
-        Some((point.host, point.point))
-    }
-
-    pub fn act(&mut self, action: Action, moment: &Moment<'_>) -> Response {
-        match action {
-            Action::Tree if self.folded.is_empty() => {
-                let points = moment.results.points.iter();
-                self.folded = points.map(|point| (point.host, point.point)).collect();
-            }
-            Action::Tree | Action::Sideways(Way::On) => self.folded.clear(),
-            Action::Open => {
-                let items = self.items(moment);
-                let selected = items.get(self.points.selection.index);
-                let first = |point: &PointResult| Some(&moment.run.trials[*point.trials.first()?]);
-                return match selected.and_then(|(point, trial)| trial.or(first(point))) {
-                    Some(trial) => Response::Jump(trial.host, clock::opening(trial)),
-                    None => Response::Ignored,
-                };
-            }
-            _ => return Response::Ignored,
-        }
-        Response::Done
-    }
-
-    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, zoom: usize) {
-        let verdicts = verdicts(moment, area.width, &self.verdicts);
-        let (upper, lower) = match verdicts.is_empty() && self.verdicts.filter.is_empty() {
-            true => (area, Rect::ZERO),
-            false => split_bottom(
-                area,
-                (verdicts.len().max(1) + 2).min(usize::from(area.height) / 2),
-            ),
-        };
-        let [points, notes] = zoomed([upper, lower], area, zoom);
-        self.is_on_verdicts = points.is_none();
-        if let Some(area) = points {
-            self.draw_points(buffer, area, moment);
-        }
-        if let Some(area) = notes {
-            let table = Table {
-                hint_if_cut: if self.is_on_verdicts {
-                    "↑↓ scroll "
-                } else {
-                    "z z shows all "
-                },
-                ..Table::new("Expectations and warnings", [])
-            };
-            table.draw(buffer, area, &mut self.verdicts, verdicts, |row| row);
-        }
-    }
-
-    fn draw_points(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>) {
+    fn draw_points(&mut self, pane: Pane<'_>, moment: &Moment<'_>) {
         let (run, items, metrics) = (moment.run, self.items(moment), metrics(moment));
-        let half = usize::from(area.width) / 2;
+        let half = pane.width / 2;
         let mut table = Table {
             why_empty: "No trial has finished yet.".into(),
             extra_gap: 1,
@@ -140,24 +134,17 @@ impl Trials {
             has_pointer: true,
             ..Table::new("Points and trials", [Column::text("", half..=half)])
         };
-        table.columns.extend(
-            metrics
-                .iter()
-                .map(|name| Column::figure(&metric_label(name), 8)),
-        );
-        table.draw(buffer, area, &mut self.points, items, |(point, trial)| {
+        let column = |name: &&str| Column::figure(&metric_label(name), 8);
+        table.columns.extend(metrics.iter().map(column));
+        table.draw(pane, &mut self.points, items, |(point, trial)| {
             let summary = |name: &&str| match (point.stats(run, name), Unit::of_metric(name)) {
                 (Some(stats), unit) if *name == metrics[0] => mean_with_margin(&stats, unit),
                 (Some(stats), unit) => unit.format(stats.mean),
                 (None, unit) => point.median(run, name).format(unit),
             };
-            trial
-                .and_then(|trial| trial_row(trial, &metrics))
-                .unwrap_or_else(|| {
-                    Row::new([point.label(run)])
-                        .and(metrics.iter().map(summary))
-                        .style(theme::STRONG)
-                })
+            let of_point = || Row::new([point.label(run)]).and(metrics.iter().map(summary));
+            let of_trial = trial.and_then(|trial| trial_row(trial, &metrics));
+            of_trial.unwrap_or_else(|| of_point().style(theme::STRONG))
         });
     }
 }
@@ -178,11 +165,11 @@ fn trial_row<'a>(trial: &'a Trial, metrics: &IndexSet<&str>) -> Option<Row<'a>> 
 }
 
 /// The first few failures, the verdicts and all warnings, each wrapped into rows.
-fn verdicts(moment: &Moment<'_>, width: u16, state: &TableState) -> Vec<Row<'static>> {
+fn verdicts(moment: &Moment<'_>, width: usize, state: &TableState) -> Vec<Row<'static>> {
     let (remarks, others) = answer::remarks(moment.run, moment.results);
-    let all = remarks.iter().chain(&others);
+    let (all, width) = (remarks.iter().chain(&others), width.saturating_sub(4));
     all.filter(|it| state.matches(it.kind.name()) || state.matches(&it.text))
-        .flat_map(|it| remark_lines(it, VERDICT_WIDTH + 1, width.saturating_sub(4), true))
+        .flat_map(|it| remark_lines(it.kind, [&it.text, &it.detail], VERDICT_WIDTH + 1, width))
         .map(|line| Row::default().tail(line))
         .collect()
 }

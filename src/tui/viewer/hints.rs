@@ -2,32 +2,32 @@
 
 use super::Viewer;
 use crate::tui::clock::Position;
-use crate::tui::footer::Hint;
+use crate::tui::footer::{Hint, plain};
 use crate::tui::keymap::{Action, Stride, Way};
-use crate::tui::screens::Screen;
+use crate::tui::screens::ScreenId;
 
 impl Viewer {
     /// The actions for the footer, with the most useful at this moment first.
     pub(super) fn hints(&mut self) -> Vec<Hint> {
         let (moment, screens) = self.parts();
-        let of_screen = plain(screens.hints(&moment));
-        let has_mappings = screens.offers_mappings(&moment);
+        let of_screen = screens.hints(&moment);
         let has_target = screens.selected_live_process(&moment).is_some();
         let hosts = (self.watch.run.hosts.len() > 1).then_some((Action::NextHost, None));
-        let mappings = has_mappings.then_some((Action::Open, Some("mappings")));
-        let (first, last) = match self.screens.current {
+
+        let (mut hints, last) = match self.screens.current {
             // The screen itself names the keys to try next.
-            Screen::Result if !self.is_moving() => (Vec::new(), vec![Action::Rerun, Action::Back]),
+            ScreenId::Result if !self.is_moving() => {
+                (Vec::new(), vec![Action::Rerun, Action::Back])
+            }
             _ => self.hints_of_clock(),
         };
-        let mut hints = first;
-        for hint in (hosts.into_iter().chain(of_screen).chain(mappings)).chain(plain(&last)) {
+
+        for hint in hosts.into_iter().chain(of_screen).chain(plain(&last)) {
             if hints.iter().all(|(action, _)| *action != hint.0) {
                 hints.push(hint);
             }
         }
-        hints
-            .retain(|(action, _)| self.takes(*action) && (has_target || *action != Action::Signal));
+        hints.retain(|(it, _)| self.takes(*it) && (has_target || *it != Action::Signal));
         hints
     }
 
@@ -71,8 +71,4 @@ impl Viewer {
             _ => true,
         }
     }
-}
-
-fn plain(actions: &[Action]) -> Vec<Hint> {
-    actions.iter().map(|action| (*action, None)).collect()
 }

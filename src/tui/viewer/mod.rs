@@ -6,8 +6,6 @@ mod status;
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 
 use crate::analysis::Results;
 use crate::analysis::figures::Backdrop;
@@ -20,11 +18,11 @@ use crate::tui::dialogs::{Editor, Explain, Menu, Pager};
 use crate::tui::effect::{Draft, Effect};
 use crate::tui::figures::Figures;
 use crate::tui::footer;
-use crate::tui::keymap::{Action, Group, RUN_GROUPS, Stride, WHY_GROUPS};
+use crate::tui::keymap::{Action, Group, RUN_GROUPS, RUNNING, Stride, TIMELINE_GROUPS, WHY_GROUPS};
 use crate::tui::moment::Moment;
-use crate::tui::screens::{Response, Screen, Screens};
+use crate::tui::screens::{Response, ScreenId, Screens};
 use crate::tui::shown::{Shown, steady_time};
-use crate::tui::widgets::split_top;
+use crate::tui::widgets::Pane;
 use crate::units::Micros;
 use crate::watch::WatchedRun;
 
@@ -39,7 +37,7 @@ pub struct Viewer {
     pub watch: WatchedRun,
     pub backdrops: Vec<Backdrop>,
     /// The scenario that the `r` key runs, or the reason why none can be run.
-    pub draft: Result<Draft, &'static str>,
+    pub draft: Result<Box<Draft>, &'static str>,
     pub screens: Screens,
     clock: Clock,
     /// Whether the end of the run is still to be reached, and to bring up the Result screen.
@@ -50,40 +48,28 @@ pub struct Viewer {
     basis: Option<(Basis, Instant)>,
 }
 
-/// The results are computed again when this changes.
-#[derive(Clone, Copy, PartialEq)]
-struct Basis {
-    finished: usize,
-    /// `None` while an earlier moment is on screen.
-    live: Option<LiveBasis>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct LiveBasis {
-    problems: usize,
-    slowed_to: Micros,
-    status: Status,
-}
+/// The results are computed again when this changes: the number of finished trials, and at the
+/// latest moment also the number of problems, the slowed interval of sampling and the status.
+type Basis = (usize, Option<(usize, Micros, Status)>);
 
 impl Viewer {
     pub fn new(
         watch: WatchedRun,
-        draft: Result<Draft, &'static str>,
+        draft: Result<Box<Draft>, &'static str>,
         backdrops: Vec<Backdrop>,
     ) -> Self {
         let plays = watch.is_replay && !watch.is_open() && backdrops.is_empty();
-        let clock = Clock::new(plays);
-        let mut screens = Screens::default();
-        if watch.run.header.node.is_some() {
-            screens.show(Screen::Beam);
-        }
+        let first = match watch.run.header.node {
+            Some(_) => ScreenId::Beam,
+            None => ScreenId::Overview,
+        };
         Self {
             awaits_end: plays || watch.is_open(),
             watch,
             backdrops,
             draft,
-            screens,
-            clock,
+            screens: Screens::new(first),
+            clock: Clock::new(plays),
             host: 0,
             results: Results::default(),
             basis: None,
@@ -98,9 +84,9 @@ impl Viewer {
     /// The groups of keys that apply on the current screen.
     pub fn groups(&self) -> &'static [Group] {
         match self.screens.current {
-            Screen::Why => &WHY_GROUPS,
-            Screen::Timeline => &crate::tui::keymap::TIMELINE_GROUPS,
-            _ => &RUN_GROUPS,
+            ScreenId::Why => WHY_GROUPS,
+            ScreenId::Timeline => TIMELINE_GROUPS,
+            _ => RUN_GROUPS,
         }
     }
 
@@ -114,11 +100,11 @@ impl Viewer {
         if self.clock.position == Position::Live
             && !self.watch.is_open()
             && std::mem::take(&mut self.awaits_end)
-            && ![Screen::Why, Screen::Timeline].contains(&self.screens.current)
+            && ![ScreenId::Why, ScreenId::Timeline].contains(&self.screens.current)
             // Whoever has turned to a screen of a replay wants to stay there.
-            && (!self.watch.is_replay || self.screens.current == Screen::Overview)
+            && (!self.watch.is_replay || self.screens.current == ScreenId::Overview)
         {
-            self.screens.show(Screen::Result);
+            self.screens.show(ScreenId::Result);
         }
     }
 
@@ -128,19 +114,17 @@ impl Viewer {
         let (run, time) = (&self.watch.run, self.clock.time(&self.watch.run));
         let is_live = self.clock.position == Position::Live;
         let ends = run.trials.iter().filter_map(|trial| trial.end);
-        let finished = match is_live {
-            true => run.finished,
-            false => ends.filter(|end| *end <= time).count(),
+        let problems = run.warnings.len() + run.failures.len();
+        let basis = match is_live {
+            true => (
+                run.finished,
+                Some((problems, run.overhead().slowed_to, run.status)),
+            ),
+            false => (ends.filter(|end| *end <= time).count(), None),
         };
-        let live = is_live.then(|| LiveBasis {
-            problems: run.warnings.len() + run.failures.len(),
-            slowed_to: run.overhead().slowed_to,
-            status: run.status,
-        });
-        let basis = Basis { finished, live };
-        if self.basis.is_none_or(|(known, due)| {
-            known != basis && (!is_live || !self.watch.is_open() || Instant::now() >= due)
-        }) {
+        let may_wait = is_live && self.watch.is_open();
+        let is_due = |(known, due)| known != basis && !(may_wait && Instant::now() < due);
+        if self.basis.is_none_or(is_due) {
             let start = Instant::now();
             self.results.move_to(run, time);
             self.basis = Some((basis, start + start.elapsed() * 100));
@@ -165,22 +149,19 @@ impl Viewer {
         (moment, &mut self.screens)
     }
 
-    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, footer: Option<Rect>) {
+    pub fn draw(&mut self, pane: Pane<'_>, footer: Pane<'_>) {
         let clock = self.clock;
         let is_recording = !self.watch.recordings.is_empty();
         let (moment, screens) = self.parts();
-        let (top, rest) = split_top(area, 1);
-        let (tabs, body) = split_top(rest, 1);
-        status::draw(buffer, top, &moment, &clock, screens.current, is_recording);
-        status::draw_tabs(buffer, tabs, &moment, screens);
-        screens.draw(buffer, body, &moment);
+        status::draw(pane, &moment, &clock, screens.current, is_recording);
+        status::draw_tabs(pane.split_top(1).1, &moment, screens);
+        screens.draw(pane.split_top(2).1, &moment);
         let aside = match clock.position {
             Position::Live => status::observer_share(&moment),
             _ => String::new(),
         };
-        if let Some(area) = footer {
-            footer::draw(buffer, area, self.groups(), &self.hints(), &aside);
-        }
+        let always = footer::plain(&[Action::Help, Action::Quit]);
+        footer::draw(footer, self.groups(), &self.hints(), &always, &aside);
     }
 
     pub fn act(&mut self, action: Action) -> Effect {
@@ -190,7 +171,7 @@ impl Viewer {
             Response::Jump(host, time) => {
                 (self.host, self.clock.position) = (host, Position::Frozen(time));
                 self.clock.is_stepping = true;
-                self.screens.show(Screen::Overview);
+                self.screens.show(ScreenId::Overview);
                 return Effect::Nothing;
             }
             Response::Effect(effect) => return effect,
@@ -198,22 +179,21 @@ impl Viewer {
         }
         let tabs = screens.tabs(&moment);
         // The Result screen has nothing to show of an earlier moment.
-        if screens.current == Screen::Result
-            && matches!(
-                action,
-                Action::Freeze | Action::Travel(..) | Action::Sideways(_)
-            )
-        {
-            screens.show(Screen::Overview);
+        let travels = matches!(
+            action,
+            Action::Freeze | Action::Travel(..) | Action::Sideways(_)
+        );
+        if screens.current == ScreenId::Result && travels {
+            screens.show(ScreenId::Overview);
         }
         let run = &self.watch.run;
         match action {
             Action::Screen(index) if index < tabs.len() => self.screens.show(tabs[index]),
-            Action::ShowResult => self.screens.show(Screen::Result),
+            Action::ShowResult => self.screens.show(ScreenId::Result),
             Action::NextScreen(way) => {
                 let place = tabs.iter().position(|tab| *tab == self.screens.current);
-                self.screens
-                    .show(tabs[way.around(place.unwrap_or(0), tabs.len())])
+                let next = way.around(place.unwrap_or(0), tabs.len());
+                self.screens.show(tabs[next])
             }
             Action::NextHost => self.host = (self.host + 1) % run.hosts.len(),
             Action::Freeze => self.clock.toggle(run, self.watch.is_open()),
@@ -228,71 +208,45 @@ impl Viewer {
     }
 
     fn ask_for(&mut self, action: Action) -> Effect {
-        let with_draft = |effect: fn(Box<Draft>) -> Effect| {
-            self.draft
-                .clone()
-                .map_or_else(Effect::tell, |draft| effect(Box::new(draft)))
-        };
-        let is_ours = self.watch.is_open() && !self.watch.is_replay;
+        let with_draft = |effect: fn(_) -> _| self.draft.clone().map_or_else(Effect::tell, effect);
+        let (run, is_open, host) = (&self.watch.run, self.watch.is_open(), self.host);
         match action {
-            Action::Back if is_ours => {
-                let choices = [
-                    ("Stay", Effect::Nothing),
-                    ("Stop it, and go to the picker", Effect::ToPicker),
-                ];
-                Menu::ask("The run is still going", choices)
+            Action::Back if is_open && !self.watch.is_replay => {
+                let stop = "Stop it, and go to the picker";
+                Menu::confirm("The run is still going", "Stay", stop, Effect::ToPicker)
             }
             Action::Back => Effect::ToPicker,
             Action::Profile => self.profile(),
             Action::Explain => self.explain(),
-            Action::Edit => self.draft.clone().map_or_else(Effect::tell, |draft| {
-                Editor::new(draft, History::of(&self.watch.run))
-                    .map(Effect::ask)
-                    .into()
-            }),
-            Action::Code => Pager::code(&self.watch.run.header).map_or_else(
-                || Effect::tell("An attached tree has no source to show."),
-                Effect::ask,
-            ),
+            Action::Edit => match self.draft.clone() {
+                Ok(draft) => Editor::ask(draft, History::of(run)).into(),
+                Err(reason) => Effect::tell(reason),
+            },
+            Action::Code if let Some(pager) = Pager::code(&run.header) => Effect::ask(pager),
+            Action::Code => Effect::tell("An attached tree has no source to show."),
             Action::Rerun => with_draft(Effect::Start),
             Action::Save => with_draft(Effect::Save),
             Action::OpenEditor => with_draft(Effect::OpenEditor),
             Action::Export => export_menu(),
-            Action::Hold
-            | Action::Skip
-            | Action::Stop
-            | Action::Signal
-            | Action::Scan
-            | Action::Detach
-            | Action::MarkMoment
-                if !self.watch.is_open() =>
-            {
-                Effect::tell(match self.draft {
-                    Ok(_) => "The run is over; r runs it again.",
-                    Err(_) => "The run is over.",
-                })
+            _ if !RUNNING.bindings.iter().any(|it| it.1.contains(&action)) => Effect::Nothing,
+            _ if !is_open && self.draft.is_ok() => {
+                Effect::tell("The run is over; r runs it again.")
             }
-            Action::Hold | Action::Skip | Action::Signal if self.watch.run.header.is_attached() => {
+            _ if !is_open => Effect::tell("The run is over."),
+            Action::Hold | Action::Skip | Action::Signal if run.header.is_attached() => {
                 Effect::tell("An attached tree is only watched, never touched.")
             }
-            Action::Hold => Effect::Send(
-                None,
-                Command::Pause(!self.watch.run.hosts[self.host].is_paused),
-            ),
-            Action::Skip => Effect::Send(Some(self.host), Command::Skip),
-            Action::MarkMoment => self.mark(),
+            Action::Hold => Effect::Send(None, Command::Pause(!run.hosts[host].is_paused)),
+            Action::Skip => Effect::Send(Some(host), Command::Skip),
+            Action::MarkMoment => match run.trial_at(host, Micros::MAX) {
+                Some(trial) if trial.end.is_none() => Effect::Send(Some(host), Command::Mark),
+                _ => Effect::tell("No trial is running, so there is nothing to mark."),
+            },
             Action::Stop => Effect::Send(None, Command::Stop),
             Action::Signal => self.signal_menu(),
-            Action::Scan => Effect::Send(Some(self.host), Command::Scan),
+            Action::Scan => Effect::Send(Some(host), Command::Scan),
             Action::Detach => Effect::Detach,
             _ => Effect::Nothing,
-        }
-    }
-
-    fn mark(&self) -> Effect {
-        match self.watch.run.trial_at(self.host, Micros::MAX) {
-            Some(trial) if trial.end.is_none() => Effect::Send(Some(self.host), Command::Mark),
-            _ => Effect::tell("No trial is running, so there is nothing to mark."),
         }
     }
 
@@ -311,30 +265,27 @@ impl Viewer {
             false => Effect::Profile(host, point),
         };
         if !self.watch.run.header.kind().may_add_trials() {
-            let choices = [("Leave it", Effect::Nothing), ("Run it twice more", effect)];
-            return Menu::ask("A profile runs the command again", choices);
+            let title = "A profile runs the command again";
+            return Menu::confirm(title, "Leave it", "Run it twice more", effect);
         }
         effect
     }
 
     fn explain(&mut self) -> Effect {
         let (moment, screens) = self.parts();
-        let process = moment.shown.and_then(|shown| {
-            let process = screens.processes.selected_process(&shown)?;
-            Some((
-                process.name.clone(),
-                Figures::of(process, &shown).memory.or(process.peak)?,
-            ))
+        let selected = screens.shared.processes.selected_process(&moment);
+        let process = selected.zip(moment.shown).and_then(|(process, shown)| {
+            let memory = Figures::of(process, &shown).memory.or(process.peak)?;
+            Some((process.name.clone(), memory))
         });
-        Effect::ask(Explain::new(screens.terms(&moment), process))
+        let terms = screens.terms(&moment);
+        Effect::ask(Explain::new(terms.names, terms.selected, process))
     }
 
     fn signal_menu(&mut self) -> Effect {
         let (moment, screens) = self.parts();
         let process = screens.selected_live_process(&moment);
-        let Some((process, started)) =
-            process.and_then(|process| Some((process, process.started?)))
-        else {
+        let Some((process, started)) = process.and_then(|it| Some((it, it.started?))) else {
             return Effect::tell(
                 "Select one live process on the Overview first; Enter unfolds a group.",
             );
@@ -346,15 +297,11 @@ impl Viewer {
                 started,
                 signal,
             };
-            (
-                format!("{:<9}{meaning}", signal_name(signal)),
-                Effect::Send(host, command),
-            )
+            let text = format!("{:<9}{meaning}", signal_name(signal));
+            (text, Effect::Send(host, command))
         };
-        Menu::ask(
-            &format!("Signal {} (pid {pid})", process.name),
-            SIGNALS.map(choice),
-        )
+        let title = format!("Signal {} (pid {pid})", process.name);
+        Menu::ask(&title, SIGNALS.map(choice))
     }
 }
 

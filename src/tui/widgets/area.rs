@@ -1,17 +1,16 @@
 //! Stacked amounts over time.
 
-use ratatui::buffer::{Buffer, Cell};
-use ratatui::layout::Rect;
+use ratatui::buffer::Cell;
 use ratatui::style::Color;
 use unicode_width::UnicodeWidthStr;
 
-use super::axes;
+use super::{Pane, axes};
 use crate::plot::{Axis, Scale};
 use crate::tui::theme::{self, EIGHTHS, Fill};
 use crate::units::{KIB, Micros, Unit, seconds};
 
 /// The columns left of the plot. All charts have the same, so that stacked ones line up.
-const MARGIN: u16 = 7;
+const MARGIN: usize = 7;
 
 pub struct AreaChart<const N: usize> {
     pub fills: [Fill; N],
@@ -37,58 +36,59 @@ impl<const N: usize> From<Option<[f64; N]>> for Column<N> {
     }
 }
 
-/// The part of a chart's area that is right of the y labels.
-pub fn plot_of(area: Rect) -> Rect {
-    let margin = MARGIN.min(area.width);
-    Rect::new(area.x + margin, area.y, area.width - margin, area.height)
+/// The part of a chart's pane that is right of the y labels.
+pub fn plot_of(pane: Pane<'_>) -> Pane<'_> {
+    pane.split_left(MARGIN).1
 }
 
 impl<const N: usize> AreaChart<N> {
-    pub fn columns(
-        &self,
-        count: u16,
-        column: impl Fn(Micros, Micros) -> Column<N>,
-    ) -> Vec<Column<N>> {
-        let [start, end] = self.span;
-        let edge = |index: u16| start + (end - start) * u64::from(index) / u64::from(count);
-        Vec::from_iter((0..count).map(|index| column(edge(index), edge(index + 1))))
+    pub fn of_sizes(fills: [Fill; N], span: [Micros; 2]) -> Self {
+        Self {
+            fills,
+            unit: Unit::Bytes,
+            least_top: KIB as f64,
+            span,
+        }
     }
 
-    /// Draws the y axis and the columns, of which there is one for each of `plot_of(area)`.
-    pub fn draw(&self, buffer: &mut Buffer, area: Rect, columns: &[Column<N>]) {
-        let plot = plot_of(area);
-        if plot.is_empty() {
-            return;
-        }
-        let top = self.top(columns);
-        axes::draw_y(buffer, area, plot, &self.y_ticks(top, plot.height));
-        for (x, column) in (plot.x..).zip(columns) {
-            for (row, y) in (plot.top()..plot.bottom()).rev().enumerate() {
+    pub fn columns(
+        &self,
+        count: usize,
+        of: impl Fn(Micros, Micros) -> Column<N>,
+    ) -> Vec<Column<N>> {
+        let [start, end] = self.span;
+        let edge = |index: usize| start + (end - start) * index as u64 / count as u64;
+        Vec::from_iter((0..count).map(|index| of(edge(index), edge(index + 1))))
+    }
+
+    /// Draws the y axis and the columns, of which there is one for each of `plot_of(pane)`.
+    pub fn draw(&self, pane: Pane<'_>, columns: &[Column<N>]) {
+        let ((labels, plot), top) = (pane.split_left(MARGIN), self.top(columns));
+        axes::draw_y(labels, &self.y_ticks(top, plot.height));
+        for (x, column) in columns.iter().enumerate() {
+            for (row, y) in (0..plot.height).rev().enumerate() {
                 match column {
                     Column::Amounts(amounts) => {
-                        let heights = amounts.map(|it| it.max(0.0) / top * f64::from(plot.height));
-                        self.paint(&mut buffer[(x, y)], &heights, row as f64)
+                        let heights = amounts.map(|it| it.max(0.0) / top * plot.height as f64);
+                        plot.with_cell([x, y], |cell| self.paint(cell, &heights, row as f64))
                     }
-                    Column::Gap => {
-                        buffer.set_string(x, y, theme::GAP.glyph.to_string(), theme::GAP.style)
-                    }
+                    Column::Gap => plot.write([x, y], theme::GAP.glyph, theme::GAP.style),
                     Column::Unknown => {}
                 }
             }
         }
     }
 
-    /// Writes the times into the panel's border, on row `y`, so that they cost the chart no row.
-    pub fn draw_times(&self, buffer: &mut Buffer, plot: Rect, y: u16) {
+    /// Writes the times into the panel's border, so that they cost the chart no row.
+    pub fn draw_times(&self, border: Pane<'_>) {
         let [start, end] = self.span.map(seconds);
         let axis = Axis::new("", Unit::Seconds, Scale::linear(start, end));
-        let mut free_from = plot.x;
-        for (position, label) in axis.ticks(usize::from(plot.width / 10).min(8)) {
-            let x = plot.x + axes::cell(position, plot.width);
-            let width = label.width() as u16;
-            if x >= free_from && x + width < plot.right() {
-                buffer.set_string(x, y, "┴", theme::QUIET);
-                buffer.set_string(x + 1, y, label, theme::PLAIN);
+        let mut free_from = 0;
+        for (position, label) in axis.ticks((border.width / 10).min(8)) {
+            let (x, width) = (axes::cell(position, border.width), label.width());
+            if x >= free_from && x + width < border.width {
+                border.write([x, 0], '┴', theme::QUIET);
+                border.write([x + 1, 0], label, theme::PLAIN);
                 free_from = x + width + 2;
             }
         }
@@ -113,7 +113,7 @@ impl<const N: usize> AreaChart<N> {
         (highest / step).ceil() * step
     }
 
-    fn y_ticks(&self, top: f64, rows: u16) -> Vec<(f64, String)> {
+    fn y_ticks(&self, top: f64, rows: usize) -> Vec<(f64, String)> {
         let shares: &[f64] = match rows {
             0..7 => &[0.0, 1.0],
             7..15 => &[0.0, 0.5, 1.0],

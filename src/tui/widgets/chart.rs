@@ -1,69 +1,40 @@
 //! A figure with its legend, in little room.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::figure::{self, keyed};
-use super::{put_all, put_apart, split_bottom, split_top, wrapped};
+use super::{Pane, frame, text_of, wrapped};
 use crate::plot::{Figure, Ink, Trace};
 use crate::tui::theme;
 
 const TEXT_CHART_ROWS: usize = 16;
 
 /// Draws the chart under a rule that holds its title.
-pub fn draw_titled(buffer: &mut Buffer, area: Rect, figure: &Figure) {
-    let (top, rest) = split_top(area, 1);
+pub fn draw_titled(pane: Pane<'_>, figure: &Figure) {
     let title = format!(" {} ", figure.title);
-    let rule = "─".repeat(usize::from(area.width).saturating_sub(title.chars().count() + 2));
-    put_all(
-        buffer,
-        top,
-        [Span::styled("──", theme::QUIET) + Span::raw(title) + Span::styled(rule, theme::QUIET)],
-    );
+    let rule = "─".repeat(pane.width.saturating_sub(title.chars().count() + 2));
+    let [start, end] = ["──", &rule].map(|it| Span::styled(it, theme::QUIET));
+    draw(pane.put_all([start + Span::raw(title) + end]), figure);
     let scales = Line::styled(figure.log_axes(), theme::QUIET);
-    put_apart(buffer, top, Line::default(), scales);
-    draw(buffer, rest, figure);
+    pane.put_apart(Line::default(), scales);
 }
 
 /// The legend gets up to a third of the rows.
-pub fn draw(buffer: &mut Buffer, area: Rect, figure: &Figure) {
-    let room = usize::from(area.height).saturating_sub(4).div_ceil(3);
-    let notes = figure
-        .notes
-        .iter()
-        .map(|note| without_r2(note, area.width.into()));
-    let notes = Vec::from_iter(notes.flat_map(|note| wrapped(note, area.width, theme::PLAIN)));
-    let mut lines = legend(
-        figure,
-        area.width.into(),
-        room.saturating_sub(notes.len()).max(1),
-    );
+pub fn draw(pane: Pane<'_>, figure: &Figure) {
+    let (width, room) = (pane.width, pane.height.saturating_sub(4).div_ceil(3));
+    let notes = figure.notes.iter().map(|note| without_r2(note, width));
+    let notes = Vec::from_iter(notes.flat_map(|note| wrapped(note, width, theme::PLAIN)));
+    let mut lines = legend(figure, width, room.saturating_sub(notes.len()).max(1));
     lines.extend(notes);
     lines.truncate(room);
-    let (plot, foot) = split_bottom(area, lines.len());
-    figure::draw(buffer, plot, figure, None);
-    put_all(buffer, foot, lines);
+    figure::draw(pane.put_below(lines), figure, None);
 }
 
 /// The chart as lines of text, for printing.
 pub fn as_text(figure: &Figure, width: u16) -> String {
     let bars = figure.categories.as_ref().map(|_| figure.bars().len() + 1);
     let rows = bars.map_or(TEXT_CHART_ROWS, |rows| rows.min(100));
-    let mut buffer = Buffer::empty(Rect::new(0, 0, width, rows as u16));
-    let area = buffer.area;
-    draw_titled(&mut buffer, area, figure);
-    let row = |cells: &[ratatui::buffer::Cell]| {
-        let mut line = String::new();
-        // A wide letter is followed by a blank cell, which is no part of the text.
-        for (column, cell) in cells.iter().enumerate() {
-            if Span::raw(&line).width() <= column {
-                line += cell.symbol();
-            }
-        }
-        line.trim_end().to_owned() + "\n"
-    };
-    buffer.content.chunks(width.into()).map(row).collect()
+    text_of(&frame(width, rows as u16, |pane| draw_titled(pane, figure)))
 }
 
 /// A line for each trace if there is room. Otherwise the names share lines, and formulas follow.
@@ -86,12 +57,8 @@ fn legend(figure: &Figure, width: usize, room: usize) -> Vec<Line<'static>> {
         }
     }
     let formulas = measured().filter(|trace| !trace.note.is_empty());
-    let formulas = Vec::from_iter(formulas.map(|trace| {
-        keyed(
-            trace.ink,
-            shortened(&trace.note, &figure.x.label, width.saturating_sub(3)),
-        )
-    }));
+    let formula = |trace: &Trace| shortened(&trace.note, &figure.x.label, width.saturating_sub(3));
+    let formulas = Vec::from_iter(formulas.map(|trace| keyed(trace.ink, formula(trace))));
     if lines.len() + formulas.len() <= room {
         lines.extend(formulas);
     }

@@ -1,35 +1,33 @@
 //! A figure in the terminal: a plot with error bars, or bars for categories.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::symbols::Marker;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::Widget;
+
 use ratatui::widgets::canvas::{self, Canvas};
 use unicode_width::UnicodeWidthStr;
 
+use super::Pane;
 use super::axes::{self, cell};
-use super::put;
 use crate::plot::{Bar, Figure, Ink};
 use crate::text::{pad, pad_left};
 use crate::tui::theme;
 
 /// `cursor` is a value of x to point at.
-pub fn draw(buffer: &mut Buffer, area: Rect, figure: &Figure, cursor: Option<f64>) {
+pub fn draw(pane: Pane<'_>, figure: &Figure, cursor: Option<f64>) {
     if figure.categories.is_some() {
-        return draw_bars(buffer, area, figure);
+        return draw_bars(pane, figure);
     }
-    let Some(plot) = axes::draw(buffer, area, &figure.x, &figure.y) else {
+    let Some(plot) = axes::draw(pane, &figure.x, &figure.y) else {
         return;
     };
     let place = |x: f64, y: f64| {
         Some((figure.x.scale.position(x)?, figure.y.scale.position(y)?))
             .filter(|(x, y)| (0.0..=1.0).contains(x) && (0.0..=1.0).contains(y))
     };
-    let row = |position: f64| plot.bottom() - 1 - cell(position, plot.height);
-    let column = |position: f64| plot.x + cell(position, plot.width);
+    let row = |position: f64| axes::row(position, plot);
+    let column = |position: f64| cell(position, plot.width);
     if let Some(x) = cursor.and_then(|x| figure.x.scale.position(x)).map(column) {
-        (plot.top()..plot.bottom()).for_each(|row| buffer.set_string(x, row, "┊", theme::QUIET));
+        (0..plot.height).for_each(|y| plot.write([x, y], '┊', theme::QUIET));
     }
     let traces = || figure.traces.iter().rev();
     let canvas = Canvas::default().marker(Marker::Braille);
@@ -45,7 +43,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, figure: &Figure, cursor: Option<f64
             }
         }
     };
-    canvas.paint(paint).render(plot, buffer);
+    plot.render(canvas.paint(paint));
     // Markers are drawn last, so that no error bar hides one.
     let mut markers = Vec::new();
     for trace in traces() {
@@ -54,23 +52,23 @@ pub fn draw(buffer: &mut Buffer, area: Rect, figure: &Figure, cursor: Option<f64
             let Some((x, y)) = place(mark.x, mark.y) else {
                 continue;
             };
-            markers.push(((column(x), row(y)), glyph, style));
+            markers.push(([column(x), row(y)], glyph, style));
             if let Some(interval) = mark.interval.filter(|_| trace.ink != Ink::Faint) {
                 let [low, high] = interval.map(|y| row(figure.y.scale.clamped(y)));
-                (high..=low).for_each(|row| buffer.set_string(column(x), row, "│", style));
+                (high..=low).for_each(|y| plot.write([column(x), y], '│', style));
             }
         }
     }
     for (place, glyph, style) in markers {
-        buffer[place].set_char(glyph).set_style(style);
+        plot.write(place, glyph, style);
     }
 }
 
-fn draw_bars(buffer: &mut Buffer, area: Rect, figure: &Figure) {
+fn draw_bars(pane: Pane<'_>, figure: &Figure) {
     let bars = figure.bars();
     let widest =
         |text: fn(&Bar) -> &String| bars.iter().map(|bar| text(bar).width()).fold(0, usize::max);
-    let (width, height) = (usize::from(area.width), usize::from(area.height));
+    let Pane { width, height, .. } = pane;
     let labels = widest(|bar| &bar.label).min(width / 2) + 2;
     let values = widest(|bar| &bar.value) + 1;
     let multiples = (width >= 70).then(|| widest(|bar| &bar.multiple) + 2);
@@ -94,28 +92,24 @@ fn draw_bars(buffer: &mut Buffer, area: Rect, figure: &Figure) {
             Span::raw(pad_left(&bar.value, values)),
             Span::styled(multiple.unwrap_or_default(), theme::STRONG),
         ];
-        put(buffer, area, index * spacing, spans.to_vec());
+        pane.put(index * spacing, spans.to_vec());
     }
-    let used = (shown * spacing + 1).saturating_sub(spacing) as u16;
+    let used = (shown * spacing + 1).saturating_sub(spacing);
     if shown < bars.len() {
-        let more = format!(
-            " and {} more; the Curves screen has more room",
-            bars.len() - shown
-        );
-        put(buffer, area, shown, Line::styled(more, theme::QUIET));
-    } else if used + 2 <= area.height && room > 8 {
-        let axis = Rect::new(area.x + labels as u16, area.y + used, room as u16, 2);
-        axes::draw_x(buffer, axis, &figure.y);
+        let left = bars.len() - shown;
+        let more = format!(" and {left} more; the Curves screen has more room");
+        pane.put(shown, Line::styled(more, theme::QUIET));
+    } else if used + 2 <= pane.height && room > 8 {
+        axes::draw_x(pane.part([0, used], [labels + room, 2]), labels, &figure.y);
     }
 }
 
 /// A marker in its colour, and some words after it.
 pub fn keyed(ink: Ink, text: String) -> Line<'static> {
     let (glyph, style) = theme::marker(ink);
-    let words = if ink == Ink::Faint {
-        style
-    } else {
-        theme::PLAIN
+    let words = match ink {
+        Ink::Faint => style,
+        Ink::Series(_) => theme::PLAIN,
     };
     Span::styled(format!(" {glyph} "), style) + Span::styled(text, words)
 }

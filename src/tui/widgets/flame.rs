@@ -2,19 +2,17 @@
 
 use std::ops::Range;
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::Span;
 
-use super::put;
+use super::Pane;
 use crate::analysis::profile::flame::{Flame, Frame};
 use crate::event::FunctionKind;
-use crate::text::{clip, pad};
+use crate::text::pad;
 use crate::tui::keymap::{Motion, Way};
 use crate::tui::theme;
 
-/// Both are indices into the graph's frames.
+/// The selected and the zoomed frame, by their indices in the graph.
 #[derive(Default)]
 pub struct FlameView {
     pub selected: usize,
@@ -32,10 +30,7 @@ impl FlameView {
         if self.selected.max(self.zoomed) >= flame.frames.len() {
             *self = Self::default();
         }
-        if !flame
-            .ancestors(self.selected)
-            .any(|index| index == self.zoomed)
-        {
+        if flame.ancestors(self.selected).all(|it| it != self.zoomed) {
             self.zoomed = self.selected;
         }
     }
@@ -54,86 +49,63 @@ impl FlameView {
         self.selected = path.take(steps + 1).last().unwrap_or_default();
     }
 
-    /// To the neighbour in the same row.
-    pub fn go_sideways(&mut self, way: Way, flame: &Flame<'_>) {
-        let (depth, zoomed) = (
-            flame.frames[self.selected].depth,
-            &flame.frames[self.zoomed],
-        );
-        let mut row: Vec<usize> = (0..flame.frames.len())
-            .filter(|&index| flame.frames[index].depth == depth)
-            .filter(|&index| {
-                self.selected == self.zoomed || is_within(&flame.frames[index], zoomed)
-            })
-            .collect();
-        row.sort_by_key(|&index| flame.frames[index].start);
+    /// Selects the neighbour in the same row.
+    pub fn go_sideways(&mut self, way: Way, Flame { frames, .. }: &Flame<'_>) {
+        let is_in_row = |index: &usize| {
+            frames[*index].depth == frames[self.selected].depth
+                && (self.selected == self.zoomed
+                    || is_within(&frames[*index], &frames[self.zoomed]))
+        };
+        let mut row = Vec::from_iter((0..frames.len()).filter(is_in_row));
+        row.sort_by_key(|&index| frames[index].start);
         if let Some(place) = row.iter().position(|&index| index == self.selected) {
             self.selected = row[way.step(place, 1, row.len())];
         }
     }
 
-    /// To the next frame that matches, from the widest to the narrowest.
-    pub fn find_next(&mut self, search: &str, flame: &Flame<'_>) {
-        let mut found: Vec<usize> = (0..flame.frames.len())
-            .filter(|&index| matches(&flame.frames[index], search))
-            .collect();
-        found.sort_by_key(|&index| std::cmp::Reverse(flame.frames[index].total));
-        let after = found
-            .iter()
-            .skip_while(|&&index| index != self.selected)
-            .nth(1);
+    /// Selects the next frame that matches, from the widest to the narrowest.
+    pub fn find_next(&mut self, search: &str, Flame { frames, .. }: &Flame<'_>) {
+        let mut found =
+            Vec::from_iter((0..frames.len()).filter(|&it| matches(&frames[it], search)));
+        found.sort_by_key(|&index| std::cmp::Reverse(frames[index].total));
+        let after = found.iter().skip_while(|it| **it != self.selected).nth(1);
         if let Some(&next) = after.or(found.first()) {
             (self.selected, self.zoomed) = (next, 0);
         }
     }
 
-    pub fn draw(&self, buffer: &mut Buffer, area: Rect, flame: &Flame<'_>, search: &str) {
+    pub fn draw(&self, pane: Pane<'_>, flame: &Flame<'_>, search: &str) {
         let (zoomed, selected) = (&flame.frames[self.zoomed], &flame.frames[self.selected]);
-        let height = usize::from(area.height);
         // Keeps some callees of the selection in view.
-        let first_row = (selected.depth + 1 + height / 3)
-            .saturating_sub(height)
-            .min(selected.depth);
+        let wanted = selected.depth + 1 + pane.height / 3;
+        let first_row = wanted.saturating_sub(pane.height).min(selected.depth);
         let column = |time: u64| {
             let share = time.saturating_sub(zoomed.start) as f64 / zoomed.total.max(1) as f64;
-            (share.min(1.0) * f64::from(area.width)).round() as u16
+            (share.min(1.0) * pane.width as f64).round() as usize
         };
-        let mut draw = |frame: &Frame<'_>, columns: Range<u16>, style: Style| {
-            let Some(row) = frame
-                .depth
-                .checked_sub(first_row)
-                .filter(|_| !columns.is_empty())
+        let draw = |frame: &Frame<'_>, columns: Range<usize>, style: Style| {
+            let (Some(row), width @ 1..) = (frame.depth.checked_sub(first_row), columns.len())
             else {
                 return;
             };
-            let (x, width) = (area.x + columns.start, columns.end - columns.start);
-            let text = pad(
-                &clip(&format!("▏{}", frame.name), width.into()),
-                width.into(),
-            );
-            let text = if width == 1 { "▏".to_owned() } else { text };
-            let place = Rect { x, width, ..area };
-            put(buffer, place, row, Span::styled(text, style));
+            let text = format!("▏{}", pad(frame.name, width - 1));
+            let place = pane.part([columns.start, row], [width, 1]);
+            place.put(0, Span::styled(text, style));
         };
         let columns = |frame: &Frame<'_>| {
             column(frame.start)..column(frame.start.saturating_add(frame.total))
         };
         for index in flame.ancestors(self.zoomed).skip(1) {
-            draw(&flame.frames[index], 0..area.width, theme::QUIET);
+            draw(&flame.frames[index], 0..pane.width, theme::QUIET);
         }
         for frame in flame.frames.iter().filter(|frame| is_within(frame, zoomed)) {
-            if !columns(frame).is_empty() {
-                draw(frame, columns(frame), style(frame, search));
-            }
+            draw(frame, columns(frame), style(frame, search));
         }
         // However narrow the selection is, it gets a cell.
-        let start = columns(selected).start.min(area.width.saturating_sub(1));
-        let end = columns(selected).end.max(start + 1).min(area.width);
-        draw(
-            selected,
-            start..end,
-            Style::reset().add_modifier(Modifier::REVERSED | Modifier::BOLD | Modifier::UNDERLINED),
-        );
+        let start = columns(selected).start.min(pane.width.saturating_sub(1));
+        let end = columns(selected).end.max(start + 1).min(pane.width);
+        let marks = Modifier::REVERSED | Modifier::BOLD | Modifier::UNDERLINED;
+        draw(selected, start..end, Style::reset().add_modifier(marks));
     }
 }
 
@@ -144,7 +116,7 @@ fn is_within(frame: &Frame<'_>, outer: &Frame<'_>) -> bool {
 
 fn style(frame: &Frame<'_>, search: &str) -> Style {
     let colour = match frame.kind {
-        _ if matches(frame, search) => theme::DOUBT.add_modifier(Modifier::BOLD),
+        _ if matches(frame, search) => theme::WARNING.add_modifier(Modifier::BOLD),
         _ if !search.is_empty() => theme::QUIET,
         FunctionKind::Program | FunctionKind::Idle => theme::AMOUNT.style,
         FunctionKind::Native => theme::CPU[0].style,

@@ -1,12 +1,10 @@
 //! A figure as tiles: a row for each series, a column for each x, shaded by y.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::{put, put_all, split_bottom};
+use super::Pane;
 use crate::plot::{Cell, Figure};
 use crate::text::pad;
 use crate::tui::theme;
@@ -14,23 +12,22 @@ use crate::tui::theme;
 const SHADES: [(&str, Style); 4] = [
     ("░", theme::QUIET),
     ("▒", theme::GOOD),
-    ("▓", theme::DOUBT),
+    ("▓", theme::WARNING),
     ("█", theme::BAD),
 ];
 const NARROWEST: usize = 12;
 const WIDEST: usize = 30;
 const TALLEST: usize = 8;
 
-pub fn draw(buffer: &mut Buffer, area: Rect, figure: &Figure) {
+pub fn draw(pane: Pane<'_>, figure: &Figure) {
     let grid = figure.grid();
-    let (table, key) = split_bottom(area, 1);
+    let (table, key) = pane.split_bottom(1);
     let names = grid.rows.iter().map(|(label, _)| label.width());
     let longest = names.fold(figure.x.label.width(), usize::max);
-    let labels = longest.min(usize::from(area.width) / 3) + 2;
-    let width = (usize::from(area.width).saturating_sub(labels) / grid.columns.len().max(1))
-        .clamp(NARROWEST, WIDEST);
-    let pitch =
-        (usize::from(table.height).saturating_sub(1) / grid.rows.len().max(1)).clamp(1, TALLEST);
+    let labels = longest.min(pane.width / 3) + 2;
+    let width =
+        (pane.width.saturating_sub(labels) / grid.columns.len().max(1)).clamp(NARROWEST, WIDEST);
+    let pitch = (table.height.saturating_sub(1) / grid.rows.len().max(1)).clamp(1, TALLEST);
     let height = if pitch > 2 { pitch - 1 } else { pitch };
 
     let heading = grid.columns.iter().fold(
@@ -43,21 +40,18 @@ pub fn draw(buffer: &mut Buffer, area: Rect, figure: &Figure) {
             let has_text = row == (height - 1) / 2;
             let label = if has_text { label } else { "" };
             let mut line = Line::from(pad(&format!(" {label}"), labels));
-            for cell in cells {
-                line.extend(tile(
-                    cell.as_ref().filter(|_| row < height),
-                    has_text,
-                    width,
-                ));
-            }
+            let cells = cells
+                .iter()
+                .map(|cell| cell.as_ref().filter(|_| row < height));
+            line.extend(cells.flat_map(|cell| tile(cell, has_text, width)));
             lines.push(line);
         }
     }
-    put_all(buffer, table, lines);
+    table.put_all(lines);
 
     let shades = SHADES.map(|(shade, style)| Span::styled(shade.repeat(2), style));
     let ends = [" lowest ", " highest"].map(Span::raw);
-    put(buffer, key, 0, [&ends[..1], &shades, &ends[1..]].concat());
+    key.put(0, [&ends[..1], &shades, &ends[1..]].concat());
 }
 
 /// One line of a tile, with the gap after it.
@@ -66,11 +60,7 @@ fn tile(cell: Option<&Cell>, has_text: bool, width: usize) -> Vec<Span<'static>>
         return vec![Span::raw(" ".repeat(width))];
     };
     let (shade, style) = SHADES[((cell.heat * 4.0) as usize).min(3)];
-    let text = if has_text {
-        format!(" {} ", cell.text)
-    } else {
-        String::new()
-    };
+    let text = String::from_iter(has_text.then(|| format!(" {} ", cell.text)));
     let around = (width - 1).saturating_sub(text.width());
     vec![
         Span::styled(shade.repeat(around / 2), style),

@@ -50,7 +50,7 @@ impl Selection {
     }
 
     pub fn is_at_end(&self) -> bool {
-        self.index + 1 >= self.length
+        self.index >= self.length.saturating_sub(1)
     }
 
     /// The position, such as "3/40", if not all rows are in view.

@@ -1,8 +1,5 @@
 //! A node's CPU: its schedulers' work against their spinning, and its threads.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-
 use super::node::{PROBE_OFF, ShownNode};
 use crate::analysis::run::Trial;
 use crate::event::BeamSample;
@@ -11,7 +8,7 @@ use crate::tui::panels::{cpu_chart, threads, timeline};
 use crate::tui::theme;
 use crate::tui::widgets::area::AreaChart;
 use crate::tui::widgets::table::TableState;
-use crate::tui::widgets::{empty_panel, wrapped};
+use crate::tui::widgets::{Pane, wrapped};
 use crate::units::{Micros, Unit};
 
 /// The schedulers' work and the rest of the node's CPU, in percent, between the probe's two samples around a time.
@@ -38,22 +35,22 @@ fn work_and_spin(
     Some([active, (os - active).max(0.0)])
 }
 
-pub fn draw_spin(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, node: &ShownNode<'_>) {
+pub fn draw_spin(pane: Pane<'_>, moment: &Moment<'_>, node: &ShownNode<'_>) {
     let title = match node.has_os_view() {
-        true if area.width < 70 => "OS CPU",
+        true if pane.width < 70 => "OS CPU",
         true => "OS CPU, and the schedulers' work",
         false => "Schedulers",
     };
     if !node.info.probe {
-        return empty_panel(buffer, area, title, PROBE_OFF);
+        return pane.panel(title, []).notice(PROBE_OFF);
     }
     let chart = AreaChart {
         fills: theme::SPIN,
         unit: Unit::Percent,
         least_top: 20.0,
-        span: moment.recent_span(area.width),
+        span: moment.recent_span(pane.width),
     };
-    timeline::draw(buffer, area, moment, title, chart, |from, to| {
+    timeline::draw(pane, moment, title, chart, |from, to| {
         timeline::across_trials(moment, [from, to], |parts| {
             let split = parts.iter().find_map(|(trial, [from, to])| {
                 work_and_spin(trial, node, from.midpoint(*to), moment.time)
@@ -71,8 +68,7 @@ pub fn draw_spin(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, node: &Sh
 }
 
 pub fn draw_threads(
-    buffer: &mut Buffer,
-    area: Rect,
+    pane: Pane<'_>,
     moment: &Moment<'_>,
     node: &ShownNode<'_>,
     state: &mut TableState,
@@ -83,11 +79,11 @@ pub fn draw_threads(
     let states = node.samples.last().and_then(|(_, it)| scheduler_states(it));
     let mut below = wrapped(
         &states.unwrap_or_default(),
-        area.width.saturating_sub(2),
+        pane.width.saturating_sub(2),
         theme::PLAIN,
     );
-    below.truncate(usize::from(area.height).saturating_sub(super::THREAD_ROWS));
-    threads::draw(buffer, area, moment, (process, time), below, state);
+    below.truncate(pane.height.saturating_sub(super::THREAD_ROWS));
+    threads::draw(pane, moment, (process, time), below, state);
 }
 
 fn scheduler_states(BeamSample { microstates, .. }: &BeamSample) -> Option<String> {

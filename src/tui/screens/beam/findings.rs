@@ -1,15 +1,13 @@
 //! What is wrong with the node, at the top of its screen.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::analysis::beam::findings::Finding;
 use crate::tui::theme;
-use crate::tui::widgets::{panel, put_all, wrapped};
+use crate::tui::widgets::{Pane, wrapped};
 
 /// The rows that the panel takes, of at most `most`.
-pub fn height(findings: &[Finding], width: u16, most: usize) -> usize {
+pub fn height(findings: &[Finding], width: usize, most: usize) -> usize {
     let rows = |with_advice| lines(findings, width, with_advice).len() + 2;
     match findings {
         [] => 0,
@@ -18,21 +16,21 @@ pub fn height(findings: &[Finding], width: u16, most: usize) -> usize {
     }
 }
 
-pub fn draw(buffer: &mut Buffer, area: Rect, findings: &[Finding]) {
-    let mut shown = lines(findings, area.width, true);
+pub fn draw(pane: Pane<'_>, findings: &[Finding]) {
+    let mut shown = lines(findings, pane.width, true);
     let mut legend = Vec::new();
-    if shown.len() + 2 > area.height.into() {
-        shown = lines(findings, area.width, false);
-        legend.push(match shown.len() + 2 > area.height.into() {
-            true => Span::styled(format!(" z: all {} ", findings.len()), theme::DOUBT),
+    if shown.len() + 2 > pane.height {
+        shown = lines(findings, pane.width, false);
+        legend.push(match shown.len() + 2 > pane.height {
+            true => Span::styled(format!(" z: all {} ", findings.len()), theme::WARNING),
             false => Span::styled(" z: what to look at next ", theme::QUIET),
         });
     }
-    let inside = panel(buffer, area, "What is wrong", legend);
-    put_all(buffer, inside, shown);
+    let inside = pane.panel("What is wrong", legend);
+    inside.put_all(shown);
 }
 
-fn lines(findings: &[Finding], width: u16, with_advice: bool) -> Vec<Line<'static>> {
+fn lines(findings: &[Finding], width: usize, with_advice: bool) -> Vec<Line<'static>> {
     let width = width.saturating_sub(4);
     let of_finding = |finding: &Finding| {
         let mut lines = wrapped(&finding.sentence, width, theme::PLAIN);

@@ -1,13 +1,12 @@
 //! One of a node's lists at a time: its processes, tables, groups, ports or limits.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::node::ShownNode;
 use crate::analysis::beam::lists::List;
 use crate::tui::keymap::Way;
 use crate::tui::theme;
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::table::{Column, Table, TableState};
 use crate::units::SECOND;
 
@@ -42,7 +41,7 @@ impl Lists {
         key.filter(|_| self.shown == List::Processes)
     }
 
-    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, node: &ShownNode<'_>) {
+    pub fn draw(&mut self, pane: Pane<'_>, node: &ShownNode<'_>) {
         let history = node.history();
         let (mut table, mut rows) = Table::of_report(self.shown.table(history));
         if let Some(first) = table.title.get_mut(..1) {
@@ -55,7 +54,7 @@ impl Lists {
         let progress = history.progress().filter(|_| self.shown == List::Processes);
         let doubts = old.into_iter().chain(progress);
         table.legend =
-            Vec::from_iter(doubts.map(|it| Span::styled(format!(" {it} "), theme::DOUBT)));
+            Vec::from_iter(doubts.map(|it| Span::styled(format!(" {it} "), theme::WARNING)));
         table.extra_gap = 0;
         for column in table.columns.iter_mut().filter(|it| it.name == "name") {
             *column = Column::text("name", NAME_WIDTH..=usize::MAX);
@@ -75,6 +74,6 @@ impl Lists {
             self.state.selection.index = index;
         }
         self.keys = keys;
-        table.draw(buffer, area, &mut self.state, rows, |row| row);
+        table.draw(pane, &mut self.state, rows, |row| row);
     }
 }

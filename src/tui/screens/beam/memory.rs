@@ -1,29 +1,27 @@
 //! A node's memory, as the OS and as the VM count it, and its counters.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::node::ShownNode;
 use crate::tui::moment::Moment;
 use crate::tui::panels::timeline;
 use crate::tui::theme;
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::area::{AreaChart, plot_of};
 use crate::tui::widgets::table::{Cell, Column, Row, Table, TableState};
-use crate::tui::widgets::{notice, panel, split_top};
-use crate::units::{KIB, Micros, Unit, bytes};
+use crate::units::{KIB, Micros, bytes};
 
 const MEMORY_KINDS: [&str; 5] = ["processes", "binary", "ets", "code", "atom"];
 
-pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, node: &ShownNode<'_>) {
+pub fn draw(pane: Pane<'_>, moment: &Moment<'_>, node: &ShownNode<'_>) {
     let ShownNode { trial, samples, .. } = node;
     let title = match node.info.name {
         Some(_) => "Memory, and growth while watched",
         None => "Memory, and growth since boot",
     };
-    let inside = panel(buffer, area, title, Vec::new());
+    let inside = pane.panel(title, []);
     let (Some((booted, first)), Some((time, latest))) = (samples.first(), samples.last()) else {
-        return notice(buffer, inside, node.why_empty());
+        return inside.notice(node.why_empty());
     };
     let with_memory = samples.iter().rfind(|(_, sample)| sample.active.is_some());
     let (read, memory) = with_memory.map_or((time, &latest.memory), |(at, it)| (at, &it.memory));
@@ -73,7 +71,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, node: &ShownNo
             bytes(received)
         ));
     }
-    let (top, rest) = split_top(inside, counters.len() + rows.len() + 1);
+    let (top, rest) = inside.split_top(counters.len() + rows.len() + 1);
     let columns = [
         Column::text("", 10..=10),
         Column::id("", 8),
@@ -84,19 +82,14 @@ pub fn draw(buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, node: &ShownNo
         above: counters.into_iter().map(Line::raw).collect(),
         ..Table::new("", columns)
     };
-    table.draw(buffer, top, &mut TableState::default(), rows, |row| row);
+    table.draw(top, &mut TableState::default(), rows, |row| row);
     if rest.height >= 4 && node.has_os_view() {
         let end = trial.end.map_or(*time, |end| end.min(*time + 100_000));
         let span = [trial.start, end.max(trial.start + 1000)];
-        let chart = AreaChart {
-            fills: [theme::RESIDENT[0]],
-            unit: Unit::Bytes,
-            least_top: 1024.0,
-            span,
-        };
+        let chart = AreaChart::of_sizes([theme::RESIDENT[0]], span);
         let columns = chart.columns(plot_of(rest).width, |_, to| {
             anon(to).map(|size| [size as f64]).into()
         });
-        timeline::draw_inside(buffer, rest, moment, &chart, &columns);
+        timeline::draw_inside(rest, moment, &chart, &columns);
     }
 }

@@ -26,11 +26,16 @@ pub struct ShownNode<'a> {
 
 impl<'a> ShownNode<'a> {
     /// `choice` counts round the trial's nodes. The previous trial's node stays on screen until the
-    /// new one has a sample from after its boot.
+    /// new one has a sample from after its boot, and while the process tables hold that trial.
     pub fn at(moment: &Moment<'a>, choice: usize) -> Option<Self> {
-        let started = moment.run.trials_until(moment.host, moment.time).iter();
-        let recent = (started.rev().take(LOOK_BACK))
-            .filter_map(|&index| Self::of(&moment.run.trials[index], choice, moment.time));
+        let lagging = moment.shown.filter(|it| it.now < moment.time);
+        let held = lagging
+            .map(|it| it.trial)
+            .filter(|it| it.is_over_at(moment.time));
+        let recent = (held
+            .into_iter()
+            .chain(moment.recent_trials().take(LOOK_BACK)))
+        .filter_map(|trial| Self::of(trial, choice, moment.time));
         let is_sampled = |node: &Self| !node.info.probe || node.samples.len() >= 2;
         recent.clone().find(is_sampled).or(recent.clone().next())
     }

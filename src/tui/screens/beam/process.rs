@@ -1,7 +1,5 @@
 //! One Erlang process: its stack from the list, and what the live node answers about it.
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::node::ShownNode;
@@ -10,6 +8,7 @@ use crate::text::{fill_lines, printable};
 use crate::tui::effect::Effect;
 use crate::tui::moment::Moment;
 use crate::tui::theme;
+use crate::tui::widgets::Pane;
 use crate::tui::widgets::table::{Column, Row, Table, TableState};
 
 const NOT_LIVE: &str =
@@ -37,7 +36,7 @@ impl OpenProcess {
         }
     }
 
-    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, node: &ShownNode<'_>) {
+    pub fn draw(&mut self, pane: Pane<'_>, node: &ShownNode<'_>) {
         let process = node.history().process(&self.pid);
         let stack = match process.and_then(|it| it.stack.as_deref()) {
             None => vec!["The recording has none.".to_owned()],
@@ -49,7 +48,7 @@ impl OpenProcess {
         let sections = [&stack]
             .into_iter()
             .chain(answer.flat_map(|it| &it.sections));
-        let width = usize::from(area.width).saturating_sub(6);
+        let width = pane.width.saturating_sub(6);
         let mut lines = Vec::new();
         for (title, texts) in sections {
             let none = if texts.is_empty() { ": none" } else { "" };
@@ -62,8 +61,6 @@ impl OpenProcess {
         let title = format!("{} {}", process.map_or("", |it| &it.name), self.pid);
         lines.retain(|line| self.state.matches(&line.to_string()));
         let table = Table::new(title, [Column::rest(0)]);
-        table.draw(buffer, area, &mut self.state, lines, |line| {
-            Row::new([line])
-        });
+        table.draw(pane, &mut self.state, lines, |line| Row::new([line]));
     }
 }

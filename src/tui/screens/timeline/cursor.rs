@@ -5,7 +5,7 @@ use crate::analysis::lanes::picture::{View, words};
 use crate::analysis::lanes::rows::{Folding, Row, label};
 use crate::event::{Lane, LaneState, Nanos};
 use crate::tui::keymap::{Action, Stride, Way};
-use crate::tui::widgets::selection::Selection;
+use crate::tui::widgets::Selection;
 use crate::units::{Unit, bytes};
 
 const SHORTEST_VIEW: Nanos = 2_000;
@@ -62,10 +62,9 @@ impl Cursor {
                 self.go_to(moved(self.time, length / 2, way));
             }
             Action::Magnify(way) => {
-                let new = if way == Way::On {
-                    length / 2
-                } else {
-                    length * 2
+                let new = match way {
+                    Way::On => length / 2,
+                    Way::Back => length * 2,
                 };
                 let new = new.max(SHORTEST_VIEW).min(self.end);
                 let before = (self.time - self.view.from) as f64 / length as f64 * new as f64;
@@ -124,7 +123,7 @@ impl Cursor {
         Some(())
     }
 
-    /// The row's lane; of a folded row's, the one that is doing the most at the cursor.
+    /// The selected lane. In a folded row, that is the one that is doing the most at the cursor.
     pub fn lane(&self) -> Option<usize> {
         let on_path = self.on_path.map(|index| self.traced.path[index].lane);
         let rank = |index: &usize| {
@@ -169,13 +168,10 @@ impl Cursor {
     /// The lane's message that is sent or arrives nearest to the cursor.
     pub fn message(&self) -> Option<String> {
         let (timeline, lane) = (&self.traced.timeline, self.lane()?);
-        let ends = timeline
-            .messages
-            .iter()
-            .flat_map(|it| [(it.from, it.sent, it), (it.to, it.arrived, it)]);
-        let (.., message) = ends
-            .filter(|it| it.0 == lane)
-            .min_by_key(|it| it.1.abs_diff(self.time))?;
+        let messages = timeline.messages.iter();
+        let ends = messages.flat_map(|it| [(it.from, it.sent, it), (it.to, it.arrived, it)]);
+        let own_ends = ends.filter(|(whose, ..)| *whose == lane);
+        let (.., message) = own_ends.min_by_key(|(_, time, _)| time.abs_diff(self.time))?;
         let [from, to] = [message.from, message.to].map(|lane| label(&timeline.lanes[lane]));
         let overtaker = (timeline.overtaker(message).map(|it| timeline.name(it.tag)))
             .map(|tag| format!("; overtaken by {}", tag.unwrap_or("another")));

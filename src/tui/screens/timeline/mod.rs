@@ -2,12 +2,10 @@
 
 mod cursor;
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Rect};
 use ratatui::text::Line;
 
 use self::cursor::Cursor;
-use super::Response;
+use super::{Response, Screen, Shared};
 use crate::analysis::lanes::{ASSUMPTIONS, Traced};
 use crate::analysis::profile::parallelism::speedup_figure;
 use crate::analysis::profile::{self, Place, PointProfile, find};
@@ -17,7 +15,7 @@ use crate::tui::moment::Moment;
 use crate::tui::theme;
 use crate::tui::widgets::lanes::{self, Lanes};
 use crate::tui::widgets::table::{Table, TableState};
-use crate::tui::widgets::{empty_panel, figure, panel, put_all, split_bottom, split_top, wrapped};
+use crate::tui::widgets::{Pane, figure, wrapped};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum View {
@@ -34,79 +32,72 @@ const NO_TIMELINE: &str =
 #[derive(Default)]
 pub struct Timeline {
     view: View,
-    /// With what it was made from, since unpacking a timeline takes a while.
+    /// The cursor is kept with what it was made from, since unpacking a timeline takes a while.
     cursor: Option<(PackedTimeline, View, Cursor)>,
     table: TableState,
 }
 
-impl Timeline {
-    pub fn table(&mut self) -> Option<&mut TableState> {
-        self.shows_table().then_some(&mut self.table)
+impl Screen for Timeline {
+    fn draw(&mut self, pane: Pane<'_>, moment: &Moment<'_>, shared: &mut Shared) {
+        let (run, place) = (moment.run, shared.point(moment));
+        let (label, profile) = (run.label(place.0, place.1), find(&profile::all(run), place));
+        let Some((profile, parallelism)) = profile.and_then(|it| Some((it, it.parallelism(run)?)))
+        else {
+            return pane.panel(&label, []).notice(NO_TIMELINE);
+        };
+        let mut head = wrapped(&parallelism.sentence(), pane.width, theme::STRONG);
+        head.truncate((pane.height / 5).max(1));
+        head.push(Line::raw(parallelism.figures()));
+        let body = pane.put_all(head);
+        let Some(table) = profile.path_table(run).filter(|_| self.view == View::Path) else {
+            self.draw_lanes(body, &label, &profile);
+            return;
+        };
+        let chart = speedup_figure(&parallelism).filter(|_| body.height >= 16);
+        let (body, below) = body.split_bottom(chart.as_ref().map_or(0, |_| body.height / 2));
+        if let Some(chart) = chart {
+            let traces = chart.traces.iter();
+            let legend = traces.flat_map(|it| figure::keyed(it.ink, format!("{} ", it.label)));
+            figure::draw(below.panel("speed-up by cores", legend), &chart, None);
+        }
+        let (mut table, rows) = Table::of_report(table);
+        table.title = format!("{label}: {}", table.title);
+        table.below = wrapped(ASSUMPTIONS, pane.width.saturating_sub(2), theme::QUIET);
+        table.draw_sorted(body, &mut self.table, rows);
     }
 
-    fn shows_table(&self) -> bool {
-        self.view == View::Path
-    }
-
-    pub fn act(&mut self, action: Action) -> Response {
-        let mut turn = |way: Way| self.view = VIEWS[way.around(self.view as usize, VIEWS.len())];
+    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Response {
+        let next_view = |way: Way| VIEWS[way.around(self.view as usize, VIEWS.len())];
+        let cursor = self.cursor.as_mut().filter(|_| self.view != View::Path);
         match action {
-            Action::View => turn(Way::On),
-            Action::ViewBack => turn(Way::Back),
-            _ if !self.shows_table() && self.cursor.as_mut().is_some_and(|it| it.2.act(action)) => {
-            }
+            Action::View => self.view = next_view(Way::On),
+            Action::ViewBack => self.view = next_view(Way::Back),
+            Action::NextPoint(way) => shared.step_point(way, moment),
+            _ if cursor.is_some_and(|(.., cursor)| cursor.act(action)) => {}
             _ => return Response::Ignored,
         }
         Response::Done
     }
 
-    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, moment: &Moment<'_>, place: Place) {
-        let (run, width) = (moment.run, area.width.max(1));
-        let (label, profile) = (run.label(place.0, place.1), find(&profile::all(run), place));
-        let Some((profile, parallelism)) = profile.and_then(|it| Some((it, it.parallelism(run)?)))
-        else {
-            return empty_panel(buffer, area, &label, NO_TIMELINE);
-        };
-        let mut head = wrapped(&parallelism.sentence(), width, theme::STRONG);
-        head.truncate(usize::from(area.height / 5).max(1));
-        head.push(Line::raw(parallelism.figures()));
-        let (top, body) = split_top(area, head.len());
-        put_all(buffer, top, head);
-        if let Some(table) = profile.path_table(run).filter(|_| self.shows_table()) {
-            let chart = speedup_figure(&parallelism).filter(|_| body.height >= 16);
-            let (body, below) = split_bottom(
-                body,
-                chart.as_ref().map_or(0, |_| usize::from(body.height) / 2),
-            );
-            if let Some(chart) = chart {
-                let legend = chart
-                    .traces
-                    .iter()
-                    .flat_map(|it| figure::keyed(it.ink, format!("{} ", it.label)));
-                let inside = panel(buffer, below, "speed-up by cores", legend.collect());
-                figure::draw(buffer, inside, &chart, None);
-            }
-            let (mut table, rows) = Table::of_report(table);
-            table.title = format!("{label}: {}", table.title);
-            table.below = wrapped(ASSUMPTIONS, width.saturating_sub(2).max(1), theme::QUIET);
-            return table.draw_sorted(buffer, body, &mut self.table, rows);
-        }
-        self.draw_lanes(buffer, body, &label, &profile);
+    fn tables<'a>(&'a mut self, _: &'a mut Shared) -> Vec<&'a mut TableState> {
+        Vec::from_iter((self.view == View::Path).then_some(&mut self.table))
     }
 
+    fn selected_point(&self, moment: &Moment<'_>, shared: &Shared) -> Option<Place> {
+        Some(shared.point(moment))
+    }
+}
+
+impl Timeline {
     fn draw_lanes(
         &mut self,
-        buffer: &mut Buffer,
-        area: Rect,
+        pane: Pane<'_>,
         label: &str,
         profile: &PointProfile<'_>,
     ) -> Option<()> {
         let packed = profile.timeline()?;
-        if self
-            .cursor
-            .as_ref()
-            .is_none_or(|(made_of, view, _)| made_of != packed || *view != self.view)
-        {
+        (self.cursor).take_if(|(made_of, view, _)| made_of != packed || *view != self.view);
+        if self.cursor.is_none() {
             let recorded = Traced::new(packed.unpack()?);
             let traced = match self.view {
                 View::EnoughCores => recorded.with_enough_cores(),
@@ -115,17 +106,14 @@ impl Timeline {
             self.cursor = Some((packed.clone(), self.view, Cursor::new(traced)));
         }
         let (.., cursor) = self.cursor.as_mut()?;
-        let (inside, foot) = split_bottom(area.inner(Margin::new(1, 1)), 3);
-        cursor.view.columns = lanes::split(inside)[1].width.into();
-        let page = usize::from(inside.height).saturating_sub(Lanes::head_rows(inside.height));
+        let (inside, foot) = pane.inner(1, 1).split_bottom(3);
+        cursor.view.columns = lanes::split(inside).1.width;
+        let page = inside
+            .height
+            .saturating_sub(Lanes::head_rows(inside.height));
         let shown = cursor.selection.window(cursor.rows.len(), page);
-        let position = cursor.selection.position().into();
-        panel(
-            buffer,
-            area,
-            &format!("{label}: {}", cursor.traced.caption()),
-            vec![position],
-        );
+        let title = format!("{label}: {}", cursor.traced.caption());
+        pane.panel(&title, [cursor.selection.position().into()]);
         let lanes = Lanes {
             traced: &cursor.traced,
             view: cursor.view,
@@ -133,20 +121,13 @@ impl Timeline {
             rows: &cursor.rows[shown],
             cursor: cursor.time,
         };
-        let legend = Line::from(lanes.draw(buffer, inside));
+        let legend = Line::from(lanes.draw(inside));
         let lane = &cursor.traced.timeline.lanes[cursor.lane()?];
         let detail = (cursor.message())
             .or_else(|| Some(profile.command(&lane.id, &lane.program)?.to_owned()));
         let activity = Line::styled(format!(" {}", cursor.activity()?), theme::ACCENT);
-        put_all(
-            buffer,
-            foot,
-            [
-                legend,
-                activity,
-                Line::raw(format!(" {}", detail.unwrap_or_default())),
-            ],
-        );
+        let detail = Line::raw(format!(" {}", detail.unwrap_or_default()));
+        foot.put_all([legend, activity, detail]);
         Some(())
     }
 }

@@ -59,11 +59,8 @@ pub fn widths(
     };
     let mut widths = Vec::from_iter(columns.iter().zip(contents).map(narrowest));
     let used = |widths: &[usize]| -> usize {
-        widths
-            .iter()
-            .filter(|width| **width > 0)
-            .map(|width| width + gap)
-            .sum()
+        let placed = widths.iter().filter(|width| **width > 0);
+        placed.map(|width| width + gap).sum()
     };
     let of_kind = |kind| (0..columns.len()).filter(move |&index| columns[index].kind == kind);
     let before_cursor = of_kind(Kind::Figure).filter(|index| *index < cursor);

@@ -6,18 +6,16 @@ mod row;
 use std::borrow::Cow;
 use std::ops::Range;
 
-use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Rect};
+use ratatui::layout::Constraint;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{self as ratatui_widgets, Widget};
+use ratatui::widgets as ratatui_widgets;
 use unicode_width::UnicodeWidthStr;
 
 pub use layout::Column;
 pub use row::{Cell, Row};
 
 use self::layout::Kind;
-use super::selection::Selection;
-use super::{notice, panel, put_all, split_bottom, split_top};
+use super::{Pane, Selection};
 use crate::analysis::tables;
 use crate::tui::keymap::Action;
 use crate::tui::theme;
@@ -31,6 +29,8 @@ pub struct TableState {
     pub sort_presses: usize,
     /// Whether the user has moved the selection since the order last changed.
     pub has_moved: bool,
+    /// Whether the last frame had no room for the table, so that another takes the keys.
+    pub is_hidden: bool,
 }
 
 impl TableState {
@@ -104,20 +104,14 @@ impl<'a> Table<'a> {
             ..Self::new(table.title, table.columns.iter().map(column))
         };
         let cell = |text: String| Cell::figure(magnitude(&text), text);
-        let rows = table
-            .rows
-            .into_iter()
-            .map(|row| Row::new(row.into_iter().map(cell)));
-        (widget, rows.collect())
+        let row = |texts: Vec<String>| Row::new(texts.into_iter().map(cell));
+        (widget, table.rows.into_iter().map(row).collect())
     }
 
     /// Keeps the rows that match the filter, and sorts them by their cells' values.
     pub fn arrange(&mut self, state: &TableState, rows: &mut Vec<Row<'a>>) {
-        rows.retain(|row| {
-            row.cells
-                .iter()
-                .any(|cell| state.matches(&cell.line.to_string()))
-        });
+        let matches = |cell: &Cell<'_>| state.matches(&cell.line.to_string());
+        rows.retain(|row| row.cells.iter().any(matches));
         self.sorted_figure = state.sorted_figure(self.figure_columns().count());
         if let Some(column) = self.column_of(self.sorted_figure) {
             let value = |row: &Row<'_>| row.cells.get(column).and_then(|cell| cell.value);
@@ -125,66 +119,55 @@ impl<'a> Table<'a> {
         }
     }
 
-    pub fn draw_sorted(
-        mut self,
-        buffer: &mut Buffer,
-        area: Rect,
-        state: &mut TableState,
-        mut rows: Vec<Row<'a>>,
-    ) {
+    pub fn draw_sorted(mut self, pane: Pane<'_>, state: &mut TableState, mut rows: Vec<Row<'a>>) {
         self.arrange(state, &mut rows);
-        self.draw(buffer, area, state, rows, |row| row);
+        self.draw(pane, state, rows, |row| row);
     }
 
     /// Draws items that are already filtered and in order. Only those in view are made into rows.
     pub fn draw<T>(
         mut self,
-        buffer: &mut Buffer,
-        area: Rect,
+        pane: Pane<'_>,
         state: &mut TableState,
         mut items: Vec<T>,
         row: impl FnMut(T) -> Row<'a>,
     ) {
+        state.is_hidden = pane.is_empty();
+        if state.is_hidden {
+            return;
+        }
         let borders = if self.title.is_empty() { 0 } else { 2 };
         let fixed_rows = usize::from(self.has_heading()) + usize::from(self.pinned.is_some());
         let taken = borders + fixed_rows + self.above.len() + self.below.len();
-        let page = usize::from(area.height).saturating_sub(taken);
+        let page = pane.height.saturating_sub(taken);
         let shown = match self.has_pointer {
             true => state.selection.window(items.len(), page),
             false => state.selection.scrolled(items.len(), page),
         };
-        let inside = self.draw_panel(buffer, area, state, &shown, items.len());
-        let (top, body) = split_top(inside, self.above.len());
-        put_all(buffer, top, self.above.drain(..));
+        let inside = self.draw_panel(pane, state, &shown, items.len());
+        let body = inside.put_all(self.above.drain(..));
         match (items.is_empty(), state.filter.is_empty()) {
-            (true, true) => return notice(buffer, body, &self.why_empty),
-            (true, false) => {
-                return notice(buffer, body, "Nothing matches the filter; Esc clears it.");
-            }
+            (true, true) => return body.notice(&self.why_empty),
+            (true, false) => return body.notice("Nothing matches the filter; Esc clears it."),
             (false, _) => {}
         }
-        let (body, foot) = split_bottom(body, self.below.len());
-        put_all(buffer, foot, self.below.drain(..));
-
+        let body = body.put_below(std::mem::take(&mut self.below));
         let heading = self.has_heading().then(|| self.heading());
-        let pointer = self
-            .has_pointer
-            .then(|| fixed_rows + state.selection.index - shown.start);
+        let pointer = (self.has_pointer).then(|| fixed_rows + state.selection.index - shown.start);
         let rows = heading.into_iter().chain(self.pinned.take());
         let rows = rows.chain(items.drain(shown).map(row)).collect();
-        self.draw_rows(buffer, body, rows, pointer);
+        self.draw_rows(body, rows, pointer);
     }
 
-    fn draw_panel(
+    fn draw_panel<'p>(
         &mut self,
-        buffer: &mut Buffer,
-        area: Rect,
+        pane: Pane<'p>,
         state: &TableState,
         shown: &Range<usize>,
         count: usize,
-    ) -> Rect {
+    ) -> Pane<'p> {
         if self.title.is_empty() {
-            return area;
+            return pane;
         }
         if !state.filter.is_empty() {
             self.title += &format!(" /{}", state.filter);
@@ -197,7 +180,7 @@ impl<'a> Table<'a> {
             self.legend.push(Span::styled(position, theme::QUIET));
             self.legend.push(Span::raw(self.hint_if_cut));
         }
-        panel(buffer, area, &self.title, std::mem::take(&mut self.legend))
+        pane.panel(&self.title, std::mem::take(&mut self.legend))
     }
 
     fn has_heading(&self) -> bool {
@@ -216,36 +199,21 @@ impl<'a> Table<'a> {
         let cell = |(index, Column { name, .. }): (usize, &Column)| {
             let is_at = |figure| self.column_of(figure) == Some(index);
             let arrow = if is_at(self.sorted_figure) { "↓" } else { "" };
-            let style = if is_at(self.selected_figure) {
-                theme::SELECTED
-            } else {
-                theme::PLAIN
-            };
-            Span::styled(format!("{arrow}{name}"), style)
+            let style = is_at(self.selected_figure).then_some(theme::SELECTED);
+            Span::styled(format!("{arrow}{name}"), style.unwrap_or_default())
         };
         Row::new(self.columns.iter().enumerate().map(cell)).style(theme::STRONG)
     }
 
-    fn draw_rows(
-        &self,
-        buffer: &mut Buffer,
-        area: Rect,
-        rows: Vec<Row<'a>>,
-        pointer: Option<usize>,
-    ) {
+    fn draw_rows(&self, pane: Pane<'_>, rows: Vec<Row<'a>>, pointer: Option<usize>) {
         let content = |(index, column): (usize, &Column)| {
             let cells = rows.iter().filter_map(|row| row.cells.get(index));
             let with_arrow = column.name.width() + usize::from(column.kind == Kind::Figure);
-            cells
-                .map(|cell| cell.line.width())
-                .fold(with_arrow, usize::max)
+            cells.fold(with_arrow, |widest, cell| widest.max(cell.line.width()))
         };
         let contents = Vec::from_iter(self.columns.iter().enumerate().map(content));
         // The first cell of the screen's row is the pointer's.
-        let (room, gap) = (
-            usize::from(area.width).saturating_sub(1),
-            1 + self.extra_gap,
-        );
+        let (room, gap) = (pane.width.saturating_sub(1), 1 + self.extra_gap);
         let cursor = self.column_of(self.selected_figure.or(self.sorted_figure));
         let widths = layout::widths(&self.columns, &contents, room, gap, cursor.unwrap_or(0));
 
@@ -264,32 +232,21 @@ impl<'a> Table<'a> {
                 cells.extend([line.into(), "".into()]);
                 left = left.saturating_sub(width + gap);
             }
-            let tail = row
-                .tail
-                .map(|tail| ratatui_widgets::Cell::new(tail.within(left)));
-            cells.extend(tail.map(|tail| tail.column_span(u16::MAX)));
+            let tail = row.tail.map(|tail| tail.within(left));
+            cells.extend(tail.map(|it| ratatui_widgets::Cell::new(it).column_span(u16::MAX)));
             ratatui_widgets::Row::new(cells).style(style)
         });
         // Gaps are columns too, since ratatui's own spacing would also follow the pointer.
-        let lengths = widths
-            .iter()
-            .filter(|width| **width > 0)
-            .flat_map(|&width| [width, gap]);
-        let lengths = [1]
-            .into_iter()
-            .chain(lengths)
-            .map(|length| Constraint::Length(length as u16));
+        let placed = widths.iter().filter(|width| **width > 0);
+        let lengths = [1].into_iter().chain(placed.flat_map(|&it| [it, gap]));
+        let lengths = lengths.map(|length| Constraint::Length(length as u16));
         let table = ratatui_widgets::Table::new(fitted, lengths.chain([Constraint::Fill(1)]));
-        table.column_spacing(0).render(area, buffer);
+        pane.render(table.column_spacing(0));
     }
 }
 
 /// Items without a value go last, and equal ones keep their order.
 pub fn sort_descending<T>(items: &mut [T], value: impl Fn(&T) -> Option<f64>) {
-    let key = |item: &T| {
-        value(item)
-            .filter(|value| !value.is_nan())
-            .unwrap_or(f64::MIN)
-    };
+    let key = |item: &T| value(item).filter(|it| !it.is_nan()).unwrap_or(f64::MIN);
     items.sort_by(|a, b| key(b).total_cmp(&key(a)));
 }
