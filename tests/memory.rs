@@ -120,6 +120,13 @@ fn a_child_that_the_kernel_discards_is_not_lost() {
 
 #[test]
 #[ignore = "slow"]
+fn nor_is_one_whose_parent_never_rests() {
+    let scenario = "workload.command = './memory discard-busily 12 1330'";
+    assert_peak(&with_program(), scenario, 24.0);
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_chain_of_tiny_processes_gets_a_figure() {
     let line = "seq 60 | xargs -P2 -n1 ./memory spike 0";
     assert_peak(&with_program(), &format!("workload.shell = '{line}'"), 1.0);

@@ -198,6 +198,10 @@ pub enum SampleRate {
     Every(Micros),
 }
 
+impl SampleRate {
+    pub const DEFAULT: Self = Self::Every(100_000);
+}
+
 /// When PSS is read.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

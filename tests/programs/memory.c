@@ -137,6 +137,26 @@ static void discard(void) {
     rest(150);
 }
 
+/* The same under a parent that never rests: it writes its own pages all the time. */
+static void discard_busily(void) {
+    char *block = filled(MAP_PRIVATE);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_flags = SA_NOCLDWAIT}, NULL);
+    struct timespec start, now;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (long elapsed = 0, forks = 0; elapsed < atol(option) + 150;) {
+        touch(block);
+        if (elapsed > atol(option) && forks++ == 0) {
+            if (fork() == 0) {
+                touch(block);
+                _exit(0);
+            }
+            wait(NULL);
+        }
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        elapsed = (now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000;
+    }
+}
+
 static void hold(void) {
     filled(MAP_PRIVATE);
     rest(atol(option));
@@ -170,6 +190,7 @@ int main(int argc, char **argv) {
         {"lose-main-thread", lose_main_thread}, {"spike", spike}, {"serve", serve},
         {"copy-unseen", copy_unseen}, {"discard", discard}, {"memfd", write_memfd},
         {"lazy-free", free_lazily}, {"sparse", read_sparsely}, {"hold", hold},
+        {"discard-busily", discard_busily},
     };
     if (argc < 3) return 2;
     size = (size_t)atol(argv[2]) << 20;

@@ -45,12 +45,13 @@ impl CounterReader {
     pub fn take_turn<'a>(
         &mut self,
         live: impl Iterator<Item = &'a Process> + Clone,
+        is_wanted: impl Fn(&Process) -> bool,
         buffer: &mut Buffer,
     ) -> Option<Counters> {
         let mut left = MOST_IN_TURN;
         for process in live.clone().skip(self.done) {
             (left > 0).then_some(())?;
-            left -= usize::from(self.read_process(process, buffer));
+            left -= usize::from(is_wanted(process) && self.read_process(process, buffer));
             self.done += 1;
         }
         Some(self.end_round(live))

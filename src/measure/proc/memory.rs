@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{BufReader, ErrorKind};
-use std::ops::RangeInclusive;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -15,7 +14,8 @@ use crate::event::{Activity, MappingSize, Memory};
 use crate::sys::mapping::page_size;
 use crate::units::KIB;
 
-const FAULTS_OF_A_FORK: RangeInclusive<u64> = 2..=64;
+const FEW_FAULTS: u64 = 64;
+const STILL_KIB: u64 = 64;
 /// A fault on a file maps its neighbours too.
 const PAGES_AROUND_A_FAULT: u64 = 16;
 
@@ -37,17 +37,24 @@ impl Process {
         ])
     }
 
-    /// Whether the faults since `before` look like those of a fork: a sleeper has written again to
-    /// a few pages that it already had. A parent with SA_NOCLDWAIT shows no other sign of a child.
+    /// Whether the faults since `before` look like those of a fork, after which a process faults on
+    /// pages that it already has. A parent with SA_NOCLDWAIT shows no other sign of a child.
     pub(super) fn shows_fork(&self, before: &Activity, had: Option<Memory>) -> bool {
-        let Some((had, has)) = had.zip(self.memory).filter(|_| before.state == 'S') else {
+        let Some((had, has)) = had.zip(self.memory) else {
             return false;
         };
         let mapped = has.shareable().saturating_sub(had.shareable());
         let brought = has.anon.saturating_sub(had.anon) + mapped / PAGES_AROUND_A_FAULT;
         let new_pages = brought * KIB / page_size() as u64;
         let faults = (self.activity.minor_faults).saturating_sub(before.minor_faults);
-        FAULTS_OF_A_FORK.contains(&faults.saturating_sub(new_pages))
+        // Memory that is freed and taken again makes such faults too.
+        let is_still = had.anon.abs_diff(has.anon) <= STILL_KIB;
+        let has_freed = self.high_water > has.resident() + STILL_KIB;
+        match faults.saturating_sub(new_pages) {
+            0 | 1 => false,
+            2..=FEW_FAULTS => is_still || before.state == 'S',
+            _ => is_still && !has_freed,
+        }
     }
 
     /// `rollup` must be of the same moment as the last reading of `status`.

@@ -8,6 +8,7 @@ mod memory;
 pub mod parse;
 pub mod rollup;
 mod shortcut;
+mod threads;
 
 use std::fs::File;
 use std::io;
@@ -17,14 +18,18 @@ use std::time::Instant;
 
 use self::parse::{Stat, Status};
 use self::shortcut::Shortcut;
+use self::threads::live_thread;
 use crate::event::{Activity, Exit, Identity, Memory, Pid, Share, Thread, Usage};
 use crate::sys::pidfd::PidFd;
-use crate::sys::procfs::{self, Buffer};
+use crate::sys::procfs::Buffer;
 use crate::sys::{self, CpuClock};
 use crate::units::{Micros, micros};
 
 /// A process is long asleep once its clock has stood still for this many looks.
 const LONG_SLEEP: u8 = 10;
+const HARDLY_RUN: Micros = 1000;
+/// Up to this many processes, every sample reads every clock.
+pub const LARGE_TREE: usize = 256;
 
 pub fn read_stat(pid: Pid, buffer: &mut Buffer) -> Option<(Identity, Stat)> {
     let (name, stat) = parse::stat(buffer.read_path(format!("/proc/{pid}/stat")).ok()?)?;
@@ -308,26 +313,8 @@ impl Process {
         Some(switches)
     }
 
-    /// Once the first thread has ended, /proc shows the process as a zombie with no memory.
-    fn read_other_thread(&mut self, stat: &mut Stat, buffer: &mut Buffer) -> Option<Status> {
-        self.thread = live_thread(self.pid(), buffer);
-        let (_, of_thread) = parse::stat(buffer.read_path(self.thread_file("stat")).ok()?)?;
-        (stat.activity.state, stat.stack) = (of_thread.activity.state, of_thread.stack);
-        Some(parse::status(
-            buffer.read_path(self.thread_file("status")).ok()?,
-        ))
-    }
-
     fn thread_file(&self, name: &str) -> String {
         format!("/proc/{}/task/{}/{name}", self.pid(), self.thread)
-    }
-
-    /// The CPU time of its busiest thread, as far as that is known.
-    pub fn busiest_thread(&self) -> Micros {
-        match self.activity.threads {
-            ..=1 if self.busiest_share == 0.0 => self.activity.cpu,
-            _ => (self.activity.cpu as f64 * self.busiest_share) as Micros,
-        }
     }
 
     pub fn is_running(&self) -> bool {
@@ -336,6 +323,11 @@ impl Process {
 
     pub fn is_long_asleep(&self) -> bool {
         self.idle_looks >= LONG_SLEEP
+    }
+
+    /// Whether it is one of `count` in a large tree, and has hardly ever run. Its details can wait.
+    pub fn is_one_of_idle_many(&self, count: usize) -> bool {
+        count > LARGE_TREE && self.is_long_asleep() && self.activity.cpu < HARDLY_RUN
     }
 
     /// A value that stays the same while the process neither faults, frees memory, nor reaps a child.
@@ -349,10 +341,9 @@ impl Process {
         self.stat.ignores_sigchld || self.has_discarded_child
     }
 
-    /// An Erlang node ignores SIGCHLD but does not fork, so a process with threads counts only
-    /// once it has been seen to lose a child.
+    /// An Erlang node ignores SIGCHLD, but leaves all forking to a helper.
     pub fn may_discard_unseen(&self) -> bool {
-        self.has_discarded_child || self.stat.ignores_sigchld && self.activity.threads == 1
+        self.has_discarded_child || self.stat.ignores_sigchld && self.identity.name != "beam.smp"
     }
 
     /// Exit or exec is taking down its address space, which still has its share of every page.
@@ -385,55 +376,9 @@ impl Process {
         self.activity.usage() + self.stat.children
     }
 
-    pub fn threads(&mut self, buffer: &mut Buffer) -> Vec<Thread> {
-        let folder = format!("/proc/{}/task", self.pid());
-        let mut switches = 0;
-        let mut read = |tid| {
-            switches +=
-                parse::status(buffer.read_path(format!("{folder}/{tid}/status")).ok()?).switches;
-            let (name, stat) = parse::stat(buffer.read_path(format!("{folder}/{tid}/stat")).ok()?)?;
-            let [user, system] =
-                [stat.activity.user_ticks, stat.activity.system_ticks].map(parse::tick_time);
-            Some(Thread {
-                tid,
-                name: String::from_utf8_lossy(name).into_owned(),
-                user,
-                system,
-            })
-        };
-        let threads: Vec<Thread> = procfs::ids_in(&folder)
-            .into_iter()
-            .filter_map(&mut read)
-            .collect();
-        let times = threads.iter().map(|thread| thread.user + thread.system);
-        self.busiest_share =
-            times.clone().max().unwrap_or_default() as f64 / times.sum::<u64>().max(1) as f64;
-        self.unsent.activity |= switches > self.activity.switches;
-        self.activity.switches = switches.max(self.activity.switches);
-        threads
-    }
-
     pub fn read_command_line(&self) -> Option<String> {
         command_line::read(&self.thread_file("cmdline"))
     }
-}
-
-/// A thread of the process that has not ended: the first one, as a rule.
-fn live_thread(pid: Pid, buffer: &mut Buffer) -> Pid {
-    // Only a thread that has an address space has a program, and this is cheaper than a read.
-    let has_program = |path: String| std::fs::read_link(path).is_ok();
-    if has_program(format!("/proc/{pid}/exe")) {
-        return pid;
-    }
-    let is_alive = |tid: &Pid| {
-        let text = buffer
-            .read_path(format!("/proc/{pid}/task/{tid}/stat"))
-            .ok();
-        (text.and_then(parse::stat)).is_some_and(|(_, stat)| stat.activity.state != 'Z')
-    };
-    (procfs::ids_in(format!("/proc/{pid}/task")).into_iter())
-        .find(is_alive)
-        .unwrap_or(pid)
 }
 
 /// Stands in for kcmp. A forked child starts with none of its parent's file pages, so the two

@@ -28,6 +28,8 @@ use crate::units::micros;
 
 /// The memory limit is watched at least this often, however seldom samples are recorded.
 const GUARD_INTERVAL: Duration = Duration::from_secs(1);
+/// Where more processes ran between two samples, the default rate is halved: they need the cores.
+const MANY_RUNNING: usize = 32;
 const OVERHEAD_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
@@ -136,6 +138,10 @@ impl Sampler {
         Ok(())
     }
 
+    pub fn is_traced(&self) -> bool {
+        self.peak_tracer.is_some()
+    }
+
     /// Ends the search for the peaks.
     pub fn peaks(&mut self, reaped: u64) -> Peaks {
         self.peak_search = None;
@@ -214,7 +220,10 @@ impl Sampler {
             if debt > interval {
                 observer.counts.slowed_to = observer.counts.slowed_to.max(micros(debt));
             }
-            self.sample_due = Some((due + interval).max(now + debt.max(interval / 4)));
+            let is_crowded =
+                self.sampling.rate == SampleRate::DEFAULT && self.tree.ran > MANY_RUNNING;
+            let next = due + interval * (1 + u32::from(is_crowded));
+            self.sample_due = Some(next.max(now + debt.max(interval / 4)));
         }
         let guard_due = now + GUARD_INTERVAL.max(debt);
         self.tick_due = self.sample_due.map_or(guard_due, |due| due.min(guard_due));
@@ -230,6 +239,7 @@ impl Sampler {
             budget.spend(|| self.tree.read_pss());
         }
         if let Some(search) = &mut self.peak_search {
+            search.is_under_load = self.pass_due.is_some();
             search.follow_sweep(&mut self.tree);
         }
         if let Some(pass) = self.tree.take_pass() {

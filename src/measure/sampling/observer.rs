@@ -25,8 +25,8 @@ pub struct Observer {
     pub keeper_cpu: HashMap<Pid, Micros>,
     /// The CPU time of every trial and untimed step so far.
     pub workload_cpu: Micros,
-    /// How long the latest timed load kept its server full, which tells when to read the next one's server.
-    pub last_load: Option<Duration>,
+    /// How long the last two loads kept their servers full, which tells when to read the next.
+    pub last_loads: [Option<Duration>; 2],
     baseline: Baseline,
     front: Option<Front>,
     started: Instant,
@@ -65,7 +65,7 @@ impl Observer {
             counts: Overhead::default(),
             keeper_cpu: HashMap::new(),
             workload_cpu: 0,
-            last_load: None,
+            last_loads: [None; 2],
             baseline: Baseline {
                 files: HostFiles::open(),
                 available_kib: 0,

@@ -18,6 +18,7 @@ const FOR_LOOKS: (f64, Duration) = (0.005, Duration::from_millis(20));
 const FOR_PASSES: (f64, Duration) = (0.015, Duration::from_millis(60));
 /// A costlier pass waits until the tree has settled, since it would be out of date at once.
 const CHEAP_PASS: Duration = Duration::from_millis(1);
+const CHEAP_UNDER_LOAD: Duration = Duration::from_millis(8);
 const SETTLED_AFTER: Duration = Duration::from_millis(25);
 /// Where a pass is not paid from the budget, the tree gets this many times its cost to itself.
 const REST_AFTER_PASS: u32 = 10;
@@ -25,6 +26,8 @@ const REST_AFTER_PASS: u32 = 10;
 pub struct PeakSearch {
     /// When `look` should next be called.
     pub due: Option<Instant>,
+    /// A server under load has passes of its own, and gets only cheap ones for its peak.
+    pub is_under_load: bool,
     look_every: Duration,
     for_looks: Budget,
     for_passes: Budget,
@@ -40,6 +43,7 @@ impl PeakSearch {
         let now = Instant::now();
         Self {
             due: None,
+            is_under_load: false,
             look_every: sample_every / LOOKS_IN_A_SAMPLE,
             for_looks: Budget::new(FOR_LOOKS.0, FOR_LOOKS.1),
             for_passes: Budget::new(FOR_PASSES.0, FOR_PASSES.1),
@@ -64,13 +68,14 @@ impl PeakSearch {
             self.last_change = (changes, now);
         }
         let has_settled = now - self.last_growth.1 >= SETTLED_AFTER;
-        let is_cheap = (tree.last_pass.as_ref()).is_some_and(|it| it.cost < CHEAP_PASS);
+        let cost = tree.last_pass.map_or(CHEAP_PASS, |it| it.cost);
+        let is_spared = self.is_under_load && cost > CHEAP_UNDER_LOAD;
         let is_affordable = match self.for_passes.is_available() {
-            true => has_settled || is_cheap || size.high < 32 * Bounds::SLACK,
+            true => has_settled || cost < CHEAP_PASS || size.high < 32 * Bounds::SLACK,
             // A tree that is asleep cannot be disturbed.
             false => has_settled && has_rested(tree) && !tree.awake().any(Process::is_running),
         };
-        if is_affordable && tree.needs_pass() {
+        if is_affordable && !is_spared && tree.needs_pass() {
             self.for_passes.spend(|| tree.read_pss());
         }
         let is_watched = now - self.last_change.1 < WATCH_FOR

@@ -15,7 +15,7 @@ const ROUND_LENGTHS: [f64; 16] = [
 /// Beyond those, each pass comes this many times as far into the load as the one before.
 const SPACING: f64 = 1.35;
 /// A pass is aimed at this part of a load's length. Where an earlier load has shown that length, the
-/// passes before it can be twice as far apart.
+/// passes before it can be twice as far apart, and where two agree, none is needed before it.
 const LATE: f64 = 0.9;
 const BEFORE_RETRY: Duration = Duration::from_millis(50);
 /// A reading before this part of the load is too early to stand for it.
@@ -39,14 +39,15 @@ pub struct LoadedMemory {
 
 impl LoadedMemory {
     pub fn begin(sampler: &mut Sampler, observer: &Observer) -> Self {
-        let (began, aim) = (
-            Instant::now(),
-            observer.last_load.map(|it| it.mul_f64(LATE)),
-        );
+        let [earlier, last] = observer.last_loads;
+        let aim = last.map(|it| it.mul_f64(LATE));
+        let is_steady =
+            (earlier.zip(last)).is_some_and(|(a, b)| a.abs_diff(b) < b.mul_f64(1.0 - LATE));
+        let first = Duration::from_secs_f64(ROUND_LENGTHS[0] * LATE);
         Self {
-            began,
+            began: Instant::now(),
             aim,
-            due: Duration::from_secs_f64(ROUND_LENGTHS[0] * LATE),
+            due: aim.filter(|_| is_steady).unwrap_or(first),
             retries: 0,
             most_processes: 0,
             full_for: Duration::ZERO,
@@ -75,7 +76,7 @@ impl LoadedMemory {
                 self.after(age)
             };
         }
-        sampler.pass_due = Some(self.began + self.due);
+        sampler.pass_due = (!sampler.is_traced()).then_some(self.began + self.due);
     }
 
     fn after(&self, age: Duration) -> Duration {
@@ -92,7 +93,9 @@ impl LoadedMemory {
         observer: &mut Observer,
     ) -> impl FnOnce(Bounds) -> Bounds + use<> {
         let length = self.began.elapsed();
-        observer.last_load = Some(self.full_for.max(length / 2));
+        if !sampler.is_traced() {
+            observer.last_loads = [observer.last_loads[1], Some(self.full_for.max(length / 2))];
+        }
         sampler.pass_due = None;
         sampler.tree.sweep();
         let peak = &sampler.tree.true_use.peak;

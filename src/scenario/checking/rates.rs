@@ -5,7 +5,6 @@ use std::time::Duration;
 use crate::event::{PssRate, SampleRate};
 use crate::units::{self, Micros, micros};
 
-pub const DEFAULT_SAMPLE_RATE: SampleRate = SampleRate::Every(100_000);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 
 pub fn sample_rate(text: &str) -> Result<SampleRate, String> {

@@ -89,7 +89,7 @@ impl Settings {
             seed: run.get("seed", Node::count),
             setup_timeout: run.get("setup_timeout", Node::duration),
             sample_every: (run.parse("sample_every", rates::sample_rate))
-                .unwrap_or(rates::DEFAULT_SAMPLE_RATE),
+                .unwrap_or(SampleRate::DEFAULT),
             pss: run.parse("pss", rates::pss_rate).unwrap_or(PssRate::Auto),
             command_lines: run.get("command_lines", Node::flag).unwrap_or(true),
             peak_trials: run.get("peak_trials", Node::flag).unwrap_or(true),

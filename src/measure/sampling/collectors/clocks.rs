@@ -7,17 +7,15 @@ use std::time::{Duration, Instant};
 
 use super::{Budget, BudgetSize, Collector, Pause, Sampling, Sources, Tree};
 use crate::event::Event;
-use crate::measure::proc::Look;
+use crate::measure::proc::{LARGE_TREE, Look};
 
 pub const BUDGET: BudgetSize = BudgetSize {
     name: "clocks",
     share_of_core: 0.08,
     most_saved: Duration::from_millis(300),
 };
-/// Up to this many processes, every sample reads every clock.
-pub const LARGE_TREE: usize = 256;
 /// The longest that a sleeper goes unread, so that one that wakes is seen within a second.
-const LONGEST_GAP: Duration = Duration::from_millis(850);
+const LONGEST_GAP: Duration = Duration::from_millis(950);
 /// What may go to reading the sleepers early, when one of them may be what the host is running.
 const EARLY_SHARE: f64 = 0.001;
 const EARLY_SAVED: Duration = Duration::from_millis(5);

@@ -40,7 +40,7 @@ impl Collector for TreeCounters {
             return Vec::new();
         }
         let began = self.cpu_at_round[1].or(cpu);
-        let sum = (tree.counters).take_turn(tree.processes.values(), &mut tree.buffer);
+        let sum = tree.read_counters_in_turn();
         self.cpu_at_round = if sum.is_some() {
             [began, None]
         } else {

@@ -8,10 +8,9 @@ use std::time::{Duration, Instant};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::clocks::LARGE_TREE;
 use super::{Budget, BudgetSize, Collector, Pause, Sampling, Sources, pss};
 use crate::event::{self, Event, MappingSize, Pid, PssRate};
-use crate::measure::proc::Process;
+use crate::measure::proc::{LARGE_TREE, Process};
 use crate::sys;
 
 /// The least time between turns, and before the first: a short trial is not read at all.

@@ -55,7 +55,11 @@ impl Collector for Resources {
         self.due = now + INTERVAL;
         self.known.retain(|pid, _| tree.processes.contains_key(pid));
         // Only a process that has run can have opened anything. The busiest go first.
-        let sent = tree.processes.values().filter(|process| process.was_sent);
+        let count = tree.processes.len();
+        let sent = tree
+            .processes
+            .values()
+            .filter(|it| it.was_sent && !it.is_one_of_idle_many(count));
         let mut stale = Vec::from_iter(sent.filter_map(|process| {
             let (pid, cpu) = (process.pid(), process.activity.cpu);
             let used = cpu.abs_diff(self.known.get(&pid).map_or(0, |(then, _)| *then));

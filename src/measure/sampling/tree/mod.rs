@@ -79,6 +79,8 @@ pub struct Tree {
     pub has_found_discarding: bool,
     pub ends: Ends,
     pub last_sample: Sums,
+    /// How many known processes had run since the sample before the last.
+    pub ran: usize,
     /// The most CPU time that a sample has seen one thread use.
     pub busiest_thread: Micros,
     /// The parent of the first process and of every orphan; it is not part of the tree.
@@ -127,6 +129,7 @@ impl Tree {
             has_found_discarding: false,
             ends: Ends::default(),
             last_sample: Sums::default(),
+            ran: 0,
             busiest_thread: 0,
             keeper,
             forks,
@@ -348,6 +351,13 @@ impl Tree {
             .read(self.processes.values(), &mut self.buffer)
     }
 
+    /// The same a few at a time. `None` until the last turn of a round.
+    pub fn read_counters_in_turn(&mut self) -> Option<Counters> {
+        let count = self.processes.len();
+        let is_wanted = |it: &Process| !it.is_one_of_idle_many(count);
+        (self.counters).take_turn(self.processes.values(), is_wanted, &mut self.buffer)
+    }
+
     /// What the processes' own clocks have shown: a lower bound, whatever their parents do.
     pub fn sampled_usage(&self) -> Usage {
         self.processes
@@ -395,6 +405,7 @@ impl Tree {
             }
             !process.is_long_asleep()
         });
+        self.ran = sample.cpu.len().saturating_sub(sample.seen.len());
         sums.usage = sums.usage + self.departed;
         let page_tables = sums.memory.map_or(0, |sum| sum.page_tables);
         self.outside_pss.page_tables = self.outside_pss.page_tables.max(page_tables);
