@@ -88,6 +88,30 @@ fn a_peak_that_the_timed_trials_miss_comes_from_untimed_ones() {
 
 #[test]
 #[ignore = "slow"]
+fn the_peak_is_found_however_the_memory_is_let_go() {
+    let run = with_program().run_scenario(
+        "params.way = ['brk', 'madvise', 'mremap', 'mmap', 'exec', 'kill', 'thread', 'pieces', 'shmdt']
+         workload.command = './memory release 40 {way}'
+         run = { sample_every = '300ms', repeats = 1, warmup = 0 }",
+        &[],
+    );
+    let summary = run.exits(0).json();
+    assert_eq!(items(&summary["points"]).len(), 9);
+    for point in items(&summary["points"]) {
+        let peak = &point["metrics"]["peak_pss_bytes"]["median"];
+        assert_near(peak, 80.0 * MIB, tolerance(80.0) * MIB);
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn an_untimed_trial_does_not_cut_a_write_short() {
+    let scenario = "workload.command = './memory write-whole 20'\nrun.sample_every = '300ms'";
+    assert_peak(&with_program(), scenario, 60.0);
+}
+
+#[test]
+#[ignore = "slow"]
 fn exec_runs_its_command_once_and_prints_a_range() {
     let sandbox = with_program();
     let line = "echo ran >> log; exec ./memory copy-unseen 40 0";
@@ -120,7 +144,7 @@ fn a_child_that_the_kernel_discards_is_not_lost() {
 
 #[test]
 #[ignore = "slow"]
-fn nor_is_one_whose_parent_never_rests() {
+fn a_discarded_child_of_a_parent_that_never_rests_is_not_lost() {
     let scenario = "workload.command = './memory discard-busily 12 1330'";
     assert_peak(&with_program(), scenario, 24.0);
 }

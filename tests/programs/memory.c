@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -157,6 +158,50 @@ static void discard_busily(void) {
     }
 }
 
+static void *fill_in_thread(void *unused) { return munmap(filled(MAP_PRIVATE), size), unused; }
+
+/* Just after a sample, a child fills a block of its own and lets it go in the way that `option` names. */
+static void release(void) {
+    filled(MAP_PRIVATE);
+    rest(330);
+    if (fork() != 0) return (void)wait(NULL);
+    pthread_t thread;
+    char *block;
+#define WAY(name) if (strcmp(option, name) == 0)
+    WAY("brk") touch(sbrk(size)), sbrk(-size);
+    WAY("madvise") madvise(filled(MAP_PRIVATE), size, MADV_DONTNEED);
+    WAY("mremap") mremap(filled(MAP_PRIVATE), size, PAGE, 0);
+    WAY("mmap") mmap(filled(MAP_PRIVATE), size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    WAY("exec") filled(MAP_PRIVATE), execl("/bin/true", "true", NULL);
+    WAY("kill") filled(MAP_PRIVATE), raise(SIGKILL);
+    WAY("thread") pthread_create(&thread, NULL, fill_in_thread, NULL), pthread_join(thread, NULL);
+    WAY("pieces") {
+        block = filled(MAP_PRIVATE);
+        for (size_t at = 0; at < size; at += 8 * PAGE) munmap(block + at, 8 * PAGE);
+    }
+    WAY("shmdt") {
+        int segment = shmget(IPC_PRIVATE, size, 0600);
+        block = shmat(segment, NULL, 0);
+        shmctl(segment, IPC_RMID, NULL);
+        touch(block), shmdt(block);
+    }
+    _exit(0);
+}
+
+/* One large write must arrive whole, while its reader's memory comes and goes. */
+static void write_whole(void) {
+    int ends[2], status;
+    char *block = filled(MAP_PRIVATE);
+    if (pipe(ends)) exit(1);
+    if (fork() == 0) _exit(write(ends[1], block, size) != (ssize_t)size);
+    close(ends[1]);
+    rest(330);
+    touch(block);
+    munmap(filled(MAP_PRIVATE), size);
+    while (read(ends[0], block, size) > 0) {}
+    exit(wait(&status) < 0 || status != 0);
+}
+
 static void hold(void) {
     filled(MAP_PRIVATE);
     rest(atol(option));
@@ -190,7 +235,7 @@ int main(int argc, char **argv) {
         {"lose-main-thread", lose_main_thread}, {"spike", spike}, {"serve", serve},
         {"copy-unseen", copy_unseen}, {"discard", discard}, {"memfd", write_memfd},
         {"lazy-free", free_lazily}, {"sparse", read_sparsely}, {"hold", hold},
-        {"discard-busily", discard_busily},
+        {"discard-busily", discard_busily}, {"release", release}, {"write-whole", write_whole},
     };
     if (argc < 3) return 2;
     size = (size_t)atol(argv[2]) << 20;

@@ -8,11 +8,18 @@ use std::time::{Duration, Instant};
 use indexmap::IndexMap;
 
 use crate::event::Pid;
-use crate::sys::cpus;
 use crate::sys::ptrace::{self, Stop};
+use crate::sys::{cpus, procfs};
 
 /// The thread that has waited longest gets a turn this often, so that none starves.
 pub const TURN: Duration = Duration::from_millis(1);
+const WRITES: [libc::c_long; 5] = [
+    libc::SYS_write,
+    libc::SYS_writev,
+    libc::SYS_sendto,
+    libc::SYS_sendmsg,
+    libc::SYS_sendfile,
+];
 
 pub struct Held {
     /// The latest stop is last.
@@ -38,8 +45,13 @@ impl Held {
         }
     }
 
+    /// A thread that waits in the middle of a write is left alone, since the write would end short.
     pub fn interrupt(&self, tid: Pid) {
-        if !self.stops.contains_key(&tid) {
+        let is_writing = || {
+            let line = std::fs::read(format!("/proc/{tid}/syscall")).unwrap_or_default();
+            WRITES.contains(&(procfs::number(&line) as libc::c_long))
+        };
+        if !self.stops.contains_key(&tid) && !is_writing() {
             ptrace::interrupt(tid);
         }
     }
