@@ -20,7 +20,7 @@ check_out() (
     cd "$3"
     git -c core.hooksPath=/dev/null -c lfs.storage="$store/lfs" checkout -q --detach "$2"
     if [ -n "$(git ls-files --deleted)" ]; then
-        echo "spawnscope: $1 lacks files of $2; clone it without --filter" >&2
+        echo "$1 lacks files of $2; clone it without --filter" >&2
         exit 1
     fi
     git -c core.quotePath=false ls-tree -r HEAD | grep '^160000' | while read -r _ _ pinned path; do

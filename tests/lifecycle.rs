@@ -120,6 +120,44 @@ fn nothing_survives_when_a_helper_is_killed_and_the_cure_is_given() {
 }
 
 #[test]
+fn conclude_and_cleanup_run_after_the_keeper_is_killed() {
+    let sandbox = Sandbox::new();
+    let scenario = format!("{STUBBORN}conclude = 'echo a >>tidied'\ncleanup = 'echo b >>tidied'");
+    let run = start_until(&sandbox, &scenario, &[], "hidden");
+    process::signal(find(&sandbox, "scope-keeper"), Signal::SIGKILL);
+    run.finish().exits(3);
+    assert_eq!(sandbox.read("tidied"), "a\nb\n");
+}
+
+#[test]
+fn no_scratch_is_left_where_a_workload_has_made_folders_read_only() {
+    let sandbox = Sandbox::unprivileged();
+    sandbox.write("a.toml", "workload.shell = 'mkdir -p cache/module; chmod 0 cache/module cache'\nrun = { repeats = 1, warmup = 0 }");
+    sandbox.shell("mkdir tmp").exits(0);
+    let mut run = sandbox.command(&["run", "a.toml", "--via=env"]);
+    sandbox
+        .finish(run.env("TMPDIR", sandbox.path("tmp")))
+        .exits(0);
+    assert_eq!(sandbox.path("tmp").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn nothing_of_a_compiler_survives_ctrl_c_in_check() {
+    let sandbox = Sandbox::new();
+    let erl = sandbox.write("erl", "#!/bin/sh\nsleep 600 &\nwait\n");
+    std::fs::set_permissions(erl, PermissionsExt::from_mode(0o700)).unwrap();
+    sandbox.write(
+        "a.toml",
+        "workload = { erlang_expression = 'ok', erl = './erl' }",
+    );
+    let check = sandbox.start(&["check", "a.toml"]);
+    find(&sandbox, "sleep");
+    process::signal(check.child.id(), Signal::SIGINT);
+    check.finish().exits(130);
+    assert_eq!(sandbox.processes(), [0; 0]);
+}
+
+#[test]
 fn no_scratch_is_left_when_a_helper_is_killed() {
     for helper in ["scope-agent", "scope-keeper"] {
         let sandbox = Sandbox::new();

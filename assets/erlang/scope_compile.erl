@@ -1,5 +1,5 @@
-%% Compiles the user's file or project into a folder, in a node of its own. The last line
-%% printed on failure is the one sentence that the user sees.
+%% Compiles the user's file or project into a folder, in a node of its own. On failure it
+%% prints the compiler's report, and sends the sentence that sums that up on the channel.
 -module(scope_compile).
 -export([main/0]).
 
@@ -26,7 +26,8 @@ main() ->
             scope_project:save(Project, Folder),
             halt();
         {Kind, Sentence} ->
-            io:format("~nspawnscope: ~ts~n", [Sentence]),
+            Channel = open_port({fd, 3, 3}, [out, {packet, 4}]),
+            true = port_command(Channel, scope_json:encode(#{fail => scope_json:text("~ts", [Sentence])})),
             halt(case Kind of error -> ?SOURCE_IS_WRONG; unusable -> 1 end)
     end.
 

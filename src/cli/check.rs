@@ -35,7 +35,7 @@ pub fn main(arguments: Arguments) -> Result<Ending> {
     let mut source = source::find(&arguments.scenario)?;
     let scenario = source::load(&mut source, &arguments.overrides.overrides())?;
     let signal = EndingSignal::catch();
-    let compiled = compile::user_modules(&scenario, &source, &signal);
+    let compiled = compile::compile(scenario.roles(), &scenario, &source);
     if let Some(signal) = signal.release() {
         return Ok(Ending::Signal(signal));
     }

@@ -11,7 +11,6 @@ mod export;
 mod git;
 mod hosts;
 mod list;
-mod mark;
 mod new;
 mod predict;
 mod progress;
@@ -98,7 +97,13 @@ fn dispatch(subcommand: Subcommand) -> Result<Ending> {
         Subcommand::Compare(arguments) => compare::main(arguments),
         Subcommand::Predict(arguments) => predict::main(arguments),
         Subcommand::Export(arguments) => export::main(arguments),
-        Subcommand::Mark { name } => mark::main(&name),
+        // Outside a trial it does nothing, so that a script with marks also runs unmeasured.
+        Subcommand::Mark { name } => {
+            if !crate::measure::mark::request(&name)? {
+                say("note: this is not inside a workload, so nothing was marked");
+            }
+            Ok(Ending::Well)
+        }
         Subcommand::List => list::main(),
         Subcommand::Recordings(arguments) => recordings::main(arguments),
         Subcommand::New(arguments) => new::main(arguments),

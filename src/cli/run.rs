@@ -13,7 +13,7 @@ use super::{Ending, compile, complain, print, say, stdin};
 use crate::event::{Overrides, RunKind, Source};
 use crate::failure::{Failure, Result};
 use crate::folders;
-use crate::scenario::{Role, edit, source};
+use crate::scenario::{edit, source};
 use crate::session::{self, Request};
 use crate::watch::WatchedRun;
 
@@ -104,10 +104,10 @@ pub fn launch(
     afterwards: Afterwards<'_>,
 ) -> Result<Ending> {
     let scenario = source::load(&mut source, &overrides)?;
-    let mut nodes = scenario.roles().filter_map(Role::beam);
-    if options.hosts.is_local() && nodes.any(|beam| beam.is_expression()) {
+    let mut expressions = compile::first_expressions(&scenario).peekable();
+    if options.hosts.is_local() && expressions.peek().is_some() {
         let signal = EndingSignal::catch();
-        let compiled = compile::first_expressions(&scenario, &source, &signal);
+        let compiled = compile::compile(expressions, &scenario, &source);
         if let Some(signal) = signal.release() {
             return Ok(Ending::Signal(signal));
         }

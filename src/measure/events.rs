@@ -17,6 +17,12 @@ pub trait Sink {
     fn flush(&mut self);
 }
 
+/// Drops every record.
+impl Sink for () {
+    fn put(&mut self, _: &Record) {}
+    fn flush(&mut self) {}
+}
+
 pub struct EventWriter<'a> {
     sink: &'a mut dyn Sink,
     leg: u32,

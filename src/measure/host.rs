@@ -29,13 +29,10 @@ pub fn name() -> String {
 pub fn describe() -> HostInfo {
     let setting = |path| Some(fs::read_to_string(path).ok()?.trim().to_owned());
     let chosen = |choices: String| Some(choices.split_once('[')?.1.split_once(']')?.0.to_owned());
-    let brand =
-        with_cpus().and_then(|system| Some(system.cpus().first()?.brand().trim().to_owned()));
+    let brand = with_cpus().and_then(|it| Some(it.cpus().first()?.brand().trim().to_owned()));
     HostInfo {
         name: name(),
-        cpu: brand
-            .filter(|brand| !brand.is_empty())
-            .unwrap_or_else(System::cpu_arch),
+        cpu: (brand.filter(|brand| !brand.is_empty())).unwrap_or_else(System::cpu_arch),
         cores: cpus::allowed().len(),
         memory_bytes: Meminfo::open().read().total * KIB,
         kernel: System::kernel_version().unwrap_or_default(),
@@ -47,12 +44,9 @@ pub fn describe() -> HostInfo {
 }
 
 pub fn check_kernel() -> Result<()> {
-    let release =
-        nix::sys::utsname::uname().map(|name| name.release().to_string_lossy().into_owned());
-    let release = release.unwrap_or_default();
-    let numbers = release
-        .split(|c: char| !c.is_ascii_digit())
-        .map_while(|number| number.parse().ok());
+    let release = System::kernel_version().unwrap_or_default();
+    let numbers = release.split(|c: char| !c.is_ascii_digit());
+    let numbers = numbers.map_while(|number| number.parse().ok());
     match Vec::<u32>::from_iter(numbers)[..] {
         [major, minor, ..] if [major, minor] < OLDEST_KERNEL => Err(Failure::Missing(format!(
             "Linux {release} cannot wait for every kind of child, so workloads could be left running; use a host with Linux {}.{} or later",

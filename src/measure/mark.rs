@@ -4,10 +4,12 @@
 //! A request is the phase's name, and the agent closes the connection once it has read the tree.
 //! The agent writes only to refuse, and then says why.
 
+use std::fs;
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::Path;
 use std::time::Duration;
@@ -15,6 +17,7 @@ use std::time::Duration;
 use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
 
 use crate::event::Pid;
+use crate::failure::Failure;
 use crate::sys;
 use crate::workload::Launch;
 
@@ -35,26 +38,25 @@ pub fn check_name(name: &str) -> Result<String, String> {
     }
 }
 
-pub enum Answer {
-    Marked,
-    NotInTrial,
-    Refused(String),
-}
-
-/// Returns once the phase has begun.
-pub fn request(name: &str) -> io::Result<Answer> {
+/// Returns once the phase has begun, and at once with `false` outside a trial.
+pub fn request(name: &str) -> Result<bool, Failure> {
     let Some(address) = std::env::var_os(VARIABLE) else {
-        return Ok(Answer::NotInTrial);
+        return Ok(false);
     };
     sys::set_name(PROCESS_NAME);
-    let mut stream =
-        UnixStream::connect_addr(&SocketAddr::from_abstract_name(address.as_encoded_bytes())?)?;
-    stream.write_all(name.as_bytes())?;
-    stream.shutdown(Shutdown::Write)?;
-    Ok(match io::read_to_string(stream)? {
-        reason if reason.is_empty() => Answer::Marked,
-        reason => Answer::Refused(reason),
-    })
+    let ask = || {
+        let address = SocketAddr::from_abstract_name(address.as_encoded_bytes())?;
+        let mut stream = UnixStream::connect_addr(&address)?;
+        stream.write_all(name.as_bytes())?;
+        stream.shutdown(Shutdown::Write)?;
+        io::read_to_string(stream)
+    };
+    let cure =
+        "call it from a workload that is still being measured, in the same network namespace";
+    match ask().map_err(|it| Failure::cannot(format!("reach the run to mark {name}"), &it, cure))? {
+        refusal if refusal.is_empty() => Ok(true),
+        refusal => Err(Failure::Input(format!("cannot mark {name}: {refusal}"))),
+    }
 }
 
 pub struct MarkListener {
@@ -81,45 +83,19 @@ impl MarkListener {
         let address = format!("spawnscope-{:032x}", fastrand::u128(..));
         let socket = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&address)?)?;
         socket.set_nonblocking(true)?;
-        let link_in = |scratch: &Path| {
-            let folder = scratch.join("bin");
-            std::fs::create_dir(&folder).ok()?;
-            let binary = format!("/proc/{}/exe", sys::own_pid());
-            let (link, loading) = (folder.join("spawnscope"), sys::loader_arguments());
-            if loading.is_empty() {
-                std::os::unix::fs::symlink(binary, link).ok()?;
-            } else {
-                let loading = shlex::try_join(loading.iter().map(String::as_str)).ok()?;
-                std::fs::write(
-                    &link,
-                    format!("#!/bin/sh\nexec {binary} {loading} \"$@\"\n"),
-                )
-                .ok()?;
-                std::fs::set_permissions(link, std::os::unix::fs::PermissionsExt::from_mode(0o700))
-                    .ok()?;
-            }
-            folder.into_os_string().into_string().ok()
-        };
         Ok(Self {
             socket,
             address,
-            folder: scratch.and_then(link_in),
+            folder: scratch.and_then(|scratch| link_to_binary(&scratch.join("bin"))),
         })
     }
 
     /// Lets the workload find us, and find `spawnscope` at the end of its PATH.
     pub fn offer(&self, launch: &mut Launch) {
-        let own_path = launch.env.iter().rev().find(|(name, _)| name == "PATH");
-        let path = own_path.map_or_else(|| std::env::var("PATH").ok(), |(_, path)| path.clone());
-        let path = path
-            .zip(self.folder.as_ref())
-            .map(|(path, folder)| format!("{path}:{folder}"));
-        launch
-            .env
-            .extend(path.map(|path| ("PATH".to_owned(), Some(path))));
-        launch
-            .env
-            .push((VARIABLE.to_owned(), Some(self.address.clone())));
+        if let Some((path, folder)) = launch.variable("PATH").zip(self.folder.as_ref()) {
+            launch.set("PATH", format!("{path}:{folder}"));
+        }
+        launch.set(VARIABLE, self.address.clone());
     }
 
     pub fn descriptor(&self) -> BorrowedFd<'_> {
@@ -131,14 +107,29 @@ impl MarkListener {
         let (stream, _) = self.socket.accept().ok()?;
         is_in_trial(getsockopt(&stream, PeerCredentials).ok()?.pid()).then_some(())?;
         stream.set_read_timeout(Some(READ_TIMEOUT)).ok()?;
-        let mut name = String::new();
-        (&stream)
-            .take(LONGEST_NAME as u64)
-            .read_to_string(&mut name)
-            .ok()?;
+        let name = io::read_to_string((&stream).take(LONGEST_NAME as u64)).ok()?;
         Some(MarkRequest {
             name: check_name(&name).ok()?,
             caller: stream,
         })
     }
+}
+
+/// Makes a folder in which `spawnscope` is this binary, and returns its name.
+fn link_to_binary(folder: &Path) -> Option<String> {
+    fs::create_dir(folder).ok()?;
+    let (link, loading) = (folder.join("spawnscope"), sys::loader_arguments());
+    let binary = format!("/proc/{}/exe", sys::own_pid());
+    if loading.is_empty() {
+        symlink(binary, link).ok()?;
+    } else {
+        let loading = shlex::try_join(loading.iter().map(String::as_str)).ok()?;
+        fs::write(
+            &link,
+            format!("#!/bin/sh\nexec {binary} {loading} \"$@\"\n"),
+        )
+        .ok()?;
+        fs::set_permissions(link, PermissionsExt::from_mode(0o700)).ok()?;
+    }
+    folder.to_str().map(str::to_owned)
 }

@@ -14,6 +14,7 @@ mod sampling;
 mod trial;
 
 pub use commands::{CommandQueue, CommandSender};
+pub use context::Context;
 pub use events::{EventWriter, Sink};
 pub use node::{Access, NodeName};
 pub use run::{Assignment, AttachTo, Attachment, Runner, process_name};

@@ -166,7 +166,7 @@ pub fn serve_role() -> Option<ExitCode> {
         agent::ROLE => agent::serve(),
         slurm::ROLE => agent::serve_shard(arguments),
         server::ROLE => server::serve(),
-        keeper::ROLE => keeper::serve(),
+        keeper::ROLE => keeper::serve(arguments),
         native::ROLE => native::serve(&arguments.next().unwrap_or_default().to_string_lossy()),
         _ => return None,
     };

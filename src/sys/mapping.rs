@@ -1,7 +1,6 @@
 //! Anonymous memory from mmap(2), private or shared with forked children.
 
 use std::io;
-use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
@@ -33,10 +32,9 @@ pub enum Pages {
 }
 
 pub struct Mapping<T: Plain> {
-    start: NonNull<std::ffi::c_void>,
+    start: NonNull<T>,
     bytes: NonZeroUsize,
     length: usize,
-    items: PhantomData<T>,
 }
 
 pub fn page_size() -> usize {
@@ -60,13 +58,12 @@ impl<T: Plain> Mapping<T> {
         let start = unsafe {
             let start = mmap_anonymous(None, bytes, access, sharing | MapFlags::MAP_NORESERVE)?;
             let _ = madvise(start, bytes.get(), advice);
-            start
+            start.cast()
         };
         Ok(Self {
             start,
             bytes,
             length,
-            items: PhantomData,
         })
     }
 }
@@ -85,7 +82,13 @@ impl Mapping<f64> {
     pub fn into_read_only(self) -> io::Result<&'static [f64]> {
         let mapping = Box::leak(Box::new(self));
         // SAFETY: the range is this mapping, to which only a shared reference is left.
-        unsafe { mprotect(mapping.start, mapping.bytes.get(), ProtFlags::PROT_READ) }?;
+        unsafe {
+            mprotect(
+                mapping.start.cast(),
+                mapping.bytes.get(),
+                ProtFlags::PROT_READ,
+            )
+        }?;
         Ok(mapping)
     }
 }
@@ -95,20 +98,20 @@ impl<T: Plain> Deref for Mapping<T> {
 
     fn deref(&self) -> &[T] {
         // SAFETY: the mapping is page-aligned, holds `length` items, and lives as long as `self`.
-        unsafe { std::slice::from_raw_parts(self.start.as_ptr().cast(), self.length) }
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.length) }
     }
 }
 
 impl<T: Plain> DerefMut for Mapping<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as for `deref`, and `self` is borrowed alone.
-        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr().cast(), self.length) }
+        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.length) }
     }
 }
 
 impl<T: Plain> Drop for Mapping<T> {
     fn drop(&mut self) {
         // SAFETY: the range is this mapping, and no borrow of it outlives `self`.
-        let _ = unsafe { munmap(self.start, self.bytes.get()) };
+        let _ = unsafe { munmap(self.start.cast(), self.bytes.get()) };
     }
 }

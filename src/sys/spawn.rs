@@ -5,9 +5,12 @@
 //! that the child runs through. So the child here runs one short function. The clock starts just
 //! before the exec, so the fork is not timed.
 
-use std::ffi::{CString, OsString, c_char};
+use std::collections::BTreeMap;
+use std::ffi::{CString, OsStr, OsString, c_char};
+use std::fs::File;
 use std::io;
 use std::os::fd::RawFd;
+use std::path::Path;
 use std::ptr::null;
 use std::time::Duration;
 
@@ -17,17 +20,18 @@ use nix::sched::CpuSet;
 use super::mapping::{Mapping, Pages, Plain};
 use super::wait::{self, WaitFor};
 
-pub struct Executable {
+pub struct Executable<'a> {
     /// Looked up on its own PATH, unless it has a slash.
-    pub file: CString,
-    pub arguments: Vec<CString>,
-    /// Changes to our own environment: `NAME=value` sets a variable, and `NAME` removes it.
-    pub variables: Vec<CString>,
-    pub folder: CString,
-    /// What the child gets as its descriptors 0, 1, 2 and, if there is a fourth, 3.
-    pub descriptors: Vec<RawFd>,
-    pub cpus: Option<CpuSet>,
-    pub file_limit: libc::rlimit,
+    pub file: &'a str,
+    pub name: &'a str,
+    pub arguments: &'a [String],
+    /// Changes to our own environment, in order. `None` removes a variable.
+    pub variables: &'a [(String, Option<String>)],
+    pub folder: &'a Path,
+    /// What the child gets as its descriptors 0, 1, 2 and, unless that is -1, 3.
+    pub descriptors: [RawFd; 4],
+    /// Empty for all that we have.
+    pub cpus: &'a [usize],
     /// A seccomp filter, with which the program can gain no privilege.
     pub filter: Option<Vec<libc::sock_filter>>,
 }
@@ -42,16 +46,14 @@ struct Handover {
 // SAFETY: it holds only numbers.
 unsafe impl Plain for Handover {}
 
-/// A [`Executable`] as the bare pointers that the child needs.
+/// An [`Executable`] as the bare pointers that the child needs.
 struct Prepared {
     file: *const c_char,
     arguments: *const *const c_char,
     environment: *const *const c_char,
     folder: *const c_char,
-    /// -1 for one that is not given.
     descriptors: [RawFd; 4],
     cpus: *const CpuSet,
-    file_limit: libc::rlimit,
     filter: Option<libc::sock_fprog>,
     handover: *mut Handover,
 }
@@ -63,45 +65,59 @@ unsafe extern "C" {
 pub struct Spawner {
     handover: Mapping<Handover>,
     /// Made once, since every page that we write after a fork costs a fault.
-    environment: Vec<CString>,
+    environment: Vec<(OsString, CString)>,
+    pub null: File,
 }
 
 impl Spawner {
     /// Must be called before the process opens anything, so that no descriptor which is to be
     /// handed on has a number that it would be moved to.
     pub fn new() -> io::Result<Self> {
-        std::mem::forget(std::fs::File::open("/dev/null")?);
-        let entry = |(name, value): (OsString, OsString)| {
-            CString::new([name, value].join("=".as_ref()).into_encoded_bytes())
-        };
+        let entry =
+            |(name, value): (OsString, OsString)| Ok((name.clone(), assignment(&name, &value)?));
         Ok(Self {
-            environment: std::env::vars_os().map(entry).collect::<Result<_, _>>()?,
+            null: File::open("/dev/null")?,
+            environment: std::env::vars_os().map(entry).collect::<io::Result<_>>()?,
             handover: Mapping::new(1, Pages::Shared)?,
         })
     }
 
     /// Starts the program in a process group of its own. Returns its pid, and the monotonic
     /// clock's reading at its exec.
-    pub fn spawn(&mut self, program: &Executable) -> io::Result<(i32, Duration)> {
-        let arguments = pointers(program.arguments.iter());
-        let variables = &program.variables;
-        let stands =
-            |entry: &CString, later: &[CString]| later.iter().all(|it| name(it) != name(entry));
-        let inherited = self.environment.iter().filter(|it| stands(it, variables));
-        let own = (variables.iter().enumerate())
-            .filter(|(index, it)| name(it) != it.to_bytes() && stands(it, &variables[index + 1..]));
-        let environment = pointers(inherited.chain(own.map(|(_, entry)| entry)));
+    pub fn spawn(&mut self, program: &Executable<'_>) -> io::Result<(i32, Duration)> {
+        let file = CString::new(program.file)?;
+        let folder = CString::new(program.folder.as_os_str().as_encoded_bytes())?;
+        let words = [program.name]
+            .into_iter()
+            .chain(program.arguments.iter().map(String::as_str));
+        let words: Vec<CString> = words.map(CString::new).collect::<Result<_, _>>()?;
+        let mut changes = BTreeMap::new();
+        for (name, value) in program.variables {
+            let entry = value
+                .as_ref()
+                .map(|it| assignment(name.as_ref(), it.as_ref()));
+            changes.insert(OsStr::new(name), entry.transpose()?);
+        }
+        let inherited =
+            (self.environment.iter()).filter(|(name, _)| !changes.contains_key(&**name));
+        let environment = pointers(
+            inherited
+                .map(|(_, it)| it)
+                .chain(changes.values().flatten()),
+        );
+        let (arguments, cpus) = (pointers(words.iter()), super::cpus::set_of(program.cpus)?);
         self.handover[0].errno = 0;
         let prepared = Prepared {
-            file: program.file.as_ptr(),
+            file: file.as_ptr(),
             arguments: arguments.as_ptr(),
             environment: environment.as_ptr(),
-            folder: program.folder.as_ptr(),
-            descriptors: std::array::from_fn(|index| {
-                *program.descriptors.get(index).unwrap_or(&-1)
-            }),
-            cpus: program.cpus.as_ref().map_or(null(), std::ptr::from_ref),
-            file_limit: program.file_limit,
+            folder: folder.as_ptr(),
+            descriptors: program.descriptors,
+            cpus: if program.cpus.is_empty() {
+                null()
+            } else {
+                &cpus
+            },
             filter: program.filter.as_ref().map(|steps| libc::sock_fprog {
                 len: steps.len() as u16,
                 filter: steps.as_ptr().cast_mut(),
@@ -132,9 +148,10 @@ fn pointers<'a>(strings: impl Iterator<Item = &'a CString>) -> Vec<*const c_char
     strings.map(|text| text.as_ptr()).chain([null()]).collect()
 }
 
-fn name(variable: &CString) -> &[u8] {
-    let mut parts = variable.to_bytes().split(|&byte| byte == b'=');
-    parts.next().unwrap_or_default()
+fn assignment(name: &OsStr, value: &OsStr) -> io::Result<CString> {
+    Ok(CString::new(
+        [name, value].join("=".as_ref()).into_encoded_bytes(),
+    )?)
 }
 
 /// Calls nothing but libc, since each page of our code that it touched would be counted.
@@ -154,7 +171,6 @@ unsafe fn execute(it: &Prepared) -> ! {
             && (channel < 0 || libc::dup2(channel, super::descriptors::CHANNEL) >= 0)
             && libc::setpgid(0, 0) == 0
             && libc::chdir(it.folder) == 0
-            && libc::setrlimit(libc::RLIMIT_NOFILE, &it.file_limit) == 0
             && (it.cpus as usize == 0
                 || libc::sched_setaffinity(0, const { size_of::<CpuSet>() }, it.cpus as _) == 0)
             && match &it.filter {

@@ -1,6 +1,6 @@
 //! A revision's own copy of the user's repository, in the run's scratch.
 
-use super::{Launch, StartFailure, StepRunner, Workspace};
+use super::{Launch, Problem, StepRunner, Workspace};
 use crate::event::Revision;
 use crate::failure::cause;
 
@@ -20,23 +20,17 @@ pub fn check_out(
     files: Vec<String>,
     home: &mut Workspace,
     steps: &mut dyn StepRunner,
-) -> Result<Workspace, StartFailure> {
+) -> Result<Workspace, Problem> {
     let what = format!("checking out {}", revision.name);
-    let failed = |why: String| StartFailure::from(format!("{what} failed: {why}"));
+    let failed = |why: String| Problem::from(format!("{what} failed: {why}"));
     let no_room = |error| failed(cause(&error) + "; set TMPDIR to a folder with room");
     if !revision.commit.chars().all(|it| it.is_ascii_hexdigit()) {
         return Err(failed("the recording names no commit".to_owned()));
     }
     let folder = home.scratch_folder().map_err(no_room)?;
-    let words = [
-        "-c",
-        SCRIPT,
-        "checkout",
-        &revision.commit,
-        &folder.to_string_lossy(),
-    ];
-    let mut launch = Launch::of("/bin/sh", &words, &home.path(""));
-    launch.args.extend(files);
+    let mut launch = Launch::of("/bin/sh", &["-c", SCRIPT, "checkout"], &home.path(""));
+    let given = [revision.commit.clone(), folder.display().to_string()];
+    launch.args.extend(given.into_iter().chain(files));
     isolate(&mut launch);
     steps.run(&what, &launch)?;
     let here = folder.join("here").canonicalize().map_err(no_room)?;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use port::Port;
 pub use workspace::Workspace;
 
-use crate::event::Outcome;
+use crate::event::{Command, Exit, Outcome};
 use crate::scenario::{Program, Role, ShellLine};
 
 /// A process to start.
@@ -51,6 +51,16 @@ impl Launch {
         self.helpers.iter().any(|helper| helper == name)
     }
 
+    /// The value that the process will find in its environment.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let own = self.env.iter().rfind(|(known, _)| known == name);
+        own.map_or_else(|| std::env::var(name).ok(), |(_, value)| value.clone())
+    }
+
+    pub fn set(&mut self, variable: &str, value: String) {
+        self.env.push((variable.to_owned(), Some(value)));
+    }
+
     pub fn with_port(mut self, port: Port) -> Self {
         let values = self.env.iter_mut().filter_map(|(_, value)| value.as_mut());
         for text in values.chain(&mut self.args).chain([&mut self.program]) {
@@ -82,25 +92,37 @@ impl Launch {
     }
 }
 
-/// Why a trial could not start.
-#[derive(Debug, Clone)]
-pub struct StartFailure {
+/// Why a trial, or an untimed step before it, is not `ok`.
+#[derive(Debug, Clone, Default)]
+pub struct Problem {
     pub outcome: Outcome,
     pub message: String,
+    /// What the step that failed had printed.
     pub output: String,
+    /// The sentence in which our compiler step has summed up that output.
+    pub diagnosis: Option<String>,
+    pub exit: Option<Exit>,
 }
 
-impl StartFailure {
-    pub fn new(outcome: Outcome, message: String) -> Self {
+impl Problem {
+    pub fn new(outcome: Outcome, message: impl Into<String>) -> Self {
         Self {
             outcome,
-            message,
-            output: String::new(),
+            message: message.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn of_command(command: Command) -> Option<Self> {
+        match command {
+            Command::Stop => Some(Self::new(Outcome::Interrupted, "the run was stopped")),
+            Command::Skip => Some(Self::new(Outcome::Skipped, "it was skipped by the user")),
+            _ => None,
         }
     }
 }
 
-impl From<String> for StartFailure {
+impl From<String> for Problem {
     fn from(message: String) -> Self {
         Self::new(Outcome::Failed, message)
     }
@@ -109,7 +131,7 @@ impl From<String> for StartFailure {
 /// Runs untimed work, such as a compiler, under the keeper.
 pub trait StepRunner {
     /// `what` reads like "compiling ring.erl". Returns the output.
-    fn run(&mut self, what: &str, launch: &Launch) -> Result<String, StartFailure>;
+    fn run(&mut self, what: &str, launch: &Launch) -> Result<String, Problem>;
 }
 
 /// How to start one trial, compiling first whatever that needs.
@@ -119,7 +141,7 @@ pub fn launch(
     workspace: &mut Workspace,
     toolchains: &mut beam::Toolchains,
     steps: &mut dyn StepRunner,
-) -> Result<Launch, StartFailure> {
+) -> Result<Launch, Problem> {
     let mut launch = match &role.program {
         Program::Native(builtin, args) => native::launch(builtin, args, role.budget),
         Program::Beam(beam) => toolchains.launch(beam, role, port, workspace, steps)?,

@@ -5,6 +5,8 @@
 //! frame on either side of it while the tree's counters are read, so that neither boot nor the
 //! observer falls inside.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::event::{BeamSample, Inspection, Life, Metrics, NodeInfo, Pid, Timeline, Usage};
@@ -27,7 +29,7 @@ pub enum Message {
     Hold,
     Metrics(Metrics),
     Answer(String),
-    /// With the time on the monotonic clock.
+    /// A change of one of the workload's children, with its time on the monotonic clock.
     Life(Micros, Life),
     Node(NodeInfo),
     Beam(Box<BeamSample>),
@@ -50,6 +52,15 @@ pub struct Span {
     pub own: Usage,
     /// The time that Erlang's schedulers had work, added up.
     pub active_s: Option<f64>,
+}
+
+impl Span {
+    pub fn lasting(elapsed: Duration) -> Self {
+        Self {
+            elapsed_s: elapsed.as_secs_f64(),
+            ..Self::default()
+        }
+    }
 }
 
 /// What the probe's sampler has seen since its last report. Times are in microseconds.

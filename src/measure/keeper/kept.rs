@@ -23,7 +23,8 @@ const TOO_SHORT_TO_SAMPLE: Duration = Duration::from_millis(2);
 pub struct Kept<'a> {
     pub summary: Summary,
     launch: &'a Launch,
-    reports: Vec<Report>,
+    /// The reports that are still to be sent.
+    pub reports: Vec<Report>,
     signalled: HashSet<Pid>,
     reaped: usize,
 }
@@ -46,11 +47,7 @@ impl<'a> Kept<'a> {
         }
     }
 
-    pub fn take_reports(&mut self) -> Vec<Report> {
-        std::mem::take(&mut self.reports)
-    }
-
-    /// For a child that has ended.
+    /// Reaps a child that has ended.
     pub fn reap(&mut self, pid: Pid) {
         if pid == self.summary.root {
             let buffer = &mut Buffer::default();
@@ -90,9 +87,9 @@ impl<'a> Kept<'a> {
         }
     }
 
-    /// `children` are our own and unreaped, so that their pids cannot have been reused.
-    pub fn signal_new(&mut self, children: Vec<Pid>, signal: Signal) {
-        for pid in children {
+    /// Only our own unreaped children are signalled, since their pids cannot have been reused.
+    pub fn signal_new(&mut self, signal: Signal) {
+        for pid in purge::own_children() {
             if self.signalled.insert(pid) && kill(nix::unistd::Pid::from_raw(pid), signal).is_ok() {
                 self.summary.had_to_end |= !self.launch.has_helper(&name_of(pid));
             }
@@ -125,7 +122,7 @@ impl<'a> Kept<'a> {
         self.summary.total = self.summary.total + usage;
         self.summary.counters = self.summary.counters + reaped.counters;
         self.summary.max_rss = self.summary.max_rss.max(reaped.max_rss);
-        self.reports
-            .push(Report::Reaped((!is_helper).then_some(life), usage));
+        let life = Some(life).filter(|_| !is_helper);
+        self.reports.push(Report::Reaped(life, usage));
     }
 }

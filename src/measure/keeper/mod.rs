@@ -20,10 +20,11 @@ use std::time::Duration;
 
 pub use service::serve;
 pub use waker::Waker;
-pub use wire::{Report, Stop, Summary};
+pub use wire::{Report, Request, Stop, Summary};
 
-use self::wire::{Order, Request, Wire};
+use self::wire::{Order, Wire};
 use crate::event::Pid;
+use crate::failure::{Failure, Result};
 use crate::sys::{self, descriptors};
 use crate::workload::Launch;
 
@@ -33,7 +34,6 @@ pub struct Keeper {
     pub waker: Waker,
     process: Child,
     wire: Wire,
-    file_limit: u64,
 }
 
 /// The keepers that have no tree at present. Each tree has its own, so that an orphan stays with
@@ -41,48 +41,46 @@ pub struct Keeper {
 pub struct Keepers {
     idle: Vec<Keeper>,
     file_limit: u64,
+    scratch: Option<PathBuf>,
 }
 
 impl Keepers {
-    /// Workloads get the limit on open files that this process has now.
-    pub fn new() -> Self {
-        Self {
+    /// Workloads get the limit on open files that this process has now. The first keeper starts
+    /// at once if there is a `scratch` folder, which each keeper removes as it leaves.
+    pub fn new(scratch: Option<PathBuf>) -> Result<Self> {
+        let mut keepers = Self {
             idle: Vec::new(),
             file_limit: descriptors::limits().0,
-        }
-    }
-
-    /// That keeper removes `scratch` as it leaves, so the folder goes even if we are killed.
-    pub fn start_first(&mut self, scratch: Option<PathBuf>) -> io::Result<()> {
-        let first = self.take()?;
-        let _ = scratch.map(|folder| first.wire.send(&[Request::RemoveAtEnd(folder)], &[]));
-        self.give_back(first);
-        Ok(())
+            scratch,
+        };
+        let first = keepers.scratch.is_some().then(|| keepers.take());
+        let failure = |it| Failure::cannot("start the keeper process", &it, "check `ulimit -u`");
+        keepers.idle.extend(first.transpose().map_err(failure)?);
+        Ok(keepers)
     }
 
     pub fn take(&mut self) -> io::Result<Keeper> {
-        self.idle
-            .pop()
-            .map_or_else(|| Keeper::start(self.file_limit), Ok)
+        self.idle.pop().map_or_else(|| Keeper::start(self), Ok)
     }
 
     pub fn give_back(&mut self, keeper: Keeper) {
         self.idle.push(keeper);
     }
-}
 
-/// Our ends of what a workload writes to.
-pub struct Ends {
-    pub output: PipeReader,
-    pub channel: Option<UnixStream>,
+    /// Lets new keepers take the place of any that were ended from outside.
+    pub fn forget_dead(&mut self) {
+        self.idle.retain_mut(Keeper::is_alive);
+    }
 }
 
 impl Keeper {
-    fn start(file_limit: u64) -> io::Result<Self> {
+    fn start(keepers: &Keepers) -> io::Result<Self> {
         nix::sys::prctl::set_child_subreaper(true)?;
         let (ours, theirs) = UnixStream::pair()?;
         // The keeper keeps our stderr, whose end tells the front that the workloads are gone.
         let process = sys::helper(ROLE)
+            .arg(keepers.file_limit.to_string())
+            .args(&keepers.scratch)
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())
             .spawn()?;
@@ -90,20 +88,24 @@ impl Keeper {
             waker: Waker::new(process.id() as Pid),
             process,
             wire: Wire::new(ours),
-            file_limit,
         })
+    }
+
+    fn is_alive(&mut self) -> bool {
+        matches!(self.process.try_wait(), Ok(None))
     }
 
     pub fn pid(&self) -> Pid {
         self.process.id() as Pid
     }
 
+    /// Returns our ends of the workload's output and of its channel.
     pub fn launch(
-        &mut self,
+        &self,
         launch: &Launch,
         cpus: &[usize],
         timeout: Option<Duration>,
-    ) -> io::Result<Ends> {
+    ) -> io::Result<(PipeReader, Option<UnixStream>)> {
         let (output, their_output) = io::pipe()?;
         descriptors::set_nonblocking(&output)?;
         let pair = (launch.greeting.is_some().then(UnixStream::pair)).transpose()?;
@@ -113,7 +115,6 @@ impl Keeper {
             launch: launch.clone(),
             cpus: cpus.to_vec(),
             timeout,
-            file_limit: self.file_limit,
         };
         self.wire.send(&[Request::Start(Box::new(order))], &fds)?;
         let channel = pair.map(|(ours, _)| ours);
@@ -122,16 +123,12 @@ impl Keeper {
             let _ = channel.write_all(greeting);
             channel.set_nonblocking(true)?;
         }
-        Ok(Ends { output, channel })
+        Ok((output, channel))
     }
 
-    /// Ends the running tree; its summary follows as usual.
-    pub fn kill(&mut self) {
-        let _ = self.wire.send(&[Request::Kill], &[]);
-    }
-
-    pub fn terminate(&mut self, stop: Stop) {
-        let _ = self.wire.send(&[Request::Terminate(stop)], &[]);
+    /// A keeper that has died shows that by its reports.
+    pub fn send(&self, request: Request) {
+        let _ = self.wire.send(&[request], &[]);
     }
 
     pub fn link(&self) -> BorrowedFd<'_> {
@@ -151,7 +148,9 @@ impl Keeper {
 impl Drop for Keeper {
     fn drop(&mut self) {
         let _ = self.wire.socket.shutdown(std::net::Shutdown::Both);
-        self.waker.wake();
-        let _ = self.process.wait();
+        if self.is_alive() {
+            self.waker.wake();
+            let _ = self.process.wait();
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The keeper's own process: it takes requests, and looks after one tree at a time.
 
+use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -10,9 +12,10 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 
 use super::kept::Kept;
-use super::wire::{Order, Report, Request, Stop, Wire};
+use super::wire::{Order, Request, Stop, Wire};
 use super::{Waker, purge, start};
 use crate::event::Exit;
+use crate::folders;
 use crate::measure::proc::parse::Stat;
 use crate::measure::proc::read_stat;
 use crate::sys::procfs::Buffer;
@@ -23,7 +26,7 @@ use crate::sys::{self, descriptors, signals};
 /// How long the processes that outlive the first one get to end by themselves. A helper may be
 /// tidying up, as Python's resource tracker does.
 const LINGER: Duration = Duration::from_millis(500);
-/// One that is still at work gets that time again, as a busy machine may be what holds it up.
+/// A process that is still at work gets that time again, as a busy machine may be what holds it up.
 const MOST_LINGERS: usize = 3;
 const STOP_LEFTOVERS: Stop = Stop {
     signal: libc::SIGTERM,
@@ -34,165 +37,141 @@ const LOOK_FOR_ORPHANS: Duration = Duration::from_millis(20);
 
 struct Service {
     wire: Wire,
+    requests: VecDeque<Request>,
     spawner: Spawner,
     agent: Waker,
     /// Readable after a SIGCHLD, and after a signal to end. Handlers, unlike a blocked mask, are
     /// not inherited by workloads.
-    child_changed: UnixStream,
-    told_to_end: UnixStream,
+    signalled: UnixStream,
     was_continued: Arc<AtomicBool>,
-    is_leaving: bool,
+    is_leaving: Arc<AtomicBool>,
 }
 
-/// Why the keeper stopped watching a tree.
-enum Cause {
-    RootEnded,
-    Terminate(Stop),
-    /// Whatever is left is to be killed at once.
-    Kill,
-}
-
-pub fn serve() -> io::Result<()> {
+/// The arguments are the user's limit on open files, which the agent may have raised for itself,
+/// and any scratch folder. The keeper removes that as it leaves, in case the agent was killed.
+pub fn serve(mut arguments: impl Iterator<Item = OsString>) -> io::Result<()> {
     let spawner = Spawner::new()?;
+    let file_limit = arguments.next().and_then(|it| it.to_str()?.parse().ok());
+    file_limit.into_iter().for_each(descriptors::set_soft_limit);
     sys::set_name("scope-keeper");
     nix::unistd::setsid()?;
     nix::sys::prctl::set_child_subreaper(true)?;
     Waker::wake_when_orphaned(true);
+    let (signalled, alarm) = UnixStream::pair()?;
     let mut service = Service {
         wire: Wire::new(io::stdin().as_fd().try_clone_to_owned()?.into()),
+        requests: VecDeque::new(),
         spawner,
         agent: Waker::new(nix::unistd::getppid().as_raw()),
-        child_changed: signal_pipe(&[libc::SIGCHLD])?,
-        told_to_end: signal_pipe(&signals::ending())?,
+        signalled,
         was_continued: Arc::default(),
-        is_leaving: false,
+        is_leaving: Arc::default(),
     };
     signal_hook::flag::register(libc::SIGCONT, service.was_continued.clone())?;
-    let mut scratch = None;
-    while !service.is_leaving {
-        for request in service.wait(None) {
-            match request {
-                Request::Start(order) => service.keep(&order),
-                Request::RemoveAtEnd(folder) => scratch = Some(folder),
-                Request::Terminate(_) | Request::Kill => {}
-            }
+    for signal in signals::ending() {
+        signal_hook::flag::register(signal, service.is_leaving.clone())?;
+        signal_hook::low_level::pipe::register(signal, alarm.try_clone()?)?;
+    }
+    signal_hook::low_level::pipe::register(libc::SIGCHLD, alarm)?;
+    while !service.is_leaving() {
+        if let Some(Request::Start(order)) = service.wait(Duration::MAX) {
+            service.keep(&order);
         }
     }
-    let _ = scratch.map(std::fs::remove_dir_all);
+    arguments.for_each(|scratch| folders::remove_all(scratch.as_ref()));
     Ok(())
 }
 
-fn signal_pipe(signals: &[i32]) -> io::Result<UnixStream> {
-    let (reader, writer) = UnixStream::pair()?;
-    for &signal in signals {
-        signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
-    }
-    // With no signal to catch, a closed writer would read as one.
-    std::mem::forget(writer);
-    Ok(reader)
-}
-
 impl Service {
-    fn wait(&mut self, timeout: Option<Duration>) -> Vec<Request> {
+    fn is_leaving(&self) -> bool {
+        self.is_leaving.load(Ordering::SeqCst)
+    }
+
+    /// Waits for a request or a signal. A reason to leave reads as a request to kill.
+    fn wait(&mut self, timeout: Duration) -> Option<Request> {
         self.agent.check();
-        let timeout = Some(timeout.unwrap_or(Duration::MAX).min(Waker::INTERVAL));
-        let fds = [&self.wire.socket, &self.child_changed, &self.told_to_end];
-        let ready = descriptors::readable(&fds.map(|socket| Some(socket.as_fd())), timeout);
-        let (has_request, child_changed, told_to_end) = (ready[0], ready[1], ready[2]);
-        if child_changed {
-            let _ = self.child_changed.read(&mut [0; 256]);
+        if self.requests.is_empty() && !self.is_leaving() {
+            let fds = [&self.wire.socket, &self.signalled].map(|socket| Some(socket.as_fd()));
+            let ready = descriptors::readable(&fds, Some(timeout.min(Waker::INTERVAL)));
+            let _ = ready[1].then(|| self.signalled.read(&mut [0; 256]));
+            match ready[0].then(|| self.wire.receive::<Request>()) {
+                Some(None) => self.is_leaving.store(true, Ordering::SeqCst),
+                received => self.requests.extend(received.flatten().unwrap_or_default()),
+            }
         }
-        let requests = match has_request {
-            true => self.wire.receive(),
-            false => Some(Vec::new()),
-        };
-        self.is_leaving |= told_to_end || requests.is_none();
-        requests.unwrap_or_default()
+        (self.is_leaving().then_some(Request::Kill)).or_else(|| self.requests.pop_front())
     }
 
     /// One tree, from its start until nothing is left of it.
     fn keep(&mut self, order: &Order) {
         let mut tree = Kept::new(&order.launch);
         self.was_continued.store(false, Ordering::SeqCst);
-        let fds = std::mem::take(&mut self.wire.fds);
+        let mut fds = std::mem::take(&mut self.wire.fds);
         let started = start::start(&mut self.spawner, order, &fds);
-        drop(fds);
-        let cause = match started {
+        // Our copy of the output pipe stays open, or the workload would wake the agent as it exits.
+        fds.truncate(1);
+        let request = match started {
             Ok((root, began)) => {
                 tree.begin(root, began);
                 self.watch(order, &mut tree)
             }
             Err(refusal) => {
                 tree.summary.refusal = Some(refusal);
-                Cause::Kill
+                Some(Request::Kill)
             }
         };
         tree.summary.was_suspended |= self.was_continued.load(Ordering::SeqCst);
-        match cause {
-            Cause::RootEnded if order.launch.spares_leftovers => self.spare(&mut tree),
-            Cause::RootEnded if tree.reap_ended() => {
-                tree.report_leftovers();
-                self.end_leftovers(&mut tree);
-            }
-            Cause::Terminate(stop) => self.terminate(&mut tree, stop),
+        match request {
+            None if tree.reap_ended() => self.end_leftovers(order, &mut tree),
+            Some(Request::Terminate(stop)) => self.terminate(&mut tree, stop),
             _ => {}
         }
         let reports = tree.kill_the_rest();
         // A tree that was ended for our own sake has no result.
-        if !self.is_leaving {
-            self.send(reports);
+        if !self.is_leaving() {
+            let _ = self.wire.send(&reports, &[]);
         }
     }
 
-    fn watch(&mut self, order: &Order, tree: &mut Kept<'_>) -> Cause {
-        let (root, began) = (tree.summary.root, tree.summary.began);
-        let mut requested = None;
+    /// Returns how the tree is to be ended, unless its timed life ends by itself.
+    fn watch(&mut self, order: &Order, tree: &mut Kept<'_>) -> Option<Request> {
+        let (root, began, mut request) = (tree.summary.root, tree.summary.began, None);
         loop {
             let found = wait::peek(WaitFor::EndedAlready);
-            let elapsed = sys::now().saturating_sub(began);
-            tree.summary.wall = elapsed;
-            let time_left = order.timeout.map(|timeout| timeout.saturating_sub(elapsed));
-            match (found, requested.take()) {
-                (_, Some(cause)) => return cause,
-                (Peek::NoChildren, _) => return Cause::RootEnded,
-                (Peek::Changed(pid), _) if pid == root && !order.launch.wait_for_tree => {
-                    return Cause::RootEnded;
+            tree.summary.wall = sys::now().saturating_sub(began);
+            let time_left =
+                (order.timeout.unwrap_or(Duration::MAX)).saturating_sub(tree.summary.wall);
+            match found {
+                _ if request.is_some() => return request,
+                Peek::NoChildren => return None,
+                Peek::Changed(pid) if pid == root && !order.launch.wait_for_tree => return None,
+                _ if time_left.is_zero() => {
+                    (tree.summary.timed_out, request) = (true, Some(Request::Kill))
                 }
-                _ if time_left == Some(Duration::ZERO) => {
-                    tree.summary.timed_out = true;
-                    return Cause::Kill;
-                }
-                (Peek::Changed(pid), _) => {
+                Peek::Changed(pid) => {
                     tree.reap(pid);
-                    if order.launch.is_server
-                        && tree.summary.exit.is_some_and(|exit| exit != Exit::SUCCESS)
-                    {
-                        return Cause::Kill;
-                    }
+                    let has_failed = tree.summary.exit.is_some_and(|exit| exit != Exit::SUCCESS);
+                    request = (order.launch.is_server && has_failed).then_some(Request::Kill);
                 }
-                (Peek::NoneYet, _) => {
+                Peek::NoneYet => {
                     tree.summary.was_stopped |=
                         tree.summary.exit.is_none() && wait::was_stopped(root);
-                    self.send(tree.take_reports());
-                    requested = match self.wait(time_left).pop() {
-                        Some(Request::Terminate(stop)) => Some(Cause::Terminate(stop)),
-                        Some(_) => Some(Cause::Kill),
-                        None => self.is_leaving.then_some(Cause::Kill),
-                    };
+                    self.send_news(tree);
+                    request = self.wait(time_left);
                 }
             }
         }
     }
 
-    fn spare(&mut self, tree: &mut Kept<'_>) {
-        if tree.reap_ended() && tree.summary.exit == Some(Exit::SUCCESS) {
-            tree.report_leftovers();
-            self.await_end(tree, Duration::MAX, None);
-            self.end_leftovers(tree);
+    fn end_leftovers(&mut self, order: &Order, tree: &mut Kept<'_>) {
+        let is_spared = order.launch.spares_leftovers;
+        if is_spared && tree.summary.exit != Some(Exit::SUCCESS) {
+            return;
         }
-    }
-
-    fn end_leftovers(&mut self, tree: &mut Kept<'_>) {
+        tree.report_leftovers();
+        if is_spared {
+            self.await_end(tree, Duration::MAX, None);
+        }
         let any_child = |is_so: fn(&Stat) -> bool| {
             let read = |pid| read_stat(pid, &mut Buffer::default());
             (purge::own_children().into_iter().filter_map(read)).any(|(_, stat)| is_so(&stat))
@@ -217,36 +196,24 @@ impl Service {
 
     /// Waits for the tree to end, sending `signal` once to each of our children. Returns whether
     /// the time ran out first.
-    fn await_end(
-        &mut self,
-        tree: &mut Kept<'_>,
-        patience: Duration,
-        signal: Option<Signal>,
-    ) -> bool {
-        let deadline = sys::now().saturating_add(patience);
+    fn await_end(&mut self, tree: &mut Kept<'_>, time: Duration, signal: Option<Signal>) -> bool {
+        let deadline = sys::now().saturating_add(time);
         while tree.reap_ended() {
-            if let Some(signal) = signal {
-                tree.signal_new(purge::own_children(), signal);
-            }
-            self.send(tree.take_reports());
+            signal.into_iter().for_each(|it| tree.signal_new(it));
+            self.send_news(tree);
             let Some(left) = deadline.checked_sub(sys::now()) else {
                 return true;
             };
-            let requests = self.wait(Some(left.min(LOOK_FOR_ORPHANS)));
-            if self.is_leaving
-                || requests
-                    .iter()
-                    .any(|request| matches!(request, Request::Kill))
-            {
+            if let Some(Request::Kill) = self.wait(left.min(LOOK_FOR_ORPHANS)) {
                 break;
             }
         }
         false
     }
 
-    fn send(&self, reports: Vec<Report>) {
-        if !reports.is_empty() {
-            let _ = self.wire.send(&reports, &[]);
+    fn send_news(&self, tree: &mut Kept<'_>) {
+        if !tree.reports.is_empty() {
+            let _ = self.wire.send(&std::mem::take(&mut tree.reports), &[]);
         }
     }
 }

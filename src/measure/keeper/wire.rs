@@ -3,7 +3,6 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -21,7 +20,6 @@ pub enum Request {
     /// Asks the tree to end, and kills what is left after the grace.
     Terminate(Stop),
     Kill,
-    RemoveAtEnd(PathBuf),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -29,8 +27,6 @@ pub struct Order {
     pub launch: Launch,
     pub cpus: Vec<usize>,
     pub timeout: Option<Duration>,
-    /// The soft limit on open files that the user had, before the agent raised its own.
-    pub file_limit: u64,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -62,7 +58,7 @@ pub struct Summary {
     /// Why the process could not be started.
     pub refusal: Option<String>,
     pub exit: Option<Exit>,
-    /// On the monotonic clock.
+    /// When the first process was executed, on the monotonic clock.
     pub began: Duration,
     pub wall: Duration,
     pub total: Usage,
@@ -121,10 +117,8 @@ impl Wire {
             _ => return None,
         }
         let complete = memchr::memrchr(b'\n', &self.pending).map_or(0, |end| end + 1);
-        let messages = serde_json::Deserializer::from_slice(&self.pending[..complete])
-            .into_iter()
-            .collect::<Result<_, _>>()
-            .ok();
+        let lines = serde_json::Deserializer::from_slice(&self.pending[..complete]);
+        let messages = Result::from_iter(lines.into_iter()).ok();
         self.pending.drain(..complete);
         messages
     }

@@ -59,7 +59,6 @@ fn scan() -> HashMap<Pid, Vec<Pid>> {
 /// Tells whether anything on the host has forked, by the last pid given out; if not, no tree has grown.
 #[derive(Default)]
 pub struct ForkWatch {
-    loadavg: Option<File>,
     last_pid: [u64; 2],
     /// How many pids the host has given out, up to the last look.
     pub pids: u64,
@@ -85,10 +84,9 @@ impl ForkWatch {
 
     /// The host's runnable threads and its last pid; zeros if they cannot be read.
     fn read(&mut self, buffer: &mut Buffer) -> (u64, u64) {
-        if self.loadavg.is_none() {
-            self.loadavg = File::open("/proc/loadavg").ok();
-        }
-        let text = (self.loadavg.as_ref()).and_then(|file| buffer.read(file).ok());
+        // Opening it for each trial would cost a short one 1% of its time.
+        static LOADAVG: LazyLock<Option<File>> = LazyLock::new(|| File::open("/proc/loadavg").ok());
+        let text = LOADAVG.as_ref().and_then(|file| buffer.read(file).ok());
         let mut words = text.unwrap_or_default().split(|&byte| byte == b' ').skip(3);
         let mut next = || words.next().map_or(0, procfs::number);
         (next(), next())

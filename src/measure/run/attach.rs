@@ -1,10 +1,10 @@
 //! Finding a tree or an Erlang node that is already running. Nothing here can signal it.
 
-use crate::event::{Event, Pid};
+use crate::event::Pid;
 use crate::failure::{Failure, Result};
 use crate::measure::node::{self, Access, AttachedNode, NodeName};
+use crate::measure::proc;
 use crate::measure::trial::Subject;
-use crate::measure::{EventWriter, proc};
 use crate::sys::procfs::Buffer;
 
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
@@ -29,36 +29,23 @@ pub fn process_name(pid: Pid) -> Result<String> {
     })
 }
 
-/// An attachment that is ready to be watched.
-pub struct Attached {
-    /// `None` for a node on another machine.
-    pub pid: Option<Pid>,
-    node: Option<Result<AttachedNode>>,
-}
-
 impl Attachment {
-    pub fn connect(&self) -> Result<Attached> {
+    /// A beam that does not let us in is still watched from the OS; the failure then says why.
+    pub fn connect(&self) -> Result<(Subject, Option<Failure>)> {
         let (pid, node) = match self.to {
             AttachTo::Process(pid) => {
                 let node = node::is_beam(pid).then(|| AttachedNode::by_pid(pid, &self.access));
-                (Some(pid), node)
+                (Some(pid), node.transpose())
             }
             AttachTo::Node(ref name) => {
                 let node = AttachedNode::by_name(name, &self.access)?;
-                (node.pid, Some(Ok(node)))
+                (node.pid, Ok(Some(node)))
             }
         };
-        Ok(Attached { pid, node })
-    }
-}
-
-impl Attached {
-    /// A beam that does not let us in is still watched from the OS.
-    pub fn into_subject(self, events: &mut EventWriter<'_>) -> Subject {
-        let node = self.node.transpose().unwrap_or_else(|failure| {
-            events.note(Event::NodeRefused(failure.to_string()));
-            None
-        });
-        Subject::Attach(self.pid, node.map(Box::new))
+        let refusal = node.as_ref().err().cloned();
+        Ok((
+            Subject::Attach(pid, node.ok().flatten().map(Box::new)),
+            refusal,
+        ))
     }
 }

@@ -1,36 +1,36 @@
 //! Everything untimed around a trial: checks, `setup`, compiling, `prepare`, `conclude` and `cleanup`.
 
 use std::collections::{HashMap, HashSet};
+use std::io;
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::attach::Attached;
 use super::cores::Cores;
 use super::site::{Site, tidy_up};
-use crate::event::{Outcome, SampleRate, Slot, Stdin};
-use crate::failure::{Failure, Result, cause};
+use crate::event::{Event, Outcome, SampleRate, Slot, Stdin};
+use crate::failure::{Failure, Result};
 use crate::measure::context::Context;
 use crate::measure::sampling::{Limit, Sampling};
 use crate::measure::trial::{Leftovers, RoleSpec, Subject};
 use crate::scenario::{Recipe, Role, RoleKind, Scenario, Settings};
 use crate::units::bytes;
-use crate::workload::{self, Launch, Port, StartFailure, Workspace, beam, checkout};
+use crate::workload::{Launch, Port, Problem, Workspace, beam, checkout};
 
 /// The number of a point's trial, from 0; "warmup-0" and so on for those that are not counted.
 const ITERATION_VARIABLES: [&str; 2] = ["SPAWNSCOPE_ITERATION", "HYPERFINE_ITERATION"];
 
 pub struct Launcher {
-    /// For the measured role.
+    /// The memory limit of the measured role.
     pub limit: Limit,
-    /// For the other roles, to which `memory_limit` does not apply.
+    /// The limit of the other roles, to which `memory_limit` does not apply.
     host_limit: Limit,
     pub cores: Cores,
     /// What the one trial of `attach` watches, in place of launching anything.
-    pub attached: Option<Attached>,
+    pub attached: Option<(Subject, Option<Failure>)>,
     home: Site,
     /// By revision. A failure is kept too, so that each trial does not wait for the same one.
-    checkouts: HashMap<usize, std::result::Result<Site, StartFailure>>,
+    checkouts: HashMap<usize, Result<Site, Problem>>,
     /// By point, how many trials it has had that are not counted.
     uncounted: HashMap<usize, u32>,
     /// The input that the command line gave, and where in it reading starts.
@@ -62,9 +62,9 @@ impl Launcher {
         })
     }
 
-    pub fn check_fits(&self, recipe: &Recipe) -> std::result::Result<(), StartFailure> {
+    pub fn check_fits(&self, recipe: &Recipe) -> Result<(), Problem> {
         match recipe.needs().bytes as u64 {
-            needed if needed > self.limit.bytes => Err(StartFailure::new(
+            needed if needed > self.limit.bytes => Err(Problem::new(
                 Outcome::MemoryLimit,
                 format!("it would need {}, {}", bytes(needed), self.limit.explain()),
             )),
@@ -78,71 +78,65 @@ impl Launcher {
         slot: Slot,
         output_room: usize,
         context: &mut Context<'_>,
-    ) -> std::result::Result<Vec<RoleSpec<'a>>, StartFailure> {
+    ) -> Result<Vec<RoleSpec<'a>>, Problem> {
         let settings = &scenario.settings;
-        if let Some(attached) = self.attached.take() {
-            let mut role = watched(attached.into_subject(&mut context.events), settings);
-            if !role.has_tree() {
+        if let Some((subject, refusal)) = self.attached.take() {
+            (refusal.iter())
+                .for_each(|why| context.events.note(Event::NodeRefused(why.to_string())));
+            let mut role = watched(subject, settings);
+            if !role.subject.has_tree() {
                 role.sampling.rate = SampleRate::Off;
             }
             return Ok(vec![role]);
         }
         let recipe = &scenario.recipes[slot.point];
         self.check_fits(recipe)?;
-        let most_cores = recipe.roles.iter().filter_map(|role| role.cores).max();
-        if let Some(cores) = most_cores.filter(|cores| *cores > self.cores.allowed.len()) {
-            let message = format!(
-                "it asks for {cores} cores, and this host allows {}",
-                self.cores.allowed.len()
-            );
-            return Err(StartFailure::new(Outcome::Skipped, message));
+        let (most, allowed) = (
+            recipe.roles.iter().filter_map(|it| it.cores).max(),
+            self.cores(),
+        );
+        if let Some(cores) = most.filter(|cores| *cores > allowed) {
+            let message = format!("it asks for {cores} cores, and this host allows {allowed}");
+            return Err(Problem::new(Outcome::Skipped, message));
         }
-        (self.site(scenario, recipe.revision, context)?).set_up(scenario, slot.point, context)?;
+        let iteration = self.iteration(slot);
+        let variables = ITERATION_VARIABLES.map(|name| (name.to_owned(), iteration.clone()));
+        let site = self.site(scenario, recipe.revision, context)?;
+        site.set_up(scenario, slot.point, context)?;
         let port = recipe
             .has_port
             .then(Port::find_free)
-            .transpose()
-            .map_err(|error| {
-                let message = format!(
-                    "there is no free port on 127.0.0.1: {}; bring the loopback interface up",
-                    cause(&error)
-                );
-                StartFailure::new(Outcome::Failed, message)
-            });
-        let port = port?.unwrap_or_default();
-        let iteration = self.iteration(slot);
-        let variables = ITERATION_VARIABLES.map(|name| (name.to_owned(), iteration.clone()));
-        let numbered = |launch: Launch| launch.with_env(&variables);
-        let mut roles = Vec::new();
-        for (role, cpus) in recipe.roles.iter().zip(self.cores.of_roles(recipe)) {
-            let is_measured = role.kind == RoleKind::Measured;
-            let site = self.site(scenario, recipe.revision, context)?;
-            let launch = workload::launch(
-                role,
-                port,
-                &mut site.workspace,
-                &mut site.toolchains,
-                context,
-            )?;
-            let mut launch = numbered(site.adapt(launch));
+            .transpose()?
+            .unwrap_or_default();
+        let launches = recipe.roles.iter().map(|it| site.launch(it, port, context));
+        let launches: Vec<Launch> = launches.collect::<Result<_, _>>()?;
+        let [prepare, conclude] = [&recipe.prepare, &recipe.conclude].map(|line| {
+            Some(
+                site.shell(line.as_ref()?)
+                    .with_port(port)
+                    .with_env(&variables),
+            )
+        });
+        self.conclusion = conclude;
+        if let Some(mut prepare) = prepare {
+            prepare.spares_leftovers = self.conclusion.is_some();
+            self.left_by_prepare = context.run_step("prepare", &prepare, settings.timeout)?.1;
+        }
+        let roles = recipe.roles.iter().zip(self.cores.of_roles(recipe));
+        let spec = |((role, cpus), launch): ((&'a Role, _), Launch)| {
+            let mut launch = launch.with_env(&variables);
             // A checkout is removed after the run, so the file is in the scenario's own folder.
             launch.stdout =
-                (role.stdout.as_ref()).map(|file| self.home.workspace.path(&port.fill(file)));
+                (role.stdout.as_ref()).map(|it| self.home.workspace.path(&port.fill(it)));
+            let is_measured = role.kind == RoleKind::Measured;
             if let Some((path, offset)) = self.stdin.as_ref().filter(|_| is_measured) {
                 (launch.stdin, launch.stdin_offset) = (Some(path.clone()), *offset);
             }
-            context
-                .marks
-                .iter()
-                .for_each(|marks| marks.offer(&mut launch));
+            (context.marks.iter()).for_each(|marks| marks.offer(&mut launch));
             let mut spec = RoleSpec {
                 definition: Some(role),
                 port,
-                cpus: if cpus.is_empty() {
-                    settings.cpus.clone()
-                } else {
-                    cpus
-                },
+                cpus: role.cores.map_or_else(|| settings.cpus.clone(), |_| cpus),
                 limit: Some(if is_measured {
                     self.limit
                 } else {
@@ -157,17 +151,14 @@ impl Launcher {
             spec.sampling.command_lines &= role.builtin().is_none();
             spec.sampling.is_peak_held = !is_measured
                 || role.builtin().is_some() && role.budget.is_none() && role.server.is_none();
-            roles.push(spec);
-        }
-        let site = self.site(scenario, recipe.revision, context)?;
-        let [prepare, conclude] = [&recipe.prepare, &recipe.conclude]
-            .map(|line| Some(numbered(site.shell(line.as_ref()?).with_port(port))));
-        self.conclusion = conclude;
-        if let Some(mut prepare) = prepare {
-            prepare.spares_leftovers = self.conclusion.is_some();
-            self.left_by_prepare = context.start_step("prepare", &prepare, settings.timeout)?.1;
-        }
-        Ok(roles)
+            spec
+        };
+        Ok(roles.zip(launches).map(spec).collect())
+    }
+
+    /// How many cores the workloads have.
+    pub fn cores(&self) -> usize {
+        self.cores.allowed.len()
     }
 
     /// A revision is checked out when its first trial is due.
@@ -176,7 +167,7 @@ impl Launcher {
         scenario: &Scenario,
         revision: Option<usize>,
         context: &mut Context<'_>,
-    ) -> std::result::Result<&mut Site, StartFailure> {
+    ) -> Result<&mut Site, Problem> {
         let Some(index) = revision else {
             return Ok(&mut self.home);
         };
@@ -190,14 +181,11 @@ impl Launcher {
     }
 
     fn iteration(&mut self, slot: Slot) -> String {
-        slot.repeat.map_or_else(
-            || {
-                let count = self.uncounted.entry(slot.point).or_default();
-                *count += 1;
-                format!("warmup-{}", *count - 1)
-            },
-            |repeat| repeat.to_string(),
-        )
+        if let Some(repeat) = slot.repeat {
+            return repeat.to_string();
+        }
+        let count = self.uncounted.entry(slot.point).or_default();
+        format!("warmup-{}", std::mem::replace(count, *count + 1))
     }
 
     pub fn conclude(&mut self, settings: &Settings, context: &mut Context<'_>) {
@@ -208,11 +196,8 @@ impl Launcher {
     }
 
     pub fn clean_up(&mut self, scenario: &Scenario, context: &mut Context<'_>) {
-        let sites = self
-            .checkouts
-            .values_mut()
-            .flatten()
-            .chain([&mut self.home]);
+        let checkouts = self.checkouts.values_mut().flatten();
+        let sites = checkouts.chain([&mut self.home]);
         sites.for_each(|site| site.clean_up(scenario, context));
     }
 }
@@ -239,17 +224,11 @@ fn stdin_file(stdin: Option<&Stdin>, workspace: &mut Workspace) -> Result<Option
         Some(Stdin::Base64(text)) => {
             let mut write = || {
                 let path = workspace.scratch()?.join("stdin");
-                let content = BASE64_STANDARD
-                    .decode(text)
-                    .map_err(std::io::Error::other)?;
+                let content = BASE64_STANDARD.decode(text).map_err(io::Error::other)?;
                 std::fs::write(&path, content).map(|()| Some((path, 0)))
             };
-            write().map_err(|error| {
-                Failure::Missing(format!(
-                    "cannot keep the standard input: {}; set TMPDIR to a folder with room",
-                    cause(&error)
-                ))
-            })
+            let cure = "set TMPDIR to a folder with room";
+            write().map_err(|error| Failure::cannot("keep the standard input", &error, cure))
         }
     }
 }

@@ -31,7 +31,7 @@ use crate::text;
 use crate::units::{self, SECOND};
 use crate::workload::Workspace;
 
-/// Recorded output: for each trial, for the whole run, and for each trial once that is used up.
+/// How many bytes of output are recorded: for each trial, for the whole run, and for each trial once that is used up.
 const TRIAL_OUTPUT: usize = 256 << 10;
 const RUN_OUTPUT: usize = 16 << 20;
 const LEAST_OUTPUT: usize = 1 << 10;
@@ -82,16 +82,11 @@ impl Runner {
             )));
         }
         let scratch = workspace.scratch().ok().map(ToOwned::to_owned);
-        let (launcher, mut keepers) = (Launcher::new(&scenario, workspace)?, Keepers::new());
-        let marks = MarkListener::new(scratch.as_deref()).ok();
-        (keepers.start_first(scratch)).map_err(|error| {
-            Failure::cannot("start the keeper process", &error, "check `ulimit -u`")
-        })?;
         Ok(Self {
+            keepers: Keepers::new(scratch.clone())?,
+            launcher: Launcher::new(&scenario, workspace)?,
+            marks: MarkListener::new(scratch.as_deref()).ok(),
             scenario,
-            launcher,
-            keepers,
-            marks,
         })
     }
 
@@ -101,14 +96,14 @@ impl Runner {
         Ok(Self {
             scenario,
             launcher,
-            keepers: Keepers::new(),
+            keepers: Keepers::new(None)?,
             marks: None,
         })
     }
 
     /// How many cores the workloads have.
     pub fn cores(&self) -> usize {
-        self.launcher.cores.allowed.len()
+        self.launcher.cores()
     }
 
     /// Runs the trials that are not `done`, or `only_profile` of one point. Returns whether the
@@ -123,15 +118,12 @@ impl Runner {
     ) -> bool {
         let (scenario, only_profile) = (&self.scenario, assignment.only_profile);
         let mut plan = Plan::new(&scenario.outline, &assignment.done);
-        assignment
-            .share
-            .iter()
-            .for_each(|share| plan.limit_to(share));
+        (assignment.share.iter()).for_each(|share| plan.limit_to(share));
         plan.begin(&scenario.outline, scenario.settings.warmup, seed);
         observer.host.usable = self.launcher.cores.in_use(scenario);
         let mut run = Running {
             scenario,
-            is_on_this_host: (self.launcher.attached.as_ref()).is_none_or(|it| it.pid.is_some()),
+            is_on_this_host: (self.launcher.attached.as_ref()).is_none_or(|(it, _)| it.has_tree()),
             launcher: self.launcher,
             context: Context::new(self.keepers, self.marks, events, commands, observer),
             output_room: RUN_OUTPUT,
@@ -143,10 +135,9 @@ impl Runner {
             None => run.forecast(),
         }
         run.note_host();
-        let is_resumed = !assignment.done.is_empty();
-        run.follow(&mut plan, SharedFailure::new(is_resumed), only_profile);
+        run.follow(&mut plan, !assignment.done.is_empty(), only_profile);
         while assignment.stands_by && plan.is_complete() && run.await_more_trials(&mut plan) {
-            run.follow(&mut plan, SharedFailure::new(true), None);
+            run.follow(&mut plan, true, None);
         }
         run.launcher.clean_up(scenario, &mut run.context);
         run.note_overhead();
@@ -166,9 +157,7 @@ impl Running<'_, '_> {
             ));
         }
         let recipes = self.scenario.recipes.iter();
-        let too_large = recipes
-            .filter(|recipe| self.launcher.check_fits(recipe).is_err())
-            .count();
+        let too_large = (recipes.filter(|it| self.launcher.check_fits(it).is_err())).count();
         if too_large > 0 {
             events.warn(format!(
                 "{} will not be run, needing memory {}",
@@ -181,12 +170,8 @@ impl Running<'_, '_> {
         }
     }
 
-    fn follow(
-        &mut self,
-        plan: &mut Plan,
-        mut shared_failure: SharedFailure,
-        only_profile: Option<usize>,
-    ) {
+    fn follow(&mut self, plan: &mut Plan, is_resumed: bool, only_profile: Option<usize>) {
+        let mut shared_failure = SharedFailure::new(is_resumed);
         let mut retries = 0;
         while let Some(slot) = self.next_slot(plan, only_profile) {
             let start = Instant::now();
@@ -204,8 +189,7 @@ impl Running<'_, '_> {
             let misses_peak =
                 (self.peak_trials).is_due_after(&finished, start.elapsed(), self.scenario);
             self.record(finished);
-            self.launcher
-                .conclude(&self.scenario.settings, &mut self.context);
+            (self.launcher).conclude(&self.scenario.settings, &mut self.context);
             if !is_interrupted {
                 plan.finish(value, units::micros(start.elapsed()));
                 if misses_peak {
@@ -254,8 +238,7 @@ impl Running<'_, '_> {
         let roles = (self.launcher).prepare(self.scenario, slot, output_room, &mut self.context);
         let roles = roles.and_then(|mut roles| {
             self.peak_trials.equip(&mut roles, slot);
-            self.profiling
-                .equip(roles, slot, self.scenario, &mut self.context)
+            (self.profiling).equip(roles, slot, self.scenario, &mut self.context)
         });
         self.context.events.start_trial(slot);
         let recipe = self.scenario.recipes.get(slot.point);

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use crate::event::{Outcome, Pass, Slot};
+use crate::event::{Command, Pass, Slot};
 use crate::measure::context::Context;
-use crate::measure::profile::runtimes::{self, ERLANG_FLAGS, Runtime};
+use crate::measure::profile::runtimes::{self, ERLANG_FLAGS};
 use crate::measure::trial::{RoleSpec, Subject};
 use crate::scenario::{Role, RoleKind, Scenario};
-use crate::workload::{Launch, StartFailure};
+use crate::workload::{Launch, Problem, beam};
 
 const TIDY_AND_HALT: &str = r#"file:delete("/tmp/perf-" ++ os:getpid() ++ ".map"), halt()."#;
 /// `scope_trace.erl` looks for this flag.
@@ -38,15 +38,13 @@ impl Profiling {
         slot: Slot,
         scenario: &Scenario,
         context: &mut Context<'_>,
-    ) -> Result<Vec<RoleSpec<'a>>, StartFailure> {
+    ) -> Result<Vec<RoleSpec<'a>>, Problem> {
         let Some(pass) = pass_of(slot, scenario) else {
             return Ok(roles);
         };
         for role in &mut roles {
             if !pass.takes_times() {
-                role.timeout = role
-                    .timeout
-                    .map(|time| time.saturating_mul(TRACING_SLOWDOWN));
+                role.timeout = (role.timeout).map(|time| time.saturating_mul(TRACING_SLOWDOWN));
             }
             if pass == Pass::Messages {
                 let is_traced = |it: &Role| it.kind == RoleKind::Measured || it.is_peer();
@@ -66,13 +64,8 @@ impl Profiling {
                 }
             }
         }
-        match context.commands.is_stopping {
-            true => Err(StartFailure::new(
-                Outcome::Interrupted,
-                "the run was stopped".to_owned(),
-            )),
-            false => Ok(roles),
-        }
+        let stop = Problem::of_command(Command::Stop).filter(|_| context.commands.is_stopping);
+        stop.map_or(Ok(roles), Err)
     }
 
     fn name_node(&mut self, launch: &mut Launch, context: &mut Context<'_>) {
@@ -83,48 +76,25 @@ impl Profiling {
 
     /// A command may start any runtime by itself, as `mix` does, so each gets its options.
     fn name_runtimes(&mut self, launch: &mut Launch, is_extra: bool, context: &mut Context<'_>) {
-        let erlang = self
-            .takes_perf_map("erl", context)
-            .then_some(&runtimes::ERLANG);
-        let harmless =
-            (runtimes::OTHERS.iter().chain(erlang)).filter(|it| is_extra || !it.is_intrusive);
-        for Runtime {
-            variable, options, ..
-        } in harmless
-        {
-            let own = launch.env.iter().rfind(|(name, _)| name == variable);
-            let value =
-                match own.map_or_else(|| std::env::var(variable).ok(), |(_, set)| set.clone()) {
-                    None => options.to_string(),
-                    // A number is a switch, and the user has set it.
-                    Some(own) if own.parse::<u32>().is_ok() => own,
-                    Some(own) => format!("{options} {own}"),
-                };
-            launch.env.push((variable.to_string(), Some(value)));
+        let erlang = (self.takes_perf_map("erl", context)).then_some(&runtimes::ERLANG);
+        let all = runtimes::OTHERS.iter().chain(erlang);
+        for runtime in all.filter(|it| is_extra || !it.is_intrusive) {
+            let value = match launch.variable(runtime.variable) {
+                None => runtime.options.to_owned(),
+                // A number is a switch, and the user has set it.
+                Some(own) if own.parse::<u32>().is_ok() => own,
+                Some(own) => format!("{} {own}", runtime.options),
+            };
+            launch.set(runtime.variable, value);
         }
     }
 
     fn takes_perf_map(&mut self, erl: &str, context: &mut Context<'_>) -> bool {
-        *self
-            .takes_perf_map
-            .entry(erl.to_owned())
-            .or_insert_with(|| {
-                let rest = ["-noinput", "-boot", "no_dot_erlang", "-eval", TIDY_AND_HALT];
-                let launch = Launch {
-                    program: erl.to_owned(),
-                    args: ERLANG_FLAGS
-                        .into_iter()
-                        .chain(rest)
-                        .map(str::to_owned)
-                        .collect(),
-                    env: vec![("ERL_CRASH_DUMP_SECONDS".to_owned(), Some("0".to_owned()))],
-                    cwd: "/".into(),
-                    helpers: vec!["erl_child_setup".to_owned()],
-                    ..Launch::default()
-                };
-                context
-                    .run_step("preparing the profiler", &launch, None)
-                    .is_ok()
-            })
+        let try_out = || {
+            let mut node = beam::bare_node(erl, &["-eval", TIDY_AND_HALT], "/".as_ref());
+            node.args.splice(..0, ERLANG_FLAGS.map(str::to_owned));
+            (context.run_step("preparing the profiler", &node, None)).is_ok()
+        };
+        *(self.takes_perf_map.entry(erl.to_owned())).or_insert_with(try_out)
     }
 }

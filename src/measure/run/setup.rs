@@ -5,13 +5,14 @@
 //! file that this line alone wrote, and no later line has overwritten anything that it wrote.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::event::Outcome;
 use crate::scenario::ShellLine;
-use crate::workload::StartFailure;
+use crate::workload::Problem;
 
 /// No build is known to last in a larger folder, since looking would take too long.
 const MOST_FILES: usize = 20_000;
@@ -24,7 +25,7 @@ pub struct Setups {
     has_several: bool,
     latest: Option<ShellLine>,
     /// A failure is kept too, so that each trial does not wait for the same one.
-    builds: HashMap<ShellLine, Result<Build, StartFailure>>,
+    builds: HashMap<ShellLine, Result<Build, Problem>>,
 }
 
 /// The files that a line wrote, with their contents if they are small.
@@ -48,8 +49,8 @@ impl Setups {
         &mut self,
         line: &ShellLine,
         commands: impl FnOnce() -> String,
-        run: impl FnOnce() -> Result<(), StartFailure>,
-    ) -> Result<(), StartFailure> {
+        run: impl FnOnce() -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
         match self.builds.get(line) {
             Some(Err(failure)) => return Err(failure.clone()),
             Some(Ok(_)) if self.latest.as_ref() == Some(line) => return Ok(()),
@@ -83,24 +84,14 @@ impl Setups {
     fn names_own_file(&self, build: &Build, commands: &str) -> bool {
         let others =
             || (self.builds.values().flatten()).filter(|other| !std::ptr::eq(*other, build));
-        let words: Vec<&str> = commands
-            .split(|c: char| c.is_whitespace() || "/'\"=<>;|&(),".contains(c))
-            .collect();
+        let is_gap = |c: char| c.is_whitespace() || "/'\"=<>;|&(),".contains(c);
+        let words = Vec::from_iter(commands.split(is_gap).map(OsStr::new));
+        let is_named = |part: &Path| part.file_name().is_some_and(|name| words.contains(&name));
+        let is_shared = |part| (others().flat_map(Build::keys)).any(|path| path.starts_with(part));
         // A folder of its own will do as well, such as a `cwd`.
-        let parts = build
-            .keys()
+        let mut parts = (build.keys())
             .flat_map(|path| path.ancestors().take_while(|part| *part != self.folder));
-        parts
-            .filter(|part| {
-                words
-                    .iter()
-                    .any(|word| part.file_name() == Some(word.as_ref()))
-            })
-            .any(|part| {
-                !others()
-                    .flat_map(Build::keys)
-                    .any(|path| path.starts_with(part))
-            })
+        parts.any(|part| is_named(part) && !is_shared(part))
     }
 
     fn list_files(&self) -> Option<HashMap<PathBuf, Version>> {

@@ -14,7 +14,8 @@ const ENOUGH_POINTS: usize = 5;
 pub struct SharedFailure {
     /// Some trial has succeeded, or has failed in another way.
     is_ruled_out: bool,
-    message: Option<String>,
+    /// The first trial's message.
+    message: Option<Option<String>>,
     trials: usize,
     points: HashSet<usize>,
     workloads: HashSet<String>,
@@ -33,11 +34,8 @@ impl SharedFailure {
     /// point or another time, so it has to fail in two whole rounds.
     pub fn is_shown_by(&mut self, finished: &Finished, outline: &Outline) -> bool {
         let result = &finished.result;
-        self.is_ruled_out |= result.outcome != Outcome::Failed
-            || *self
-                .message
-                .get_or_insert_with(|| result.message.clone().unwrap_or_default())
-                != result.message.as_deref().unwrap_or_default();
+        let first = self.message.get_or_insert_with(|| result.message.clone());
+        self.is_ruled_out |= result.outcome != Outcome::Failed || *first != result.message;
         if self.is_ruled_out {
             return false;
         }

@@ -5,16 +5,16 @@ use std::time::Duration;
 use super::setup::Setups;
 use crate::measure::context::Context;
 use crate::measure::trial::Leftovers;
-use crate::scenario::{Scenario, ShellLine};
+use crate::scenario::{Role, Scenario, ShellLine};
 use crate::workload::beam::Toolchains;
-use crate::workload::{Launch, StartFailure, Workspace, checkout};
+use crate::workload::{self, Launch, Port, Problem, Workspace, checkout};
 
 /// How long a line may take to tidy up after the run has been told to stop.
 const TIDYING_AT_STOP: Duration = Duration::from_secs(8);
 
 pub struct Site {
     pub workspace: Workspace,
-    pub toolchains: Toolchains,
+    toolchains: Toolchains,
     is_checkout: bool,
     setups: Setups,
     /// The point whose `setup` is in force, and whose `cleanup` is owed.
@@ -37,7 +37,24 @@ impl Site {
         }
     }
 
-    pub fn adapt(&self, mut launch: Launch) -> Launch {
+    /// How to start a role here, compiling first whatever that needs.
+    pub fn launch(
+        &mut self,
+        role: &Role,
+        port: Port,
+        context: &mut Context<'_>,
+    ) -> Result<Launch, Problem> {
+        let launch = workload::launch(
+            role,
+            port,
+            &mut self.workspace,
+            &mut self.toolchains,
+            context,
+        )?;
+        Ok(self.adapt(launch))
+    }
+
+    fn adapt(&self, mut launch: Launch) -> Launch {
         if self.is_checkout {
             checkout::isolate(&mut launch);
         }
@@ -53,7 +70,7 @@ impl Site {
         scenario: &Scenario,
         point: usize,
         context: &mut Context<'_>,
-    ) -> Result<(), StartFailure> {
+    ) -> Result<(), Problem> {
         let recipe = &scenario.recipes[point];
         let is_outdated = |earlier: usize| {
             let owed = &scenario.recipes[earlier];
@@ -75,7 +92,7 @@ impl Site {
         };
         let run = || {
             let timeout = scenario.settings.setup_timeout;
-            self.left_by_setup = context.start_step("setup", &launch, timeout)?.1;
+            self.left_by_setup = context.run_step("setup", &launch, timeout)?.1;
             Ok(())
         };
         (self.setups).ensure(line, || recipe.trial_commands().join(" "), run)
@@ -95,6 +112,7 @@ impl Site {
 
 /// A failure spoils no measurement, so it is only a warning.
 pub fn tidy_up(what: &str, launch: &Launch, timeout: Option<Duration>, context: &mut Context<'_>) {
+    context.keepers.forget_dead();
     let at_stop = context.commands.is_stopping.then_some(TIDYING_AT_STOP);
     if let Err(failure) = context.run_step(what, launch, at_stop.or(timeout)) {
         let message = match failure.outcome.is_failure() {

@@ -1,14 +1,10 @@
 //! The trial loop. A trial is a list of roles, each a process tree with its own keeper, sampler
 //! and totals; launched trees, attached trees and untimed steps all go through this one loop.
 
-mod channel;
-mod launched;
-mod leftovers;
 mod loaded;
 mod marks;
 mod output;
 mod ready;
-mod reported;
 mod result;
 mod role;
 mod spec;
@@ -18,65 +14,34 @@ mod window;
 
 use std::time::{Duration, Instant};
 
-pub use leftovers::Leftovers;
 pub use spec::{RoleSpec, Subject};
+pub use step::Leftovers;
 
-use self::launched::DESCRIPTORS;
 use self::marks::Marks;
-use self::role::RunningRole;
-use self::stages::ServerFigures;
+use self::role::{DESCRIPTORS, RunningRole};
 use super::context::Context;
 use super::events::EventWriter;
 use super::keeper::Waker;
 use super::mark::MarkListener;
 use super::node::Request;
-use crate::event::{Command, Event, Outcome, Pid, Slot, TrialResult, signal_name};
+use crate::event::{Command, Event, Measurements, Pid, Slot, TrialResult, signal_name};
 use crate::failure::cause;
 use crate::scenario::{Recipe, RoleKind};
 use crate::sys::descriptors;
-use crate::workload::{StartFailure, beam};
+use crate::workload::Problem;
 
 /// A wait that ends this late was frozen, as by a cgroup's freezer, which sends no SIGCONT.
 const OVERSLEPT: Duration = Duration::from_millis(750);
-
-/// Why a trial is not `ok`.
-#[derive(Debug, Clone)]
-pub struct Problem {
-    pub outcome: Outcome,
-    pub message: String,
-}
-
-impl Problem {
-    pub fn new(outcome: Outcome, message: impl Into<String>) -> Self {
-        Self {
-            outcome,
-            message: message.into(),
-        }
-    }
-
-    fn of_command(command: Command) -> Option<Self> {
-        match command {
-            Command::Stop => Some(Self::new(Outcome::Interrupted, "the run was stopped")),
-            Command::Skip => Some(Self::new(Outcome::Skipped, "it was skipped by the user")),
-            _ => None,
-        }
-    }
-}
-
-impl From<StartFailure> for Problem {
-    fn from(failure: StartFailure) -> Self {
-        Self::new(failure.outcome, failure.message)
-    }
-}
 
 pub struct RunningTrial<'a, 'e> {
     context: &'a mut Context<'e>,
     roles: Vec<RunningRole<'a>>,
     /// The first thing that went wrong.
     problem: Option<Problem>,
-    server: ServerFigures,
+    /// A server's start-up time, and its memory at each stage.
+    server_metrics: Measurements,
     marks: Marks,
-    /// A command to stop the run is not meant for this, which tidies up after it.
+    /// This step tidies up after a command to stop the run, and so ignores that command.
     outlasts_stop: bool,
     /// The agent was stopped for a while.
     was_suspended: bool,
@@ -85,6 +50,7 @@ pub struct RunningTrial<'a, 'e> {
 }
 
 /// What the runner needs to know of a trial that is over.
+#[derive(Default)]
 pub struct Finished {
     pub result: TrialResult,
     /// Whether it was stopped from outside for a while, so its times are too long.
@@ -98,20 +64,17 @@ pub struct Finished {
 }
 
 impl Finished {
-    pub fn unstarted(slot: Slot, failure: StartFailure, events: &mut EventWriter<'_>) -> Self {
-        let details = beam::compiler_report(&failure.output).map(str::to_owned);
-        if !failure.output.is_empty() {
-            events.note(Event::Output(failure.output));
+    pub fn unstarted(slot: Slot, problem: Problem, events: &mut EventWriter<'_>) -> Self {
+        let mut result = TrialResult::unmeasured(slot, problem.outcome, problem.message);
+        let report = problem.output.trim_matches('\n');
+        if !report.is_empty() {
+            result.details = problem.diagnosis.map(|_| report.to_owned());
+            events.note(Event::Output(problem.output));
         }
         Self {
-            result: TrialResult {
-                details,
-                ..TrialResult::unmeasured(slot, failure.outcome, failure.message)
-            },
-            was_suspended: false,
+            result,
             did_not_start: true,
-            missed_peak: false,
-            output_used: 0,
+            ..Self::default()
         }
     }
 }
@@ -134,7 +97,7 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
         Self {
             roles: Vec::new(),
             problem: None,
-            server: ServerFigures::default(),
+            server_metrics: Measurements::default(),
             marks: Marks::default(),
             outlasts_stop: context.commands.is_stopping,
             was_suspended: false,
@@ -144,7 +107,7 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
     }
 
     /// Returns the role's index.
-    fn start(&mut self, spec: RoleSpec<'a>) -> Result<usize, StartFailure> {
+    fn start(&mut self, spec: RoleSpec<'a>) -> Result<usize, Problem> {
         self.roles.push(RunningRole::start(spec, self.context)?);
         Ok(self.roles.len() - 1)
     }
@@ -155,18 +118,8 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
 
     /// Their keepers go back in reverse, so that each role gets the same one in the next trial.
     fn release_roles_from(&mut self, index: usize) {
-        let keepers = self
-            .roles
-            .drain(index..)
-            .rev()
-            .filter_map(|role| Some(role.into_launched()?.keeper));
-        keepers.for_each(|keeper| self.context.keepers.give_back(keeper));
-    }
-
-    fn wait_for_end(&mut self, role: usize) {
-        while !self.roles[role].is_over() {
-            self.wait(None);
-        }
+        let launched = self.roles.drain(index..).rev().filter_map(|it| it.launched);
+        launched.for_each(|it| self.context.keepers.give_back(it.keeper));
     }
 
     /// Waits for anything to happen, at most until `deadline`, and deals with it.
@@ -201,17 +154,12 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
 
     fn accept_mark(&mut self) {
         let is_in_trial = |pid| {
-            self.roles
-                .iter_mut()
-                .filter(|role| !role.is_over())
-                .any(|role| {
-                    role.sampler.tree.sweep();
-                    role.sampler.tree.processes.contains_key(&pid)
-                })
+            self.roles.iter_mut().filter(|it| !it.is_over()).any(|it| {
+                it.sampler.tree.sweep();
+                it.sampler.tree.processes.contains_key(&pid)
+            })
         };
-        if let Some(request) =
-            (self.context.marks.as_ref()).and_then(|marks| marks.accept(is_in_trial))
-        {
+        if let Some(request) = (self.context.marks.as_ref()).and_then(|it| it.accept(is_in_trial)) {
             if !self.marks.has_room_for(&request.name) {
                 request.refuse(marks::TOO_MANY);
             }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use regex::bytes::Regex;
 
+use super::output::Output;
 use super::spec::{RoleSpec, Subject};
 use super::{Problem, RunningTrial};
 use crate::event::{Exit, Outcome};
@@ -23,18 +24,16 @@ const CONNECT_TIMEOUT: Duration = Duration::from_millis(50);
 const BOOT_TIMEOUT: Duration = Duration::from_secs(30);
 const WHEN: &str = "before it was ready";
 
+/// The conditions that have not held yet.
+#[derive(Default)]
 pub struct Readiness {
-    /// The conditions that have not held yet. A shell line comes last, and is tried last.
-    pending: Vec<Condition>,
-    timeout: Duration,
-}
-
-enum Condition {
-    Port(u16),
-    Output(Regex),
+    port: Option<u16>,
+    output: Option<Regex>,
     /// A file, and what was there before the start, since an earlier trial may have left it.
-    File(PathBuf, Option<FileVersion>),
-    Shell(Box<Launch>),
+    file: Option<(PathBuf, Option<FileVersion>)>,
+    /// A shell line, which is tried only once the others hold.
+    probe: Option<Launch>,
+    timeout: Option<Duration>,
 }
 
 /// An inode, and when it last changed.
@@ -43,42 +42,43 @@ type FileVersion = (u64, i64, i64);
 impl Readiness {
     /// Fails if something else already answers on the port, and so would be measured instead.
     pub fn before_start(spec: &RoleSpec<'_>) -> Result<Self, Problem> {
-        let ready = spec.server().and_then(|server| server.ready.as_ref());
-        let timeout = ready.map_or(BOOT_TIMEOUT, |ready| ready.timeout);
-        let mut pending = Vec::new();
-        if let (Some(ready), Subject::Launch(launch)) = (ready, &spec.subject) {
-            let filled = |text: &Option<String>| Some(spec.port.fill(text.as_ref()?));
-            let port = filled(&ready.port).and_then(|port| port.parse().ok());
-            if let Some(port) = port.filter(|&port| accepts(port)) {
-                let message = format!(
-                    "port {port} is taken by another program; end that, or use \"{{port}}\" for a free one"
-                );
-                return Err(Problem::new(Outcome::Failed, message));
-            }
-            let pattern = filled(&ready.output).and_then(|pattern| Regex::new(&pattern).ok());
-            let file = filled(&ready.file).map(|file| launch.cwd.join(file));
-            pending.extend(port.map(Condition::Port));
-            pending.extend(pattern.map(Condition::Output));
-            pending.extend(file.map(|path| Condition::File(path.clone(), version(&path))));
-            pending.extend(ready.shell.as_ref().map(|line| {
+        let ready = spec.definition.and_then(Role::ready);
+        let (Some(ready), Subject::Launch(launch)) = (ready, &spec.subject) else {
+            return Ok(Self::default());
+        };
+        let filled = |text: &Option<String>| Some(spec.port.fill(text.as_ref()?));
+        let port = filled(&ready.port).and_then(|port| port.parse().ok());
+        if let Some(port) = port.filter(|&port| accepts(port)) {
+            let cure = "end that, or use \"{port}\" for a free one";
+            return Err(Problem::new(
+                Outcome::Failed,
+                format!("port {port} is taken by another program; {cure}"),
+            ));
+        }
+        let file = filled(&ready.file).map(|file| launch.cwd.join(file));
+        Ok(Self {
+            port,
+            output: filled(&ready.output).and_then(|pattern| Regex::new(&pattern).ok()),
+            file: file.map(|path| (path.clone(), version(&path))),
+            probe: ready.shell.as_ref().map(|line| {
                 let mut probe = Launch::shell(line, launch.cwd.clone()).with_port(spec.port);
                 probe.env.extend(launch.env.clone());
-                Condition::Shell(Box::new(probe))
-            }));
-        }
-        Ok(Self { pending, timeout })
+                probe
+            }),
+            timeout: Some(ready.timeout),
+        })
     }
-}
 
-impl Condition {
-    /// Follows "it was not ready after 30 s: ".
-    fn lack(&self) -> String {
-        match self {
-            Self::Port(port) => format!("nothing listens on port {port} of the loopback address"),
-            Self::Output(pattern) => format!("no line of its output matched `{pattern}`"),
-            Self::File(path, _) => format!("it has not written {}", path.display()),
-            Self::Shell(_) => "the `shell` line has not exited with 0".to_owned(),
-        }
+    /// The first condition but the shell line that does not hold, in words.
+    fn lack(&mut self, output: &Output) -> Option<String> {
+        self.port.take_if(|port| accepts(*port));
+        (self.file).take_if(|(path, before)| version(path).is_some_and(|it| Some(it) != *before));
+        Some(match (self.port, &output.awaited, &self.file) {
+            (Some(port), ..) => format!("nothing listens on port {port} of the loopback address"),
+            (_, Some(pattern), _) => format!("no line of its output matched `{pattern}`"),
+            (.., Some((path, _))) => format!("it has not written {}", path.display()),
+            _ => return None,
+        })
     }
 }
 
@@ -87,42 +87,36 @@ impl RunningTrial<'_, '_> {
     pub(super) fn await_ready(
         &mut self,
         index: usize,
-        Readiness { pending, timeout }: &mut Readiness,
+        mut pending: Readiness,
     ) -> Result<Duration, Problem> {
-        self.roles[index].output.awaited = pending.iter().find_map(|condition| match condition {
-            Condition::Output(pattern) => Some(pattern.clone()),
-            _ => None,
-        });
+        self.roles[index].output.awaited = pending.output.take();
+        let timeout = pending.timeout.unwrap_or(BOOT_TIMEOUT);
         loop {
             self.check_servers(WHEN)?;
-            pending.retain(|condition| match condition {
-                Condition::Port(port) => !accepts(*port),
-                Condition::Output(_) => self.roles[index].output.awaited.is_some(),
-                Condition::File(path, before) => version(path).is_none_or(|it| Some(it) == *before),
-                Condition::Shell(_) => true,
-            });
-            if let [Condition::Shell(probe)] = &pending[..]
+            let lack = pending.lack(&self.roles[index].output);
+            if let (None, Some(probe)) = (&lack, &pending.probe)
                 && self.succeeds(probe, timeout.saturating_sub(self.roles[index].age()))?
             {
-                pending.clear();
+                pending.probe = None;
             }
             let (role, [least, most]) = (&self.roles[index], INTERVAL);
             let is_booting =
                 !role.reported.has_begun && role.spec.definition.is_some_and(Role::marks_spans);
-            let age = role.age();
-            match pending.first() {
-                None if !is_booting => return Ok(age),
-                first if age >= *timeout => {
-                    let timeout = Unit::Seconds.format_round(timeout.as_secs_f64());
-                    let lack =
-                        first.map_or("its function has not been called".into(), Condition::lack);
-                    let what = format!(
-                        "was not ready after {timeout}: {lack}; correct `ready`, or raise its `timeout`"
-                    );
-                    return Err(role.blame(Outcome::Failed, &what));
-                }
-                Some(Condition::Shell(_)) => self.pause(SHELL_INTERVAL, WHEN)?,
-                _ => self.wait(Some(Instant::now() + (age / 100).clamp(least, most))),
+            let (lack, is_probing) = match (lack.as_deref(), &pending.probe) {
+                (Some(lack), _) => (lack, false),
+                (_, Some(_)) => ("the `shell` line has not exited with 0", true),
+                _ if is_booting => ("its function has not been called", false),
+                _ => return Ok(role.age()),
+            };
+            if role.age() >= timeout {
+                let timeout = Unit::Seconds.format_round(timeout.as_secs_f64());
+                let cure = "correct `ready`, or raise its `timeout`";
+                let what = format!("was not ready after {timeout}: {lack}; {cure}");
+                return Err(role.blame(Outcome::Failed, &what));
+            }
+            match is_probing {
+                true => self.pause(SHELL_INTERVAL, WHEN)?,
+                false => self.wait(Some(Instant::now() + (role.age() / 100).clamp(least, most))),
             }
         }
     }

@@ -1,27 +1,31 @@
 //! One role of a trial: a process tree, from its start to its end.
 
+mod attached;
+mod channel;
+mod launched;
+mod progress;
+
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use indexmap::IndexSet;
 
-use super::Problem;
-use super::launched::{DESCRIPTORS, Launched, TreeEvent};
+pub use launched::{DESCRIPTORS, Launched};
+
+use self::channel::Reported;
 use super::output::Output;
-use super::reported::Reported;
 use super::spec::{RoleSpec, Subject};
 use super::window::Window;
-use crate::event::{Change, Counters, Event, Life, Outcome, Pass, Pid, Usage};
+use crate::event::{Counters, Event, Outcome, Pass, Usage};
 use crate::failure::cause;
 use crate::measure::context::Context;
-use crate::measure::keeper::{Report, Stop, Summary};
+use crate::measure::keeper::{self, Stop, Summary};
 use crate::measure::node::{AttachedNode, Request};
-use crate::measure::proc::Process;
 use crate::measure::profile::{Profiler, Target};
 use crate::measure::sampling::{Peaks, Sampler};
 use crate::sys;
-use crate::workload::StartFailure;
+use crate::workload::Problem;
 
 pub struct RunningRole<'a> {
     pub spec: RoleSpec<'a>,
@@ -38,13 +42,11 @@ pub struct RunningRole<'a> {
     /// The names of its processes that were seen stopped by a signal.
     pub stopped: IndexSet<String>,
     /// `None` for an attached tree.
-    launched: Option<Launched>,
-    /// On the monotonic clock.
+    pub launched: Option<Launched>,
+    /// When the role started, on the monotonic clock.
     pub started: Duration,
     is_announced: bool,
     is_killed: bool,
-    /// Held back until the first process is known, so that its start comes before its end.
-    reaped: Vec<Life>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +57,7 @@ pub struct WindowEnd {
 }
 
 impl<'a> RunningRole<'a> {
-    pub fn start(mut spec: RoleSpec<'a>, context: &mut Context<'_>) -> Result<Self, StartFailure> {
+    pub fn start(mut spec: RoleSpec<'a>, context: &mut Context<'_>) -> Result<Self, Problem> {
         if let Some(cores) = spec.definition.and_then(|role| role.cores) {
             context.events.role = spec.name().map(Into::into);
             context.events.note(Event::Cores(cores));
@@ -89,8 +91,7 @@ impl<'a> RunningRole<'a> {
                 (started, sampler, launched) = (sys::now(), attached, None);
             }
             Subject::Launch(launch) => {
-                let mut keeper =
-                    (context.keepers.take()).map_err(|error| cannot_start(&error, context))?;
+                let keeper = (context.keepers.take()).map_err(|it| cannot_start(&it, context))?;
                 profiler = profile(Target::ChildOf(keeper.pid()));
                 (sampler, started) = (new_sampler(Some(keeper.pid()), context), sys::now());
                 sampler.tree.ends.helpers.clone_from(&launch.helpers);
@@ -125,7 +126,6 @@ impl<'a> RunningRole<'a> {
             started,
             is_announced: false,
             is_killed: false,
-            reaped: Vec::new(),
         })
     }
 
@@ -135,10 +135,6 @@ impl<'a> RunningRole<'a> {
 
     pub fn is_over(&self) -> bool {
         self.summary.is_some()
-    }
-
-    pub fn into_launched(self) -> Option<Launched> {
-        self.launched
     }
 
     fn is_sampled(&self) -> bool {
@@ -163,11 +159,7 @@ impl<'a> RunningRole<'a> {
         match &self.launched {
             _ if self.is_over() => [None; DESCRIPTORS],
             Some(launched) => launched.descriptors(now),
-            None => [
-                self.spec.node().and_then(AttachedNode::descriptor),
-                None,
-                None,
-            ],
+            None => [self.node_link(), None, None],
         }
     }
 
@@ -179,176 +171,6 @@ impl<'a> RunningRole<'a> {
 
     pub fn age(&self) -> Duration {
         sys::now().saturating_sub(self.started)
-    }
-
-    /// Takes in what has come, and the sample that is due. An error is to end the trial.
-    pub fn advance(&mut self, ready: &[bool], context: &mut Context<'_>) -> Result<(), Problem> {
-        if self.is_over() {
-            return Ok(());
-        }
-        let events = (self.launched.as_mut())
-            .map(|launched| launched.receive(ready, &mut self.output, &mut context.buffer));
-        let mut verdict = Ok(());
-        context.events.role = self.spec.name().map(Into::into);
-        for event in events.unwrap_or_default() {
-            verdict = verdict.and(self.take(event, context));
-        }
-        self.record_progress(context);
-        if self.is_sampled() && Instant::now() >= self.sampler.due {
-            let tick = self
-                .sampler
-                .tick(&mut context.observer, &mut context.events);
-            verdict = verdict.and(self.enforce(tick));
-            let processes = self.sampler.tree.awake();
-            let stopped = processes.filter(|process| process.activity.state == 'T');
-            (self.stopped).extend(stopped.map(|process| process.identity.name.clone()));
-        }
-        if !self.is_launched() {
-            self.let_go_if_done(context);
-        }
-        context.events.role = None;
-        verdict
-    }
-
-    fn take(&mut self, event: TreeEvent, context: &mut Context<'_>) -> Result<(), Problem> {
-        match event {
-            TreeEvent::Message(message) => return self.hear(message, context),
-            TreeEvent::Report(Report::Started { root, began }) => {
-                self.started = began;
-                self.announce_root(root, context);
-            }
-            TreeEvent::Report(Report::Reaped(life, usage)) => {
-                self.sampler.tree.reaped(usage);
-                self.reaped.extend(life);
-            }
-            TreeEvent::Report(Report::Outlived { max_rss, wall }) => {
-                self.close_window(wall, max_rss, context)
-            }
-            TreeEvent::Report(Report::Done(summary)) => self.end(summary, context),
-            TreeEvent::KeeperLost => {
-                self.summary = Some(Summary::default());
-                return Err(Problem::new(Outcome::Interrupted, context.lose_keeper()));
-            }
-        }
-        Ok(())
-    }
-
-    /// Nothing that the tree does from now on is counted. Its memory is read one last time.
-    /// `reaped` is the high-water mark of the largest process that has been reaped, in KiB.
-    fn close_window(&mut self, wall: Duration, reaped: u64, context: &mut Context<'_>) {
-        if self.at_window_end.is_some() {
-            return;
-        }
-        self.profiler.iter().for_each(Profiler::close_window);
-        let usage = self.sampler.exact_usage_at_once(None);
-        let counters = self.sampler.tree.read_counters();
-        // A server has just been read, and the limit no longer matters.
-        if self.spec.server().is_none() {
-            let _ = (self.sampler).read_everything(&mut context.observer, &mut context.events);
-        }
-        // An attached tree's total can fall, when a process ends whose parent is outside it.
-        let usage = std::cmp::max_by_key(self.sampler.total, usage, Usage::cpu);
-        self.at_window_end = Some(WindowEnd {
-            usage,
-            counters,
-            wall,
-        });
-        self.peaks = Some(self.sampler.peaks(reaped));
-    }
-
-    fn end(&mut self, summary: Summary, context: &mut Context<'_>) {
-        if let Some(launched) = &self.launched {
-            (context.observer.keeper_cpu).insert(launched.keeper.pid(), summary.keeper_cpu);
-        }
-        context.observer.workload_cpu += summary.total.cpu();
-        (self.sampler.tree.take_last_ends().into_iter()).for_each(|it| context.events.note(it));
-        if self.peaks.is_none() {
-            let Sampler { tree, peak_rss, .. } = &mut self.sampler;
-            if peak_rss.is_some() {
-                tree.end(
-                    summary.total,
-                    summary.max_rss,
-                    summary.root_was_alone.then_some(summary.root),
-                );
-            }
-            self.peaks = Some(self.sampler.peaks(summary.max_rss));
-        }
-        if summary.root != 0 {
-            self.announce_root(summary.root, context);
-            self.started = summary.began;
-        }
-        self.summary = Some(summary);
-    }
-
-    /// An attached tree is watched until it ends, the time is up, or we are told to stop.
-    fn let_go_if_done(&mut self, context: &mut Context<'_>) {
-        let wall = self.age();
-        if let Subject::Attach(_, Some(node)) = &mut self.spec.subject {
-            let reports = node.advance(&mut context.events);
-            if let Some(profiler) = &mut self.profiler {
-                reports.into_iter().for_each(|it| profiler.erlang.add(it));
-            }
-        }
-        let has_ended = match self.spec.has_tree() {
-            true => self.sampler.tree.processes.values().all(Process::is_zombie),
-            false => self
-                .spec
-                .node()
-                .and_then(AttachedNode::descriptor)
-                .is_none(),
-        };
-        if has_ended || self.is_killed || self.spec.timeout.is_some_and(|timeout| wall >= timeout) {
-            self.close_window(wall, 0, context);
-            let total = self.at_window_end.map(|end| end.usage).unwrap_or_default();
-            self.end(
-                Summary {
-                    wall,
-                    total,
-                    ..Summary::default()
-                },
-                context,
-            );
-        }
-    }
-
-    fn record_progress(&mut self, context: &mut Context<'_>) {
-        if self.spec.output_room.is_none() {
-            return self.reaped.clear();
-        }
-        (self.reaped.drain(..)).for_each(|life| context.events.note(Event::Life(life)));
-        let lines = match self.is_over() {
-            true => self.output.finish(),
-            false => self.output.take_lines(),
-        };
-        lines
-            .into_iter()
-            .for_each(|lines| context.events.note(Event::Output(lines)));
-    }
-
-    fn announce_root(&mut self, root: Pid, context: &mut Context<'_>) {
-        if let Subject::Launch(launch) = &self.spec.subject {
-            let name = launch
-                .program
-                .rsplit('/')
-                .next()
-                .unwrap_or_default()
-                .to_owned();
-            self.announce(root, &name, context);
-        }
-    }
-
-    /// The keeper tells the first process's pid only at the end, so as not to disturb its start.
-    pub fn announce(&mut self, pid: Pid, name: &str, context: &mut Context<'_>) {
-        let was_announced = std::mem::replace(&mut self.is_announced, true);
-        if let (Some(launched), false, Some(_)) =
-            (&self.launched, was_announced, self.spec.output_room)
-        {
-            let change = Change::Forked {
-                parent: launched.keeper.pid(),
-                name: name.to_owned(),
-            };
-            (context.events).note_at(self.started, Event::Life(Life { pid, change }));
-        }
     }
 
     /// Nothing is being timed: every collector reads now.
@@ -388,42 +210,31 @@ impl<'a> RunningRole<'a> {
 
     /// A server gets its stop signal and its grace, and anything else is killed.
     pub fn stop(&mut self, context: &mut Context<'_>) {
-        let Some(server) = self
-            .spec
-            .server()
-            .filter(|_| !self.is_over() && !self.is_killed)
-        else {
+        let Some(server) = self.spec.server().filter(|_| self.is_sampled()) else {
             return self.kill();
         };
         self.close_window(self.age(), 0, context);
         if let Some(launched) = &mut self.launched {
-            launched.keeper.terminate(Stop {
-                signal: server.stop_signal,
-                grace: server.stop_grace,
-            });
+            let (signal, grace) = (server.stop_signal, server.stop_grace);
+            (launched.keeper).send(keeper::Request::Terminate(Stop { signal, grace }));
         }
     }
 
     /// An attached tree is only let go.
     pub fn kill(&mut self) {
-        if !std::mem::replace(&mut self.is_killed, true)
-            && self.summary.is_none()
-            && let Some(launched) = &mut self.launched
-        {
-            launched.keeper.kill();
+        if let Some(launched) = self.launched.as_ref().filter(|_| self.is_sampled()) {
+            launched.keeper.send(keeper::Request::Kill);
         }
+        self.is_killed = true;
     }
 }
 
-fn cannot_start(error: &io::Error, context: &mut Context<'_>) -> StartFailure {
+fn cannot_start(error: &io::Error, context: &mut Context<'_>) -> Problem {
     let cure = match error.raw_os_error() {
-        Some(libc::EPIPE) => return StartFailure::new(Outcome::Interrupted, context.lose_keeper()),
+        Some(libc::EPIPE) => return Problem::new(Outcome::Interrupted, context.lose_keeper()),
         Some(libc::EMFILE) => "; raise `ulimit -n`",
         Some(libc::EAGAIN) => "; raise `ulimit -u`",
         _ => "",
     };
-    StartFailure::new(
-        Outcome::Failed,
-        format!("cannot start the workload: {}{cure}", cause(error)),
-    )
+    format!("cannot start the workload: {}{cure}", cause(error)).into()
 }

@@ -6,6 +6,7 @@ use crate::event::{Pass, Pid, PssRate, SampleRate};
 use crate::measure::node::AttachedNode;
 use crate::measure::sampling::{Limit, Sampling};
 use crate::scenario::{Role, RoleKind, Server};
+use crate::sys::cpus;
 use crate::workload::{Launch, Port};
 
 pub struct RoleSpec<'a> {
@@ -28,6 +29,12 @@ pub enum Subject {
     /// A tree that is already running, by its first process, and the Erlang node that it runs.
     /// A node on another machine has no tree.
     Attach(Option<Pid>, Option<Box<AttachedNode>>),
+}
+
+impl Subject {
+    pub fn has_tree(&self) -> bool {
+        !matches!(self, Self::Attach(None, _))
+    }
 }
 
 impl<'a> RoleSpec<'a> {
@@ -59,8 +66,8 @@ impl<'a> RoleSpec<'a> {
         }
     }
 
-    pub fn has_tree(&self) -> bool {
-        !matches!(self.subject, Subject::Attach(None, _))
+    pub fn usable_cpus(&self) -> Vec<usize> {
+        (Some(self.cpus.clone()).filter(|cpus| !cpus.is_empty())).unwrap_or_else(cpus::allowed)
     }
 
     pub fn node(&self) -> Option<&AttachedNode> {

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use super::loaded::LoadedMemory;
 use super::ready::Readiness;
 use super::spec::RoleSpec;
-use super::window::{OpenSpan, Window};
+use super::window::Window;
 use super::{Problem, RunningTrial};
+use crate::catalogue::metrics::{IDLE_PSS, LOADED_PSS, READY_PSS, STARTUP};
 use crate::event::{Bounds, Event};
 use crate::measure::proc::Process;
 use crate::measure::profile::Profiler;
 use crate::scenario::{Role, RoleKind};
-use crate::sys;
 use crate::units::micros;
 use crate::workload::protocol::Span;
 
@@ -26,17 +26,6 @@ const LOOK_EVERY: Duration = Duration::from_millis(50);
 /// When a client fails, a server that has died is the likelier cause; its end is reported this soon.
 const DEATH_NOTICE: Duration = Duration::from_millis(100);
 
-/// What is measured of a server, beside what every trial has.
-#[derive(Default)]
-pub struct ServerFigures {
-    /// Its start-up, or the load if there is one.
-    pub window: Window,
-    pub startup: Option<Duration>,
-    pub ready_pss: Option<Bounds>,
-    pub loaded_pss: Option<Bounds>,
-    pub idle_pss: Option<Bounds>,
-}
-
 impl<'a> RunningTrial<'a, '_> {
     /// Returns once nothing is left of any role.
     pub(super) fn run_roles(&mut self, roles: Vec<RoleSpec<'a>>) {
@@ -49,7 +38,9 @@ impl<'a> RunningTrial<'a, '_> {
                 self.note_phase("stopping", index);
             }
             self.roles[index].stop(self.context);
-            self.wait_for_end(index);
+            while !self.roles[index].is_over() {
+                self.wait(None);
+            }
         }
     }
 
@@ -61,9 +52,7 @@ impl<'a> RunningTrial<'a, '_> {
                 let has_services = !self.roles.is_empty();
                 let index = self.start(spec)?;
                 if has_services {
-                    self.context
-                        .events
-                        .note(Event::Phase(Some("timed".to_owned())));
+                    self.note_phase("timed", index);
                 }
                 self.await_end(index, |_| {})
             }
@@ -71,30 +60,32 @@ impl<'a> RunningTrial<'a, '_> {
     }
 
     fn start_server(&mut self, spec: RoleSpec<'a>) -> Result<(), Problem> {
-        let mut readiness = Readiness::before_start(&spec)?;
+        let readiness = Readiness::before_start(&spec)?;
         let index = self.start(spec)?;
         self.note_phase("starting", index);
-        let startup = self.await_ready(index, &mut readiness)?;
-        (self.roles[index].profiler.iter()).for_each(Profiler::close_window);
-        if self.roles[index].spec.kind() == RoleKind::Measured {
-            let usage = self.roles[index].sampler.exact_usage_at_once(None);
-            (self.server.window, self.server.startup) = (
-                Window::whole(
-                    startup,
-                    usage,
-                    self.roles[index].sampler.tree.read_counters(),
-                ),
-                Some(startup),
-            );
+        let startup = self.await_ready(index, readiness)?;
+        let role = &mut self.roles[index];
+        role.profiler.iter().for_each(Profiler::close_window);
+        let (is_measured, definition) =
+            (role.spec.kind() == RoleKind::Measured, role.spec.definition);
+        if is_measured {
+            // Its start-up is its window, unless a load follows.
+            let usage = role.sampler.exact_usage_at_once(None);
+            role.window = Window::whole(startup, usage, role.sampler.tree.read_counters());
+        }
+        let is_timed = is_measured && definition.and_then(Role::ready).is_some();
+        if is_timed {
+            self.server_metrics.set(STARTUP.name, startup.as_secs_f64());
         }
         // A peer says that it is ready only once it has nothing left to do.
-        if (self.roles[index].spec.definition).is_some_and(Role::is_peer) {
+        if definition.is_some_and(Role::is_peer) {
             return Ok(());
         }
         self.note_phase("settling", index);
         self.settle(index, QUIET_AFTER_START)?;
-        if self.roles[index].spec.kind() == RoleKind::Measured {
-            self.server.ready_pss = self.read_everything(index)?;
+        if is_measured {
+            let pss = self.read_everything(index)?.filter(|_| is_timed);
+            (pss.into_iter()).for_each(|pss| self.server_metrics.set(READY_PSS.name, pss));
             self.context.events.note(Event::Mark("ready".to_owned()));
         }
         Ok(())
@@ -106,78 +97,41 @@ impl<'a> RunningTrial<'a, '_> {
             return Ok(());
         };
         let marks_spans = spec.definition.is_some_and(|role| role.marks_spans());
-        self.server.window = Window::default();
-        self.roles[server]
-            .profiler
-            .iter_mut()
-            .for_each(Profiler::reset);
-        self.context
-            .events
-            .note(Event::Phase(Some("load".to_owned())));
+        self.roles[server].window = Window::default();
+        (self.roles[server].profiler.iter_mut()).for_each(Profiler::reset);
+        self.note_phase("load", server);
         if !marks_spans {
-            self.open_window(server);
+            self.roles[server].open_span(None, None);
         }
         let load = self.start(spec)?;
         let mut loaded =
             LoadedMemory::begin(&mut self.roles[server].sampler, &self.context.observer);
         let ended = self.await_end(load, |trial| {
-            loaded.follow(&mut trial.roles[server].sampler);
-            match (
-                trial.roles[load].window.open.is_some(),
-                trial.server.window.open.is_some(),
-            ) {
-                (true, false) => trial.open_window(server),
-                (false, true) if marks_spans => {
-                    trial.close_window(server, trial.roles[load].window.last_span.clone())
-                }
-                _ => {}
-            }
-            if let (Some(end), false) = (trial.roles[load].ended_after(), marks_spans) {
-                let span = Span {
-                    elapsed_s: end.as_secs_f64(),
+            let Ok([server, load]) = trial.roles.get_disjoint_mut([server, load]) else {
+                return;
+            };
+            loaded.follow(&mut server.sampler);
+            let last = &load.window.last_span;
+            match (&load.window.open, &server.window.open, load.ended_after()) {
+                (.., Some(end)) if !marks_spans => server.close_span(Span::lasting(end)),
+                (Some(_), None, _) => server.open_span(None, None),
+                (None, Some(_), _) if marks_spans => server.close_span(Span {
+                    elapsed_s: last.elapsed_s,
+                    calls: last.calls,
                     ..Span::default()
-                };
-                trial.close_window(server, span);
+                }),
+                _ => {}
             }
         });
         self.context.events.note(Event::Phase(None));
         ended?;
         let under_load = loaded.end(&mut self.roles[server].sampler, &mut self.context.observer);
-        self.server.loaded_pss = self.read_true_use(server)?.map(under_load);
+        let pss = self.read_true_use(server)?.map(under_load);
+        (pss.into_iter()).for_each(|pss| self.server_metrics.set(LOADED_PSS.name, pss));
         self.settle(server, QUIET_AFTER_LOAD)?;
-        self.server.idle_pss = self.read_everything(server)?;
+        let pss = self.read_everything(server)?;
+        (pss.into_iter()).for_each(|pss| self.server_metrics.set(IDLE_PSS.name, pss));
         Ok(())
-    }
-
-    fn open_window(&mut self, server: usize) {
-        (self.roles[server].profiler.iter()).for_each(Profiler::open_window);
-        self.server.window.open = Some(OpenSpan {
-            phase: None,
-            counts_itself: None,
-            counters_before: self.roles[server].sampler.counters_now(),
-            before: self.roles[server].sampler.exact_usage(None),
-            began: sys::now(),
-        });
-    }
-
-    fn close_window(
-        &mut self,
-        server: usize,
-        Span {
-            elapsed_s, calls, ..
-        }: Span,
-    ) {
-        if self.server.window.open.is_some() {
-            (self.roles[server].profiler.iter()).for_each(Profiler::close_window);
-            let usage = self.roles[server].sampler.exact_usage_at_once(None);
-            let span = Span {
-                elapsed_s,
-                calls,
-                ..Span::default()
-            };
-            let counters = self.roles[server].sampler.tree.read_counters();
-            self.server.window.close(span, usage, counters);
-        }
     }
 
     /// Waits for a role that ends by itself, calling `after_wait` each time that something happens.
@@ -202,10 +156,7 @@ impl<'a> RunningTrial<'a, '_> {
 
     /// Fails if the trial has been cut short, or a server has ended. `when` completes the message.
     pub(super) fn check_servers(&self, when: &str) -> Result<(), Problem> {
-        let mut servers = self
-            .roles
-            .iter()
-            .filter(|role| role.spec.server().is_some());
+        let mut servers = self.roles.iter().filter(|it| it.spec.server().is_some());
         match (&self.problem, servers.find(|role| role.is_over())) {
             (Some(problem), _) => Err(problem.clone()),
             (_, Some(server)) => Err(server.early_end(when)),

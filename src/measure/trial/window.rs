@@ -16,13 +16,14 @@ use crate::workload::protocol::Span;
 const BRIEF_SECONDS: f64 = 0.001;
 const COVERED: f64 = 0.95;
 
+#[derive(Default)]
 pub struct OpenSpan {
     pub phase: Option<String>,
     pub counts_itself: Option<Pid>,
     /// The rest of the tree's use so far.
     pub before: Usage,
     pub counters_before: Counters,
-    /// On the monotonic clock.
+    /// When the span began, on the monotonic clock.
     pub began: Duration,
 }
 
@@ -30,10 +31,9 @@ pub struct OpenSpan {
 pub struct Window {
     pub open: Option<OpenSpan>,
     pub last_span: Span,
-    /// A phase that comes again, in a later call, adds to its earlier spans.
-    phases: IndexMap<Option<String>, Span>,
-    /// Each phase's counters, as far as its threads were seen.
-    counters: IndexMap<Option<String>, Counters>,
+    /// A phase that comes again, in a later call, adds to its earlier spans. The counters
+    /// cover the threads that were seen.
+    phases: IndexMap<Option<String>, (Span, Counters)>,
     /// The disk bytes and the switches are the kernel's own sums for the tree.
     pub has_exact_counts: bool,
 }
@@ -41,21 +41,12 @@ pub struct Window {
 impl Window {
     /// The window of a process that does not report one: all of its life.
     pub fn whole(wall: Duration, usage: Usage, counters: Counters) -> Self {
-        Self {
-            open: None,
-            last_span: Span::default(),
-            counters: IndexMap::from([(None, counters)]),
-            has_exact_counts: false,
-            phases: IndexMap::from([(
-                None,
-                Span {
-                    elapsed_s: wall.as_secs_f64(),
-                    calls: 1,
-                    own: usage,
-                    active_s: None,
-                },
-            )]),
-        }
+        let mut window = Self {
+            open: Some(OpenSpan::default()),
+            ..Self::default()
+        };
+        window.close(Span::lasting(wall), usage, counters);
+        window
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,46 +57,49 @@ impl Window {
     pub fn close(&mut self, span: Span, others: Usage, counters: Counters) {
         let Some(open) = self.open.take() else { return };
         self.last_span = span.clone();
-        let counted = self.counters.entry(open.phase.clone()).or_default();
+        let (sum, counted) = self.phases.entry(open.phase).or_default();
         *counted = *counted + counters.since(open.counters_before);
-        let sum = self.phases.entry(open.phase).or_default();
         sum.elapsed_s += span.elapsed_s;
         sum.calls = sum.calls.saturating_add(span.calls);
         // A child that was reaped within the span has moved from `others` into `own`, whole.
         sum.own = sum.own + (span.own + others).since(open.before);
-        sum.active_s = span
-            .active_s
-            .map(|active| active + sum.active_s.unwrap_or_default());
+        sum.active_s = (span.active_s).map(|it| it + sum.active_s.unwrap_or_default());
     }
 
     pub fn calls(&self) -> u64 {
-        (self.phases.values()).fold(1, |most, span| most.max(span.calls))
+        self.spans().fold(1, |most, span| most.max(span.calls))
     }
 
-    /// Per call.
-    pub fn cpu_seconds(&self) -> f64 {
+    fn spans(&self) -> impl Iterator<Item = &Span> {
+        self.phases.values().map(|(span, _)| span)
+    }
+
+    pub fn cpu_seconds_per_call(&self) -> f64 {
         self.per_call(|span| seconds(span.own.cpu()))
     }
 
     pub fn cores_used(&self) -> f64 {
+        self.cpu_percent().unwrap_or_default() / 100.0
+    }
+
+    fn cpu_percent(&self) -> Option<f64> {
         self.percent(|span| seconds(span.own.cpu()))
-            .unwrap_or_default()
-            / 100.0
     }
 
     fn per_call(&self, figure: impl Fn(&Span) -> f64) -> f64 {
-        self.phases
-            .values()
-            .map(|span| figure(span) / span.calls.max(1) as f64)
-            .sum()
+        (self
+            .spans()
+            .map(|span| figure(span) / span.calls.max(1) as f64))
+        .sum()
     }
 
     /// Counters are read just outside the window. In one of microseconds that can give more than
     /// the cores could do, which is no measurement.
     fn percent(&self, busy: impl Fn(&Span) -> f64) -> Option<f64> {
         let cores_used = self.per_call(busy) / self.per_call(|span| span.elapsed_s);
-        let is_brief = self.phases.values().any(|it| it.elapsed_s < BRIEF_SECONDS);
-        let is_possible = !is_brief || cores_used <= cpus::allowed().len() as f64 * 1.25;
+        let is_brief = self.spans().any(|it| it.elapsed_s < BRIEF_SECONDS);
+        let needed = cores_used / 1.25;
+        let is_possible = !is_brief || needed <= 1.0 || needed <= cpus::allowed().len() as f64;
         (is_possible && cores_used.is_finite()).then_some(100.0 * cores_used)
     }
 
@@ -113,10 +107,8 @@ impl Window {
     /// account for the window's CPU time and switches, their sums are only lower bounds.
     pub fn write_counters(&self, metrics: &mut Measurements) {
         let per_call = |figure: fn(&Counters) -> u64| -> f64 {
-            let of_phase = |(phase, span): (_, &Span)| {
-                self.counters.get(phase).map_or(0, figure) as f64 / span.calls.max(1) as f64
-            };
-            self.phases.iter().map(of_phase).sum()
+            let of_phase = |(span, all): &(Span, _)| figure(all) as f64 / span.calls.max(1) as f64;
+            self.phases.values().map(of_phase).sum()
         };
         let is_covered = per_call(|it| it.cpu) >= COVERED * self.per_call(|it| it.own.cpu() as f64)
             && per_call(|it| it.voluntary + it.forced)
@@ -142,7 +134,7 @@ impl Window {
             let too_brief = Measurement::Absent(Absence::TooBrief);
             metrics.set(name, value.map_or(too_brief, Measurement::from));
         };
-        let cpu_percent = self.percent(|span| seconds(span.own.cpu()));
+        let cpu_percent = self.cpu_percent();
         let time = |of: fn(&Usage) -> u64| {
             cpu_percent.map(|_| self.per_call(|span| seconds(of(&span.own))))
         };
@@ -159,11 +151,11 @@ impl Window {
         for (metric, value) in figures {
             set(metric.name, value);
         }
-        if self.phases.values().any(|span| span.active_s.is_some()) {
+        if self.spans().any(|span| span.active_s.is_some()) {
             let active = self.percent(|span| span.active_s.unwrap_or_default());
             set(SCHEDULER_PERCENT.name, active);
         }
-        let named = (self.phases.iter()).filter_map(|(phase, span)| Some((phase.as_ref()?, span)));
+        let named = (self.phases.iter()).filter_map(|(name, it)| Some((name.as_ref()?, &it.0)));
         for (phase, span) in named {
             let calls = span.calls.max(1) as f64;
             let is_measured = span.elapsed_s >= BRIEF_SECONDS || cpu_percent.is_some();

@@ -12,9 +12,3 @@ pub fn diagnose(output: &str, has_booted: bool) -> Option<String> {
     let first = crate::text::clip(lines().find(|line| !line.is_empty())?, 120);
     (!has_booted).then(|| format!("erl did not start ({first}); check the workload's `flags`"))
 }
-
-/// What a compiler printed before the line in which `scope_compile.erl` sums up its failure.
-pub fn compiler_report(output: &str) -> Option<&str> {
-    let (report, _) = output.rsplit_once("\nspawnscope: ")?;
-    Some(report.trim_matches('\n')).filter(|report| !report.is_empty())
-}

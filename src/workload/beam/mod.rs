@@ -8,12 +8,12 @@ mod toolchain;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-pub use diagnosis::{compiler_report, diagnose};
-pub use toolchain::source_of;
+pub use diagnosis::diagnose;
+pub use toolchain::{bare_node, source_of};
 
 use self::cluster::Cluster;
 use self::toolchain::Toolchain;
-use super::{Launch, Port, StartFailure, StepRunner, Workspace};
+use super::{Launch, Port, Problem, StepRunner, Workspace};
 
 use crate::failure::{Failure, cause};
 use crate::scenario::{Beam, BuildTool, Project, Role};
@@ -29,9 +29,7 @@ const SPARE_PROCESSES: f64 = 1024.0;
 /// Finds what a BEAM workload needs, without starting anything. Returns its erl.
 pub fn locate(beam: &Beam, workspace: &Workspace) -> Result<PathBuf, Failure> {
     if beam.needs_elixir() && workspace.find_program("elixir").is_none() {
-        return Err(Failure::NotOnPath(format!(
-            "elixir is not on PATH; install it ({INSTALL_ELIXIR})"
-        )));
+        return Err(not_on_path("elixir", &format!("it ({INSTALL_ELIXIR})")));
     }
     if let Some(project) = &beam.project
         && project.tool == BuildTool::Rebar3
@@ -43,10 +41,12 @@ pub fn locate(beam: &Beam, workspace: &Workspace) -> Result<PathBuf, Failure> {
         Some(erl) => Failure::Missing(format!(
             "there is no erl program at {erl}; correct the path, or leave it out to use the erl on PATH"
         )),
-        None => Failure::NotOnPath(format!(
-            "erl is not on PATH; install Erlang ({INSTALL_ERLANG}), or name one with --erl"
-        )),
-    })
+        None => not_on_path("erl", &format!("Erlang ({INSTALL_ERLANG}), or name one with --erl")),
+})
+}
+
+fn not_on_path(program: &str, package: &str) -> Failure {
+    Failure::NotOnPath(format!("{program} is not on PATH; install {package}"))
 }
 
 /// A project may carry its own copy.
@@ -54,11 +54,7 @@ fn locate_rebar3(project: &Project, workspace: &Workspace) -> Result<PathBuf, Fa
     let own = workspace.folder_of(Some(project)).join("rebar3");
     (workspace.find_program("rebar3"))
         .or_else(|| workspace.find_program(own.to_str()?))
-        .ok_or_else(|| {
-            Failure::NotOnPath(
-                "rebar3 is not on PATH; install it (sudo apt install rebar3)".to_owned(),
-            )
-        })
+        .ok_or_else(|| not_on_path("rebar3", "it (sudo apt install rebar3)"))
 }
 
 /// The OTP releases that a run has used so far.
@@ -78,7 +74,7 @@ impl Toolchains {
         port: Port,
         workspace: &mut Workspace,
         steps: &mut dyn StepRunner,
-    ) -> Result<Launch, StartFailure> {
+    ) -> Result<Launch, Problem> {
         let erl = locate(beam, workspace).map_err(|failure| failure.to_string())?;
         let folder = workspace.folder_of(beam.project.as_ref());
         let toolchain = (self.known.entry((erl.clone(), folder.clone())))

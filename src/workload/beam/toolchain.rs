@@ -12,8 +12,8 @@ use include_dir::{Dir, include_dir};
 
 use crate::event::Outcome;
 use crate::failure::cause;
-use crate::scenario::{Beam, BuildTool, Code, PORT_MARK, Project};
-use crate::workload::{Launch, StartFailure, StepRunner, Workspace};
+use crate::scenario::{Beam, BuildTool, Call, Code, PORT_MARK, Project};
+use crate::workload::{Launch, Problem, StepRunner, Workspace};
 use crate::{digest, folders};
 
 static ASSETS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/erlang");
@@ -40,12 +40,21 @@ pub fn source_of(workload: &str) -> Option<(&'static str, &'static str)> {
     sources().find(|(name, _)| *name == file)
 }
 
+/// A node with no terminal, no distribution, no `~/.erlang` and no crash dump.
+pub fn bare_node(erl: &str, action: &[&str], folder: &Path) -> Launch {
+    let flags = [&["-noinput", "-boot", "no_dot_erlang"], action].concat();
+    let mut node = Launch::of(erl, &flags, folder);
+    node.helpers = vec!["erl_child_setup".to_owned(), "inet_gethost".to_owned()];
+    node.set("ERL_CRASH_DUMP_SECONDS", "0".to_owned());
+    node
+}
+
 pub struct Toolchain {
     erl: PathBuf,
     /// Where erl and elixir start.
     folder: PathBuf,
     /// Failures are kept too, so that each trial does not wait for the same one.
-    steps: HashMap<Step, Result<PathBuf, StartFailure>>,
+    steps: HashMap<Step, Result<PathBuf, Problem>>,
 }
 
 /// Work that is done once in a run, and gives a folder of compiled code.
@@ -55,12 +64,8 @@ enum Step {
     FindElixir,
     /// With the workload's `env`, which may pick the environment or the profile.
     Project(Project, Vec<(String, String)>),
-    UserCode {
-        language: &'static str,
-        code: Code,
-        libraries: Vec<PathBuf>,
-        project: Option<PathBuf>,
-    },
+    /// With its language, and the libraries and the project that it is compiled against.
+    UserCode(&'static str, Code, Vec<PathBuf>, Option<PathBuf>),
 }
 
 pub struct Compiled {
@@ -80,19 +85,17 @@ impl Toolchain {
         }
     }
 
-    /// A node with no terminal, no distribution, no `~/.erlang` and no crash dump.
+    /// A node that the user's environment does not change.
     pub fn node(&self, paths: &[PathBuf], action: &[&str]) -> Launch {
-        let flags = ["-noinput", "-boot", "no_dot_erlang"];
-        let mut node = Launch::of(&text(&self.erl), &flags, &self.folder);
+        let mut node = bare_node(&text(&self.erl), &[], &self.folder);
         (node.args).extend(paths.iter().flat_map(|path| ["-pa".to_owned(), text(path)]));
         node.args.extend(action.iter().map(ToString::to_string));
         let per_release = std::env::vars_os()
             .filter_map(|(name, _)| name.into_string().ok())
             .filter(|name| name.starts_with("ERL_OTP") && name.ends_with("_FLAGS"));
         let cleared = per_release.chain(OVERRIDING_VARIABLES.map(str::to_owned));
-        node.env = cleared.map(|name| (name, None)).collect();
-        node.helpers = vec!["erl_child_setup".to_owned(), "inet_gethost".to_owned()];
-        node.with_env(&[("ERL_CRASH_DUMP_SECONDS".to_owned(), "0".to_owned())])
+        node.env.extend(cleared.map(|name| (name, None)));
+        node
     }
 
     pub fn compile(
@@ -102,7 +105,7 @@ impl Toolchain {
         libraries: &[PathBuf],
         workspace: &mut Workspace,
         steps: &mut dyn StepRunner,
-    ) -> Result<Compiled, StartFailure> {
+    ) -> Result<Compiled, Problem> {
         let runtime = self.once(Step::Runtime, |it| it.compile_runtime(workspace, steps))?;
         let mut paths = [&[runtime], libraries].concat();
         if beam.needs_elixir() {
@@ -112,30 +115,19 @@ impl Toolchain {
         let project = (beam.project.as_ref())
             .map(|project| self.compile_project(project, env, &paths, workspace, steps))
             .transpose()?;
-        let mut users = None;
-        if let Some(call) = beam.call().filter(|call| call.code != Code::Project) {
-            let language = match (&call.code, call.is_elixir) {
-                (Code::Expression(..), true) => "elixir_expression",
-                (Code::Expression(..), false) => "erlang_expression",
-                (_, true) if call.function.is_none() => "elixir_script",
-                (_, true) => "elixir",
-                (_, false) => "erlang",
-            };
-            let step = Step::UserCode {
-                language,
-                code: call.code.clone(),
-                libraries: libraries.to_vec(),
-                project: project.clone(),
-            };
-            users = Some(self.once(step, |toolchain| {
+        let users = (beam.call().filter(|call| call.code != Code::Project)).map(|call| {
+            let (language, code) = (language_of(call), call.code.clone());
+            let step = Step::UserCode(language, code, libraries.to_vec(), project.clone());
+            self.once(step, |toolchain| {
                 let out = workspace.scratch_folder().map_err(no_room)?;
                 let source = source_path(&call.code, workspace).map_err(no_room)?;
                 let mut compiler = toolchain.compiler(&paths, language, &source, &out);
                 compiler.args.extend(project.as_deref().map(text));
                 let what = format!("compiling {}", beam.own_code().unwrap_or_default());
                 steps.run(&what, &compiler).map(|_| out)
-            })?);
-        }
+            })
+        });
+        let users = users.transpose()?;
         paths.extend(users.clone());
         Ok(Compiled {
             paths,
@@ -152,7 +144,7 @@ impl Toolchain {
         paths: &[PathBuf],
         workspace: &mut Workspace,
         steps: &mut dyn StepRunner,
-    ) -> Result<PathBuf, StartFailure> {
+    ) -> Result<PathBuf, Problem> {
         self.once(Step::Project(project.clone(), env.to_vec()), |toolchain| {
             let program = match project.tool {
                 BuildTool::Mix => PathBuf::from("mix"),
@@ -176,14 +168,15 @@ impl Toolchain {
         compiler.args.extend([source, out].map(text));
         // With `-noinput`, a question such as Mix's about installing Hex would wait for ever.
         compiler.args[0] = "-noshell".to_owned();
+        compiler.greeting = Some(Vec::new());
         compiler
     }
 
     fn once(
         &mut self,
         step: Step,
-        work: impl FnOnce(&Self) -> Result<PathBuf, StartFailure>,
-    ) -> Result<PathBuf, StartFailure> {
+        work: impl FnOnce(&Self) -> Result<PathBuf, Problem>,
+    ) -> Result<PathBuf, Problem> {
         let result = self.steps.get(&step).cloned().unwrap_or_else(|| work(self));
         if !matches!(&result, Err(failure) if failure.outcome == Outcome::Skipped) {
             self.steps.insert(step, result.clone());
@@ -195,7 +188,7 @@ impl Toolchain {
         &self,
         workspace: &mut Workspace,
         steps: &mut dyn StepRunner,
-    ) -> Result<PathBuf, StartFailure> {
+    ) -> Result<PathBuf, Problem> {
         let output = steps.run("starting erl", &self.node(&[], &["-eval", PRINT_VERSION]))?;
         let (erl, mut lines) = (self.erl.display(), output.lines());
         let version = lines.rfind(|line| line.starts_with("erts-") && !line.contains('/'));
@@ -236,6 +229,17 @@ impl Toolchain {
     }
 }
 
+/// The first argument of `scope_compile:main/0`.
+fn language_of(call: &Call) -> &'static str {
+    match (&call.code, call.is_elixir) {
+        (Code::Expression(..), true) => "elixir_expression",
+        (Code::Expression(..), false) => "erlang_expression",
+        (_, true) if call.function.is_none() => "elixir_script",
+        (_, true) => "elixir",
+        (_, false) => "erlang",
+    }
+}
+
 /// An expression's source is a new folder with the files `init` and `expression`.
 fn source_path(code: &Code, workspace: &mut Workspace) -> io::Result<PathBuf> {
     match code {
@@ -250,7 +254,7 @@ fn source_path(code: &Code, workspace: &mut Workspace) -> io::Result<PathBuf> {
 }
 
 /// The folder that holds Elixir's applications.
-fn elixir_libraries(folder: &Path, steps: &mut dyn StepRunner) -> Result<PathBuf, StartFailure> {
+fn elixir_libraries(folder: &Path, steps: &mut dyn StepRunner) -> Result<PathBuf, Problem> {
     let beside_script = folders::find_program("elixir")
         .and_then(|script| Some(script.canonicalize().ok()?.parent()?.with_file_name("lib")));
     if let Some(libraries) = beside_script.filter(|it| it.join("elixir/ebin").is_dir()) {
@@ -262,7 +266,7 @@ fn elixir_libraries(folder: &Path, steps: &mut dyn StepRunner) -> Result<PathBuf
     Ok(PathBuf::from(output.lines().last().unwrap_or_default()))
 }
 
-fn no_room(error: io::Error) -> StartFailure {
+fn no_room(error: io::Error) -> Problem {
     let cure = "point TMPDIR at a folder with room";
     format!("there is nowhere to compile to: {}; {cure}", cause(&error)).into()
 }

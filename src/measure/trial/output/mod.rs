@@ -16,6 +16,7 @@ const TAIL: usize = 32 << 10;
 /// What is shown of the end, after a cut.
 const LAST_WORDS: usize = 2 << 10;
 
+#[derive(Default)]
 pub struct Output {
     /// How much more may be passed on to the recording.
     pub room: usize,
@@ -36,14 +37,8 @@ impl Output {
     pub fn new(room: usize, has_figures: bool) -> Self {
         Self {
             room,
-            cut: 0,
-            is_binary: false,
-            line: Vec::new(),
-            is_after_return: false,
-            tail: Vec::new(),
-            kept: Vec::new(),
             spool: has_figures.then(Spool::default),
-            awaited: None,
+            ..Self::default()
         }
     }
 
@@ -105,15 +100,9 @@ impl Output {
             let last_words =
                 &tail[tail.floor_char_boundary(tail.len().saturating_sub(LAST_WORDS))..];
             let kind = if self.is_binary { "binary " } else { "" };
-            let joint = if tail.is_empty() {
-                ""
-            } else {
-                "; it ended with:"
-            };
-            let note = format!(
-                "[{} of {kind}output were cut{joint}]\n{last_words}",
-                bytes(self.cut)
-            );
+            let joint = (!tail.is_empty()).then_some("; it ended with:");
+            let (size, joint) = (bytes(self.cut), joint.unwrap_or_default());
+            let note = format!("[{size} of {kind}output were cut{joint}]\n{last_words}");
             self.kept.extend(note.bytes());
         }
         self.take_lines()
@@ -144,17 +133,7 @@ fn is_line_end(byte: &u8) -> bool {
 
 /// The line of some output that best says what went wrong.
 pub fn telling_line(output: &str) -> Option<String> {
-    let lines = || {
-        output
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty())
-    };
-    let ours = lines()
-        .rev()
-        .find_map(|line| line.strip_prefix("spawnscope: "));
-    let line = ours
-        .or_else(|| lines().find(|line| line.contains(": error")))
-        .or_else(|| lines().next_back())?;
+    let mut lines = output.lines().map(str::trim).filter(|it| !it.is_empty());
+    let line = (lines.clone().find(|line| line.contains(": error"))).or(lines.next_back())?;
     Some(crate::text::clip(&crate::text::printable(line), 200))
 }

@@ -36,11 +36,7 @@ impl Spool {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if self
-            .segments
-            .last()
-            .is_none_or(|(_, length)| *length >= SEGMENT)
-        {
+        if (self.segments.last()).is_none_or(|(_, length)| *length >= SEGMENT) {
             if self.segments.len() == 2 {
                 self.segments.remove(0);
                 self.is_cut = true;

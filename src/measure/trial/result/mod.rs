@@ -41,9 +41,9 @@ const SURVIVED: &str =
 
 impl RunningTrial<'_, '_> {
     pub(super) fn finish(mut self, slot: Slot, recipe: Option<&Recipe>) -> Finished {
-        let mut result = TrialResult {
-            message: None,
-            ..TrialResult::unmeasured(slot, Outcome::Ok, String::new())
+        let mut result: TrialResult = TrialResult {
+            slot,
+            ..TrialResult::default()
         };
         let names = recipe.map_or_else(
             || OF_EVERY_TRIAL.map(|metric| metric.name.to_owned()).into(),
@@ -56,20 +56,14 @@ impl RunningTrial<'_, '_> {
                 || matches!(summary.exit, Some(Exit::Code { code: 126 | 127 }))
         });
         let has_survivors = summaries().any(|summary| summary.survivors > 0);
-        let was_suspended = recipe.is_some()
-            && self
-                .problem
-                .as_ref()
-                .is_none_or(|problem| match problem.outcome {
-                    Outcome::Timeout => true,
-                    // Slurm ends a job with CONT and then TERM, to the workload too.
-                    Outcome::Failed => self.was_suspended,
-                    _ => false,
-                })
-            && (self.was_suspended
-                || summaries().any(|summary| {
-                    summary.was_suspended || summary.was_stopped && !self.was_signalled
-                }));
+        let was_stopped = |it: &Summary| it.was_suspended || it.was_stopped && !self.was_signalled;
+        let is_cause = match self.problem.as_ref().map(|problem| problem.outcome) {
+            None | Some(Outcome::Timeout) => self.was_suspended || summaries().any(was_stopped),
+            // Slurm ends a job with CONT and then TERM, to the workload too.
+            Some(Outcome::Failed) => self.was_suspended,
+            _ => false,
+        };
+        let was_suspended = recipe.is_some() && is_cause;
         if was_suspended {
             self.problem = Some(Problem::new(Outcome::Interrupted, SUSPENDED));
         }
@@ -80,10 +74,7 @@ impl RunningTrial<'_, '_> {
         }
         self.read_load_report(&mut result);
         for index in 0..self.roles.len() {
-            if self
-                .problem
-                .as_ref()
-                .is_none_or(|problem| problem.outcome.is_failure())
+            if (self.problem.as_ref()).is_none_or(|problem| problem.outcome.is_failure())
                 && let Err(interruption) = self.match_patterns(index, &mut result)
             {
                 self.problem = Some(interruption);
@@ -97,12 +88,12 @@ impl RunningTrial<'_, '_> {
             let total = terms.reduce(|a, b| a.exact().zip(b.exact()).map(|(a, b)| a + b).into());
             result.metrics.set(alias, total.unwrap_or_default());
         }
-        if !self.roles.iter().all(|role| role.spec.has_tree()) {
+        if !self.roles.iter().all(|role| role.spec.subject.has_tree()) {
             result.metrics.retain(|name, _| &**name == WALL.name);
             result.phases.clear();
         }
-        if let Some(Problem { outcome, message }) = self.problem.take() {
-            (result.outcome, result.message) = (outcome, Some(message));
+        if let Some(problem) = self.problem.take() {
+            (result.outcome, result.message) = (problem.outcome, Some(problem.message));
             result.details = (self.roles.iter_mut()).find_map(|role| role.reported.details.take());
             result.warnings.clear();
         }
@@ -121,10 +112,7 @@ impl RunningTrial<'_, '_> {
     fn write_figures(&mut self, recipe: Option<&Recipe>, result: &mut TrialResult) {
         for role in &mut self.roles {
             let total = role.close_accounts(&mut result.warnings);
-            let reaped = role
-                .summary
-                .as_ref()
-                .map_or(0, |summary| summary.total.cpu());
+            let reaped = role.summary.as_ref().map_or(0, |it| it.total.cpu());
             self.context.observer.workload_cpu += total.cpu().saturating_sub(reaped);
             match role.spec.name() {
                 Some(name) => drop(result.roles.insert(name.to_owned(), total)),
@@ -135,10 +123,7 @@ impl RunningTrial<'_, '_> {
         let Some(measured) = self.measured() else {
             return;
         };
-        let window = match self.roles[measured].spec.server() {
-            Some(_) => &self.server.window,
-            None => &self.roles[measured].window,
-        };
+        let window = &self.roles[measured].window;
         if !window.is_empty() {
             window.write_metrics(&mut result.metrics);
             window.write_counters(&mut result.metrics);
@@ -159,18 +144,14 @@ impl RunningTrial<'_, '_> {
             return Ok(());
         };
         let [least, most] = MATCHING;
-        let (began, allowed) = (
-            Instant::now(),
-            role.spec.timeout.unwrap_or(most).clamp(least, most),
-        );
+        let allowed = role.spec.timeout.unwrap_or(most).clamp(least, most);
+        let began = Instant::now();
         let (mut looked, mut interruption) = (began, None);
         let mut is_out_of_time = || {
             if looked.elapsed() > LOOK_FOR_COMMANDS {
                 looked = Instant::now();
-                let commands = self.context.take_commands();
-                interruption = interruption
-                    .take()
-                    .or(commands.into_iter().find_map(Problem::of_command));
+                let mut commands = self.context.take_commands().into_iter();
+                interruption = (interruption.take()).or(commands.find_map(Problem::of_command));
             }
             interruption.is_some() || looked - began > allowed
         };
@@ -187,10 +168,7 @@ impl RunningTrial<'_, '_> {
 
 impl RunningRole<'_> {
     fn take_profile(&mut self, result: &TrialResult) -> Option<Profile> {
-        let cores = match self.spec.cpus.len() {
-            0 => crate::sys::cpus::allowed().len(),
-            confined => confined,
-        };
+        let cores = self.spec.usable_cpus().len();
         if let Some(mut timeline) = self.reported.timeline.take() {
             // Each node is given cores of its own, while there are any.
             let given = cores.saturating_mul(timeline.erlang_nodes);
@@ -216,11 +194,8 @@ impl RunningRole<'_> {
             warnings.extend((tree.dropped.cpu() > 0).then(|| LOWER_BOUND.to_owned().into()));
             return summary.total;
         }
-        let best = std::cmp::max_by_key(
-            summary.total + tree.dropped,
-            tree.sampled_usage(),
-            Usage::cpu,
-        );
+        let made_up = summary.total + tree.dropped;
+        let best = std::cmp::max_by_key(made_up, tree.sampled_usage(), Usage::cpu);
         if best.cpu() <= summary.total.cpu() + CPU_TOLERANCE || summary.root == 0 {
             return summary.total;
         }
@@ -235,18 +210,15 @@ impl RunningRole<'_> {
         };
         let total = self.total(summary, warnings);
         let in_window = self.at_window_end.map_or(total, |end| end.usage);
-        if let Some(open) = &self.window.open {
-            let elapsed = (summary.began + summary.wall).saturating_sub(open.began);
-            let span = Span {
-                elapsed_s: elapsed.as_secs_f64(),
-                ..Span::default()
-            };
-            self.window
-                .close(span, in_window, self.sampler.tree.counters.sum);
+        // A server's window is the trial's to open and close.
+        let is_server = self.spec.server().is_some();
+        if let Some(open) = self.window.open.as_ref().filter(|_| !is_server) {
+            let span = Span::lasting((summary.began + summary.wall).saturating_sub(open.began));
+            (self.window).close(span, in_window, self.sampler.tree.counters.sum);
             warnings.push(HALTED.to_owned().into());
         }
         let marks_spans = self.spec.definition.is_some_and(|role| role.marks_spans());
-        if !marks_spans && (summary.root != 0 || !self.is_launched()) {
+        if !marks_spans && !is_server && (summary.root != 0 || !self.is_launched()) {
             let seen =
                 (self.sampler.tree.counters).with_last_reading(summary.root, summary.counters);
             let of_whole_life = Counters {
@@ -265,16 +237,12 @@ impl RunningRole<'_> {
                 processes: summary.leftovers.clone(),
             });
         }
-        if let (true, Some(server), Some(_)) =
-            (summary.outlasted_grace, self.subject(), self.spec.server())
-        {
+        if is_server && summary.outlasted_grace {
+            let server = self.subject().unwrap_or_default();
             warnings.push(format!("{server} {KILLED}").into());
         }
         // A built-in workload stops its own children to show job control.
-        let is_users = self
-            .spec
-            .definition
-            .is_some_and(|role| role.builtin().is_none());
+        let is_users = (self.spec.definition).is_some_and(|role| role.builtin().is_none());
         if is_users && (summary.was_stopped || !self.stopped.is_empty()) {
             warnings.push(TrialWarning {
                 text: STOPPED.to_owned(),

@@ -18,15 +18,11 @@ impl RunningRole<'_> {
             definition.beam().is_some() && self.window.is_empty() && self.window.open.is_none();
         self.stated_problem().or_else(|| {
             let cure = match summary.exit {
-                Some(Exit::Code {
-                    code: code @ 1..126,
-                }) if !definition.marks_spans() => {
-                    let accepted =
-                        (definition.exit_codes.iter().chain([&code])).map(i32::to_string);
-                    format!(
-                        " (if that is no failure, set exit_codes = [{}])",
-                        Vec::from_iter(accepted).join(", ")
-                    )
+                Some(Exit::Code { code })
+                    if (1..126).contains(&code) && !definition.marks_spans() =>
+                {
+                    let accepted = [&definition.exit_codes[..], &[code]].concat();
+                    format!(" (if that is no failure, set exit_codes = {accepted:?})")
                 }
                 _ => String::new(),
             };
@@ -45,25 +41,16 @@ impl RunningRole<'_> {
         let summary = self.summary.as_ref()?;
         if let (true, Some(timeout)) = (summary.timed_out, self.spec.timeout) {
             let timeout = Unit::Seconds.format_round(timeout.as_secs_f64());
-            return Some(self.blame(
-                Outcome::Timeout,
-                &format!("was still running at the timeout of {timeout}"),
-            ));
+            let what = format!("was still running at the timeout of {timeout}");
+            return Some(self.blame(Outcome::Timeout, &what));
         }
-        let message = summary
-            .refusal
-            .as_ref()
-            .or(self.reported.failure.as_ref())?;
-        Some(self.named(message))
+        let message = summary.refusal.as_ref().or(self.reported.failure.as_ref());
+        message.map(|message| self.named(message))
     }
 
     fn blame_exit(&self, rest: &str) -> Problem {
-        let is_beam = self
-            .spec
-            .definition
-            .is_some_and(|role| role.beam().is_some());
-        if let Some(cause) =
-            beam::diagnose(&self.output.tail(), self.reported.has_booted).filter(|_| is_beam)
+        if self.spec.definition.and_then(Role::beam).is_some()
+            && let Some(cause) = beam::diagnose(&self.output.tail(), self.reported.has_booted)
         {
             return self.named(&cause);
         }
@@ -79,10 +66,8 @@ impl RunningRole<'_> {
     pub fn blame(&self, outcome: Outcome, what: &str) -> Problem {
         let said = telling_line(&self.output.tail()).map(|line| format!("; it said: {line}"));
         let subject = self.subject().unwrap_or_else(|| "it".to_owned());
-        Problem::new(
-            outcome,
-            format!("{subject} {what}{}", said.unwrap_or_default()),
-        )
+        let said = said.unwrap_or_default();
+        Problem::new(outcome, format!("{subject} {what}{said}"))
     }
 
     fn named(&self, message: &str) -> Problem {

@@ -2,25 +2,44 @@
 
 use std::time::Duration;
 
-use super::Problem;
-use super::role::RunningRole;
-use super::window::OpenSpan;
+use indexmap::IndexSet;
+
+use super::RunningRole;
 use crate::catalogue::metrics::PEAK_VM;
-use crate::event::{Change, Event, Life, Pass, Pid};
+use crate::event::{Change, Event, Metrics, Pass, Pid, Timeline};
 use crate::measure::context::Context;
 use crate::measure::node::Request;
 use crate::measure::profile::Profiler;
+use crate::measure::trial::window::OpenSpan;
 use crate::scenario::Role;
 use crate::sys;
+use crate::workload::Problem;
 use crate::workload::protocol::{Message, Span};
 
 /// A workload could otherwise give a new warning in every call.
 const MOST_WARNINGS: usize = 20;
 
+/// What a workload has said of itself.
+#[derive(Default)]
+pub struct Reported {
+    pub metrics: Metrics,
+    pub answer: Option<String>,
+    pub failure: Option<String>,
+    pub details: Option<String>,
+    pub warnings: IndexSet<String>,
+    pub timeline: Option<Box<Timeline>>,
+    pub has_booted: bool,
+    /// Its latest hold gave an exact reading of its true use.
+    pub was_read_at_hold: bool,
+    /// Its first span has begun, and its latest has ended.
+    pub has_begun: bool,
+    pub has_returned: bool,
+}
+
 impl RunningRole<'_> {
     pub fn hear(&mut self, message: Message, context: &mut Context<'_>) -> Result<(), Problem> {
         if let Some(pid) = first_process(&message) {
-            self.announce(pid, "parent", context);
+            self.announce(pid, "parent".to_owned(), context);
         }
         let is_server = self.spec.server().is_some();
         match message {
@@ -44,8 +63,17 @@ impl RunningRole<'_> {
             Message::Begin {
                 phase,
                 counts_itself,
-            } => self.begin_span(phase, counts_itself, context),
-            Message::End(span) => self.end_span(span, context),
+            } => {
+                let name = phase.clone().unwrap_or_else(|| "timed".to_owned());
+                self.open_span(phase, counts_itself);
+                context.events.note(Event::Phase(Some(name)));
+                self.release(context);
+            }
+            Message::End(span) => {
+                events.note(Event::Phase(None));
+                self.close_span(span);
+                self.release(context);
+            }
             Message::Hold => {
                 self.read_everything(context)?;
                 self.reported.was_read_at_hold = self.sampler.tree.true_use.now.is_tight();
@@ -84,39 +112,23 @@ impl RunningRole<'_> {
         Ok(())
     }
 
-    fn begin_span(
-        &mut self,
-        phase: Option<String>,
-        counts_itself: Option<Pid>,
-        context: &mut Context<'_>,
-    ) {
-        let counters_before = self.sampler.counters_now();
-        let before = self.sampler.exact_usage(counts_itself);
-        let name = phase.clone().unwrap_or_else(|| "timed".to_owned());
-        context.events.note(Event::Phase(Some(name)));
-        self.profiler.iter().for_each(Profiler::open_window);
+    pub fn open_span(&mut self, phase: Option<String>, counts_itself: Option<Pid>) {
         self.window.open = Some(OpenSpan {
             phase,
             counts_itself,
-            before,
-            counters_before,
+            counters_before: self.sampler.counters_now(),
+            before: self.sampler.exact_usage(counts_itself),
             began: sys::now(),
         });
-        self.release(context);
+        self.profiler.iter().for_each(Profiler::open_window);
     }
 
-    fn end_span(&mut self, span: Span, context: &mut Context<'_>) {
-        self.profiler.iter().for_each(Profiler::close_window);
-        context.events.note(Event::Phase(None));
-        let counts_itself = self
-            .window
-            .open
-            .as_ref()
-            .and_then(|open| open.counts_itself);
-        let others = self.sampler.exact_usage_at_once(counts_itself);
-        self.window
-            .close(span, others, self.sampler.tree.read_counters());
-        self.release(context);
+    pub fn close_span(&mut self, span: Span) {
+        if let Some(open) = &self.window.open {
+            self.profiler.iter().for_each(Profiler::close_window);
+            let others = self.sampler.exact_usage_at_once(open.counts_itself);
+            (self.window).close(span, others, self.sampler.tree.read_counters());
+        }
     }
 }
 
@@ -124,13 +136,7 @@ impl RunningRole<'_> {
 fn first_process(message: &Message) -> Option<Pid> {
     match message {
         Message::Begin { counts_itself, .. } => *counts_itself,
-        Message::Life(
-            _,
-            Life {
-                change: Change::Forked { parent, .. },
-                ..
-            },
-        ) => Some(*parent),
+        Message::Life(_, life) if let Change::Forked { parent, .. } = life.change => Some(parent),
         _ => None,
     }
 }

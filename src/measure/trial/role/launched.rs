@@ -1,11 +1,12 @@
 //! A tree that a keeper has started for us: its reports, its output and its channel.
 
-use std::io::{self, Read, Write};
+use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
-use super::output::Output;
-use crate::measure::keeper::{Ends, Keeper, Report};
+use crate::measure::keeper::{Keeper, Report};
+use crate::measure::trial::output::Output;
 use crate::sys::descriptors;
 use crate::workload::protocol::{Decoder, Message, frame};
 
@@ -16,29 +17,23 @@ const SMALL_READ: usize = 1 << 10;
 
 pub struct Launched {
     pub keeper: Keeper,
-    pub ends: Ends,
+    pub pipe: PipeReader,
+    channel: Option<UnixStream>,
     decoder: Decoder,
     output_rests_until: Option<Instant>,
-    is_output_open: bool,
-}
-
-pub enum TreeEvent {
-    Message(Message),
-    Report(Report),
-    KeeperLost,
 }
 
 /// How many descriptors [`Launched::descriptors`] gives.
 pub const DESCRIPTORS: usize = 3;
 
 impl Launched {
-    pub fn new(keeper: Keeper, ends: Ends) -> Self {
+    pub fn new(keeper: Keeper, (pipe, channel): (PipeReader, Option<UnixStream>)) -> Self {
         Self {
             keeper,
-            ends,
+            pipe,
+            channel,
             decoder: Decoder::default(),
             output_rests_until: None,
-            is_output_open: true,
         }
     }
 
@@ -50,72 +45,64 @@ impl Launched {
     pub fn descriptors(&self, now: Instant) -> [Option<BorrowedFd<'_>>; DESCRIPTORS] {
         [
             Some(self.keeper.link()),
-            self.ends.channel.as_ref().map(AsFd::as_fd),
-            (self.is_output_open && self.rest(now).is_none()).then(|| self.ends.output.as_fd()),
+            self.channel.as_ref().map(AsFd::as_fd),
+            self.rest(now).is_none().then(|| self.pipe.as_fd()),
         ]
     }
 
-    /// `ready` says which of the descriptors can be read.
+    /// `ready` says which of the descriptors can be read. There are no reports if the keeper has died.
     pub fn receive(
         &mut self,
         ready: &[bool],
         output: &mut Output,
         buffer: &mut [u8],
-    ) -> Vec<TreeEvent> {
+    ) -> (Vec<Message>, Option<Vec<Report>>) {
         self.keeper.waker.check();
         let (has_reports, has_messages, has_output) = (ready[0], ready[1], ready[2]);
-        let reports: Vec<TreeEvent> = match has_reports.then(|| self.keeper.reports()) {
-            Some(Some(reports)) => reports.into_iter().map(TreeEvent::Report).collect(),
-            Some(None) => vec![TreeEvent::KeeperLost],
-            None => Vec::new(),
-        };
+        let reports = has_reports.then(|| self.keeper.reports());
+        let reports = reports.unwrap_or(Some(Vec::new()));
         // Once the tree is dead, all that it wrote is there to be read.
-        let is_done = matches!(
-            reports.last(),
-            Some(TreeEvent::Report(Report::Done(_)) | TreeEvent::KeeperLost)
-        );
+        let is_done =
+            (reports.as_ref()).is_none_or(|it| matches!(it.last(), Some(Report::Done(_))));
+        let mut messages = Vec::new();
         if has_output || is_done {
             while self.read_output(output, buffer) && is_done {}
         }
-        let mut events = Vec::new();
         if has_messages || is_done {
-            while self.read_messages(buffer, &mut events) && is_done {}
+            while self.read_messages(buffer, &mut messages) && is_done {}
         }
-        events.extend(reports);
-        events
+        (messages, reports)
     }
 
     /// An empty frame lets a workload that is waiting for us go on.
     pub fn send(&mut self, payload: &[u8]) {
-        if let Some(channel) = &mut self.ends.channel {
+        if let Some(channel) = &mut self.channel {
             let _ = channel.write_all(&frame(payload));
         }
     }
 
     /// False when there is nothing more for now.
     fn read_output(&mut self, output: &mut Output, buffer: &mut [u8]) -> bool {
-        let Ok(length) = self.ends.output.read(buffer) else {
+        let Ok(length) = self.pipe.read(buffer) else {
             return false;
         };
-        self.is_output_open = length > 0;
         if self.output_rests_until.is_none() && length > 0 {
-            descriptors::enlarge_pipe(&self.ends.output);
+            descriptors::enlarge_pipe(&self.pipe);
         }
-        let is_small = (1..SMALL_READ).contains(&length);
+        let is_small = length < SMALL_READ;
         self.output_rests_until = Some(Instant::now() + OUTPUT_REST * u32::from(is_small));
         output.append(&buffer[..length]);
         length > 0
     }
 
-    fn read_messages(&mut self, buffer: &mut [u8], events: &mut Vec<TreeEvent>) -> bool {
-        match (self.ends.channel.as_mut()).map(|channel| channel.read(buffer)) {
+    fn read_messages(&mut self, buffer: &mut [u8], messages: &mut Vec<Message>) -> bool {
+        match (self.channel.as_mut()).map(|channel| channel.read(buffer)) {
             Some(Ok(length @ 1..)) => {
-                let messages = self.decoder.decode(&buffer[..length]);
-                events.extend(messages.into_iter().map(TreeEvent::Message));
+                messages.extend(self.decoder.decode(&buffer[..length]));
                 return true;
             }
             Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
-            _ => self.ends.channel = None,
+            _ => self.channel = None,
         }
         false
     }
