@@ -1,5 +1,6 @@
 //! Making other people's text safe to show, and small pieces of English.
 
+use itertools::Itertools;
 use textwrap::core::Word;
 use textwrap::wrap_algorithms::wrap_first_fit;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -18,11 +19,11 @@ pub fn printable(text: &str) -> String {
 
 /// As [`printable`], keeping line breaks.
 pub fn printable_lines(text: &str) -> String {
-    join(text.split('\n').map(printable), "\n")
+    text.split('\n').map(printable).join("\n")
 }
 
-pub fn join(items: impl IntoIterator<Item: ToString>, separator: &str) -> String {
-    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
+pub fn join(items: impl IntoIterator<Item: std::fmt::Display>, separator: &str) -> String {
+    items.into_iter().join(separator)
 }
 
 /// The parts that are not empty, with spaces between them.
@@ -35,7 +36,7 @@ pub fn aside(text: Option<String>) -> String {
     text.map_or_else(String::new, |text| format!(" ({text})"))
 }
 
-/// At most `columns` wide, ending in an ellipsis where it was cut.
+/// The text at most `columns` wide, ending in an ellipsis where it was cut.
 pub fn clip(text: &str, columns: usize) -> String {
     if text.width() <= columns {
         return text.to_owned();
@@ -76,7 +77,7 @@ pub fn clip_where_alike(text: &str, others: &[&str], columns: usize) -> String {
     head + &tail
 }
 
-/// Exactly `columns` wide.
+/// The text clipped or filled to exactly `columns`.
 pub fn pad(text: &str, columns: usize) -> String {
     let text = clip(text, columns);
     format!("{text}{}", " ".repeat(columns.saturating_sub(text.width())))

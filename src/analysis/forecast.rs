@@ -58,7 +58,9 @@ impl History {
             let point = trial.slot.point;
             if trial.is_listed() && trial.is_ok() && point < MOST_POINTS {
                 let time = trial.end.map(|end| seconds(end.saturating_sub(start)));
-                let peaks = [PEAK_PSS, MAX_RSS].map(|metric| trial.metric(metric.name));
+                // Max RSS is one process's, so even the low end of a tree's range may be far above it.
+                let peaks =
+                    [PEAK_PSS, MAX_RSS].map(|it| Some(trial.measurement(it.name).ends()?.0));
                 times[point].1.extend(time);
                 (memory[point].1).extend(peaks.into_iter().flatten().reduce(f64::max));
             }
@@ -166,4 +168,15 @@ fn fit_along(axes: &[&str], peers: &[usize], known: &[(Point, Vec<f64>)]) -> Opt
     let groups = Vec::from_iter(peers.iter().filter_map(group));
     let mut fits = request.fit([&groups.iter().collect()], &mut Memo::new());
     fits.pop()?.ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_peak_that_is_only_a_bound_still_counts() {
+        let recording = include_str!("../../tests/fixtures/release-0.2/bound.jsonl");
+        let run = crate::testing::replay(recording.replace("50536448.0", "9e9").as_bytes());
+        let forecast = super::History::of(&run).forecast(run.outline(), 0);
+        assert!(forecast.unwrap().bytes > Some(1e9));
+    }
 }

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::point::PointResult;
 use super::run::Run;
 use crate::catalogue::metrics::{ALLOCATED, Better, MAX_RSS, Metric, PEAK_PSS, WALL};
-use crate::event::{Outcome, Params};
+use crate::event::{Outcome, Params, Point};
 use crate::stats::{Ratio, Sample};
 use crate::units::{Unit, metric_label};
 
@@ -22,15 +22,16 @@ const MEMORY: [(Metric, &str); 3] = [
     (MAX_RSS, "max RSS"),
 ];
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
 pub struct Lead {
-    pub metric: String,
-    pub host: usize,
-    /// Indices into the outline's points.
-    pub best: usize,
-    pub other: usize,
+    host: String,
+    metric: String,
+    best: Point,
+    other: Point,
     /// The higher over the lower. Its interval allows for the number of points that were ranked.
-    pub ratio: Ratio,
+    ratio: f64,
+    ci95: Option<[f64; 2]>,
+    clear: bool,
     pub sentence: String,
 }
 
@@ -54,7 +55,7 @@ pub fn leads(run: &Run, points: &[PointResult]) -> Vec<Lead> {
     for ((host, shared), members) in groups {
         let entrants = members.iter().map(|it| Entrant::of(run, it, metric.name));
         let shared = outline.describe(&Params::from_iter(shared));
-        for mut lead in rank(host, metric, entrants.collect()) {
+        for mut lead in rank(run.pool_name(host), metric, entrants.collect()) {
             if !shared.is_empty() {
                 lead.sentence = format!("at {shared}, {}", lead.sentence);
             }
@@ -68,12 +69,13 @@ pub fn leads(run: &Run, points: &[PointResult]) -> Vec<Lead> {
 }
 
 /// A point in a ranking.
+#[derive(Default)]
 struct Entrant {
-    point: usize,
+    point: Point,
     name: String,
     sample: Sample,
     is_reference: bool,
-    /// Each of [`MEMORY`], if every trial has it.
+    /// A sample for each of [`MEMORY`], if every trial has it.
     memory: [Option<Sample>; 3],
 }
 
@@ -85,7 +87,7 @@ impl Entrant {
             Some(result.sample(run, metric.name)).filter(|it| it.values.len() == trials)
         };
         Self {
-            point: result.point,
+            point: point.clone(),
             name: match outline.has_several_workloads() {
                 true => point.workload.clone(),
                 false => outline.label(point),
@@ -97,7 +99,7 @@ impl Entrant {
     }
 }
 
-fn rank(host: usize, metric: Metric<'_>, mut entrants: Vec<Entrant>) -> Vec<Lead> {
+fn rank(host: &str, metric: Metric<'_>, mut entrants: Vec<Entrant>) -> Vec<Lead> {
     // The bits of numbers above zero are in the numbers' own order.
     entrants.sort_by_cached_key(|it| it.sample.geometric_mean().map(f64::to_bits));
     if metric.better == Better::Higher {
@@ -119,10 +121,12 @@ fn rank(host: usize, metric: Metric<'_>, mut entrants: Vec<Entrant>) -> Vec<Lead
         let ratio = ratio?.in_ranking(ranked);
         Some(Lead {
             metric: metric.name.to_owned(),
-            host,
-            best: best.point,
-            other: other.point,
-            ratio,
+            host: host.to_owned(),
+            best: best.point.clone(),
+            other: other.point.clone(),
+            ratio: ratio.value(),
+            ci95: ratio.ci95(),
+            clear: ratio.is_surely_above_one() == Some(true),
             sentence: sentence(metric, best, other, ratio),
         })
     };
@@ -182,16 +186,14 @@ mod tests {
         let mut sample = Sample::new(values);
         sample.rounds.extend(0..5);
         Entrant {
-            point: 0,
             name: name.to_owned(),
             sample,
-            is_reference: false,
-            memory: [None, None, None],
+            ..Entrant::default()
         }
     }
 
     fn sentences(metric: &str, entrants: Vec<Entrant>) -> Vec<String> {
-        let leads = rank(0, Metric::named(metric), entrants).into_iter();
+        let leads = rank("", Metric::named(metric), entrants).into_iter();
         leads.map(|lead| lead.sentence).collect()
     }
 

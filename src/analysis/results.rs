@@ -7,7 +7,7 @@ use super::curve::CurveResult;
 use super::expect::{self, Judgement, Verdict};
 use super::point::PointResult;
 use super::ranking::{self, Lead};
-use super::run::Run;
+use super::run::{Run, Status};
 use super::warnings;
 use crate::event::{Outcome, Params};
 use crate::units::Micros;
@@ -24,6 +24,9 @@ pub struct Results {
     pub pressing_warnings: usize,
     pub trials: usize,
     pub failed_trials: usize,
+    /// Whether these are all the trials of a run that came to its end.
+    pub is_complete: bool,
+    /// How often the points have been updated.
     moves: usize,
 }
 
@@ -43,6 +46,7 @@ impl Results {
     /// Becomes the results of the same run's trials that had finished by `time`.
     pub fn move_to(&mut self, run: &Run, time: Micros) {
         self.update_points(run, time);
+        self.is_complete = run.status == Status::Complete && time >= run.end;
         if self.curves.is_empty() {
             let curves = run.outline().curves.iter();
             self.curves = curves.map(|it| CurveResult::empty(it, run)).collect();
@@ -128,5 +132,18 @@ mod tests {
                 assert_eq!(shown(&moved), shown(&fresh));
             }
         }
+    }
+
+    #[test]
+    fn a_replay_says_that_precision_was_missed_only_at_its_end() {
+        let mut run = replay(FORK_RECORDING);
+        let goal = r#"{ "metric": "wall_s", "margin": 1e-9, "max_time": 1 }"#;
+        let header = std::sync::Arc::make_mut(&mut run.header);
+        header.outline.precision = serde_json::from_str(goal).unwrap();
+        let falls_short = |it: &Results| it.warnings.iter().any(|it| it.contains("fell short"));
+        let mut results = Results::of(&run);
+        assert!(falls_short(&results));
+        results.move_to(&run, run.end / 2);
+        assert!(results.trials > 0 && !falls_short(&results));
     }
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::point::PointResult;
-use super::run::{Run, Status, Trial};
+use super::run::{Run, Trial};
 use super::{Results, fit, hosts};
 use crate::catalogue::metrics::{CALLS, PEAK_PSS, PEAK_RSS, SYSTEM, USER, WALL};
 use crate::event::RunKind;
@@ -52,7 +52,7 @@ impl Symptoms {
     }
 }
 
-/// By the median absolute deviation: as far out as ten standard deviations, and far enough to matter.
+/// An outlier is ten standard deviations out, by the median absolute deviation, and far enough to matter.
 fn has_outlier(values: &[f64], centre: f64) -> bool {
     let deviations = Vec::from_iter(values.iter().map(|value| (value - centre).abs()));
     let far = (14.8 * median(&deviations).unwrap_or_default()).max(0.3 * centre);
@@ -182,14 +182,14 @@ fn empty_curve(run: &Run, results: &Results) -> Option<String> {
     let with_trials = (results.points.iter()).find(|it| it.ok_trials(run).next().is_some())?;
     let is_known = |y: &str| (results.points.iter()).any(|it| !it.median(run, y).is_absent());
     let mut ys = results.curves.iter().map(|it| it.curve.y.as_str());
-    let y = ys.find(|y| run.status == Status::Complete && !is_known(y))?;
+    let y = ys.find(|y| results.is_complete && !is_known(y))?;
     let cure = with_trials.suggest_metric(run, y);
     Some(format!("no trial has `{y}`, so its curve is empty; {cure}"))
 }
 
 fn imprecision(run: &Run, results: &Results) -> Option<String> {
-    let goal = (run.outline().precision.as_ref())
-        .filter(|it| it.gate.is_none() && run.status == Status::Complete)?;
+    let goal =
+        (run.outline().precision.as_ref()).filter(|it| it.gate.is_none() && results.is_complete)?;
     let percent = |share: f64| Unit::Percent.format_round(100.0 * share);
     let shortfall = |point: &PointResult| {
         let stats = point.stats(run, &goal.metric)?;

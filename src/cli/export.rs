@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use itertools::Itertools;
 
 use super::signals::EndingSignal;
 use super::{Ending, say, write_out};
@@ -14,7 +15,7 @@ use crate::analysis::{Run, warnings};
 use crate::event::Outcome;
 use crate::export::{self, Disclosure, Format, Redacted, Report};
 use crate::failure::{Failure, Result};
-use crate::{session, text, watch};
+use crate::{session, watch};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -120,7 +121,7 @@ impl Arguments {
                 "a CSV file of several recordings needs --metric; name the metrics, or use one of html, md, svg, png".to_owned()
             }
             Some((option, _, formats)) => {
-                let names = text::join(formats.iter().map(|format| format.extension()), ", ");
+                let names = formats.iter().map(|it| it.extension()).join(", ");
                 format!("{option} does not go with this format; use one of {names}")
             }
         }))

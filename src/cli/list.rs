@@ -1,5 +1,7 @@
 //! `list`: prints the bundled scenarios and the built-in workloads.
 
+use itertools::Itertools;
+
 use super::{Ending, print};
 use crate::analysis::tables::Table;
 use crate::catalogue::Runtime;
@@ -7,7 +9,7 @@ use crate::event::Overrides;
 use crate::export::plain;
 use crate::failure::Result;
 use crate::scenario::{Scenario, bundled, source};
-use crate::text::{join, wrap};
+use crate::text::wrap;
 
 const ABOUT_WIDTH: usize = 52;
 
@@ -22,7 +24,8 @@ pub fn main() -> Result<Ending> {
     for (key, runtime) in [("native", Runtime::Native), ("erlang", Runtime::Erlang)] {
         for builtin in runtime.builtins() {
             let params = (builtin.params.iter()).map(|it| format!("{}={}", it.name, it.default));
-            let lines = [builtin.about, &join(params, " ")].map(|text| wrap(text, ABOUT_WIDTH));
+            let lines = [builtin.about, &params.format(" ").to_string()]
+                .map(|text| wrap(text, ABOUT_WIDTH));
             let mut name = format!("{key} = \"{}\"", builtin.name);
             for line in lines.concat() {
                 workloads.push(vec![std::mem::take(&mut name), line]);

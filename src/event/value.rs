@@ -4,9 +4,9 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::text;
 use crate::units::{self, Unit};
 
 pub type Params = IndexMap<String, Value>;
@@ -83,7 +83,7 @@ impl fmt::Display for Value {
             Self::Int(number) => number.fmt(f),
             Self::Float(number) => number.fmt(f),
             Self::Text(text) => text.fmt(f),
-            Self::List(items) => text::join(items, " ").fmt(f),
+            Self::List(items) => items.iter().format(" ").fmt(f),
         }
     }
 }

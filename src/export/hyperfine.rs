@@ -24,7 +24,7 @@ pub struct Benchmarks<'a> {
 
 struct Row<'a> {
     candidate: &'a Candidate,
-    /// As they reached the command.
+    /// The params as they reached the command.
     params: Params,
     trials: Vec<&'a Trial>,
 }
@@ -83,10 +83,6 @@ impl<'a> Benchmarks<'a> {
         (self.bench.metrics.first()).map_or(WALL.name, |it| &it.metric)
     }
 
-    fn stats(&self, row: &Row<'_>, metric: &str) -> Option<Stats> {
-        Sample::new(row.values(metric)?).stats()
-    }
-
     fn result(&self, row: &Row<'_>) -> Value {
         let mut metrics =
             IndexMap::<&str, &str>::from_iter(KNOWN.map(|(theirs, ours, _)| (ours, theirs)));
@@ -111,7 +107,7 @@ impl<'a> Benchmarks<'a> {
         };
         let figures = |it: Stats| json!({ "mean": it.mean, "stddev": it.sd, "median": it.median, "min": it.min, "max": it.max });
         let summary = metrics.iter().filter_map(|(ours, theirs)| {
-            let mut fields = figures(self.stats(row, ours)?);
+            let mut fields = figures(row.stats(ours)?);
             fields["count"] = row.trials.len().into();
             Some((theirs.to_string(), with_unit(ours, fields)))
         });
@@ -123,7 +119,7 @@ impl<'a> Benchmarks<'a> {
             let shown = if is_secret_name(&name) { MASK } else { &value };
             (name, masked(shown).into())
         });
-        let mean = |metric| self.stats(row, metric).map(|stats| stats.mean);
+        let mean = |metric| row.stats(metric).map(|stats| stats.mean);
         let mut result = json!({
             "command": masked(&command),
             "name": (name != command).then(|| masked(&name)),
@@ -140,16 +136,13 @@ impl<'a> Benchmarks<'a> {
         });
         if let Some(fields) = result.as_object_mut() {
             fields.retain(|_, value| !value.is_null() && *value != json!({}));
-            if let Some(Value::Object(of_time)) = self.stats(row, WALL.name).map(figures) {
-                fields.extend(of_time);
-            }
         }
-        result
+        super::json::merged([result, json!(row.stats(WALL.name).map(figures))])
     }
 
     pub fn markdown(&self) -> String {
         let metric = self.primary();
-        let rows = (self.rows.iter()).filter_map(|row| Some((row, self.stats(row, metric)?)));
+        let rows = (self.rows.iter()).filter_map(|row| Some((row, row.stats(metric)?)));
         let rows = Vec::from_iter(rows);
         let base = (rows.iter().position(|(row, _)| row.candidate.is_reference)).unwrap_or(0);
         let base_mean = rows.get(base).map_or(0.0, |(_, stats)| stats.mean);
@@ -178,6 +171,10 @@ impl<'a> Benchmarks<'a> {
 }
 
 impl Row<'_> {
+    fn stats(&self, metric: &str) -> Option<Stats> {
+        Sample::new(self.values(metric)?).stats()
+    }
+
     /// `None` unless every trial has the metric.
     fn values(&self, metric: &str) -> Option<Vec<f64>> {
         self.trials.iter().map(|it| value_of(it, metric)).collect()
@@ -225,10 +222,9 @@ fn change(metric: &str, ratio: f64) -> (String, String) {
     (format!("{:+.1}%", 100.0 * (ratio - 1.0)), factor)
 }
 
-/// The fence is longer than any run of backticks in the text.
 fn code_span(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, gap) = ("`".repeat(longest + 1), " ".repeat(longest.min(1)));
+    let fence = super::markdown::fence(text, 1);
+    let gap = if fence.len() > 1 { " " } else { "" };
     let text = printable(text).replace('|', "\\|");
     format!("{fence}{gap}{text}{gap}{fence}")
 }

@@ -82,18 +82,6 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
             })
         })
     });
-    let rankings = results.leads.iter().map(|lead| {
-        json!({
-            "host": run.pool_name(lead.host),
-            "metric": lead.metric,
-            "best": run.outline().points[lead.best],
-            "other": run.outline().points[lead.other],
-            "ratio": lead.ratio.value(),
-            "ci95": lead.ratio.ci95(),
-            "clear": lead.ratio.is_surely_above_one() == Some(true),
-            "sentence": lead.sentence,
-        })
-    });
     let trends = trends::all(run, results)
         .into_iter()
         .map(|(trial, trend, sentence)| {
@@ -139,7 +127,7 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     fields.serialize_entry("unfitted", &fits(false))?;
     fields.serialize_entry("crossings", &Vec::from_iter(crossings))?;
     fields.serialize_entry("speedups", &Vec::from_iter(speedups))?;
-    fields.serialize_entry("rankings", &Vec::from_iter(rankings))?;
+    fields.serialize_entry("rankings", &results.leads)?;
     fields.serialize_entry("revisions", &revisions)?;
     fields.serialize_entry("trends", &Vec::from_iter(trends))?;
     fields.serialize_entry("published", &run.outline().published)?;

@@ -20,7 +20,7 @@ impl Ratio {
         Some(Self::new(above.logarithm()?.minus(below.logarithm()?)))
     }
 
-    /// As one of so many ratios, whose intervals are to hold all together.
+    /// The same ratio as one of so many, whose intervals are to hold all together.
     pub fn among(self, tests: usize) -> Self {
         Self { tests, ..self }
     }

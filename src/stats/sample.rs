@@ -61,23 +61,17 @@ impl Sample {
 
     pub fn stats(&self) -> Option<Stats> {
         let (mean, values) = (self.plain_mean()?, &self.values);
-        Some(Stats {
+        let mut stats = Stats {
             n: values.len(),
             median: median(values)?,
             mean: mean.value,
             sd: Some(mean.error * (values.len() as f64).sqrt()).filter(|sd| sd.is_finite()),
             min: values.iter().copied().fold(f64::INFINITY, f64::min),
             max: values.iter().copied().fold(f64::NEG_INFINITY, f64::max),
-            ci95: mean.after(self.stopping).ci95_above(self.floor()),
-        })
-    }
-
-    /// The least that its mean can be: 0, unless a trial shows that the metric can be negative.
-    pub fn floor(&self) -> f64 {
-        match self.values.iter().any(|value| *value < 0.0) {
-            true => f64::NEG_INFINITY,
-            false => 0.0,
-        }
+            ci95: None,
+        };
+        stats.ci95 = mean.after(self.stopping).ci95_above(stats.floor());
+        Some(stats)
     }
 
     pub(super) fn logarithms(&self) -> Option<Self> {
@@ -106,6 +100,11 @@ pub struct Stats {
 }
 
 impl Stats {
+    /// The least that the mean can be: 0, unless a trial shows that the metric can be negative.
+    pub fn floor(&self) -> f64 {
+        if self.min < 0.0 { f64::MIN } else { 0.0 }
+    }
+
     /// How far the interval reaches above the mean.
     pub fn margin(&self) -> Option<f64> {
         self.ci95.map(|[_, high]| high - self.mean)

@@ -167,10 +167,7 @@ fn pairs(
     change: impl Fn([&PointResult; 2], &str) -> Change,
 ) -> Result<Vec<Vec<Pair>>, String> {
     let of_metric = |&metric: &&str| {
-        if !twins
-            .iter()
-            .any(|[a, b]| a.has(old, metric) || b.has(new, metric))
-        {
+        if !(twins.iter()).any(|[a, b]| a.has(old, metric) || b.has(new, metric)) {
             let cure = twins[0][1].suggest_metric(new, metric);
             return Err(format!("no ok trial has the metric `{metric}`; {cure}"));
         }

@@ -1,10 +1,18 @@
 //! Speed-ups along one series, and the crossings of two series.
 
-use super::{CurveSeries, Dot};
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+use super::dot::Measured;
+use crate::stats::Ratio;
 use crate::units::Unit;
 
 /// Crossings are not looked for among more series than this, since the list would be too long.
 const MOST_SERIES_TO_CROSS: usize = 6;
+
+/// The dots of a series, in the order of x.
+type Dots<'a> = [Cow<'a, Measured>];
 
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Speedup {
@@ -30,11 +38,11 @@ pub struct Crossing {
 
 /// Each dot's speed-up over the dot with the smallest x. `is_rate` says that a higher y is faster,
 /// and `is_weak` that the work grows in step with x.
-pub fn speedups(dots: &[Dot], is_rate: bool, is_weak: bool) -> Vec<Speedup> {
-    let speedup = |dot: &Dot| {
-        let base = dots.first().filter(|base| base.x > 0.0)?;
-        let ideal = dot.x / base.x;
-        let (above, below) = if is_rate { (dot, base) } else { (base, dot) };
+pub fn speedups(dots: &Dots<'_>, is_rate: bool, is_weak: bool) -> Vec<Speedup> {
+    let speedup = |own: &Cow<'_, Measured>| {
+        let base = dots.first().filter(|base| base.dot.x > 0.0)?;
+        let ideal = own.dot.x / base.dot.x;
+        let (above, below) = if is_rate { (own, base) } else { (base, own) };
         let ratio = above.sample.over(&below.sample)?;
         let work = if is_weak && !is_rate { ideal } else { 1.0 };
         let speedup = work * ratio.value();
@@ -44,7 +52,7 @@ pub fn speedups(dots: &[Dot], is_rate: bool, is_weak: bool) -> Vec<Speedup> {
             false => (ideal / speedup - 1.0) / (ideal - 1.0),
         };
         Some(Speedup {
-            x: dot.x,
+            x: own.dot.x,
             speedup,
             ci95: (ratio.ci95().filter(|_| ideal > 1.0)).map(|ends| ends.map(|end| work * end)),
             ideal,
@@ -55,21 +63,23 @@ pub fn speedups(dots: &[Dot], is_rate: bool, is_weak: bool) -> Vec<Speedup> {
     dots.iter().filter_map(speedup).collect()
 }
 
-/// Sets each dot against the first, or in a ranking against the lowest. That dot gets no ratio.
-pub fn set_multiples(dots: &mut [Dot], unit: Unit, is_ranking: bool) {
-    let level = |dot: &Dot| dot.sample.geometric_mean().unwrap_or(f64::INFINITY);
-    let base = match is_ranking {
-        true => dots.iter().min_by(|a, b| level(a).total_cmp(&level(b))),
-        false => dots.first(),
+/// Each dot's ratio to the first, or in a ranking to the lowest. That dot has none.
+pub fn multiples(dots: &Dots<'_>, unit: Unit, is_ranking: bool) -> Vec<Option<Ratio>> {
+    let levels = dots
+        .iter()
+        .map(|it| it.sample.geometric_mean().unwrap_or(f64::MAX));
+    let lowest = levels.position_min_by(f64::total_cmp);
+    let base = &dots[lowest.filter(|_| is_ranking).unwrap_or(0)];
+    let multiple = |it: &Cow<'_, Measured>| match is_ranking {
+        _ if it.dot.x == base.dot.x => None,
+        true => Some(
+            it.sample
+                .against(&base.sample, unit)?
+                .in_ranking(dots.len()),
+        ),
+        false => it.sample.over(&base.sample),
     };
-    let Some(base) = base.cloned() else { return };
-    let count = dots.len();
-    for dot in dots.iter_mut().filter(|dot| dot.x != base.x) {
-        dot.multiple = match is_ranking {
-            true => (dot.sample.against(&base.sample, unit)).map(|it| it.in_ranking(count)),
-            false => dot.sample.over(&base.sample),
-        };
-    }
+    dots.iter().map(multiple).collect()
 }
 
 /// How far one series is above another at one x.
@@ -82,12 +92,12 @@ struct Gap {
 
 /// Where two series change order. They must differ clearly on both sides, or else noise would make
 /// equal series cross all the time.
-pub fn crossings(series: &[CurveSeries]) -> Vec<Crossing> {
+pub fn crossings(series: &[Vec<Cow<'_, Measured>>]) -> Vec<Crossing> {
     let pairs = (0..series.len()).flat_map(|one| (0..one).map(move |other| (one, other)));
     let flips = |a: &Gap, b: &Gap| (a.log_ratio > 0.0) != (b.log_ratio > 0.0);
     let mut found = Vec::new();
     for (one, other) in pairs.take_while(|_| series.len() <= MOST_SERIES_TO_CROSS) {
-        let gaps = gaps(&series[one].dots, &series[other].dots);
+        let gaps = gaps(&series[one], &series[other]);
         let clear = Vec::from_iter((0..gaps.len()).filter(|&index| gaps[index].is_clear));
         let crossing = |&[first, last]: &[usize; 2]| {
             let mut steps = gaps[first..=last].array_windows();
@@ -110,12 +120,12 @@ pub fn crossings(series: &[CurveSeries]) -> Vec<Crossing> {
     found
 }
 
-fn gaps(ours: &[Dot], theirs: &[Dot]) -> Vec<Gap> {
-    let gap = |dot: &Dot| {
-        let twin = theirs.binary_search_by(|twin| twin.x.total_cmp(&dot.x));
-        let ratio = dot.sample.over(&theirs[twin.ok()?].sample)?;
+fn gaps(ours: &Dots<'_>, theirs: &Dots<'_>) -> Vec<Gap> {
+    let gap = |own: &Cow<'_, Measured>| {
+        let twin = theirs.binary_search_by(|twin| twin.dot.x.total_cmp(&own.dot.x));
+        let ratio = own.sample.over(&theirs[twin.ok()?].sample)?;
         Some(Gap {
-            x: dot.x,
+            x: own.dot.x,
             log_ratio: ratio.value().ln(),
             is_clear: (ratio.ci95()).is_some_and(|[low, high]| low > 1.0 || high < 1.0),
         })

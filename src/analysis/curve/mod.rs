@@ -5,6 +5,7 @@ mod dot;
 mod layout;
 mod wording;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -13,6 +14,7 @@ pub use contrast::{Crossing, Speedup};
 pub use dot::Dot;
 pub use wording::NO_FIT;
 
+use self::dot::Measured;
 use self::layout::Layout;
 use super::fit::{Fit, Memo, Param, Request};
 use super::point::{Place, PointResult};
@@ -32,7 +34,7 @@ pub struct CurveResult {
     pub fits: Vec<CurveFit>,
     layout: Arc<Layout>,
     /// For each slot of the layout, the version of its point that was last seen, and that one's dot.
-    dots: Vec<(usize, Option<Dot>)>,
+    dots: Vec<(usize, Option<Measured>)>,
     memo: Memo,
 }
 
@@ -42,7 +44,7 @@ pub struct CurveSeries {
     pub key: Params,
     /// The params of `key` that differ between series, as text; empty if there is only one series.
     pub label: String,
-    /// Its index among all series that the finished run will have, so that its colour never changes.
+    /// The series' index among all that the finished run will have, so that its colour never changes.
     pub rank: usize,
     pub dots: Vec<Dot>,
     pub speedups: Vec<Speedup>,
@@ -88,24 +90,28 @@ impl CurveResult {
         for (point, slot) in slots.clone() {
             let (version, dot) = &mut known[index(point.place())];
             if *version != point.version {
-                (*version, *dot) = (point.version, Dot::of(&self.curve, slot, run, point));
+                (*version, *dot) = (point.version, Measured::of(&self.curve, slot, run, point));
             }
         }
         let mut by_rank = vec![Vec::new(); layout.keys.len()];
         for (point, slot) in slots {
             by_rank[slot.rank].extend(&known[index(point.place())].1);
         }
+        let mut pooled = Vec::new();
         self.series.clear();
-        for (rank, dots) in (by_rank.iter_mut().enumerate()).filter(|it| !it.1.is_empty()) {
-            dots.sort_by(|a, b| a.x.total_cmp(&b.x));
+        for (rank, points) in (by_rank.iter_mut().enumerate()).filter(|it| !it.1.is_empty()) {
+            points.sort_by(|a, b| a.dot.x.total_cmp(&b.dot.x));
+            let dots = points.chunk_by(|a, b| a.dot.x == b.dot.x);
+            let dots = Vec::from_iter(dots.map(Measured::pool));
             let is_own = |place| layout.slots[index(place)].is_some_and(|it| it.rank == rank);
-            self.series.push(self.new_series(rank, dots, run, is_own));
+            self.series.push(self.new_series(rank, &dots, run, is_own));
+            pooled.push(dots);
+        }
+        if self.categories.is_none() {
+            self.crossings = contrast::crossings(&pooled);
         }
         self.refit(run, &by_rank);
         self.dots = known;
-        if self.categories.is_none() {
-            self.crossings = contrast::crossings(&self.series);
-        }
     }
 
     /// Where x is a numeric param, the values that the finished run will have.
@@ -116,25 +122,26 @@ impl CurveResult {
     fn new_series(
         &self,
         rank: usize,
-        of_points: &[&Dot],
+        measured: &[Cow<'_, Measured>],
         run: &Run,
         has_point: impl Fn(Place) -> bool,
     ) -> CurveSeries {
         let (curve, key) = (&self.curve, self.layout.keys[rank].clone());
         let is_rate = self.y_unit() == Unit::PerSecond || curve.fit == FitChoice::Model(Model::Usl);
-        let mut dots = Vec::from_iter(of_points.chunk_by(|a, b| a.x == b.x).map(Dot::pool));
+        let mut dots = Vec::from_iter(measured.iter().map(|it| it.dot));
         let mut speedups = Vec::new();
         if self.categories.is_some() {
-            contrast::set_multiples(&mut dots, self.y_unit(), run.outline().is_ranked);
+            let multiples = contrast::multiples(measured, self.y_unit(), run.outline().is_ranked);
+            (dots.iter_mut().zip(multiples)).for_each(|(dot, it)| dot.multiple = it);
         } else if curve.speedup {
-            speedups = contrast::speedups(&dots, is_rate, self.is_weak());
+            speedups = contrast::speedups(measured, is_rate, self.is_weak());
         }
         let base = speedups.first().filter(|_| !self.is_weak());
         CurveSeries {
             label: self.layout.label(&key, run),
             forecast: base.map_or_else(Vec::new, |base| forecast_speedups(run, base.x, has_point)),
             fit_index: 0,
-            second_x: dots[0].group[0].0[1],
+            second_x: measured[0].group[0].0[1],
             key,
             rank,
             dots,
@@ -143,7 +150,7 @@ impl CurveResult {
     }
 
     /// Leaves no fits if none was asked for. `by_rank` has each series' points.
-    fn refit(&mut self, run: &Run, by_rank: &[Vec<&Dot>]) {
+    fn refit(&mut self, run: &Run, by_rank: &[Vec<&Measured>]) {
         let (curve, layout) = (&self.curve, &self.layout);
         let mut groups = IndexMap::<_, Vec<_>>::new();
         for series in &mut self.series {
@@ -151,7 +158,7 @@ impl CurveResult {
             key.retain(|(name, _)| Some(name) != curve.second_x.as_ref());
             let fit = groups.entry(key);
             series.fit_index = fit.index();
-            (fit.or_default()).extend(by_rank[series.rank].iter().map(|dot| &*dot.group));
+            (fit.or_default()).extend(by_rank[series.rank].iter().map(|it| &it.group));
         }
         let model = match curve.fit {
             FitChoice::None => return,
@@ -219,7 +226,7 @@ impl CurveResult {
     /// The least that y can be.
     pub fn floor(&self) -> f64 {
         let dots = self.series.iter().flat_map(|series| &series.dots);
-        dots.map(|dot| dot.sample.floor()).fold(0.0, f64::min)
+        dots.map(|dot| dot.y.floor()).fold(0.0, f64::min)
     }
 
     pub fn x_unit(&self) -> Unit {

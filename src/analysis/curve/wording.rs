@@ -40,7 +40,7 @@ impl CurveResult {
         }
     }
 
-    /// Such as `t = 1.50 µs + 880 ns × processes`.
+    /// An equation such as `t = 1.50 µs + 880 ns × processes`.
     pub fn equation(&self, right_side: &str) -> String {
         match self.curve.y == WALL.name {
             true => format!("t = {right_side}"),

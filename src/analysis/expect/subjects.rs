@@ -59,13 +59,12 @@ impl Subject {
     fn evidence(&self, below: Option<&Self>) -> Result<Evidence, Gap> {
         use Known::*;
         let evidence = |value, ci95, unit| Evidence { value, ci95, unit };
-        let alone = |it: Estimate, floor, unit| evidence(it.value, it.ci95_above(floor), unit);
         let ratio = |it: Ratio| evidence(it.value(), it.ci95(), Unit::Plain);
         let above = self.known.as_ref().map_err(Gap::clone)?;
         let below = below.map(|it| it.known.as_ref().map_err(Gap::clone));
         let found = match (above, below.transpose()?) {
-            (Values(it, unit), None) => it.mean().map(|mean| alone(mean, it.floor(), *unit)),
-            (Coefficient(it, unit), None) => Some(alone(*it, f64::NEG_INFINITY, *unit)),
+            (Values(it, unit), None) => it.stats().map(|it| evidence(it.mean, it.ci95, *unit)),
+            (Coefficient(it, unit), None) => Some(evidence(it.value, it.ci95(), *unit)),
             (Values(above, _), Some(Values(below, _))) => above.over(below).map(ratio),
             (Coefficient(a, _), Some(Coefficient(b, _))) => Ratio::of_estimates(*a, *b).map(ratio),
             _ => None,

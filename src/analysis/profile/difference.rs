@@ -34,7 +34,7 @@ pub struct Difference {
 
 pub struct Change {
     pub name: String,
-    /// Its time on the faster side, and on the slower.
+    /// The time on the faster side, and on the slower.
     pub seconds: [f64; 2],
 }
 

@@ -236,3 +236,15 @@ fn group(sites: &[Site], key_of: fn(&Site) -> &str) -> Vec<Group<'_>> {
     groups.sort_by_key(|group| std::cmp::Reverse(group.amount));
     groups
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_profiled_repeat_is_not_among_the_timed_trials() {
+        let mut run = crate::testing::replay(crate::testing::FORK_RECORDING);
+        let index = run.trials.iter().position(|it| it.is_listed()).unwrap();
+        (run.trials[index].profile, run.profiled) = (Some(Box::default()), vec![index]);
+        let [wall, _] = super::all(&run)[0].typical.unwrap();
+        assert_eq!(wall.freedom + 1.0, f64::from(run.outline().repeats - 1));
+    }
+}

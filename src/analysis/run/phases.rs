@@ -32,7 +32,7 @@ impl Trial {
         })
     }
 
-    /// From the start of the load's first process to the end of its last, once it has ended.
+    /// The time from the start of the load's first process to the end of its last, once it has ended.
     pub fn load_span(&self) -> Option<[Micros; 2]> {
         let load = (self.roles.iter()).position(|role| role.name.as_deref() == Some(LOAD_ROLE))?;
         let processes = || self.processes.iter().filter(|process| process.role == load);

@@ -37,7 +37,7 @@ impl Run {
         self.outline().precision.is_none() && self.planned_trials() == 1
     }
 
-    /// With a `precision` this is a guess, until the run is complete.
+    /// With a `precision`, the number is a guess until the run is complete.
     pub fn planned_trials(&self) -> usize {
         let outline = self.outline();
         let least = Plan::size(outline.points.len(), outline.repeats);

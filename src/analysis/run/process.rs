@@ -96,7 +96,7 @@ impl Process {
         self.largest.map(|memory| memory.resident())
     }
 
-    /// Its wait status, if that is known.
+    /// The wait status in words, or "ended" if that is unknown.
     pub fn ending(&self) -> String {
         (self.exit).map_or("ended".to_owned(), |exit| exit.to_string())
     }

@@ -196,7 +196,7 @@ impl Trial {
     }
 }
 
-/// Without the escape sequences that colour a compiler's output.
+/// The line without the escape sequences that colour a compiler's output.
 fn without_colours(line: &str) -> String {
     let mut parts = line.split("\x1b[");
     let mut plain = parts.next().unwrap_or_default().to_owned();

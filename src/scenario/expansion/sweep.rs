@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::range;
 use crate::event::{HOST, Value, WORKLOAD};
@@ -13,7 +14,6 @@ use crate::scenario::keys;
 use crate::scenario::text::{
     Field, HAS_NUL, Location, Mistakes, Node, Read, Section, Shape, spelling, syntax,
 };
-use crate::text;
 
 #[derive(Debug, Clone)]
 pub struct Sweep {
@@ -155,11 +155,11 @@ impl Sweep {
         };
         let values = || self.values.iter().map(|item| &item.value);
         if values().all(|value| matches!(value, Value::Text(text) if is_bare(text))) {
-            return text::join(values(), ", ");
+            return values().join(", ");
         }
         let toml =
             |it: &ParamValue| spelling::spelled_toml(&it.value, it.as_written(), &|_, _| true);
-        let typed = text::join(self.values.iter().map(toml), ", ");
+        let typed = self.values.iter().map(toml).join(", ");
         match &self.values[..] {
             [only] if matches!(only.value, Value::List(_)) => format!("[{typed}]"),
             _ => typed,

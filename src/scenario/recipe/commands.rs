@@ -1,9 +1,11 @@
 //! What a recipe would run, in words, for someone who has to agree to it.
 
+use itertools::Itertools;
+
 use crate::scenario::{
     Argument, Beam, Call, Code, Entry, PORT_MARK, Program, Recipe, Role, ShellLine,
 };
-use crate::text::{join, shell_line};
+use crate::text::shell_line;
 
 impl Recipe {
     /// Everything in it that can start a program or load code.
@@ -100,5 +102,5 @@ fn arguments(args: &[Argument]) -> String {
         Argument::Atom(name) => name.clone(),
         Argument::List(items) => arguments(items),
     });
-    format!("({})", join(each, ", "))
+    format!("({})", each.format(", "))
 }

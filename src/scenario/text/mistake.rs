@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use itertools::Itertools;
 
 use crate::event::Source;
 use crate::failure::Failure;
-use crate::text::join;
 
 /// Mistakes beyond this many are dropped, to keep the report readable.
 const MOST_SHOWN: usize = 30;
@@ -77,7 +77,7 @@ impl Mistakes {
             Location::File(span) => span.start,
             _ => usize::MAX,
         });
-        let reports = join(all.iter().map(|mistake| report(mistake, source)), "\n\n");
+        let reports = all.iter().map(|it| report(it, source)).join("\n\n");
         Failure::Input(reports.trim_start_matches("error: ").to_owned())
     }
 }
