@@ -205,7 +205,8 @@ pub fn short_kib(kib: u64) -> String {
 
 /// The size of a figure as this module writes it, for sorting text as `sort -h` does.
 pub fn magnitude(figure: &str) -> Option<f64> {
-    let figure = figure.trim_start_matches(['≥', ' ']).replace('−', "-");
+    let figure = figure.trim_start_matches(['≥', '≤', ' ']);
+    let figure = figure.split(" ±").next()?.replace('−', "-");
     let is_unit = |c: char| !c.is_ascii_digit();
     let first_word = figure.split(' ').next()?;
     let number: f64 = first_word.trim_end_matches(is_unit).parse().ok()?;

@@ -12,12 +12,15 @@
 -define(SLICE_PROCESSES, 500).
 %% A scheduler that is woken spins for up to a millisecond before it sleeps again.
 -define(WAKES_PER_TICK, 3).
+-define(HEAP_WORDS, 75000).
 
 %% The process is linked to the observer, so it ends with the connection, however that is lost.
 -spec attach(pid()) -> no_return().
 attach(Observer) ->
     %% The probe outranks the node's own work, so that an overloaded node can be looked into.
     process_flag(priority, high),
+    %% With less room, a sweep's garbage has the probe collected hundreds of times.
+    _ = [process_flag(min_heap_size, ?HEAP_WORDS), process_flag(min_bin_vheap_size, ?HEAP_WORDS * 10)],
     %% The node counts the processes that want this, and turns it off when the last has ended.
     _ = erlang:system_flag(scheduler_wall_time, true),
     %% An observer that does not read loses samples; it never holds up the node.

@@ -5,7 +5,7 @@
 %%
 %% A running node interprets this module: see scope_attach for what that rules out.
 -module(scope_bulk).
--export([select/2, map_with/3, infos/2, column/2, lookup/3, largest/3]).
+-export([select/2, map_with/3, infos/2, column/2, lookup/3, largest/3, take/2]).
 
 -spec select([term()], [tuple()]) -> [term()].
 select(Rows, Spec) ->
@@ -36,3 +36,9 @@ largest(Column, Count, Rows) ->
     Cell = {element, Column, '$1'},
     Positive = select(Rows, [{'$1', [{is_number, Cell}, {'>', Cell, 0}], ['$1']}]),
     lists:sublist(lists:reverse(lists:keysort(Column, Positive)), Count).
+
+%% The first Count items, or all if there are fewer, and the rest.
+-spec take(non_neg_integer(), [Item]) -> {[Item], [Item]}.
+take(Count, Items) ->
+    First = lists:sublist(Items, Count),
+    {First, lists:nthtail(length(First), Items)}.

@@ -2,7 +2,8 @@
 %%
 %% A running node interprets this module: see scope_attach for what that rules out.
 -module(scope_counters).
--export([counters/1, cheap_counters/1, wall_times/1, active_since/1, active_between/2, microseconds/0]).
+-export([counters/1, cheap_counters/1, wall_times/1, active_since/1, active_between/2, microseconds/0,
+         context_switches/0]).
 -export_type([wall_times/0]).
 
 -type wall_times() :: #{active := integer(), total := integer(), nanoseconds := integer()}.
@@ -10,6 +11,10 @@
 -spec microseconds() -> integer().
 microseconds() ->
     erlang:monotonic_time(microsecond).
+
+-spec context_switches() -> non_neg_integer().
+context_switches() ->
+    element(1, erlang:statistics(context_switches)).
 
 %% These wake every scheduler, so they are read only once in `wake_every` ticks.
 -spec counters(scope_watch:state()) -> map().

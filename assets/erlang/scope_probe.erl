@@ -15,8 +15,9 @@ start(Mode) ->
 -spec spawn_watch(on | msacc) -> scope_counters:wall_times().
 spawn_watch(Mode) ->
     %% Otherwise the first tick would load them, inside the timed window.
-    _ = code:ensure_modules_loaded([scope_watch, scope_bulk, scope_scan, scope_census, scope_names, scope_listing,
-                                    scope_resources, scope_restarts, scope_stalls, binary, sys, unicode
+    _ = code:ensure_modules_loaded([scope_watch, scope_bulk, scope_pids, scope_scan, scope_sweep, scope_census,
+                                    scope_names, scope_listing, scope_resources, scope_restarts, scope_stalls,
+                                    binary, sys, unicode
                                     | [trace || list_to_integer(erlang:system_info(otp_release)) >= 28]]),
     %% scheduler_wall_time stays on only while the process that set it lives; this is the node's main process.
     _ = erlang:system_flag(scheduler_wall_time, true),

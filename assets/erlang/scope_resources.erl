@@ -20,7 +20,7 @@ new_resources() ->
 resources(Observer, #{tables := TableRound, ports := PortRound}) ->
     {Tables, TablesLeft} = next_in_round(TableRound, fun ets:all/0),
     Sized = lists:zip(Tables, scope_bulk:map_with(fun ets:info/2, Tables, memory)),
-    Largest = [Table || {Table, _} <- scope_bulk:largest(2, ?LISTED + 3, Sized), ets:info(Table, owner) =/= self()],
+    Largest = [Table || {Table, _} <- scope_bulk:largest(2, ?LISTED + 4, Sized), ets:info(Table, owner) =/= self()],
     Ours = [Port || {Node, Port} <- erlang:system_info(dist_ctrl), Node =:= Observer] ++ [whereis(scope_port)],
     {Ports, PortsLeft} = next_in_round(PortRound, fun erlang:ports/0),
     Busiest = busiest_ports(Ports -- Ours),
@@ -30,9 +30,8 @@ resources(Observer, #{tables := TableRound, ports := PortRound}) ->
 
 -spec next_in_round({[Item], [Item]}, fun(() -> [Item])) -> {[Item], [Item]}.
 next_in_round({Listed, Left}, All) ->
-    Pending = if Left =:= [] -> All(); true -> Left end,
-    Some = lists:sublist(Pending, ?READ_AT_ONCE),
-    {lists:usort(Listed ++ Some), lists:nthtail(length(Some), Pending)}.
+    {Some, Later} = scope_bulk:take(?READ_AT_ONCE, if Left =:= [] -> All(); true -> Left end),
+    {lists:usort(Listed ++ Some), Later}.
 
 %% Empty for a table that has been deleted.
 -spec table_entry([{atom(), term()}] | undefined) -> [map()].

@@ -9,18 +9,24 @@
 -define(TICK_US, 1000000).
 %% The scan's work in a tick, in full readings of a process. With it, the whole probe takes under 1% of a core.
 -define(WORK, 1100).
-%% A large node is slower to read, since little of it is in the CPU's caches.
--define(LARGE_NODE_WORK, 650).
 %% For the first ticks a small node is read faster, so that its trends are soon known. A launched node begins with that
 %% a little later, since most trials are over by then.
 -define(UNHURRIED_TICKS, 3).
 -define(EARLY_TICKS, 20).
 -define(EARLY_WORK, 7000).
 -define(SMALL_NODE, 10000).
-%% The first, quick pass over a large node that is attached to covers 120,000 processes in six ticks. The next
-%% pass waits, to pay that back.
--define(FIRST_PASS_WORK, 5500).
--define(FIRST_PASS_REST, 45).
+%% A larger node's census reads at most so many processes, and rests for a tick for each so many that the node has.
+%% The first waits until the first sweep is paid for.
+-define(LARGEST_SAMPLE, 1500).
+-define(SAMPLE_WORK, 12000).
+-define(PROCESSES_PER_TICK_OF_REST, 5000).
+-define(FIRST_SAMPLE_TICK, 15).
+%% The slices that a quick sweep reads at one go. On attaching, it covers 120,000 processes in two.
+-define(SWEEP_SLICES, 7).
+-define(FIRST_SWEEP_SLICES, 30).
+%% On a large node, the ticks between two readings that wake all schedulers, and between lists of tables and ports.
+-define(LARGE_NODE_WAKE_EVERY, 6).
+-define(LARGE_NODE_RESOURCES_EVERY, 18).
 %% The fewest ticks from the start of one pass to the next, and the ticks between listings.
 -define(EARLY_PASS_EVERY, 3).
 -define(PASS_EVERY, 6).
@@ -36,10 +42,11 @@
 -spec watch(state()) -> no_return().
 watch(#{observer := Observer, slice := Slice} = Settings) ->
     Due = scope_counters:microseconds() + if Observer =:= none -> ?TICK_US; true -> 0 end,
-    loop(Settings#{due => Due, ticks => 0, pass_due => 0, resources_due => 0, sampler => none,
-                   scan => scope_scan:new_scan(Slice), listed => scope_listing:new_listed(),
-                   resources => scope_resources:new_resources(), restarts => scope_restarts:new_restarts(),
-                   stalls => scope_stalls:new_stalls()}).
+    Pids = ets:new(spawnscope, [private]),
+    loop(Settings#{due => Due, ticks => 0, pass_due => 0, wake_due => 0, resources_due => 0, sampler => none,
+                   scan => scope_scan:new_scan(Slice, Pids), sweep => scope_sweep:new_sweep(Pids),
+                   listed => scope_listing:new_listed(), resources => scope_resources:new_resources(),
+                   restarts => scope_restarts:new_restarts(), stalls => scope_stalls:new_stalls()}).
 
 %% Work that is due goes before any message, so that a stream of them cannot hold it up.
 -spec loop(state()) -> no_return().
@@ -67,12 +74,14 @@ handle({look, From, Tag}, #{tell := Tell, scan := Scan} = State) ->
            end,
     From ! Tag,
     Next;
-handle(scan, #{scan := Scan} = State) ->
+handle(scan, #{scan := Scan, ticks := Ticks, pass_due := PassDue} = State) ->
     %% A whole scan may take seconds, so it takes turns with the node's own work.
     Priority = process_flag(priority, normal),
     Counters = scope_counters:counters(State),
     {Census, Scanned} = scope_scan:scan_all(Scan),
-    Next = tell_all(maps:merge(Counters, Census), State#{scan := Scanned}),
+    %% The exact sums stay for a while, before a sample replaces them.
+    Due = case Counters of #{processes := Count} when Count > ?SMALL_NODE -> Ticks + 30; _ -> PassDue end,
+    Next = tell_all(maps:merge(Counters, Census), State#{scan := Scanned, pass_due := Due}),
     process_flag(priority, Priority),
     Next;
 handle({inspect, OsPid, Pid, WithData}, #{tell := Tell} = State) ->
@@ -102,37 +111,59 @@ tell_all(Sample, #{tell := Tell} = State) ->
     Next.
 
 -spec tick(state()) -> state().
-tick(#{tell := Tell, due := Due, ticks := Ticks, wake_every := WakeEvery, resources_due := ResourcesDue,
-       sampler := Sampler} = State) ->
+tick(#{tell := Tell, due := Due, ticks := Ticks, wake_every := WakeEvery, wake_due := WakeDue,
+       resources_due := ResourcesDue, sampler := Sampler, observer := Observer} = State) ->
     Start = scope_counters:microseconds(),
-    %% A large node that is attached to needs most of the budget for its scan.
-    IsLarge = maps:get(observer, State) =/= none andalso erlang:system_info(process_count) > ?SMALL_NODE,
-    MayWake = Ticks rem max(WakeEvery, if IsLarge -> ?LIST_EVERY; true -> 1 end) =:= 0,
+    MayWake = Ticks >= WakeDue,
     Counters = if MayWake -> scope_counters:counters(State); true -> scope_counters:cheap_counters(State) end,
-    Scanned = add_events(add_census({Counters, State})),
+    %% A large node that is attached to needs the budget for its sweeps, and skips the ticks between listings.
+    {Step, Rest} = if Observer =/= none, map_get(processes, Counters) > ?SMALL_NODE ->
+                          {?LIST_EVERY - Ticks rem ?LIST_EVERY, max(WakeEvery, ?LARGE_NODE_WAKE_EVERY)};
+                      true -> {1, WakeEvery}
+                   end,
+    Scanned = add_events(Step, sweep(add_census({Counters, State}))),
     Listed = if Ticks =:= 1; Ticks rem ?LIST_EVERY =:= 0 -> add_listing(cheap, Scanned); true -> Scanned end,
     {Sample, Next} = if MayWake, Ticks >= ResourcesDue -> add_resources(Listed); true -> Listed end,
     Tell(#{beam => Sample}),
     Took = scope_counters:microseconds() - Start,
-    Next#{ticks := Ticks + 1, due := max(Due, Start - ?TICK_US div 2) + ?TICK_US,
+    Next#{ticks := Ticks + Step, due := max(Due, Start - ?TICK_US div 2) + Step * ?TICK_US,
+          wake_due := if MayWake -> Ticks + Rest; true -> WakeDue end,
           sampler := if Sampler =:= none -> none; true -> scope_sampler:discount(Took, Sampler) end}.
 
+%% A large node is swept before each listing, unless a census has just taken the time.
+-spec sweep({map(), state()}) -> {map(), state()}.
+sweep({#{processes := Count} = Sample, #{ticks := Ticks}} = Same)
+  when Count =< ?SMALL_NODE; Ticks rem ?LIST_EVERY =/= 0; is_map_key(census, Sample) ->
+    Same;
+sweep({Sample, #{ticks := Ticks, observer := Observer, scan := Scan, sweep := Sweep} = State}) ->
+    Quickly = fun(Slices) -> scope_sweep:sweep_quickly(Slices, scope_scan:rate_to_lead(Scan), Sweep) end,
+    {Rows, Swept} = if Ticks >= ?FIRST_SAMPLE_TICK, Ticks rem 2 =:= 1 -> scope_sweep:sweep_slowly(Sweep);
+                       Ticks >= ?FIRST_SAMPLE_TICK; Observer =:= none, Ticks >= ?UNHURRIED_TICKS -> Quickly(?SWEEP_SLICES);
+                       Observer =/= none, Ticks =< ?LIST_EVERY -> Quickly(?FIRST_SWEEP_SLICES);
+                       true -> {[], Sweep}
+                    end,
+    {Sample, State#{scan := scope_scan:add_swept(Rows, scope_sweep:share_swept(Swept), Scan), sweep := Swept}}.
+
 -spec add_census({map(), state()}) -> {map(), state()}.
-add_census({Sample, #{scan := #{passes := Passes} = Scan, ticks := Ticks, pass_due := PassDue, observer := Observer} = State}) ->
-    IsSmall = maps:get(processes, Sample) =< ?SMALL_NODE,
-    {Work, Every} = if not IsSmall, Ticks >= ?EARLY_TICKS orelse Observer =:= none -> {?LARGE_NODE_WORK, ?PASS_EVERY};
+add_census({#{processes := Count} = Sample,
+            #{scan := #{passes := Passes} = Scan, ticks := Ticks, pass_due := PassDue, observer := Observer} = State}) ->
+    {Work, Every} = if Count > ?SMALL_NODE -> {?SAMPLE_WORK, max(?PASS_EVERY, Count div ?PROCESSES_PER_TICK_OF_REST)};
                        Ticks >= ?EARLY_TICKS -> {?WORK, ?PASS_EVERY};
                        Observer =:= none, Ticks < ?UNHURRIED_TICKS -> {?WORK, ?EARLY_PASS_EVERY};
-                       IsSmall -> {?EARLY_WORK, ?EARLY_PASS_EVERY};
-                       true -> {?FIRST_PASS_WORK, ?FIRST_PASS_REST}
+                       true -> {?EARLY_WORK, ?EARLY_PASS_EVERY}
                     end,
-    {Census, #{passes := NowPasses} = Scanned} = scope_scan:scan_on(Work, Ticks >= PassDue, Scan),
+    %% A power of two, so that the sample seldom changes.
+    OneIn = if Ticks < PassDue; Count > ?SMALL_NODE, Ticks < ?FIRST_SAMPLE_TICK -> rest;
+               Count > ?SMALL_NODE -> 1 bsl ceil(math:log2(Count / ?LARGEST_SAMPLE));
+               true -> 1
+            end,
+    {Census, #{passes := NowPasses} = Scanned} = scope_scan:scan_on(Work, OneIn, Scan),
     {maps:merge(Sample, Census), State#{scan := Scanned, pass_due := if NowPasses > Passes -> Ticks + Every; true -> PassDue end}}.
 
--spec add_events({map(), state()}) -> {map(), state()}.
-add_events({Sample, #{scan := #{census := Census}, restarts := Restarts, stalls := Stalls} = State}) ->
+-spec add_events(pos_integer(), {map(), state()}) -> {map(), state()}.
+add_events(Ticks, {Sample, #{scan := #{census := Census}, restarts := Restarts, stalls := Stalls} = State}) ->
     {Restarted, NowRestarts} = scope_restarts:take_restarts(scope_census:supervisors(Census), Restarts),
-    {Stalled, NowStalls} = scope_stalls:take_stalls(Stalls),
+    {Stalled, NowStalls} = scope_stalls:take_stalls(Ticks, Stalls),
     {maps:merge(Sample#{restarts => Restarted}, Stalled), State#{restarts := NowRestarts, stalls := NowStalls}}.
 
 -spec add_listing(exact | cheap, {map(), state()}) -> {map(), state()}.
@@ -145,7 +176,8 @@ add_resources({Sample, #{observer := Observer, resources := Resources, ticks := 
     {Lists, NowResources} = scope_resources:resources(Observer, Resources),
     #{count := Terms, memory := Bytes} = persistent_term:info(),
     %% That call walks every term.
-    Every = if Ticks < ?EARLY_TICKS, map_get(processes, Sample) =< ?SMALL_NODE -> ?LIST_EVERY;
+    Every = if map_get(processes, Sample) > ?SMALL_NODE -> ?LARGE_NODE_RESOURCES_EVERY;
+               Ticks < ?EARLY_TICKS -> ?LIST_EVERY;
                true -> 2 * ?LIST_EVERY
             end + Terms div 10000,
     {maps:merge(Sample#{persistent_terms => #{count => Terms, memory => Bytes}}, Lists),

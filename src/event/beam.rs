@@ -97,12 +97,14 @@ pub struct Callee {
     pub name: String,
 }
 
-/// The sums of one pass over all processes.
+/// The sums of one pass over all processes, or on a large node their estimates from a sample.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Census {
     pub classes: Vec<ProcessClass>,
     /// Rates, births and deaths need an earlier pass to compare with.
     pub has_rates: bool,
+    /// The sample had one process in so many.
+    pub one_in: Option<u32>,
 }
 
 /// The processes that have one function, one supervisor and one application.
@@ -115,9 +117,12 @@ pub struct ProcessClass {
     pub application: Option<String>,
     /// Indexed by [`ClassSum`].
     pub sums: [f64; 9],
+    /// How uncertain the sums are, if they are estimates.
+    #[serde(default)]
+    pub variances: Option<[f64; 9]>,
 }
 
-super::rows::serialize_as_array!(ProcessClass: name, is_supervisor, supervisor, application, sums);
+super::rows::serialize_as_array!(ProcessClass: name, is_supervisor, supervisor, application, sums, variances);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum ClassSum {
@@ -189,6 +194,8 @@ pub struct Stall {
     /// Where the turn began and ended.
     pub functions: Vec<String>,
     pub took: Micros,
+    /// At most this much of that was a wait for a core.
+    pub waited: Micros,
 }
 
 /// One process, described on request. This can hold users' data, and is never recorded.

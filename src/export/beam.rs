@@ -21,9 +21,10 @@ pub fn node(run: &Run) -> Value {
     json!({
         "name": role.and_then(|role| role.node.as_ref()?.name.as_ref()),
         "findings": Value::from_iter(findings.iter().map(finding)),
-        "stalls_watched": !history.is_monitor_taken(),
+        "stalls_watched": findings::stall::hindrance(history).is_none(),
         "scanned": history.latest(|it| it.scanned),
         "processes": Value::from_iter(history.processes().into_iter().map(process)),
+        "sampled_one_in": history.one_in(),
         "groups": groups(Grouping::Function),
         "supervisors": groups(Grouping::Supervisor),
         "applications": groups(Grouping::Application),
@@ -60,19 +61,28 @@ fn process(process: &BeamProcess) -> Value {
 }
 
 fn group(group: &Group<'_>) -> Value {
-    let whole = |sum: f64| sum as u64;
-    json!({
+    let mut fields = json!({
         "name": group.name,
         "supervisor": group.supervisor,
-        "count": whole(group.sum(ClassSum::Count)),
-        "memory_bytes": whole(group.sum(ClassSum::Memory)),
         "memory_growth_bytes_per_s": group.memory_growth,
-        "mailbox": whole(group.sum(ClassSum::Mailbox)),
-        "reductions_per_s": group.change(ClassSum::ReductionsPerSecond),
-        "collections_per_s": group.change(ClassSum::CollectionsPerSecond),
-        "births": group.change(ClassSum::Births).map(whole),
-        "deaths": group.change(ClassSum::Deaths).map(whole),
-    })
+    });
+    for (name, sum) in [
+        ("count", ClassSum::Count),
+        ("memory_bytes", ClassSum::Memory),
+        ("mailbox", ClassSum::Mailbox),
+        ("reductions_per_s", ClassSum::ReductionsPerSecond),
+        ("collections_per_s", ClassSum::CollectionsPerSecond),
+        ("births", ClassSum::Births),
+        ("deaths", ClassSum::Deaths),
+    ] {
+        let value = group.known(sum);
+        fields[name] = match name.ends_with("_per_s") {
+            true => value.into(),
+            false => value.map(|it| it as u64).into(),
+        };
+        fields["margins"][name] = value.map(|_| group.margin(sum)).into();
+    }
+    fields
 }
 
 fn table(table: &EtsTable) -> Value {

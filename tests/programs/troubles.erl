@@ -1,6 +1,6 @@
 %% A node with one trouble of each kind, or with calm/1 a node that only works. Its reports are those of shop.
 -module(troubles).
--export([main/1, calm/1, open/0, init/1, handle_call/3, child/0, tire/0, guest/1]).
+-export([main/1, calm/1, toil/1, open/0, init/1, handle_call/3, child/0, tire/0, guest/1]).
 
 main(_) ->
     open(),
@@ -14,6 +14,11 @@ calm(_) ->
     [Hoarder ! {letter, N} || N <- lists:seq(1, 5000)],
     Table = ets:new(cache, [public, {heir, Hoarder, gift}]),
     every(clerk, 10, fun(N) -> ets:insert(Table, {N rem 50, lists:seq(1, 500), binary:copy(<<N>>, 2000)}), N + 1 end),
+    shop:serve_reports().
+
+%% Work that never waits, in turns of microseconds.
+toil(_) ->
+    named(toiler, fun() -> count_down(-1) end),
     shop:serve_reports().
 
 open() ->
@@ -39,7 +44,7 @@ open() ->
     Front = named(front, fun Relay() -> receive Job -> gen_server:call(backend, Job, infinity), Relay() end end),
     every(customer, 10, fun(N) -> Front ! N, Front ! N, N end),
     erts_debug:set_internal_state(available_internal_state, true),
-    every(blocker, 1500, fun(N) -> erts_debug:set_internal_state(sleep, 150), N end).
+    every(blocker, 2500, fun(N) -> erts_debug:set_internal_state(sleep, 700), N end).
 
 init({server, State}) ->
     {ok, {State, lists:seq(1, 100000)}};

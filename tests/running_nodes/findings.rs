@@ -7,8 +7,10 @@ use serde_json::Value;
 
 use super::named;
 use super::node::{NAME, Node};
-use crate::support::{Sandbox, items, number, process, wait_for};
+use crate::support::{Sandbox, items, number, process, wait_for, wait_until};
 
+/// The nodes that have these do not spin, since on a busy host that counts as waiting for a core,
+/// which would explain the stall.
 const TROUBLES: [&str; 9] = [
     "busy grinder",
     "limit atoms",
@@ -48,7 +50,11 @@ fn has_all_troubles(summary: &Value) -> bool {
 fn each_trouble_is_named_on_debians_and_the_newest_otp() {
     let newest = std::env::var("NEWEST_ERL").expect("tests/run sets NEWEST_ERL");
     for erl in ["erl", &newest] {
-        let mut node = Node::start_with(erl, ["troubles", "main", "0"], &["-name", NAME]);
+        let mut node = Node::start_with(
+            erl,
+            ["troubles", "main", "0"],
+            &["-name", NAME, "+sbwt", "none"],
+        );
         let mut terminal = node.attach_in_terminal(&[NAME, "--record=run.jsonl"]);
         let summary = summary_when(&node.sandbox, 4, has_all_troubles);
         let of_node = &summary["node"];
@@ -75,7 +81,7 @@ fn each_trouble_is_named_on_debians_and_the_newest_otp() {
         terminal.wait_for("Supervision tree");
         assert!(node.report().contains("monitor taken"));
         node.kill_observers();
-        crate::support::wait_until("the monitor's release", || {
+        wait_until("the monitor's release", || {
             node.report().contains("monitor free")
         });
     }
@@ -89,7 +95,7 @@ fn a_launched_node_gets_the_same_findings() {
     sandbox.write(
         "scenario.toml",
         "run = { repeats = 1, warmup = 0, timeout = '10m' }
-         workload = { erlang = 'troubles.erl', call = 'open', wait = 'tree' }",
+         workload = { erlang = 'troubles.erl', call = 'open', flags = ['+sbwt', 'none'], wait = 'tree' }",
     );
     let running = sandbox.start(&["run", "scenario.toml", "--headless", "--record=run.jsonl"]);
     summary_when(&sandbox, 4, has_all_troubles);
@@ -127,6 +133,54 @@ fn a_calm_node_has_no_finding_and_its_data_is_shown_but_not_recorded() {
 
 #[test]
 #[ignore = "needs erl"]
+fn a_large_node_has_its_sums_by_group_from_a_sample() {
+    let node = Node::start(30_000);
+    let _watcher =
+        (node.sandbox).spawn(&mut node.attach(&[NAME, "--headless", "--record=run.jsonl"]));
+    wait_until("a census", || {
+        node.sandbox.read("run.jsonl").contains("\"one_in\"")
+    });
+    let summary = node.sandbox.summary("run.jsonl");
+    let crowd = &summary["node"]["groups"][0];
+    let (count, margin) = (number(&crowd["count"]), number(&crowd["margins"]["count"]));
+    assert_eq!(summary["node"]["sampled_one_in"], 32);
+    assert!(
+        margin < 3000.0 && (count - 30_000.0).abs() < 2.0 * margin,
+        "{crowd}"
+    );
+    let supervisor = named(&summary["node"]["supervisors"], "net_sup");
+    assert_eq!(supervisor["supervisor"], "kernel_sup");
+    assert_eq!(named(&summary["node"]["groups"], "net_sup")["count"], 1);
+}
+
+#[test]
+#[ignore = "needs erl"]
+fn a_turn_that_only_waited_for_a_core_is_no_stall() {
+    // The node is the least urgent of two programs that never rest, on one core.
+    let node = Node::start_with(
+        "erl",
+        ["troubles", "toil", "0"],
+        &["-name", NAME, "+S", "1"],
+    );
+    let core = nix::sched::sched_getcpu().unwrap().to_string();
+    let sandbox = &node.sandbox;
+    let _watcher = sandbox.spawn(&mut node.attach(&[NAME, "--headless", "--record=run.jsonl"]));
+    wait_until("the probe", || {
+        sandbox.read("run.jsonl").contains("\"top\"")
+    });
+    let script = format!(
+        "taskset -a -p -c {core} {0} && renice 19 $(ls /proc/{0}/task) && exec taskset -c {core} sh -c 'while :; do :; done'",
+        node.pid()
+    );
+    let _rival = sandbox.spawn(sandbox.program("sh").args(["-c", &script]));
+    let has_long_turns = |_: &Value| sandbox.read("run.jsonl").matches("\"took\"").count() >= 10;
+    let summary = summary_when(sandbox, 0, has_long_turns);
+    assert!(!findings(&summary).iter().any(|it| it.starts_with("stall")));
+    assert_eq!(summary["node"]["stalls_watched"], false);
+}
+
+#[test]
+#[ignore = "needs erl"]
 fn a_node_without_flags_is_profiled_in_its_own_terms() {
     let mut node = Node::start_with("erl", ["troubles", "main", "0"], &["-name", NAME]);
     let mut command = node.attach(&[NAME, "--profile", "--json", "--timeout=4s"]);
@@ -143,10 +197,10 @@ fn a_node_without_flags_is_profiled_in_its_own_terms() {
     let _killed = node
         .sandbox
         .spawn(&mut node.attach(&[NAME, "--profile", "--headless"]));
-    crate::support::wait_until("the accounting", || {
+    wait_until("the accounting", || {
         node.report().contains("microstates on")
     });
     node.kill_observers();
-    crate::support::wait_until("the probe's end", || node.report().contains("hidden 0"));
-    crate::support::wait_until("its end", || node.report().contains("microstates off"));
+    wait_until("the probe's end", || node.report().contains("hidden 0"));
+    wait_until("its end", || node.report().contains("microstates off"));
 }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::History;
 use crate::analysis::growth::Points;
 use crate::event::{Census, ClassSum, ProcessClass};
-use crate::units::{SECOND, seconds};
+use crate::units::{SECOND, Unit, seconds};
 
 /// Deeper supervision trees come only from a damaged recording.
 const DEEPEST: usize = 64;
@@ -27,6 +27,7 @@ pub struct Group<'a> {
     pub depth: usize,
     pub memory_growth: Option<f64>,
     sums: [f64; 9],
+    variances: [f64; 9],
     has_rates: bool,
 }
 
@@ -35,13 +36,29 @@ impl Group<'_> {
         self.sums[sum as usize]
     }
 
-    /// A sum that the first pass cannot know.
-    pub fn change(&self, sum: ClassSum) -> Option<f64> {
-        self.has_rates.then(|| self.sum(sum))
+    /// `None` for a rate, births or deaths, until there are two passes to compare.
+    pub fn known(&self, sum: ClassSum) -> Option<f64> {
+        let is_change = sum as usize >= ClassSum::ReductionsPerSecond as usize;
+        (self.has_rates || !is_change).then(|| self.sum(sum))
     }
 
-    fn add(&mut self, sums: [f64; 9]) {
-        (self.sums.iter_mut().zip(sums)).for_each(|(sum, more)| *sum += more);
+    /// Half the width of the sum's 95% interval, which is 0 unless the sum is an estimate.
+    pub fn margin(&self, sum: ClassSum) -> f64 {
+        1.96 * self.variances[sum as usize].sqrt()
+    }
+
+    /// Such as "The 5000 processes of shop:session/1".
+    pub(super) fn label(&self) -> String {
+        let count = match (self.sum(ClassSum::Count), self.margin(ClassSum::Count)) {
+            (count, 0.0) => count.to_string(),
+            (count, _) => format!("roughly {}", Unit::Plain.format(count)),
+        };
+        format!("The {count} processes of {}", self.name)
+    }
+
+    fn add(&mut self, sums: [f64; 9], variances: [f64; 9]) {
+        let own = self.sums.iter_mut().chain(&mut self.variances);
+        (own.zip(sums.iter().chain(&variances))).for_each(|(sum, more)| *sum += more);
     }
 
     /// One sum of a group by function, over time.
@@ -62,21 +79,18 @@ impl Grouping {
             return Vec::new();
         };
         let mut groups = self.of_census(census);
-        let recent = censuses.take(3).enumerate();
-        let earlier = recent.take_while(|(back, (then, _))| *back == 0 || now - then < 15 * SECOND);
-        let earlier = earlier.last().map(|(_, (then, census))| {
-            let groups = self.of_census(census).into_iter();
-            let sizes = groups.map(|it| ((it.supervisor, it.name), it.sum(ClassSum::Memory)));
-            (
-                seconds((now - then).max(1)),
-                IndexMap::<_, _>::from_iter(sizes),
-            )
-        });
+        let last = censuses.next();
+        let recent = censuses.take(2).take_while(|it| now - it.0 < 15 * SECOND);
+        // The difference between two samples of other processes would be mere chance.
+        let earlier = (recent.last().or(last)).filter(|it| it.1.one_in == census.one_in);
+        let earlier = earlier.map(|(then, it)| (seconds((now - then).max(1)), self.of_census(it)));
         for group in &mut groups {
+            let place = (group.supervisor, group.name);
             group.has_rates = census.has_rates;
-            group.memory_growth = earlier.as_ref().map(|(span, sizes)| {
-                let before = sizes.get(&(group.supervisor, group.name));
-                (group.sum(ClassSum::Memory) - before.unwrap_or(&0.0)) / span
+            group.memory_growth = earlier.as_ref().map(|(span, groups)| {
+                let before = groups.iter().find(|it| (it.supervisor, it.name) == place);
+                let before = before.map_or(0.0, |it| it.sum(ClassSum::Memory));
+                (group.sum(ClassSum::Memory) - before) / span
             });
         }
         groups
@@ -111,7 +125,7 @@ fn add_up<'a>(
     for class in classes {
         let group = groups.entry(name_of(class)).or_default();
         group.name = name_of(class);
-        group.add(class.sums);
+        group.add(class.sums, class.variances.unwrap_or_default());
     }
     groups.sort_by(|_, a, _, b| b.sum(ClassSum::Memory).total_cmp(&a.sum(ClassSum::Memory)));
     groups.into_values().collect()
@@ -134,7 +148,9 @@ fn subtree<'a>(
             true => subtree(classes, Some(group.name), depth + 1, shown),
             false => Vec::new(),
         };
-        (below.iter().filter(|it| it.depth == depth + 1)).for_each(|child| group.add(child.sums));
+        for child in below.iter().filter(|it| it.depth == depth + 1) {
+            group.add(child.sums, child.variances);
+        }
         below.insert(0, group);
         branches.push(below);
     }

@@ -1,14 +1,18 @@
 //! A node's lists as tables of text, for the screen and the reports alike.
 
+use strum::VariantArray;
+
 use super::groups::{Group, Grouping};
 use super::limits::{self, Limit, roughly};
 use super::{History, findings};
 use crate::analysis::Run;
 use crate::analysis::tables::Table;
-use crate::event::{BeamPort, BeamProcess, BeamSample, ClassSum, EtsTable};
+use crate::event::ClassSum::{self, *};
+use crate::event::{BeamPort, BeamProcess, BeamSample, EtsTable};
+use crate::text::join;
 use crate::units::{Micros, NOT_MEASURED, Unit, bytes};
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, VariantArray)]
 pub enum List {
     #[default]
     Processes,
@@ -21,15 +25,7 @@ pub enum List {
 }
 
 impl List {
-    pub const ALL: [Self; 7] = [
-        Self::Processes,
-        Self::Tables,
-        Self::Groups,
-        Self::Supervisors,
-        Self::Applications,
-        Self::Ports,
-        Self::Limits,
-    ];
+    pub const ALL: &[Self] = Self::VARIANTS;
 
     /// How long ago the node last made this list.
     pub fn age(self, history: History<'_>) -> Option<Micros> {
@@ -44,34 +40,16 @@ impl List {
     }
 
     pub fn table(self, history: History<'_>) -> Table {
-        let groups = |title, by: Grouping| {
-            let rows = by.groups(history).into_iter().map(group_row);
-            Table::new(title, &GROUP_COLUMNS, rows)
-        };
         match self {
-            Self::Processes => Table::new(
-                "the largest and busiest Erlang processes",
-                &PROCESS_COLUMNS,
-                history.processes().into_iter().map(process_row),
-            ),
-            Self::Tables => Table::new(
-                "largest ETS tables",
-                &["name", "owner", "type", ">rows", ">memory"],
-                history.tables().iter().map(table_row),
-            ),
-            Self::Groups => groups("processes by function", Grouping::Function),
-            Self::Supervisors => groups("supervision tree", Grouping::Supervisor),
-            Self::Applications => groups("processes by application", Grouping::Application),
-            Self::Ports => Table::new(
-                "busiest ports and sockets",
-                &["port", "owner", "address", ">received", ">sent", ">queued"],
-                history.ports().iter().map(port_row),
-            ),
-            Self::Limits => Table::new(
-                "limits",
-                &["name", ">used", ">limit", ">full", ">growth/s", ">full in"],
-                (limits::all(history).iter().map(limit_row)).chain(terms_row(history)),
-            ),
+            Self::Processes => processes(history),
+            Self::Tables => ets_tables(history),
+            Self::Groups => groups("processes by function", Grouping::Function, history),
+            Self::Supervisors => groups("supervision tree", Grouping::Supervisor, history),
+            Self::Applications => {
+                groups("processes by application", Grouping::Application, history)
+            }
+            Self::Ports => ports(history),
+            Self::Limits => limits(history),
         }
     }
 }
@@ -105,106 +83,113 @@ pub fn brief(run: &Run) -> Vec<Table> {
     lists
 }
 
-const PROCESS_COLUMNS: [&str; 10] = [
-    "pid",
-    "name",
-    ">memory",
-    ">binaries",
-    ">mailbox",
-    ">msgs/s",
-    ">reds/s",
-    ">memory/s",
-    ">GCs/s",
-    ">reds",
-];
+/// A column's name, and its text for an item.
+type Column<T> = (&'static str, fn(&T) -> String);
 
-fn process_row(process: &BeamProcess) -> Vec<String> {
-    let bound = |sign: &str, is_bound, size| match is_bound {
-        true => format!("{sign} {}", bytes(size)),
-        false => bytes(size),
+fn table<'a, T: 'a>(
+    title: &str,
+    columns: &[Column<T>],
+    items: impl IntoIterator<Item = &'a T>,
+) -> Table {
+    let row = |item| columns.iter().map(|(_, text)| text(item)).collect();
+    let names = Vec::from_iter(columns.iter().map(|(name, _)| name));
+    Table::new(title, &names, items.into_iter().map(row))
+}
+
+fn processes(history: History<'_>) -> Table {
+    let columns: [Column<BeamProcess>; _] = [
+        ("pid", |it| it.pid.clone()),
+        ("name", |it| it.name.clone()),
+        (">memory", |it| {
+            size("≥ ", it.is_memory_a_bound, Some(it.memory))
+        }),
+        (">binaries", |it| {
+            size("≤ ", it.are_binaries_a_bound, it.binaries)
+        }),
+        (">mailbox", |it| number(it.mailbox as f64)),
+        (">msgs/s", |it| change(Unit::Plain, it.mailbox_growth)),
+        (">reds/s", |it| rate(it.reductions_per_s)),
+        (">memory/s", |it| change(Unit::Bytes, it.memory_growth)),
+        (">GCs/s", |it| rate(it.collections_per_s)),
+        (">reds", |it| number(it.reductions as f64)),
+    ];
+    let title = "the largest and busiest Erlang processes";
+    table(title, &columns, history.processes())
+}
+
+fn groups(title: &str, by: Grouping, history: History<'_>) -> Table {
+    let columns: [Column<Group<'_>>; _] = [
+        ("name", |it| "  ".repeat(it.depth) + it.name),
+        (">count", |it| sum(it, Count, Unit::Plain)),
+        (">memory", |it| sum(it, Memory, Unit::Bytes)),
+        (">memory/s", |it| change(Unit::Bytes, it.memory_growth)),
+        (">reds/s", |it| sum(it, ReductionsPerSecond, Unit::Plain)),
+        (">mailbox", |it| sum(it, Mailbox, Unit::Plain)),
+        (">GCs/s", |it| sum(it, CollectionsPerSecond, Unit::Plain)),
+        (">born", |it| sum(it, Births, Unit::Plain)),
+        (">died", |it| sum(it, Deaths, Unit::Plain)),
+    ];
+    let sample = (history.one_in()).map(|it| format!(", estimated from 1 process in {it}"));
+    let title = title.to_owned() + &sample.unwrap_or_default();
+    table(&title, &columns, &by.groups(history))
+}
+
+fn ets_tables(history: History<'_>) -> Table {
+    let columns: [Column<EtsTable>; _] = [
+        ("name", |it| it.name.clone()),
+        ("owner", |it| it.owner.clone()),
+        ("type", |it| it.kind.clone()),
+        (">rows", |it| number(it.rows as f64)),
+        (">memory", |it| bytes(it.memory)),
+    ];
+    table("largest ETS tables", &columns, history.tables())
+}
+
+fn ports(history: History<'_>) -> Table {
+    let columns: [Column<BeamPort>; _] = [
+        ("port", |it| it.name.clone()),
+        ("owner", |it| it.owner.clone()),
+        ("address", |it| {
+            join(it.local.iter().chain(&it.remote), " → ")
+        }),
+        (">received", |it| bytes(it.received_bytes)),
+        (">sent", |it| bytes(it.sent_bytes)),
+        (">queued", |it| bytes(it.queued_bytes)),
+    ];
+    table("busiest ports and sockets", &columns, history.ports())
+}
+
+fn limits(history: History<'_>) -> Table {
+    let row = |limit: &Limit<'_>| {
+        let growth = limit.growth_per_s.map(|it| change(Unit::Plain, Some(it)));
+        vec![
+            limit.name.to_owned(),
+            limit.used.to_string(),
+            limit.limit.to_string(),
+            format!("{:.1}%", limit.percent()),
+            growth.unwrap_or_default(),
+            limit.full_in_s.map(roughly).unwrap_or_default(),
+        ]
     };
-    let binaries = (process.binaries).map(|size| bound("≤", process.are_binaries_a_bound, size));
-    vec![
-        process.pid.clone(),
-        process.name.clone(),
-        bound("≥", process.is_memory_a_bound, process.memory),
-        binaries.unwrap_or(NOT_MEASURED.to_owned()),
-        number(process.mailbox as f64),
-        change(Unit::Plain, process.mailbox_growth),
-        rate(process.reductions_per_s),
-        change(Unit::Bytes, process.memory_growth),
-        rate(process.collections_per_s),
-        number(process.reductions as f64),
-    ]
+    let mut rows = Vec::from_iter(limits::all(history).iter().map(row));
+    // Persistent terms have no limit on their number, but like atoms they stay.
+    if let Some(terms) = history.latest(|it| it.persistent_terms) {
+        let name = format!("persistent_term, {}", bytes(terms.memory));
+        rows.push([vec![name, terms.count.to_string()], vec![String::new(); 4]].concat());
+    }
+    let names = ["name", ">used", ">limit", ">full", ">growth/s", ">full in"];
+    Table::new("limits", &names, rows)
 }
 
-const GROUP_COLUMNS: [&str; 9] = [
-    "name",
-    ">count",
-    ">memory",
-    ">memory/s",
-    ">reds/s",
-    ">mailbox",
-    ">GCs/s",
-    ">born",
-    ">died",
-];
-
-fn group_row(group: Group<'_>) -> Vec<String> {
-    vec![
-        "  ".repeat(group.depth) + group.name,
-        number(group.sum(ClassSum::Count)),
-        Unit::Bytes.format(group.sum(ClassSum::Memory)),
-        change(Unit::Bytes, group.memory_growth),
-        rate(group.change(ClassSum::ReductionsPerSecond)),
-        number(group.sum(ClassSum::Mailbox)),
-        rate(group.change(ClassSum::CollectionsPerSecond)),
-        rate(group.change(ClassSum::Births)),
-        rate(group.change(ClassSum::Deaths)),
-    ]
+fn size(sign: &str, is_bound: bool, size: Option<u64>) -> String {
+    let sign = if is_bound { sign } else { "" };
+    size.map_or(NOT_MEASURED.to_owned(), |it| sign.to_owned() + &bytes(it))
 }
 
-fn table_row(table: &EtsTable) -> Vec<String> {
-    vec![
-        table.name.clone(),
-        table.owner.clone(),
-        table.kind.clone(),
-        number(table.rows as f64),
-        bytes(table.memory),
-    ]
-}
-
-fn port_row(port: &BeamPort) -> Vec<String> {
-    let ends = Vec::from_iter([&port.local, &port.remote].into_iter().flatten().cloned());
-    vec![
-        port.name.clone(),
-        port.owner.clone(),
-        ends.join(" → "),
-        bytes(port.received_bytes),
-        bytes(port.sent_bytes),
-        bytes(port.queued_bytes),
-    ]
-}
-
-fn limit_row(limit: &Limit<'_>) -> Vec<String> {
-    let growth = limit.growth_per_s.map(|it| change(Unit::Plain, Some(it)));
-    vec![
-        limit.name.to_owned(),
-        limit.used.to_string(),
-        limit.limit.to_string(),
-        format!("{:.1}%", limit.percent()),
-        growth.unwrap_or_default(),
-        limit.full_in_s.map(roughly).unwrap_or_default(),
-    ]
-}
-
-/// Persistent terms have no limit on their number, but like atoms they stay.
-fn terms_row(history: History<'_>) -> Option<Vec<String>> {
-    let terms = history.latest(|it| it.persistent_terms)?;
-    let name = format!("persistent_term, {}", bytes(terms.memory));
-    let mut row = vec![name, terms.count.to_string()];
-    row.resize(6, String::new());
-    Some(row)
+fn sum(group: &Group<'_>, sum: ClassSum, unit: Unit) -> String {
+    let (value, margin) = (group.known(sum).map(f64::round), group.margin(sum));
+    let percent = (value.filter(|it| *it > 0.0 && margin > 0.0)).map(|it| 100.0 * margin / it);
+    unit.format_optional(value) + &percent.map_or(String::new(), |it| format!(" ±{}%", it.ceil()))
 }
 
 fn number(value: f64) -> String {

@@ -5,7 +5,7 @@ pub mod groups;
 pub mod limits;
 pub mod lists;
 
-use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::growth::Points;
 use crate::event::{BeamPort, BeamProcess, BeamSample, EtsTable};
@@ -85,8 +85,7 @@ impl<'a> History<'a> {
         });
         let of_rank = |rank| rankings.iter().filter_map(move |it| it.get(rank).copied());
         let in_turn = (0..all.len()).flat_map(of_rank).chain(0..all.len());
-        let order: IndexSet<usize> = in_turn.collect();
-        order.into_iter().map(|index| &all[index]).collect()
+        in_turn.unique().map(|index| &all[index]).collect()
     }
 
     pub fn tables(self) -> &'a [EtsTable] {
@@ -109,7 +108,8 @@ impl<'a> History<'a> {
         Some(format!("{}% scanned in full", (100.0 * share).floor()))
     }
 
-    pub fn is_monitor_taken(self) -> bool {
-        self.latest(|it| Some(it.is_monitor_taken)) == Some(true)
+    /// One process in how many the sums by group are estimated from, unless they are exact.
+    pub fn one_in(self) -> Option<u32> {
+        self.latest(|it| it.census.as_ref())?.one_in
     }
 }

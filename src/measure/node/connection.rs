@@ -1,13 +1,14 @@
 //! A connection to a node after the handshake: starting the probe there, and hearing from it.
 
 use std::io::{ErrorKind, Read, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, SocketAddr};
 use std::os::fd::{AsFd, BorrowedFd};
 
-use eetf::{Pid, Reference, Term};
+use eetf::{Reference, Term};
 
 use super::handshake::Introduced;
-use super::terms::{Call, atom, integer, list, to_json, tuple};
+use super::program;
+use super::terms::{atom, integer, list, to_json, tuple};
 use crate::sys::descriptors;
 use crate::text::clip;
 use crate::workload::protocol::frame;
@@ -23,9 +24,7 @@ const LONGEST_FRAME: usize = 16 << 20;
 const READ_SIZE: usize = 64 << 10;
 
 pub struct Connection {
-    stream: TcpStream,
-    /// The one process that we pretend to have.
-    own: Pid,
+    node: Introduced,
     probe: Option<Term>,
     /// The start of a frame whose end has not come.
     pending: Vec<u8>,
@@ -39,50 +38,41 @@ pub enum Signal {
 }
 
 impl Connection {
-    pub fn new(introduced: Introduced) -> Self {
-        Self {
-            stream: introduced.stream,
-            own: Pid::new(introduced.own_name, 1, 0, introduced.creation),
-            probe: None,
-            pending: Vec::new(),
-        }
-    }
-
-    pub fn descriptor(&self) -> BorrowedFd<'_> {
-        self.stream.as_fd()
-    }
-
-    pub fn is_local(&self) -> bool {
-        let ends = self
-            .stream
-            .local_addr()
-            .ok()
-            .zip(self.stream.peer_addr().ok());
-        ends.is_some_and(|(ours, theirs)| theirs.ip().is_loopback() || ours.ip() == theirs.ip())
-    }
-
     /// Starts the probe. The link makes the node end it when the connection is lost.
-    pub fn spawn(&mut self, call: impl FnOnce(Term) -> Call) {
-        let own = || Term::from(self.own.clone());
-        let call = call(own());
+    pub fn start_probe(node: Introduced) -> Self {
+        let own = Term::from(node.own.clone());
         let request = Reference {
-            node: self.own.node.clone(),
+            node: node.own.node.clone(),
             id: vec![1, 0, 0],
-            creation: self.own.creation,
+            creation: node.own.creation,
         };
-        let arity = integer(call.arguments.len() as i32);
         let control = tuple([
             integer(SPAWN_REQUEST),
             request.into(),
-            own(),
+            own.clone(),
             // The probe's group leader, which it never writes to.
-            own(),
-            tuple([atom(call.module), atom(call.function), arity]),
+            own.clone(),
+            tuple([atom("erl_eval"), atom("expr"), integer(2)]),
             list([atom("link")]),
         ]);
-        self.send(&control, &list(call.arguments));
+        let mut connection = Self {
+            node,
+            probe: None,
+            pending: Vec::new(),
+        };
+        connection.send(&control, &list(program::expression_and_bindings(own)));
         // From here on a frozen node must not hold us up. What we send is only a few bytes a second.
-        let _ = descriptors::set_nonblocking(&self.stream);
+        let _ = descriptors::set_nonblocking(&connection.node.stream);
+        connection
+    }
+
+    pub fn descriptor(&self) -> BorrowedFd<'_> {
+        self.node.stream.as_fd()
+    }
+
+    pub fn is_to_this_machine(&self, address: SocketAddr) -> bool {
+        let ours = self.node.stream.local_addr();
+        address.ip().is_loopback() || ours.is_ok_and(|ours| ours.ip() == address.ip())
     }
 
     pub fn tell_probe(&mut self, message: &Term) {
@@ -101,15 +91,15 @@ impl Connection {
 
     /// Half a frame would spoil the stream, so a failure closes it, which `receive` then reports.
     fn write(&mut self, body: &[u8]) {
-        if self.stream.write_all(&frame(body)).is_err() {
-            let _ = self.stream.shutdown(std::net::Shutdown::Both);
+        if self.node.stream.write_all(&frame(body)).is_err() {
+            let _ = self.node.stream.shutdown(Shutdown::Both);
         }
     }
 
     /// What has come, without waiting.
     pub fn receive(&mut self) -> Vec<Signal> {
         let mut bytes = [0; READ_SIZE];
-        match self.stream.read(&mut bytes) {
+        match self.node.stream.read(&mut bytes) {
             Ok(length @ 1..) => self.pending.extend(&bytes[..length]),
             Err(error)
                 if [ErrorKind::WouldBlock, ErrorKind::Interrupted].contains(&error.kind()) =>

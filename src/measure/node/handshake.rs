@@ -1,8 +1,11 @@
 //! The handshake of Erlang's distribution protocol, in the version that OTP 23 and later speak.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr as UnixAddress, UnixDatagram};
+
+use eetf::Pid;
 
 use super::cookie::{self, Cookie};
 use super::epmd;
@@ -12,15 +15,14 @@ use crate::failure::{Failure, Result, cause};
 /// What OTP 26 and later demand, with small atoms and spawn requests. The lowest bit, PUBLISHED, is
 /// clear, which makes us a hidden node.
 const CAPABILITIES: u64 = 0x5_0307_4f94;
-/// Has the node choose our name. A name is an atom, and the node reuses those that it has made.
-const NAME_ME: u64 = 1 << 33;
+const MOST_AT_ONCE: u32 = 1000;
 
 pub struct Introduced {
     pub stream: TcpStream,
-    pub own_name: String,
-    /// Tells apart the connections that have had this name.
-    pub creation: u32,
+    /// The one process that we pretend to have.
+    pub own: Pid,
     pub name: NodeName,
+    _name_lock: UnixDatagram,
 }
 
 /// `label` stands for the node in messages. With `wanted`, a node of another name is refused.
@@ -48,27 +50,30 @@ pub fn introduce(
             "{label} broke off the handshake; attaching needs OTP 23 or later, and distribution without TLS"
         ))
     };
-    let challenge = random().map_err(|error| {
-        Failure::Missing(format!("cannot read /dev/urandom: {}", cause(&error)))
-    })?;
-    // The node never connects back, so the host in our name is only for its log.
-    let host = format!("spawnscope-{}", own_host());
+    let cannot = |error| Failure::cannot("begin the handshake", &error, "try again");
+    let random = || getrandom::u32().map_err(|error| cannot(error.into()));
+    // A creation tells apart the connections that have had one name. Those below 4 are reserved.
+    let (challenge, creation) = (random()?, random()? | 4);
+    let (own_name, _name_lock) = own_name().map_err(cannot)?;
     let hello = [
         &b"N"[..],
-        &(CAPABILITIES | NAME_ME).to_be_bytes(),
-        &[0; 4],
-        &(host.len() as u16).to_be_bytes(),
-        host.as_bytes(),
+        &CAPABILITIES.to_be_bytes(),
+        &creation.to_be_bytes(),
+        &(own_name.len() as u16).to_be_bytes(),
+        own_name.as_bytes(),
     ];
     let status = send(&mut stream, &hello).and_then(|()| receive(&mut stream));
-    let (own_name, creation) = match &status.map_err(|error| explain(error, unknown()))?[..] {
+    match &status.map_err(|error| explain(error, unknown()))?[..] {
+        b"sok" | b"sok_simultaneous" => {}
+        // The node has not noticed that the last holder of our name is gone.
+        b"salive" => send(&mut stream, &[b"strue"]).map_err(|error| explain(error, unknown()))?,
         b"snot_allowed" => {
             return Err(Failure::Missing(format!(
                 "{label} does not let us in: it admits only certain nodes (net_kernel:allow/1), or its OTP is older than 23; attach to its pid for the view from the OS"
             )));
         }
-        status => read_naming(status).ok_or_else(unknown)?,
-    };
+        _ => return Err(unknown()),
+    }
     let offer = receive(&mut stream).map_err(|error| explain(error, unknown()))?;
     let (their_challenge, name) = read_offer(&offer).ok_or_else(unknown)?;
     if let Some(wanted) = wanted.filter(|wanted| !wanted.matches(&name)) {
@@ -101,18 +106,10 @@ pub fn introduce(
     }
     Ok(Introduced {
         stream,
-        own_name,
-        creation,
+        own: Pid::new(own_name, 1, 0, creation),
         name,
+        _name_lock,
     })
-}
-
-/// The name and the creation that the node gives us.
-fn read_naming(status: &[u8]) -> Option<(String, u32)> {
-    let (length, rest) = status.strip_prefix(b"snamed:")?.split_first_chunk()?;
-    let (name, rest) = rest.split_at_checked(u16::from_be_bytes(*length).into())?;
-    let creation = u32::from_be_bytes(*rest.first_chunk()?);
-    Some((String::from_utf8_lossy(name).into_owned(), creation))
 }
 
 /// The node's challenge and name.
@@ -125,16 +122,18 @@ fn read_offer(offer: &[u8]) -> Option<(u32, NodeName)> {
     Some((u32::from_be_bytes(*challenge), NodeName::parse(&name)?))
 }
 
-fn own_host() -> String {
-    let name = nix::unistd::gethostname().unwrap_or_default();
-    let plain = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '-' | '.');
-    name.to_string_lossy().chars().filter(plain).collect()
-}
-
-fn random() -> io::Result<u32> {
-    let mut bytes = [0; 4];
-    File::open("/dev/urandom")?.read_exact(&mut bytes)?;
-    Ok(u32::from_ne_bytes(bytes))
+/// A name stays in the node as an atom, so we take the first that no spawnscope on this machine
+/// holds. The node could choose one for us, but loads `crypto` for that, which takes 50 ms.
+fn own_name() -> io::Result<(String, UnixDatagram)> {
+    // The node never connects back, so the host in our name is only for its log.
+    let mut host = nix::unistd::gethostname()?.to_string_lossy().into_owned();
+    host.retain(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.'));
+    let lock = |number| {
+        let address = UnixAddress::from_abstract_name(format!("spawnscope-observer{number}"))?;
+        let socket = UnixDatagram::bind_addr(&address)?;
+        Ok((format!("observer{number}@spawnscope-{host}"), socket))
+    };
+    (2..=MOST_AT_ONCE).fold(lock(1), |taken, number| taken.or_else(|_| lock(number)))
 }
 
 fn send(stream: &mut TcpStream, parts: &[&[u8]]) -> io::Result<()> {

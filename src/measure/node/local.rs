@@ -6,6 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use super::epmd;
 use crate::event::Pid;
 use crate::failure::{Failure, Result};
+use crate::sys::procfs;
 
 /// The state of a listening socket in /proc/net/tcp.
 const LISTENING: &str = "0A";
@@ -69,21 +70,18 @@ pub fn find_node(pid: Pid, given_port: Option<u16>) -> Result<SocketAddr> {
 
 /// The node that listens on this port, if its process is ours to look into.
 pub fn node_at(port: u16) -> Option<Pid> {
-    let entries = fs::read_dir("/proc").ok()?.flatten();
-    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    pids.filter(|pid| is_beam(*pid)).find(|pid| {
-        let own = listeners_of(*pid).unwrap_or_default();
-        own.iter().any(|listener| listener.address.port() == port)
-    })
+    let pids = procfs::ids_in("/proc").into_iter();
+    (pids.filter(|pid| is_beam(*pid))).find(|pid| listens_on(*pid, port) == Some(true))
 }
 
 /// Whether this process is the node at that port. A node in a container, or behind a tunnel, tells a
 /// pid that means something else here.
 pub fn is_node(pid: Pid, port: u16, name: &str) -> bool {
-    match listeners_of(pid) {
-        Some(own) => own.iter().any(|listener| listener.address.port() == port),
-        None => alive_name(pid).is_some_and(|alive| name.split('@').next() == Some(&alive)),
-    }
+    listens_on(pid, port).unwrap_or_else(|| alive_name(pid).as_deref() == name.split('@').next())
+}
+
+fn listens_on(pid: Pid, port: u16) -> Option<bool> {
+    Some((listeners_of(pid)?.iter()).any(|it| it.address.port() == port))
 }
 
 /// The arguments before the first `--`. Those after it may hold the cookie.

@@ -34,7 +34,7 @@ use crate::workload::protocol::{Message, StackReport};
 
 /// How long a node that has let us in may take to start the probe.
 const START_PATIENCE: Duration = Duration::from_secs(30);
-/// The probe reports every second, so a node that is silent for this long deserves a warning.
+/// The probe reports at least every 3 s, so a node that is silent for this long deserves a warning.
 const SILENCE: Duration = Duration::from_secs(5);
 
 pub struct AttachedNode {
@@ -69,12 +69,8 @@ impl AttachedNode {
     pub fn by_pid(pid: Pid, access: &Access) -> Result<Self> {
         let address = local::find_node(pid, access.port)?;
         let cookies = Cookie::candidates(access.cookie_file.as_deref(), Some(pid))?;
-        let node = Self::connect(
-            address,
-            &format!("the node of process {pid}"),
-            None,
-            &cookies,
-        )?;
+        let label = format!("the node of process {pid}");
+        let node = Self::connect(address, &label, None, &cookies)?;
         match node.pid == Some(pid) {
             true => Ok(node),
             false => Err(Failure::Input(format!(
@@ -99,10 +95,9 @@ impl AttachedNode {
         }
         let introduced = attempt?;
         let name = introduced.name.to_string();
-        let mut connection = Connection::new(introduced);
+        let mut connection = Connection::start_probe(introduced);
         let failed =
             |why: &str| Failure::Missing(format!("the probe did not start on {name}: {why}"));
-        connection.spawn(program::call);
         let deadline = Instant::now() + START_PATIENCE;
         let mut signals = Vec::new();
         while signals.is_empty() {
@@ -119,9 +114,10 @@ impl AttachedNode {
             Signal::Exit(reason) => return Err(failed(&format!("it ended with {reason}"))),
             Signal::Closed => return Err(failed("the node closed the connection; see its log")),
         };
-        let is_here =
-            |pid: &Pid| connection.is_local() && local::is_node(*pid, address.port(), &name);
-        let pid = node.os_pid.filter(is_here);
+        let pid = (node
+            .os_pid
+            .filter(|_| connection.is_to_this_machine(address)))
+        .filter(|pid| local::is_node(*pid, address.port(), &name));
         node.emulator_flags = pid.map(local::emulator_flags).unwrap_or_default();
         Ok(Self {
             pid,

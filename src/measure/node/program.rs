@@ -4,7 +4,7 @@
 
 use eetf::{Binary, Term};
 
-use super::terms::{Call, atom, integer, list, tuple};
+use super::terms::{atom, integer, list, tuple};
 
 macro_rules! modules {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("../../../assets/erlang/", $name, ".erl")))),+] };
@@ -15,7 +15,9 @@ const MODULES: &[(&str, &str)] = &modules!(
     "scope_watch",
     "scope_counters",
     "scope_bulk",
+    "scope_pids",
     "scope_scan",
+    "scope_sweep",
     "scope_census",
     "scope_names",
     "scope_listing",
@@ -27,8 +29,8 @@ const MODULES: &[(&str, &str)] = &modules!(
 );
 const INTERPRETER: &str = include_str!("../../../assets/erlang/interpret.eval");
 
-/// The call that runs the probe for the process `observer`.
-pub fn call(observer: Term) -> Call {
+/// The arguments with which `erl_eval:expr/2` runs the probe for the process `observer`.
+pub fn expression_and_bindings(observer: Term) -> [Term; 2] {
     // Only the abstract form of `erl_eval:exprs(parse(scan(INTERPRETER)), Bindings)` is built here.
     let form = |kind, value| tuple([atom(kind), integer(1), value]);
     let apply = |module, function, arguments: Vec<Term>| {
@@ -53,11 +55,7 @@ pub fn call(observer: Term) -> Call {
         binding("Functions", functions),
         binding("Observer", observer),
     ]);
-    Call {
-        module: "erl_eval",
-        function: "expr",
-        arguments: vec![evaluation, list([binding("Bindings", bindings)])],
-    }
+    [evaluation, list([binding("Bindings", bindings)])]
 }
 
 /// The text of each function, with its macros expanded and its calls to our modules made local.

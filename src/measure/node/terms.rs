@@ -3,12 +3,6 @@
 use eetf::{Atom, FixInteger, List, Term, Tuple};
 use serde_json::Value;
 
-pub struct Call {
-    pub module: &'static str,
-    pub function: &'static str,
-    pub arguments: Vec<Term>,
-}
-
 pub fn atom(name: &str) -> Term {
     Atom::from(name).into()
 }

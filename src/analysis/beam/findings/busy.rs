@@ -62,18 +62,14 @@ fn is_busy<'a>(history: History<'a>, process: &'a BeamProcess, may_hold_schedule
 
 /// `named` is the rate of the processes that are named by themselves.
 fn busy_group(history: History<'_>, named: f64) -> Option<Finding> {
+    let work = ClassSum::ReductionsPerSecond;
     let groups = Grouping::Function.groups(history).into_iter();
-    let rates = groups.filter_map(|it| Some((it.change(ClassSum::ReductionsPerSecond)?, it)));
-    let several = rates.filter(|(_, it)| it.sum(ClassSum::Count) > 1.0);
-    let (rate, group) = several.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    let earlier = group.points(history, ClassSum::ReductionsPerSecond).0;
-    let lasting = rate.min(earlier.iter().rev().nth(1)?.1);
-    let sentence = format!(
-        "The {} processes of {} are busy, at {} reductions a second together.",
-        group.sum(ClassSum::Count),
-        group.name,
-        Unit::Plain.format(rate)
-    );
+    let several = groups.filter(|it| it.sum(ClassSum::Count) > 1.0);
+    let group = several.max_by(|a, b| a.sum(work).total_cmp(&b.sum(work)))?;
+    let (rate, earlier) = (group.known(work)?, group.points(history, work).0);
+    let lasting = (rate - group.margin(work)).min(earlier.iter().rev().nth(1)?.1);
+    let (who, rate) = (group.label(), Unit::Plain.format(rate));
+    let sentence = format!("{who} are busy, at {rate} reductions a second together.");
     (lasting >= MANY_REDUCTIONS_PER_SECOND.max(2.0 * named))
         .then(|| Kind::Busy.about(group.name, sentence, NEXT))
 }

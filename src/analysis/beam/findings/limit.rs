@@ -17,24 +17,19 @@ pub fn find(history: History<'_>) -> Vec<Finding> {
 }
 
 fn finding(limit: &Limit<'_>) -> Finding {
-    let (things, next) = match limit.name {
-        "atoms" => (
-            "atoms",
-            "Atoms are never freed, and the node crashes at the limit: look for list_to_atom, binary_to_atom or binary_to_term on input.",
-        ),
-        "processes" => (
-            "processes",
-            "Look for the group whose count rises; +P raises the limit.",
-        ),
-        "ports" => (
-            "ports",
-            "Look in the list of ports for the owner that does not close them; +Q raises the limit.",
-        ),
-        _ => (
-            "ETS tables",
-            "Look for the owner that does not delete them. Past this limit, which +e raises, named tables get slower.",
-        ),
+    let next = match limit.name {
+        "atoms" => {
+            "Atoms are never freed, and the node crashes at the limit: look for list_to_atom, binary_to_atom or binary_to_term on input."
+        }
+        "processes" => "Look for the group whose count rises; +P raises the limit.",
+        "ports" => {
+            "Look in the list of ports for the owner that does not close them; +Q raises the limit."
+        }
+        _ => {
+            "Look for the owner that does not delete them. Past this limit, which +e raises, named tables get slower."
+        }
     };
+    let things = limit.name.replace("ets_", "ETS ");
     let forecast = (limit.growth_per_s.zip(limit.full_in_s)).map(|(rate, left)| {
         let (rate, left) = (Unit::Plain.format(rate), roughly(left));
         format!(", and at {rate} more a second reaches that in {left}")

@@ -4,7 +4,7 @@ use super::{Finding, History, Kind, label, mailbox_growth};
 use crate::analysis::beam::groups::{Group, Grouping};
 use crate::analysis::growth::{Growth, Points};
 use crate::event::{BeamProcess, ClassSum};
-use crate::units::{Micros, SECOND, Unit};
+use crate::units::{Micros, SECOND, Unit, seconds};
 
 /// Heaps and binaries hold garbage too, so a smaller rise says nothing.
 const LEAST_HEAP_BYTES: f64 = 4.0 * LEAST_TABLE_BYTES;
@@ -26,11 +26,8 @@ pub fn find(history: History<'_>) -> Vec<Finding> {
             findings.extend(finding);
         }
     }
-    findings.extend(
-        groups
-            .iter()
-            .filter_map(|it| of_group(history, it, explained)),
-    );
+    let of_group = |group| of_group(history, group, explained);
+    findings.extend(groups.iter().filter_map(of_group));
     findings.extend(tables(history).chain(persistent_terms(history)));
     if findings.is_empty() && !has_backlog {
         findings.extend(unexplained(history));
@@ -64,10 +61,8 @@ fn of_process<'a>(
     let what = format!("{} grows", label(process));
     let next = "Look at what its state keeps.";
     let is_state = mailbox_growth::growth(history, process).is_none();
-    Some((
-        growth,
-        is_state.then(|| finding(&process.name, what, growth, next)),
-    ))
+    let finding = is_state.then(|| finding(&process.name, what, growth, next));
+    Some((growth, finding))
 }
 
 /// `explained` is the growth in a second of the processes that are named by themselves.
@@ -83,9 +78,12 @@ fn of_group(history: History<'_>, group: &Group<'_>, explained: f64) -> Option<F
         Some(_) => "Their number rises: look at why they do not end.",
         None => "Look at what each of them keeps in its state.",
     };
-    let what = format!("The {count} processes of {} together grow", group.name);
+    let what = format!("{} together grow", group.label());
+    // In a sample, one process that grows stands for many.
+    let is_beyond_chance =
+        growth.per_second * seconds(growth.span) > group.margin(ClassSum::Memory);
     let is_more = !(0.5..2.0).contains(&(explained / growth.per_second));
-    is_more.then(|| finding(group.name, what, growth, next))
+    (is_more && is_beyond_chance).then(|| finding(group.name, what, growth, next))
 }
 
 fn of_kind(history: History<'_>, kind: &str, least: f64) -> Option<Growth> {
@@ -135,12 +133,8 @@ fn persistent_terms(history: History<'_>) -> Option<Finding> {
     let are_more = count.steady_growth(LEAST_TERMS).is_some();
     let growth = size.steady_growth(if are_more { 1.0 } else { LEAST_TABLE_BYTES })?;
     let next = "Nothing frees a term but erase/1: look for keys that are made at run time.";
-    Some(finding(
-        "persistent_term",
-        "persistent_term grows".to_owned(),
-        growth,
-        next,
-    ))
+    let name = "persistent_term";
+    Some(finding(name, format!("{name} grows"), growth, next))
 }
 
 fn unexplained(history: History<'_>) -> Option<Finding> {

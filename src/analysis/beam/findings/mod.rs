@@ -5,9 +5,10 @@ mod limit;
 mod mailbox_growth;
 mod memory_growth;
 mod restarts;
-mod stall;
+pub mod stall;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::History;
@@ -70,11 +71,8 @@ pub fn find(history: History<'_>, node: &NodeInfo) -> Vec<Finding> {
         busy::find(history, node),
     ];
     let distinct = rules.into_iter().flat_map(|findings| {
-        let mut by_subject = IndexMap::new();
-        for finding in findings.into_iter().filter(|it| it.subject != HARNESS) {
-            by_subject.entry(finding.subject.clone()).or_insert(finding);
-        }
-        by_subject.into_values().take(MOST_OF_A_KIND)
+        let own = findings.into_iter().filter(|it| it.subject != HARNESS);
+        own.unique_by(|it| it.subject.clone()).take(MOST_OF_A_KIND)
     });
     distinct.collect()
 }
@@ -86,9 +84,7 @@ pub fn remarks(history: History<'_>, has_none: bool) -> impl Iterator<Item = Str
         true => "Nothing is wrong so far; growth takes about 15 s to tell.",
         false => "Nothing was found wrong.",
     };
-    let blind = "Stalls cannot be seen, since another process has the node's one system monitor.";
-    let remarks = [(has_none, verdict), (history.is_monitor_taken(), blind)].into_iter();
-    remarks.filter(|it| it.0).map(|it| it.1.to_owned())
+    (has_none.then(|| verdict.to_owned()).into_iter()).chain(stall::hindrance(history))
 }
 
 fn label(process: &BeamProcess) -> String {

@@ -7,61 +7,49 @@ use crate::event::Restarts;
 use crate::units::{Micros, SECOND, Unit, seconds};
 
 const WINDOW: Micros = 60 * SECOND;
-const LEAST_RESTARTS: u32 = 3;
+const LEAST_RESTARTS: f64 = 3.0;
 
 pub fn find(history: History<'_>) -> Vec<Finding> {
-    // By supervisor, or else by name: the time of the first, and the sum.
-    let mut sums = IndexMap::<_, (Micros, Restarts)>::new();
-    for (time, restarts) in history.last(WINDOW).each(|it| Some(&it.restarts)) {
-        for more in restarts {
-            let key = more.supervisor.as_ref().ok_or(&more.name);
-            let (_, sum) = sums.entry(key).or_insert((time, Restarts::default()));
-            *sum = merged(more, sum, sum.count.saturating_add(more.count));
-        }
-    }
-    // A child with a registered name is counted in both ways.
-    let mut subjects = IndexMap::<String, (Micros, Restarts)>::new();
-    for (since, sum) in sums.into_values() {
-        let subject = sum
-            .name
-            .clone()
-            .or(sum.supervisor.clone())
-            .unwrap_or_default();
-        let (first, known) = subjects.entry(subject).or_insert((since, sum.clone()));
-        (*first, *known) = (
-            since.min(*first),
-            merged(&sum, known, sum.count.max(known.count)),
-        );
-    }
-    subjects.retain(|_, (_, sum)| sum.count >= LEAST_RESTARTS);
-    let finding = |(subject, (since, sum)): (String, (Micros, Restarts))| {
-        let sentence = sentence(&sum, seconds(history.now - since + SECOND));
-        let next =
-            "The node's log has the whole reason, if the process is a gen_server or the like.";
-        Kind::Restarts.about(&subject, sentence, next)
+    let recent = history.last(WINDOW).each(|it| Some(&it.restarts));
+    let recent =
+        Vec::from_iter(recent.flat_map(|(time, all)| all.iter().map(move |it| (time, it))));
+    // A supervisor does not always catch the name of its child, so the latest name stands for all.
+    let subject = |one: &Restarts| {
+        let siblings = recent.iter().filter(|it| it.1.supervisor == one.supervisor);
+        let name = siblings.rev().find_map(|it| it.1.name.clone());
+        let name = one.supervisor.as_ref().map_or(one.name.clone(), |_| name);
+        name.or(one.supervisor.clone()).unwrap_or_default()
     };
-    subjects.into_iter().map(finding).collect()
+    let mut by_subject = IndexMap::<_, Vec<_>>::new();
+    for &(time, one) in &recent {
+        by_subject
+            .entry(subject(one))
+            .or_default()
+            .push((time, one));
+    }
+    let finding = |(subject, all): (&String, &Vec<_>)| finding(subject, all, history.now);
+    by_subject.iter().filter_map(finding).collect()
 }
 
-fn merged(new: &Restarts, old: &Restarts, count: u32) -> Restarts {
-    Restarts {
-        name: new.name.clone().or(old.name.clone()),
-        supervisor: new.supervisor.clone().or(old.supervisor.clone()),
-        reason: new.reason.clone().or(old.reason.clone()),
-        count,
-    }
-}
-
-fn sentence(sum: &Restarts, span_seconds: f64) -> String {
-    let part = |word: &str, text: &Option<String>| {
-        (text.as_ref()).map_or(String::new(), |text| format!(" {word} {text}"))
+fn finding(subject: &str, all: &[(Micros, &Restarts)], now: Micros) -> Option<Finding> {
+    // A child with a registered name is counted both by that and by its supervisor.
+    let sum = |is_supervised| {
+        let counted = all
+            .iter()
+            .filter(|it| it.1.supervisor.is_some() == is_supervised);
+        counted.map(|it| f64::from(it.1.count)).sum::<f64>()
     };
-    format!(
-        "{}{} has crashed{} and been started again at least {} times in {span_seconds:.0} s, or {} a second.",
-        sum.name.as_deref().unwrap_or("A child"),
-        part("under", &sum.supervisor),
-        part("with", &sum.reason),
-        sum.count,
-        Unit::Plain.format(f64::from(sum.count) / span_seconds)
-    )
+    let (count, span) = (sum(true).max(sum(false)), seconds(now - all[0].0 + SECOND));
+    let latest = |word: &str, pick: fn(&Restarts) -> &Option<String>| {
+        (all.iter().rev()).find_map(|it| Some(format!("{word}{}", pick(it.1).as_ref()?)))
+    };
+    let sentence = format!(
+        "{}{} has crashed{} and been started again at least {count} times in {span:.0} s, or {} a second.",
+        latest("", |it| &it.name).unwrap_or("A child".to_owned()),
+        latest(" under ", |it| &it.supervisor).unwrap_or_default(),
+        latest(" with ", |it| &it.reason).unwrap_or_default(),
+        Unit::Plain.format(count / span)
+    );
+    let next = "The node's log has the whole reason, if the process is a gen_server or the like.";
+    (count >= LEAST_RESTARTS).then(|| Kind::Restarts.about(subject, sentence, next))
 }
