@@ -241,7 +241,10 @@ fn roles_work_through_a_launcher_and_when_detached() {
         } else {
             0.0
         };
-        let growth = metric(trial, "loaded_pss_bytes") - metric(trial, "ready_pss_bytes");
+        // On a busy host, so short a load may leave a narrow range.
+        let least = trial["lower_bounds"]["loaded_pss_bytes"].as_f64();
+        let loaded = least.unwrap_or_else(|| metric(trial, "loaded_pss_bytes"));
+        let growth = loaded - metric(trial, "ready_pss_bytes");
         assert_near(&growth.into(), copies * MIB, 4.0 * MIB);
     }
 }

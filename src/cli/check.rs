@@ -102,7 +102,7 @@ fn summary(scenario: &Scenario, source: &Source) -> String {
     format!("{text}\n{expectations}; no mistakes in the file\n")
 }
 
-/// From the newest recording of the same scenario on this machine that allows one.
+/// Forecasts the run's length from the newest local recording of this scenario that allows it.
 fn forecast(scenario: &Scenario, source: &Source) -> Option<Forecast> {
     let stored = session::recordings()
         .into_iter()

@@ -11,8 +11,7 @@ use crate::measure::keeper::Keepers;
 use crate::measure::{CommandQueue, Context, EventWriter, Observer};
 use crate::scenario::{Beam, Role, Scenario};
 use crate::sys::signals;
-use crate::workload::beam::{self, Toolchains};
-use crate::workload::{self, Port, Workspace};
+use crate::workload::{Port, Workspace, beam};
 
 /// `scope_compile.erl` exits with this when the fault is in the user's file, and not in the tools.
 const SOURCE_IS_WRONG: Exit = Exit::Code { code: 65 };
@@ -43,7 +42,7 @@ pub fn compile<'a>(
     if distinct.is_empty() {
         return Ok(notes);
     }
-    let (mut workspace, mut toolchains) = (Workspace::in_place(source), Toolchains::default());
+    let mut workspace = Workspace::in_place(source);
     let keepers = Keepers::new(workspace.scratch().ok().map(Into::into))?;
     let commands = stop_at_signal()
         .map_err(|it| Failure::cannot("compile", &it, "check `ulimit -u` and `ulimit -n`"))?;
@@ -52,10 +51,9 @@ pub fn compile<'a>(
     let mut steps = Context::new(keepers, None, events, commands, Observer::new(None));
     let has_setup = scenario.recipes.iter().any(|recipe| recipe.setup.is_some());
     for (role, beam, file) in distinct {
-        let port = Port::default();
         let launch = match beam::locate(beam, &workspace) {
             _ if steps.commands.is_stopping => break,
-            Ok(_) => workload::launch(role, port, &mut workspace, &mut toolchains, &mut steps),
+            Ok(_) => workspace.launch(role, Port::default(), &mut steps),
             Err(missing) => Err(missing.to_string().into()),
         };
         let Err(problem) = launch else { continue };

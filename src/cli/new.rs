@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use include_dir::{Dir, include_dir};
 use indexmap::IndexMap;
 
 use super::{Ending, print, say};
@@ -12,25 +13,8 @@ use crate::failure::{Failure, Result};
 use crate::scenario::{BuildTool, Project, bundled};
 use crate::text;
 
-/// A file of `assets/starters`: its name, and its text.
-macro_rules! starters {
-    ($($name:literal),*) => {
-        [$(($name, include_str!(concat!("../../assets/starters/", $name)))),*]
-    };
-}
-
-const SCENARIOS: &[(&str, &str)] = &starters![
-    "mix.toml",
-    "rebar3.toml",
-    "command.toml",
-    "shell.toml",
-    "server.toml",
-    "native.toml",
-    "erlang.toml",
-    "elixir.toml"
-];
-/// Source files, each written beside the scenario that names it.
-const EXAMPLES: &[(&str, &str)] = &starters!["table_app.py", "example.erl", "example.exs"];
+/// Scenarios, and the source files that are written beside the one that names them.
+static STARTERS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/assets/starters");
 
 #[derive(Args)]
 pub struct Arguments {
@@ -48,7 +32,11 @@ pub fn main(Arguments { kind, output }: Arguments) -> Result<Ending> {
         let tool = project(&BuildTool::ALL).map(|project| project.tool.name());
         tool.unwrap_or("command").to_owned()
     });
-    let starters = (SCENARIOS.iter()).map(|(name, text)| (name.trim_end_matches(".toml"), *text));
+    let files =
+        (STARTERS.files()).filter_map(|it| Some((it.path().to_str()?, it.contents_utf8()?)));
+    let (scenarios, examples): (Vec<_>, Vec<_>) = files.partition(|it| it.0.ends_with(".toml"));
+    let starters =
+        (scenarios.into_iter()).map(|(name, text)| (name.trim_end_matches(".toml"), text));
     let all: IndexMap<&str, &str> = starters
         .chain(bundled::ALL.iter().map(|it| (it.name, it.text)))
         .collect();
@@ -66,7 +54,7 @@ pub fn main(Arguments { kind, output }: Arguments) -> Result<Ending> {
         return print(scenario);
     }
     create(&path, scenario)?;
-    for (name, code) in EXAMPLES {
+    for (name, code) in examples {
         let (module, beside) = (name.trim_end_matches(".py"), path.with_file_name(name));
         if scenario.contains(module) && !beside.exists() {
             create(&beside, code)?;

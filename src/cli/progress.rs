@@ -10,6 +10,7 @@ use crate::catalogue::metrics::WALL;
 use crate::text::{clip, printable};
 use crate::units::{SECOND, Unit, clock};
 
+#[derive(Default)]
 pub struct Progress {
     /// On a terminal one line of progress is rewritten; otherwise a new line is printed every second.
     is_terminal: bool,
@@ -36,13 +37,9 @@ impl Progress {
             done: (run.listed_trials())
                 .filter_map(|trial| trial.result.as_ref()?.filled_slot())
                 .count(),
-            latest: String::new(),
-            shown: None,
             warnings: run.warnings.len(),
-            tasks: None,
-            complaints: HashSet::new(),
-            outputs_to_stdout: false,
             passed_on: (run.trials.len(), usize::MAX),
+            ..Self::default()
         }
     }
 

@@ -118,7 +118,7 @@ pub struct Source {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SourceFile {
-    /// As the scenario names it.
+    /// The path as the scenario writes it.
     pub path: String,
     pub executable: bool,
     pub base64: String,
@@ -170,7 +170,7 @@ pub struct Overrides {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Revision {
-    /// As typed; the value of the param `revision`.
+    /// The name as typed, which is the value of the param `revision`.
     pub name: String,
     pub commit: String,
 }

@@ -23,7 +23,7 @@ pub enum Change {
     },
     Stopped(i32),
     Continued,
-    /// With the process's own CPU, its children's left out.
+    /// The CPU time is the process's own, without its children's.
     Ended {
         exit: Exit,
         user: Micros,
@@ -47,7 +47,7 @@ pub enum Exit {
 impl Exit {
     pub const SUCCESS: Self = Self::Code { code: 0 };
 
-    /// As a shell reports it: 128 plus the number of a signal.
+    /// The status that a shell reports: for a signal, 128 plus its number.
     pub fn shell_code(self) -> i32 {
         match self {
             Self::Code { code } => code,

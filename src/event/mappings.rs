@@ -16,7 +16,7 @@ pub struct Mappings {
     /// The names that are new to this role of this trial, each with its number.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<(u32, String)>,
-    /// By the name's number. One that is no longer resident has the size zero.
+    /// Each mapping under its name's number. One that is no longer resident has the size zero.
     pub sizes: Vec<(u32, MappingSize)>,
 }
 

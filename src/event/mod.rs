@@ -164,7 +164,7 @@ pub struct Leg {
 pub struct HostInfo {
     pub name: String,
     pub cpu: String,
-    /// Those the run may use.
+    /// How many cores the run may use.
     pub cores: usize,
     pub memory_bytes: u64,
     pub kernel: String,

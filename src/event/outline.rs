@@ -21,7 +21,7 @@ pub const REVISION: &str = "revision";
 pub struct Outline {
     pub title: String,
     pub about: String,
-    /// With a `precision`, the least number.
+    /// Trials of each point; with a `precision`, the least number.
     pub repeats: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub precision: Option<Precision>,
@@ -47,7 +47,7 @@ pub struct Outline {
     pub swept: Vec<String>,
     /// The params that are sizes or durations.
     pub units: IndexMap<String, Unit>,
-    /// By param, how its numbers were written where that is not the shortest form: "3.1" to "3.10".
+    /// How each param's numbers were written where that is not the shortest form: "3.1" to "3.10".
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub spellings: IndexMap<String, IndexMap<String, String>>,
     pub points: Vec<Point>,
@@ -62,7 +62,7 @@ pub struct Precision {
     pub metric: String,
     /// The most that the interval may reach to either side, as a share of the mean.
     pub margin: f64,
-    /// For the trials of all points on one host.
+    /// The time for the trials of all points on one host.
     pub max_time: Micros,
     pub max_repeats: Option<u32>,
     /// Replaces `max_time` once the ranking is settled.
@@ -244,7 +244,7 @@ pub struct Published {
     pub metric: String,
     /// One figure for every x.
     pub value: Option<f64>,
-    /// Or figures over this param.
+    /// The param that `points` are over, where there is no one `value`.
     pub x: Option<String>,
     pub points: Vec<(f64, f64)>,
 }

@@ -17,9 +17,9 @@ pub enum Pass {
     Counts,
     /// Only a timeline, of Erlang processes, from the VM's own tracing.
     Messages,
-    /// For a tree's one real run: all but system calls.
+    /// All but system calls, for a tree's one real run.
     Single,
-    /// The same with system calls, on request.
+    /// Everything at once, if system calls are asked for in that one run.
     Both,
 }
 
@@ -90,24 +90,17 @@ pub struct Profile {
 impl Profile {
     /// Makes its text safe to show. False if its tree is not one, as after damage.
     pub fn check(&mut self) -> bool {
-        let sites = [
-            &mut self.syscalls,
-            &mut self.faults,
-            &mut self.waits,
-            &mut self.erlang_processes,
-        ];
+        let of_calls = self.syscalls.iter_mut().chain(&mut self.waits);
+        let sites = (of_calls.chain(&mut self.faults)).chain(&mut self.erlang_processes);
         let of_programs = self.programs.iter_mut().flat_map(|program| {
             let commands = program.processes.iter_mut().map(|it| &mut it.command);
             commands.chain([&mut program.name])
         });
-        (sites
-            .into_iter()
-            .flatten()
-            .flat_map(|site| [&mut site.name, &mut site.function]))
-        .chain(self.functions.iter_mut().map(|function| &mut function.name))
-        .chain(of_programs)
-        .chain(&mut self.missing)
-        .for_each(|text| *text = crate::text::printable(text));
+        (sites.flat_map(|site| [&mut site.name, &mut site.function]))
+            .chain(self.functions.iter_mut().map(|function| &mut function.name))
+            .chain(of_programs)
+            .chain(&mut self.missing)
+            .for_each(|text| *text = crate::text::printable(text));
         let named = (self.tree.iter().map(|node| node.function))
             .chain(self.function_sums.iter().map(|sum| sum.function));
         named.max().is_none_or(|last| last < self.functions.len())
@@ -161,7 +154,7 @@ impl FunctionKind {
 pub struct FunctionSum {
     pub function: usize,
     pub own: Micros,
-    /// With all that it called.
+    /// The function's time with that of all it called.
     pub total: Micros,
 }
 

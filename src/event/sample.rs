@@ -88,7 +88,7 @@ serialize_as_array!(Identity: pid, started, parent, name);
 pub struct Activity {
     pub state: char,
     pub threads: u32,
-    /// From the process's CPU clock, which is exact; the ticks give only the split.
+    /// The process's CPU clock, which is exact; the ticks give only the split.
     pub cpu: Micros,
     pub user_ticks: u64,
     pub system_ticks: u64,
@@ -151,7 +151,7 @@ pub struct PssPass {
     pub pss: Option<u64>,
     /// The sum of RES in the same pass.
     pub rss: u64,
-    /// Those that differ from the last pass.
+    /// The processes whose sizes differ from the last pass.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed: Vec<(Pid, Option<Share>)>,
 }

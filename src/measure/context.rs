@@ -20,7 +20,7 @@ pub struct Context<'a> {
     pub commands: CommandQueue,
     pub observer: Observer,
     pub marks: Option<MarkListener>,
-    /// For reading the workloads' output and channels.
+    /// The workloads' output and channels are read into this.
     pub buffer: Vec<u8>,
     was_continued: Arc<AtomicBool>,
 }

@@ -66,18 +66,6 @@ pub struct MarkListener {
     folder: Option<String>,
 }
 
-/// The caller waits until this is dropped.
-pub struct MarkRequest {
-    pub name: String,
-    caller: UnixStream,
-}
-
-impl MarkRequest {
-    pub fn refuse(&self, reason: &str) {
-        let _ = (&self.caller).write_all(reason.as_bytes());
-    }
-}
-
 impl MarkListener {
     pub fn new(scratch: Option<&Path>) -> io::Result<Self> {
         let address = format!("spawnscope-{:032x}", fastrand::u128(..));
@@ -103,15 +91,13 @@ impl MarkListener {
     }
 
     /// Anyone on the host can connect, so only a process for which `is_in_trial` holds is heard.
-    pub fn accept(&self, is_in_trial: impl FnOnce(Pid) -> bool) -> Option<MarkRequest> {
+    /// Returns the phase's name, and the connection on which the caller waits.
+    pub fn accept(&self, is_in_trial: impl FnOnce(Pid) -> bool) -> Option<(String, UnixStream)> {
         let (stream, _) = self.socket.accept().ok()?;
         is_in_trial(getsockopt(&stream, PeerCredentials).ok()?.pid()).then_some(())?;
         stream.set_read_timeout(Some(READ_TIMEOUT)).ok()?;
         let name = io::read_to_string((&stream).take(LONGEST_NAME as u64)).ok()?;
-        Some(MarkRequest {
-            name: check_name(&name).ok()?,
-            caller: stream,
-        })
+        Some((check_name(&name).ok()?, stream))
     }
 }
 

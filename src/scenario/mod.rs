@@ -29,6 +29,7 @@ pub use text::{Mistakes, edit};
 
 use self::checking::curves;
 use self::expansion::workloads;
+use self::text::overrides::run_table;
 use self::text::{Location, Node, Section, syntax};
 use crate::event::{Outline, Overrides, RunKind, Source};
 use crate::plan::Plan;
@@ -60,8 +61,12 @@ impl Scenario {
             return Err(mistakes);
         };
         let top = Section::new(&root, keys::TOP, &mistakes);
-        let settings = Settings::read(&top, overrides);
+        let run = run_table(top.node("run"), overrides);
+        let run = Section::new(&run, keys::RUN, &mistakes);
+        let settings = Settings::read(&run, overrides);
         let Some(mut workloads) = workloads::read(&top, &settings, overrides) else {
+            // Its keys are still checked, so that every mistake is reported at once.
+            precision::read(&run, &Outline::default(), overrides);
             return Err(mistakes);
         };
         let stem = Path::new(&source.name).file_stem().unwrap_or_default();
@@ -80,16 +85,14 @@ impl Scenario {
             profile: settings.profile && source.kind.may_add_trials(),
             ..std::mem::take(&mut workloads.outline)
         };
-        for (point, recipe) in outline.points.iter().zip(&workloads.recipes) {
-            // A server's window is not in its node's hands.
-            let role = recipe.measured();
-            let is_traced = role.beam().is_some() && role.server.is_none();
-            if is_traced && !outline.traced.contains(&point.workload) {
-                outline.traced.push(point.workload.clone());
-            }
-        }
+        // A server's window is not in its node's hands.
+        let is_traced = |role: &Role| role.beam().is_some() && role.server.is_none();
+        let points = outline.points.iter().zip(&workloads.recipes);
+        let traced = points.filter(|(_, recipe)| is_traced(recipe.measured()));
+        outline.traced = traced.map(|(point, _)| point.workload.clone()).collect();
+        outline.traced.dedup();
         let unchecked_metrics = curves::read(&top, &workloads, &mut outline);
-        outline.precision = (settings.goal.as_ref()).map(|goal| goal.resolve(&outline, overrides));
+        outline.precision = precision::read(&run, &outline, overrides);
         if !mistakes.is_empty() {
             return Err(mistakes);
         }
@@ -106,8 +109,8 @@ impl Scenario {
 
     /// What `attach` runs: one trial with no recipe, under the settings of the command line.
     pub fn attached(outline: Outline, overrides: &Overrides) -> Self {
-        let (root, mistakes) = (Node::empty_table(), Mistakes::default());
-        let settings = Settings::read(&Section::new(&root, keys::TOP, &mistakes), overrides);
+        let (run, mistakes) = (run_table(None, overrides), Mistakes::default());
+        let settings = Settings::read(&Section::new(&run, keys::RUN, &mistakes), overrides);
         Self {
             kind: RunKind::Attach,
             settings: Settings {

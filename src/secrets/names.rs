@@ -11,7 +11,7 @@ const STEMS: [&str; 6] = [
     "credential",
     "authorization",
 ];
-/// So is one that ends in one of these, as in `X-Api-Token` or `requirepass`.
+/// A name that ends in one of these is a secret's, as in `X-Api-Token` or `requirepass`.
 const ENDINGS: [&str; 10] = [
     "token",
     "cookie",

@@ -1,8 +1,11 @@
 //! File descriptors: passing them on, waiting on them, and their limit.
 
+use std::fs::{File, OpenOptions};
 use std::io::{self, IoSlice, IoSliceMut, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -67,23 +70,15 @@ pub fn await_hang_up(terminal: impl AsFd) {
     while ppoll(&mut polled, None, None) == Err(Errno::EINTR) {}
 }
 
-/// For reading. A plain open would wait for ever on a FIFO that has no writer.
-pub fn open_without_waiting(path: &std::path::Path) -> io::Result<std::fs::File> {
-    open_at_once(path, OFlag::O_RDONLY)
+/// Opens a file for reading. A plain open would wait for ever on a FIFO that has no writer.
+pub fn open_without_waiting(path: &Path) -> io::Result<File> {
+    open_at_once(path, File::options().read(true))
 }
 
-pub fn create_without_waiting(path: &std::path::Path) -> io::Result<std::fs::File> {
-    open_at_once(path, OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_TRUNC)
-}
-
-fn open_at_once(path: &std::path::Path, access: OFlag) -> io::Result<std::fs::File> {
-    let fd = nix::fcntl::open(
-        path,
-        access | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC,
-        nix::sys::stat::Mode::from_bits_truncate(0o666),
-    )?;
-    fcntl(&fd, FcntlArg::F_SETFL(OFlag::empty()))?;
-    Ok(fd.into())
+pub fn open_at_once(path: &Path, access: &mut OpenOptions) -> io::Result<File> {
+    let file = access.custom_flags(libc::O_NONBLOCK).open(path)?;
+    fcntl(&file, FcntlArg::F_SETFL(OFlag::empty()))?;
+    Ok(file)
 }
 
 pub fn set_nonblocking(fd: impl AsFd) -> io::Result<()> {

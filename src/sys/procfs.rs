@@ -15,7 +15,7 @@ impl Default for Buffer {
 }
 
 impl Buffer {
-    /// For the files that the kernel writes in one piece, so that one system call is enough.
+    /// Reads a file that the kernel writes in one piece, so that one system call is enough.
     pub fn read(&mut self, file: &File) -> io::Result<&[u8]> {
         loop {
             match file.read_at(&mut self.0, 0)? {
@@ -25,7 +25,7 @@ impl Buffer {
         }
     }
 
-    /// For the files that come a page at a time.
+    /// Reads a file that comes a page at a time.
     pub fn read_whole(&mut self, file: &File) -> io::Result<&[u8]> {
         let mut length = 0;
         loop {

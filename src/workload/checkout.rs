@@ -14,7 +14,7 @@ const REPOSITORY_VARIABLES: [&str; 5] = [
     "GIT_OBJECT_DIRECTORY",
 ];
 
-/// Those of the scenario's `files` that the revision lacks are copied from the user's folder.
+/// Any of the scenario's `files` that the revision lacks are copied from the user's folder.
 pub fn check_out(
     revision: &Revision,
     files: Vec<String>,
@@ -34,7 +34,7 @@ pub fn check_out(
     isolate(&mut launch);
     steps.run(&what, &launch)?;
     let here = folder.join("here").canonicalize().map_err(no_room)?;
-    Workspace::within(here, &folder).map_err(no_room)
+    Workspace::of_checkout(here, &folder).map_err(no_room)
 }
 
 /// Takes from a process's environment what would lead it back to the user's own tree.

@@ -17,7 +17,7 @@ pub use port::Port;
 pub use workspace::Workspace;
 
 use crate::event::{Command, Exit, Outcome};
-use crate::scenario::{Program, Role, ShellLine};
+use crate::scenario::ShellLine;
 
 /// A process to start.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct Launch {
     pub wait_for_tree: bool,
     /// If the first process succeeds, what it leaves running lives until we ask for its end.
     pub spares_leftovers: bool,
-    /// Its start is reported at once, and the failure of its first process ends the tree.
+    /// A server's start is reported at once, and the failure of its first process ends the tree.
     pub is_server: bool,
     /// Its calls that release memory wait for the tracer of its peak.
     pub stops_at_releases: bool,
@@ -132,30 +132,4 @@ impl From<String> for Problem {
 pub trait StepRunner {
     /// `what` reads like "compiling ring.erl". Returns the output.
     fn run(&mut self, what: &str, launch: &Launch) -> Result<String, Problem>;
-}
-
-/// How to start one trial, compiling first whatever that needs.
-pub fn launch(
-    role: &Role,
-    port: Port,
-    workspace: &mut Workspace,
-    toolchains: &mut beam::Toolchains,
-    steps: &mut dyn StepRunner,
-) -> Result<Launch, Problem> {
-    let mut launch = match &role.program {
-        Program::Native(builtin, args) => native::launch(builtin, args, role.budget),
-        Program::Beam(beam) => toolchains.launch(beam, role, port, workspace, steps)?,
-        Program::Shell(line) => Launch::shell(line, PathBuf::new()),
-        Program::Command(words) => Launch::of(&words[0], &words[1..], Path::new("")),
-    };
-    let path = |written: &str| workspace.path(&port.fill(written));
-    launch.cwd = match &role.cwd {
-        Some(cwd) => path(cwd),
-        None => workspace.folder_of(role.beam().and_then(|beam| beam.project.as_ref())),
-    };
-    launch.stdin = role.stdin.as_deref().map(path);
-    // A server may put itself in the background.
-    launch.wait_for_tree = role.wait_for_tree || role.server.is_some();
-    launch.is_server = role.server.is_some();
-    Ok(launch.with_env(&role.env).with_port(port))
 }

@@ -39,7 +39,7 @@ pub struct Reaped {
     pub max_rss: u64,
 }
 
-/// For a child that `wait::peek` has found.
+/// Collects the status of a child that `wait::peek` has found.
 pub fn reap(pid: Pid, watch: WaitFor) -> io::Result<Reaped> {
     let own_cpu = CpuClock::of(pid).and_then(CpuClock::read);
     let (status, used) = wait::reap(pid, watch)?;

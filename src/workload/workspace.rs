@@ -1,20 +1,26 @@
-//! Where a run finds the scenario's files, and keeps its own scratch.
+//! The folder in which workloads start: the scenario's files, what has been compiled, and scratch.
 
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::beam::Toolchains;
+use super::{Launch, Port, Problem, StepRunner, checkout, native};
 use crate::event::Source;
 use crate::folders;
-use crate::scenario::Project;
 use crate::scenario::source::Layout;
+use crate::scenario::{Program, Project, Role, ShellLine};
 
+#[derive(Default)]
 pub struct Workspace {
     folder: PathBuf,
     /// The files that were unpacked and where they went, if that is how `folder` was made.
     unpacked: Option<(Vec<String>, Layout)>,
     scratch: Option<TempDir>,
+    is_checkout: bool,
+    toolchains: Toolchains,
 }
 
 impl Workspace {
@@ -22,17 +28,17 @@ impl Workspace {
     pub fn in_place(source: &Source) -> Self {
         Self {
             folder: source.folder.clone(),
-            unpacked: None,
-            scratch: None,
+            ..Self::default()
         }
     }
 
-    /// Works in `folder`, with its scratch inside another workspace's, which the keeper removes.
-    pub fn within(folder: PathBuf, scratch: &Path) -> io::Result<Self> {
+    /// Works in a checkout, with its scratch inside another workspace's, which the keeper removes.
+    pub(super) fn of_checkout(folder: PathBuf, scratch: &Path) -> io::Result<Self> {
         Ok(Self {
             folder,
-            unpacked: None,
             scratch: Some(tempfile::tempdir_in(scratch)?),
+            is_checkout: true,
+            ..Self::default()
         })
     }
 
@@ -45,6 +51,45 @@ impl Workspace {
         let paths = source.files.iter().map(|file| file.path.clone());
         workspace.unpacked = Some((paths.collect(), layout));
         Ok(workspace)
+    }
+
+    /// How to start a role, compiling first whatever that needs.
+    pub fn launch(
+        &mut self,
+        role: &Role,
+        port: Port,
+        steps: &mut dyn StepRunner,
+    ) -> Result<Launch, Problem> {
+        let mut launch = match &role.program {
+            Program::Native(builtin, args) => native::launch(builtin, args, role.budget),
+            Program::Shell(line) => Launch::shell(line, PathBuf::new()),
+            Program::Command(words) => Launch::of(&words[0], &words[1..], Path::new("")),
+            Program::Beam(beam) => {
+                let mut toolchains = std::mem::take(&mut self.toolchains);
+                let node = toolchains.launch(beam, role, port, self, steps);
+                self.toolchains = toolchains;
+                node?
+            }
+        };
+        let path = |written: &str| self.path(&port.fill(written));
+        let project = role.beam().and_then(|beam| beam.project.as_ref());
+        launch.cwd = (role.cwd.as_deref()).map_or_else(|| self.folder_of(project), path);
+        launch.stdin = role.stdin.as_deref().map(path);
+        launch.is_server = role.server.is_some();
+        // A server may put itself in the background.
+        launch.wait_for_tree = role.wait_for_tree || launch.is_server;
+        Ok(self.adapt(launch.with_env(&role.env).with_port(port)))
+    }
+
+    pub fn shell(&self, line: &ShellLine) -> Launch {
+        self.adapt(Launch::shell(line, self.path("")))
+    }
+
+    fn adapt(&self, mut launch: Launch) -> Launch {
+        if self.is_checkout {
+            checkout::isolate(&mut launch);
+        }
+        launch
     }
 
     /// A path as the scenario writes it.
@@ -80,15 +125,9 @@ impl Workspace {
 
     /// The folder that holds all of the run's scratch.
     pub fn scratch(&mut self) -> io::Result<&Path> {
-        let scratch = match &mut self.scratch {
-            Some(scratch) => scratch,
-            none => none.insert(
-                tempfile::Builder::new()
-                    .prefix("spawnscope-")
-                    .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
-                    .tempdir()?,
-            ),
-        };
-        Ok(TempDir::path(scratch))
+        let mut private = tempfile::Builder::new();
+        (private.prefix("spawnscope-")).permissions(PermissionsExt::from_mode(0o700));
+        let scratch = self.scratch.take().map_or_else(|| private.tempdir(), Ok)?;
+        Ok(TempDir::path(self.scratch.insert(scratch)))
     }
 }

@@ -74,8 +74,11 @@ fn stdin(path: &Path, launch: &Launch) -> Result<File, String> {
 }
 
 fn stdout(path: &Path) -> Result<File, String> {
-    descriptors::create_without_waiting(path)
-        .map_err(|error| cannot(&format!("write {} as stdout", path.display()), &error))
+    descriptors::open_at_once(
+        path,
+        File::options().write(true).create(true).truncate(true),
+    )
+    .map_err(|error| cannot(&format!("write {} as stdout", path.display()), &error))
 }
 
 fn cannot(what: &str, error: &io::Error) -> String {

@@ -21,7 +21,7 @@ const MOST_RUNS_ON_A_CPU: usize = 8;
 pub struct Cores {
     /// The CPUs that the run may use.
     pub allowed: Vec<usize>,
-    /// As many of them as any trial confines its roles to, the best first.
+    /// As many allowed CPUs as any trial confines its roles to, the best first.
     chosen: Vec<usize>,
     _claims: Vec<UnixDatagram>,
 }

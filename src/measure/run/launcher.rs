@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::cores::Cores;
-use super::site::{Site, tidy_up};
+use super::site::{Site, Undo};
 use crate::event::{Event, Outcome, SampleRate, Slot, Stdin};
 use crate::failure::{Failure, Result};
 use crate::measure::context::Context;
 use crate::measure::sampling::{Limit, Sampling};
-use crate::measure::trial::{Leftovers, RoleSpec, Subject};
+use crate::measure::trial::{RoleSpec, Subject};
 use crate::scenario::{Recipe, Role, RoleKind, Scenario, Settings};
 use crate::units::bytes;
 use crate::workload::{Launch, Port, Problem, Workspace, beam, checkout};
@@ -29,15 +29,14 @@ pub struct Launcher {
     /// What the one trial of `attach` watches, in place of launching anything.
     pub attached: Option<(Subject, Option<Failure>)>,
     home: Site,
-    /// By revision. A failure is kept too, so that each trial does not wait for the same one.
+    /// Each revision's site, or its failure, so that not every trial waits for the same one.
     checkouts: HashMap<usize, Result<Site, Problem>>,
-    /// By point, how many trials it has had that are not counted.
+    /// How many trials each point has had that are not counted.
     uncounted: HashMap<usize, u32>,
     /// The input that the command line gave, and where in it reading starts.
     stdin: Option<(PathBuf, u64)>,
     /// The `conclude` line that the latest trial is owed.
-    conclusion: Option<Launch>,
-    left_by_prepare: Option<Leftovers>,
+    pub conclusion: Undo,
 }
 
 impl Launcher {
@@ -54,11 +53,10 @@ impl Launcher {
             cores: Cores::choose(scenario)?,
             attached: None,
             stdin: stdin_file(settings.stdin.as_ref(), &mut workspace)?,
-            home: Site::new(workspace, false, scenario),
+            home: Site::new(workspace, scenario),
             checkouts: HashMap::new(),
             uncounted: HashMap::new(),
-            conclusion: None,
-            left_by_prepare: None,
+            conclusion: Undo::default(),
         })
     }
 
@@ -108,19 +106,19 @@ impl Launcher {
             .then(Port::find_free)
             .transpose()?
             .unwrap_or_default();
-        let launches = recipe.roles.iter().map(|it| site.launch(it, port, context));
+        let launches = (recipe.roles.iter()).map(|it| site.workspace.launch(it, port, context));
         let launches: Vec<Launch> = launches.collect::<Result<_, _>>()?;
         let [prepare, conclude] = [&recipe.prepare, &recipe.conclude].map(|line| {
             Some(
-                site.shell(line.as_ref()?)
+                site.workspace
+                    .shell(line.as_ref()?)
                     .with_port(port)
                     .with_env(&variables),
             )
         });
-        self.conclusion = conclude;
-        if let Some(mut prepare) = prepare {
-            prepare.spares_leftovers = self.conclusion.is_some();
-            self.left_by_prepare = context.run_step("prepare", &prepare, settings.timeout)?.1;
+        self.conclusion.line = conclude;
+        if let Some(prepare) = prepare {
+            (self.conclusion).begin("prepare", prepare, settings.timeout, context)?;
         }
         let roles = recipe.roles.iter().zip(self.cores.of_roles(recipe));
         let spec = |((role, cpus), launch): ((&'a Role, _), Launch)| {
@@ -175,7 +173,7 @@ impl Launcher {
             let (revision, files) = (&scenario.settings.revisions[index], scenario.own_files());
             let workspace =
                 checkout::check_out(revision, files, &mut self.home.workspace, context)?;
-            Ok(Site::new(workspace, true, scenario))
+            Ok(Site::new(workspace, scenario))
         });
         site.as_mut().map_err(|failure| failure.clone())
     }
@@ -186,13 +184,6 @@ impl Launcher {
         }
         let count = self.uncounted.entry(slot.point).or_default();
         format!("warmup-{}", std::mem::replace(count, *count + 1))
-    }
-
-    pub fn conclude(&mut self, settings: &Settings, context: &mut Context<'_>) {
-        if let Some(launch) = self.conclusion.take() {
-            tidy_up("conclude", &launch, settings.timeout, context);
-        }
-        (self.left_by_prepare.take().into_iter()).for_each(|it| it.end(&mut context.keepers));
     }
 
     pub fn clean_up(&mut self, scenario: &Scenario, context: &mut Context<'_>) {

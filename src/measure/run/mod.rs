@@ -22,7 +22,7 @@ use super::keeper::Keepers;
 use super::mark::MarkListener;
 use super::trial::{self, Finished};
 use super::{CommandQueue, EventWriter, Observer};
-use crate::event::{Event, Outcome, Slot, Source};
+use crate::event::{Event, Outcome, Slot};
 use crate::failure::{Failure, Result};
 use crate::plan::{Done, Plan};
 use crate::scenario::Scenario;
@@ -91,7 +91,7 @@ impl Runner {
     }
 
     pub fn attach(scenario: Scenario, attachment: &Attachment) -> Result<Self> {
-        let mut launcher = Launcher::new(&scenario, Workspace::in_place(&Source::default()))?;
+        let mut launcher = Launcher::new(&scenario, Workspace::default())?;
         launcher.attached = Some(attachment.connect()?);
         Ok(Self {
             scenario,
@@ -189,7 +189,8 @@ impl Running<'_, '_> {
             let misses_peak =
                 (self.peak_trials).is_due_after(&finished, start.elapsed(), self.scenario);
             self.record(finished);
-            (self.launcher).conclude(&self.scenario.settings, &mut self.context);
+            let timeout = self.scenario.settings.timeout;
+            (self.launcher.conclusion).run("conclude", timeout, &mut self.context);
             if !is_interrupted {
                 plan.finish(value, units::micros(start.elapsed()));
                 if misses_peak {

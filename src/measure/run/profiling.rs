@@ -17,7 +17,7 @@ const TRACING_SLOWDOWN: u32 = 20;
 
 #[derive(Default)]
 pub struct Profiling {
-    /// By its erl, whether an OTP takes [`ERLANG_FLAGS`]. One that does not would refuse to start.
+    /// Whether each erl takes [`ERLANG_FLAGS`]. One that does not would refuse to start.
     takes_perf_map: HashMap<String, bool>,
 }
 

@@ -19,9 +19,10 @@ const MOST_FILES: usize = 20_000;
 /// A file up to this size is kept, to tell a log that is added to from one that is replaced.
 const LARGEST_LOG: u64 = 64 << 10;
 
+#[derive(Default)]
 pub struct Setups {
     folder: PathBuf,
-    /// With one line for all points, nothing can overwrite it.
+    /// Whether the points differ in their lines. An only line has no other to overwrite its build.
     has_several: bool,
     latest: Option<ShellLine>,
     /// A failure is kept too, so that each trial does not wait for the same one.
@@ -39,8 +40,7 @@ impl Setups {
         Self {
             folder,
             has_several,
-            latest: None,
-            builds: HashMap::new(),
+            ..Self::default()
         }
     }
 

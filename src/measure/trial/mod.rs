@@ -12,6 +12,7 @@ mod stages;
 mod step;
 mod window;
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use spec::{RoleSpec, Subject};
@@ -55,9 +56,9 @@ pub struct Finished {
     pub result: TrialResult,
     /// Whether it was stopped from outside for a while, so its times are too long.
     pub was_suspended: bool,
-    /// Its program could not be found or started.
+    /// A role's program could not be found or started.
     pub did_not_start: bool,
-    /// Its peak PSS is a range that an untimed trial could narrow.
+    /// The peak PSS is a range that an untimed trial could narrow.
     pub missed_peak: bool,
     /// How much of its output was recorded.
     pub output_used: usize,
@@ -159,11 +160,12 @@ impl<'a, 'e> RunningTrial<'a, 'e> {
                 it.sampler.tree.processes.contains_key(&pid)
             })
         };
-        if let Some(request) = (self.context.marks.as_ref()).and_then(|it| it.accept(is_in_trial)) {
-            if !self.marks.has_room_for(&request.name) {
-                request.refuse(marks::TOO_MANY);
+        let listener = self.context.marks.as_ref();
+        if let Some((name, mut caller)) = listener.and_then(|it| it.accept(is_in_trial)) {
+            if !self.marks.has_room_for(&name) {
+                let _ = caller.write_all(marks::TOO_MANY.as_bytes());
             }
-            let marked = self.mark(request.name.clone());
+            let marked = self.mark(name);
             marked.unwrap_or_else(|problem| self.cut_short(problem));
             self.context.events.flush();
         }

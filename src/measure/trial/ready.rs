@@ -20,7 +20,7 @@ const INTERVAL: [Duration; 2] = [Duration::from_millis(1), Duration::from_millis
 /// A shell line costs a process, which competes with the server's start-up.
 const SHELL_INTERVAL: Duration = Duration::from_millis(20);
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(50);
-/// For a server that has no `ready`, but marks spans: the time until its function is called.
+/// How long a server that marks spans, and has no `ready`, may take to call its function.
 const BOOT_TIMEOUT: Duration = Duration::from_secs(30);
 const WHEN: &str = "before it was ready";
 

@@ -218,7 +218,7 @@ impl<'a> RunningTrial<'a, '_> {
         Ok(Some(role.sampler.tree.true_use.now))
     }
 
-    /// The same with the mappings, for a moment that later ones will be compared with.
+    /// Reads the true use and the mappings, for a moment that later ones will be compared with.
     pub(super) fn read_everything(&mut self, index: usize) -> Result<Option<Bounds>, Problem> {
         let true_use = self.read_true_use(index)?;
         (self.roles[index].sampler)

@@ -26,7 +26,7 @@ const HARDWARE_COUNTERS: [&str; 5] = [
 #[derive(Clone)]
 pub struct Selection {
     pub metric: String,
-    /// For the Markdown table.
+    /// The unit that the Markdown table is to use.
     pub unit: Option<String>,
 }
 

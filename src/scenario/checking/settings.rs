@@ -5,12 +5,9 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::precision::Goal;
-use super::rates;
+use super::{precision, rates};
 use crate::event::{Overrides, PssRate, Revision, SampleRate, Stdin};
 use crate::scenario::expansion::shell::Dialect;
-use crate::scenario::keys;
-use crate::scenario::text::overrides::run_table;
 use crate::scenario::text::{Location, Node, Read, Section};
 use crate::units;
 
@@ -49,7 +46,6 @@ pub struct Settings {
     pub syscalls: bool,
     /// The input from the command line, which replaces every workload's own.
     pub stdin: Option<Stdin>,
-    pub(in crate::scenario) goal: Option<Goal>,
     /// Phases that are marked out of sight of the scenario's own commands.
     pub(in crate::scenario) phases: Vec<String>,
     pub(in crate::scenario) files: Vec<(String, Location)>,
@@ -65,12 +61,9 @@ impl Settings {
         self.stdin == Some(Stdin::IgnoredPipe)
     }
 
-    pub(in crate::scenario) fn read(top: &Section<'_>, overrides: &Overrides) -> Self {
-        let run = run_table(top.node("run"), overrides);
-        let run = Section::new(&run, keys::RUN, top.mistakes);
-        let goal = Goal::read(&run);
-        let repeats = (run.get("repeats", Node::small_count))
-            .unwrap_or(goal.as_ref().map_or(5, Goal::default_repeats));
+    pub(in crate::scenario) fn read(run: &Section<'_>, overrides: &Overrides) -> Self {
+        let repeats =
+            (run.get("repeats", Node::small_count)).unwrap_or(precision::default_repeats(run));
         if repeats == 0 {
             run.complain("repeats", "with 0 repeats nothing would run; use 1 or more");
         }
@@ -100,9 +93,8 @@ impl Settings {
             warms_each_point: (run.get("warmup_per", warms_each_point))
                 .unwrap_or(in_blocks || has_revisions),
             in_blocks,
-            dialect: Dialect::read(&run),
+            dialect: Dialect::read(run),
             revisions: overrides.revisions.clone(),
-            goal,
             phases: run.list("phases", Node::text),
             files: run.list("files", travelling_file),
             shell_lines: shell_lines.into_iter().flatten().collect(),

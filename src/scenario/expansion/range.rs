@@ -54,7 +54,7 @@ enum Growth {
 /// A bound or a step. Durations are in seconds, and sizes in bytes.
 struct Amount {
     number: f64,
-    /// The same in decimal digits, which are exact where `number` is not.
+    /// The amount in decimal digits, which are exact where `number` is not.
     digits: String,
     unit: Unit,
     /// Whether it was written as a TOML integer.

@@ -16,7 +16,7 @@ use crate::{text, units};
 const TABLE_ARGUMENTS: &str = "a table that is an argument has one key: atom, bytes, seconds, milliseconds, microseconds or nanoseconds; write it as { atom = \"name\" }";
 const MAX_FAILED: f64 = 0.01;
 const MOST_CLIENTS: u64 = 1_000_000;
-/// For `clients` where no budget is given.
+/// How long `clients` make their calls where no budget is given.
 const CLIENTS_BUDGET: Duration = Duration::from_secs(1);
 /// One call of an expression is usually too short to time.
 const EXPRESSION_BUDGET: Duration = Duration::from_millis(100);
@@ -27,9 +27,9 @@ const EMULATOR_FLAGS: [&str; 12] = [
 pub(in crate::scenario) struct RoleReader<'a> {
     pub table: &'a RoleTable<'a>,
     pub settings: &'a Settings,
-    /// As written, with `workload`: what placeholders stand for.
+    /// What placeholders stand for: the params as written, and `workload`.
     pub params: &'a Params,
-    /// The same with every number as a number, for `args`.
+    /// The params with every number as a number, for `args`.
     pub values: &'a Params,
 }
 
@@ -111,19 +111,17 @@ impl RoleReader<'_> {
         let given = if init.is_some() { 1 } else { args.len() };
         let function = function.map(|call| self.function("call", call, given));
         let cure = format!("name one, as in call = \"{}\"", self.qualified_example());
+        let complain = |key, cause| section.complain(key, format!("{cause}; {cure}"));
         match &code {
-            Code::Project if !section.has("call") => section.complain(
-                kind,
-                format!("this project has no function to time; {cure}"),
-            ),
+            Code::Project if !section.has("call") => {
+                complain(kind, "this project has no function to time")
+            }
             Code::Expression(code, _) if code.trim().is_empty() => {
                 section.complain(kind, "this expression is empty; write the code to time")
             }
-            Code::File(_) if self.is_elixir() && init.is_some() && function.is_none() => section
-                .complain(
-                    "init",
-                    format!("the result of `init` goes to a function; {cure}"),
-                ),
+            Code::File(_) if self.is_elixir() && init.is_some() && function.is_none() => {
+                complain("init", "the result of `init` goes to a function")
+            }
             _ => {}
         }
         Some(Call {

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use indexmap::IndexSet;
 
-/// Those that `file` includes, directly or through another header. All paths start from `folder`.
+/// The headers that `file` includes, directly or through another. All paths start from `folder`.
 pub fn headers_of(file: &str, folder: &Path) -> Vec<String> {
     let source = Path::new(file);
     let mut found = IndexSet::from([source.to_owned()]);

@@ -17,7 +17,7 @@ const NEVER_TAKEN: [&str; 3] = ["_build", "node_modules", "erl_crash.dump"];
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Project {
     pub tool: BuildTool,
-    /// As the scenario writes it.
+    /// The folder as the scenario writes it.
     pub folder: String,
 }
 
@@ -31,7 +31,7 @@ pub enum BuildTool {
 /// How much of a project is taken along.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
-    /// Its own code and config, to say in a recording what was measured.
+    /// The project's own code and config, to say in a recording what was measured.
     Sources,
     /// All that another host needs to build it, with Mix's `deps`.
     Whole,
@@ -40,7 +40,7 @@ pub enum Extent {
 impl BuildTool {
     pub const ALL: [Self; 2] = [Self::Mix, Self::Rebar3];
 
-    /// Its key in a scenario, and its program.
+    /// The tool's key in a scenario, and its program.
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -68,7 +68,7 @@ impl Project {
         })
     }
 
-    /// From the scenario's folder.
+    /// The manifest's path from the scenario's folder.
     pub fn manifest(&self) -> String {
         let path = Path::new(&self.folder).join(self.tool.manifest());
         simplified(&path).display().to_string()
@@ -85,7 +85,7 @@ impl Project {
         }
     }
 
-    /// Its files, and those outside it that its `mix.exs` refers to. All paths start from `base`.
+    /// The project's files, and the others that its `mix.exs` refers to. All paths start from `base`.
     pub fn files(&self, base: &Path, extent: Extent) -> Vec<String> {
         let (mut files, mut seen) = (Vec::new(), HashSet::new());
         let mut pending = vec![(simplified(Path::new(&self.folder)), Part::Own)];

@@ -24,7 +24,7 @@ pub struct Bundle {
     pub files: Vec<SourceFile>,
     bytes: u64,
     paths: usize,
-    /// By device and inode.
+    /// The device and inode of each folder so far.
     seen_folders: HashSet<(u64, u64)>,
     revisits: usize,
 }

@@ -5,27 +5,21 @@ use serde_json::{Map, Value, json};
 use super::{self as keys, Form, Key};
 
 pub fn schema() -> Value {
-    json!({
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "spawnscope scenario",
-        "required": ["workload"],
-        "type": "object",
-        "properties": properties(keys::TOP),
-        "additionalProperties": false,
-    })
+    let mut schema = table(keys::TOP);
+    schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+    schema["title"] = "spawnscope scenario".into();
+    schema["required"] = json!(["workload"]);
+    schema
 }
 
 fn table(keys: &[Key]) -> Value {
-    json!({ "type": "object", "properties": properties(keys), "additionalProperties": false })
-}
-
-fn properties(keys: &[Key]) -> Map<String, Value> {
     let property = |key: &Key| {
         let mut property = of_form(&key.form);
         property["description"] = key.about.into();
         (key.name.to_owned(), property)
     };
-    keys.iter().map(property).collect()
+    let properties: Map<String, Value> = keys.iter().map(property).collect();
+    json!({ "type": "object", "properties": properties, "additionalProperties": false })
 }
 
 fn of_form(form: &Form) -> Value {

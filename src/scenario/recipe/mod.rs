@@ -54,7 +54,7 @@ impl Recipe {
         }
     }
 
-    /// Those known beforehand; the user's Erlang or Elixir function may return more.
+    /// The metrics that are known beforehand; the user's Erlang or Elixir function may return more.
     pub fn metric_names(&self) -> IndexSet<String> {
         let measured = self.measured();
         let mut declared = Vec::from(OF_EVERY_TRIAL);

@@ -17,7 +17,8 @@ use crate::session::transport::protocol;
 pub struct Listeners {
     command_sender: CommandSender,
     is_detached: Arc<AtomicBool>,
-    ended_by: Arc<OnceLock<i32>>,
+    /// The signal that stopped the run without the front's knowledge, such as Slurm's at its time limit.
+    pub ended_by: Arc<OnceLock<i32>>,
 }
 
 impl Listeners {
@@ -27,11 +28,6 @@ impl Listeners {
             is_detached: Arc::default(),
             ended_by: Arc::default(),
         }
-    }
-
-    /// The signal that stopped the run without the front's knowledge, such as Slurm's at its time limit.
-    pub fn ended_by(&self) -> Option<i32> {
-        self.ended_by.get().copied()
     }
 
     pub fn listen_to_signals(self, mut signals: Signals) {

@@ -53,22 +53,18 @@ fn carry_out(job: &Job, reply: impl FnOnce(Result<Option<String>>)) -> io::Resul
     signals::survive_file_size_limit();
     let commands = CommandQueue::new()?;
     let listeners = Listeners::new(commands.sender());
-    let (runner, recorder, uplink) = match accept(job, &listeners, Signals::new(signals::ending())?)
-    {
-        Ok(accepted) => accepted,
-        Err(refusal) => {
-            reply(Err(refusal));
-            return Ok(());
-        }
+    let accepted = accept(job, &listeners, Signals::new(signals::ending())?);
+    reply((accepted.as_ref().map(|(_, recorder, _)| recorder.name())).map_err(Failure::clone));
+    let Ok((runner, recorder, uplink)) = accepted else {
+        return Ok(());
     };
-    reply(Ok(recorder.name()));
 
     let path = recorder.path().map(Path::to_owned);
     let mut output = AgentOutput::new(recorder, uplink, commands.sender());
     let events = EventWriter::new(&mut output, job.leg, job.start);
     let is_complete = measure(job, runner, events, commands);
     path.as_deref().inspect(|path| control_file::remove(path));
-    let failure = listeners.ended_by().filter(|_| !is_complete).map(|signal| {
+    let failure = (listeners.ended_by.get().filter(|_| !is_complete)).map(|&signal| {
         let cause = format!("the run was ended from outside, by {}", signal_name(signal));
         Event::Failure(Failure::CutShort(cause))
     });
@@ -84,7 +80,7 @@ fn accept(
 ) -> Result<(Runner, Recorder, Option<Uplink>)> {
     host::check_kernel()?;
     let runner = prepare(job).map_err(|failure| with_far_cure(job, failure))?;
-    // Raised only after the keeper has started, since the workloads inherit the keeper's limits.
+    // The keepers have noted the user's own limit by now, which is what workloads get.
     descriptors::set_soft_limit(descriptors::limits().1);
     let for_signals = listeners.clone();
     in_background(move || for_signals.listen_to_signals(signals))?;
@@ -121,10 +117,8 @@ fn prepare(Job { header, task, .. }: &Job) -> Result<Runner> {
         return Runner::attach(scenario, attachment);
     }
     let (source, scenario) = source::recorded(header)?;
-    if scenario.outline.points != header.outline.points
-        || scenario.outline.spellings != header.outline.spellings
-        || scenario.outline.repeats != header.outline.repeats
-    {
+    let (now, then) = (&scenario.outline, &header.outline);
+    if now.points != then.points || now.spellings != then.spellings || now.repeats != then.repeats {
         return Err(Failure::Input(
             "the scenario no longer gives the recorded points; `spawnscope rerun` starts it afresh"
                 .to_owned(),

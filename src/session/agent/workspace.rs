@@ -35,10 +35,10 @@ fn check_unchanged(source: &Source) -> Result<()> {
     let which = match changed[..] {
         [] => return Ok(()),
         [only] => format!("{} has", only.path),
-        [first, ..] => format!(
+        [first, ref rest @ ..] => format!(
             "{} and {} have",
             first.path,
-            count(changed.len() - 1, "other file")
+            count(rest.len(), "other file")
         ),
     };
     Err(Failure::Input(format!(

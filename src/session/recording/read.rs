@@ -44,7 +44,7 @@ pub struct Recording {
 enum Body {
     File(Reader<BufReader<File>>),
     Shards(Box<Parts>),
-    /// With whether the run takes commands, as a detached one does.
+    /// The flag says whether the run takes commands, as a detached one does.
     Remote(Reader<Incoming>, Arc<Link>, bool),
 }
 

@@ -76,7 +76,7 @@ pub fn resolve(name: &str) -> Result<PathBuf> {
     })
 }
 
-/// As [`resolve`], but `last` is not the run of another host that shares this home folder.
+/// Like [`resolve`], except that `last` is not the run of another host that shares this home folder.
 pub fn resolve_for_this_host(name: &str) -> Result<PathBuf> {
     let Some(folder) = folders::data().filter(|_| name == LAST) else {
         return resolve(name);

@@ -33,25 +33,17 @@ fn check(options: &str) -> Result<Vec<String>> {
 
 pub fn start(header: &Header, place: Option<&RecordTo>) -> Result<Session> {
     let recorder = Recorder::open(place, header)?;
-    let Some(path) = recorder.path() else {
-        return Err(Failure::Input(
-            "an array's results come back through its recording; leave out --no-record".to_owned(),
-        ));
-    };
+    let unrecorded = "an array's results come back through its recording; leave out --no-record";
+    let path = (recorder.path()).ok_or(Failure::Input(unrecorded.to_owned()))?;
     let shards = ShardFolder::of(path).0;
-    if shards.exists() {
-        recorder.discard();
-        return Err(Failure::Input(format!(
+    let session = match shards.exists() {
+        true => Err(Failure::Input(format!(
             "{} is left from another run; remove it, or choose another name",
             shards.display()
-        )));
-    }
-    let session = submit(header, path, &[], 0).inspect_err(|_| {
-        recorder.discard();
-        let _ = std::fs::remove_dir_all(&shards);
-    })?;
-    recorder.mark_as_last();
-    Ok(session)
+        ))),
+        false => submit(header, path, &[], 0).inspect_err(|_| folders::remove_all(&shards)),
+    };
+    (session.inspect(|_| recorder.mark_as_last())).inspect_err(|_| recorder.discard())
 }
 
 /// `start` is where on the run's timeline this submission begins. The session delivers the whole
@@ -75,7 +67,7 @@ pub fn submit(header: &Header, recording: &Path, done: &[Done], start: Micros) -
         start,
         shares: share_out(&missing, header.targets.len().min(missing.len())),
     };
-    let (number, payload) = (shards.submissions(), Payload::own()?);
+    let (number, payload) = (shards.submissions(), Payload::new(None)?);
     prepare(shards, number, &submission, &payload).map_err(|error| {
         let cure = "use --record with a folder that all nodes share";
         Failure::cannot(format!("write in {}", shards.0.display()), &error, cure)

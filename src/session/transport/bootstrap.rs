@@ -58,7 +58,7 @@ pub fn connect(target: &Target, role: &str, far_side: &FarSide) -> Result<(Link,
         }
     };
     let foreign = (far_side.agent.as_deref().map(Path::new)).filter(|path| path.is_file());
-    let payload = foreign.map_or_else(Payload::own, Payload::foreign)?;
+    let payload = Payload::new(foreign)?;
     let (link, mut output) = Link::open(shell, true)?;
     let _while_connecting = link.show_stderr();
     link.write(script(role, far_side, &payload, None).as_bytes());

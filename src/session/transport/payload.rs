@@ -37,7 +37,8 @@ pub struct Payload {
 }
 
 impl Payload {
-    pub fn own() -> Result<Self> {
+    /// This binary, unless the user has named a `foreign` one.
+    pub fn new(foreign: Option<&Path>) -> Result<Self> {
         // The loader then lists the libraries, as for ldd. A static binary prints its version.
         let mut listing = Command::new(sys::OWN_BINARY);
         listing.arg("--version").env_remove("LD_PRELOAD");
@@ -49,19 +50,12 @@ impl Payload {
             Some((path.file_name()?.to_str()?, path)).filter(|_| path.is_absolute())
         }));
         paths.sort_by_key(|(name, _)| !name.starts_with("ld"));
+        paths.retain(|_| foreign.is_none());
         let read = |(name, path)| PayloadFile::read(name, path);
         Ok(Self {
-            program: read((PROGRAM, sys::OWN_BINARY.as_ref()))?,
+            program: read((PROGRAM, foreign.unwrap_or(sys::OWN_BINARY.as_ref())))?,
             libraries: paths.into_iter().map(read).collect::<Result<_>>()?,
-            is_foreign: false,
-        })
-    }
-
-    pub fn foreign(path: &Path) -> Result<Self> {
-        Ok(Self {
-            program: PayloadFile::read(PROGRAM, path)?,
-            libraries: Vec::new(),
-            is_foreign: true,
+            is_foreign: foreign.is_some(),
         })
     }
 

@@ -71,7 +71,7 @@ fn own_call(call: &Call, role: &Role, port: Port, compiled: &Compiled) -> Result
         _ => (language, run, Some(expression_init)),
     };
     let init = init.map(|init| function(init, call.is_elixir));
-    let reserved = OF_EVERY_TRIAL.map(|metric| value(&metric.name.into(), Strings::Binaries));
+    let reserved = OF_EVERY_TRIAL.map(|metric| Binary::from(metric.name.as_bytes()).into());
     Ok(map([
         ("language", atom(language)?),
         ("folder", or_none(compiled.users.as_deref().map(path))),
@@ -82,7 +82,7 @@ fn own_call(call: &Call, role: &Role, port: Port, compiled: &Compiled) -> Result
         ("clients", or_none(call.clients.map(|it| integer(it as _)))),
         ("wait", flag(role.wait_for_tree)),
         ("counts_cost", flag(role.has_call_cost())),
-        ("reserved", Result::from_iter(reserved).map(list)?),
+        ("reserved", list(reserved.into())),
     ]))
 }
 

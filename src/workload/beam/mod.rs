@@ -1,14 +1,12 @@
 //! Workloads in an Erlang node: finding an OTP, compiling for it, and starting the node.
 
 mod cluster;
-mod diagnosis;
 mod job;
 mod toolchain;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-pub use diagnosis::diagnose;
 pub use toolchain::{bare_node, source_of};
 
 use self::cluster::Cluster;
@@ -60,7 +58,7 @@ fn locate_rebar3(project: &Project, workspace: &Workspace) -> Result<PathBuf, Fa
 /// The OTP releases that a run has used so far.
 #[derive(Default)]
 pub struct Toolchains {
-    /// By their erl and the folder that it starts in, by which asdf and mise pick the release.
+    /// The key is the erl and the folder that it starts in, from which asdf and mise pick the release.
     known: HashMap<(PathBuf, PathBuf), Toolchain>,
     /// The cluster of the latest trial that has peers.
     cluster: Option<Cluster>,
@@ -117,4 +115,18 @@ fn matching_folders(pattern: &Path) -> Vec<PathBuf> {
     }));
     let found = glob::glob(&escaped.to_string_lossy()).into_iter();
     found.flatten().flatten().collect()
+}
+
+/// The cause of a node's death, from the last things it printed.
+pub fn diagnose(output: &str, has_booted: bool) -> Option<String> {
+    let lines = || output.lines().map(|line| line.trim().trim_end_matches('.'));
+    let is_of_memory =
+        |it: &&str| it.contains("Cannot allocate") || it.contains("Cannot reallocate");
+    if let Some(line) = lines().find(is_of_memory) {
+        return Some(format!(
+            "the Erlang VM ran out of memory ({line}); use a smaller size"
+        ));
+    }
+    let first = crate::text::clip(lines().find(|line| !line.is_empty())?, 120);
+    (!has_booted).then(|| format!("erl did not start ({first}); check the workload's `flags`"))
 }

@@ -62,9 +62,9 @@ pub struct Toolchain {
 enum Step {
     Runtime,
     FindElixir,
-    /// With the workload's `env`, which may pick the environment or the profile.
+    /// The workload's `env` counts too, since it may pick the environment or the profile.
     Project(Project, Vec<(String, String)>),
-    /// With its language, and the libraries and the project that it is compiled against.
+    /// The language and the code, with the libraries and the project that it is compiled against.
     UserCode(&'static str, Code, Vec<PathBuf>, Option<PathBuf>),
 }
 

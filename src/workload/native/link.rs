@@ -67,7 +67,7 @@ impl End {
         self.receive_within(message, None)
     }
 
-    /// For the parent, to whom a closed link or a dead child is an error.
+    /// Receives in the parent, to which a closed link or a dead child is an error.
     pub fn receive_from_child(&mut self, message: &mut [u8]) -> io::Result<()> {
         match self.receive_within(message, Some(DEATH_CHECK))? {
             true => Ok(()),

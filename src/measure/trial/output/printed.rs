@@ -40,7 +40,7 @@ fn factor(unit: Unit, suffix: &str) -> Option<f64> {
     }
 }
 
-/// As [`value`], for a pattern's group, which may have stopped short of the unit that `rest` begins
+/// Like [`value`], for a pattern's group, which may have stopped short of the unit that `rest` begins
 /// with. A plain metric's own unit is unknown, and so is a rate's if the pattern goes on to spell
 /// one, as for `mops_per_s`; those are taken as they stand.
 pub fn captured(metric: &str, group: &str, rest: &str, ends_match: bool) -> Option<f64> {

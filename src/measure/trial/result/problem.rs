@@ -9,7 +9,7 @@ use crate::units::Unit;
 use crate::workload::beam;
 
 impl RunningRole<'_> {
-    /// For a role that was meant to end by itself, and has.
+    /// What went wrong with a role that was meant to end by itself, and has.
     pub fn problem(&self) -> Option<Problem> {
         let (definition, summary) = (self.spec.definition?, self.summary.as_ref()?);
         let is_accepted =
@@ -30,7 +30,7 @@ impl RunningRole<'_> {
         })
     }
 
-    /// For a server that has ended before it was stopped. `when` reads like "before it was ready".
+    /// Why a server has ended before it was stopped. `when` reads like "before it was ready".
     pub fn early_end(&self, when: &str) -> Problem {
         self.stated_problem()
             .unwrap_or_else(|| self.blame_exit(&format!(" {when}")))

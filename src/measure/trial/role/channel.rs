@@ -29,9 +29,9 @@ pub struct Reported {
     pub warnings: IndexSet<String>,
     pub timeline: Option<Box<Timeline>>,
     pub has_booted: bool,
-    /// Its latest hold gave an exact reading of its true use.
+    /// The latest hold gave an exact reading of the true use.
     pub was_read_at_hold: bool,
-    /// Its first span has begun, and its latest has ended.
+    /// Whether the first span has begun, and whether the latest has ended.
     pub has_begun: bool,
     pub has_returned: bool,
 }

@@ -34,7 +34,7 @@ pub fn swept(points: &[Point]) -> Vec<String> {
     swept.into_iter().collect()
 }
 
-/// For [`crate::event::Outline::spellings`]. A number that workloads spell differently is left out.
+/// Gives [`crate::event::Outline::spellings`]. A number that workloads spell differently is left out.
 pub fn spellings(workloads: &[Workload<'_>]) -> IndexMap<String, IndexMap<String, String>> {
     let mut all: IndexMap<String, IndexMap<String, String>> = IndexMap::new();
     let sweeps = workloads.iter().flat_map(|workload| &workload.sweeps);

@@ -43,7 +43,7 @@ struct Workload<'a> {
     settings: &'a Settings,
     /// The key that names its program.
     kind: &'static str,
-    /// Its roles, in the order in which they start.
+    /// The workload's roles, in the order in which they start.
     tables: Vec<RoleTable<'a>>,
     label: String,
     own: Sweeps,
