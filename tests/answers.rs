@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::support::{BINARY, Sandbox, Terminal};
 
+const RECORDINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/release-0.2");
 const TWO_CLAIMS: &str = r#"
 params.n = [2, 4]
 run = { repeats = 2, warmup = 0 }
@@ -73,6 +74,67 @@ fn trials_too_short_to_watch_are_shown_whole() {
         screen.contains("child 4") && screen.contains("true use is"),
         "{screen}"
     );
+}
+
+#[test]
+#[ignore = "needs erl"]
+fn the_beam_screen_holds_the_last_whole_trial() {
+    let sandbox = Sandbox::new();
+    let line = "run erl-reduce --set=message_cost=30ms --set=shape=chain --repeats=1000";
+    let mut terminal = Terminal::start(&sandbox, &Vec::from_iter(line.split(' ')));
+    terminal.show("BEAM");
+    terminal.wait_for("the last whole trial: OTP");
+}
+
+#[test]
+fn long_commands_on_screen_are_cut_where_they_are_alike() {
+    let sandbox = Sandbox::new();
+    let sleep = format!("sleep 600 {}", "0.0 ".repeat(30));
+    let script = format!("{sleep} 111 & {sleep} 222; wait");
+    let mut terminal = Terminal::start(&sandbox, &["exec", "--", "sh", "-c", &script]);
+    terminal.wait_until("both ends", |screen| {
+        screen.contains("… 111") && screen.contains("… 222")
+    });
+}
+
+#[test]
+fn warnings_give_way_to_the_chart_on_a_small_screen() {
+    let sandbox = Sandbox::new();
+    let recording = format!("{RECORDINGS}/bound.jsonl");
+    let mut terminal = Terminal::spawn(&sandbox, &[BINARY, "replay", &recording], (60, 16), &[]);
+    terminal.wait_for("Overview");
+    terminal.send("L");
+    terminal.wait_until("a warning on one line", |screen| {
+        let mut warnings = screen.lines().filter(|line| line.contains("│ warning"));
+        screen.contains("Try next") && warnings.any(|line| line.contains('…'))
+    });
+}
+
+#[test]
+fn a_deleted_recording_is_no_longer_marked() {
+    let sandbox = Sandbox::new();
+    for word in ["quince", "quark"] {
+        sandbox.run(&["exec", "--", "echo", word]).exits(0);
+    }
+    let mut terminal = Terminal::spawn(&sandbox, &[BINARY], (100, 30), &[]);
+    terminal.wait_for("Esc or Ctrl-C quits");
+    terminal.send("quark \x04j\r");
+    terminal.wait_for("Nothing found");
+    terminal.send("\x7f\x7f\x7fince\r");
+    terminal.wait_for("Try next");
+}
+
+#[test]
+fn the_chosen_view_of_a_profile_is_named_at_every_width() {
+    let sandbox = Sandbox::new();
+    let recording = format!("{RECORDINGS}/run-profile.jsonl");
+    for width in [60, 80] {
+        let mut terminal =
+            Terminal::spawn(&sandbox, &[BINARY, "replay", &recording], (width, 24), &[]);
+        terminal.show("Why");
+        terminal.send("LV");
+        terminal.wait_for("all diff");
+    }
 }
 
 #[test]

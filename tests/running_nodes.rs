@@ -200,6 +200,14 @@ fn a_node_elsewhere_has_the_view_inside_and_no_figure_from_the_os() {
     terminal.wait_for("leaker");
     terminal.show("Overview");
     terminal.wait_for("not visible");
+
+    let stored = node.sandbox.path("data/spawnscope/node.jsonl");
+    std::fs::create_dir_all(stored.parent().unwrap()).unwrap();
+    std::fs::copy(node.sandbox.path("run.jsonl"), stored).unwrap();
+    let mut picker = Terminal::start(&node.sandbox, &[]);
+    picker.wait_for("Type to filter");
+    picker.send("recordings\r");
+    picker.wait_for("schedulers online");
 }
 
 #[test]

@@ -15,6 +15,7 @@ use super::widgets::{Pane, frame, wrapped};
 
 const LEAST_SIZE: (usize, usize) = (60, 16);
 
+#[derive(Default)]
 pub struct App {
     pub picker: Picker,
     /// `None` while the picker is on screen.
@@ -29,14 +30,12 @@ impl App {
         Self {
             picker: Picker::of_bundled(),
             viewer,
-            dialog: None,
-            message: None,
-            is_filtering: false,
+            ..Self::default()
         }
     }
 
     fn groups(&self) -> &'static [Group] {
-        self.viewer.as_ref().map_or(PICKER_GROUPS, Viewer::groups)
+        (self.viewer.as_ref()).map_or(PICKER_GROUPS, |it| it.screens.current.tab().keys)
     }
 
     /// Applies an effect that only changes the screen. Any other is returned, for the driver to carry
@@ -46,6 +45,7 @@ impl App {
             Effect::Nothing => {}
             Effect::Tell(message) => self.message = Some(message),
             Effect::Ask(dialog) => self.dialog = Some(dialog),
+            Effect::GoTo(host, time) => self.viewer.as_mut()?.go_to(host, time),
             other => return Some(other),
         }
         None

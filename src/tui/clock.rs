@@ -165,13 +165,9 @@ fn nearest(
 ) -> Option<Micros> {
     let (trials, started) = (&run.hosts[host].trials, run.trials_until(host, now).len());
     let stops = |&index: &usize| stops(&run.trials[index]).into_iter();
+    let (earlier, later) = (&trials[..started], &trials[started.saturating_sub(1)..]);
     match way {
-        Way::Back => trials[..started]
-            .iter()
-            .rev()
-            .find_map(|index| stops(index).filter(|time| *time < now).max()),
-        Way::On => trials[started.saturating_sub(1)..]
-            .iter()
-            .find_map(|index| stops(index).filter(|time| *time > now).min()),
+        Way::Back => (earlier.iter().rev()).find_map(|it| stops(it).filter(|at| *at < now).max()),
+        Way::On => (later.iter()).find_map(|it| stops(it).filter(|at| *at > now).min()),
     }
 }

@@ -9,7 +9,7 @@ use super::screens::ScreenId;
 use super::terminal::Terminal;
 use super::viewer::Viewer;
 use crate::analysis::figures::Backdrop;
-use crate::analysis::{Keep, Results, Run, difference};
+use crate::analysis::{Keep, Results, Run};
 use crate::event::{Command, Overrides, RunKind, Target};
 use crate::export::{Disclosure, Format, Redacted, Report};
 use crate::failure::{Failure, Result, cause};
@@ -26,26 +26,6 @@ pub struct Driver {
     pub left: Option<WatchedRun>,
     /// How often the run on screen has been run again.
     pub reruns: usize,
-}
-
-pub fn view(watch: WatchedRun, mut backdrops: Vec<Backdrop>) -> Viewer {
-    let header = &watch.run.header;
-    let earlier = backdrops.iter().map(|it| (&*it.header, it.name.clone()));
-    let labels = difference::labels(&Vec::from_iter(earlier.chain([(&**header, String::new())])));
-    for (backdrop, label) in backdrops.iter_mut().zip(labels) {
-        backdrop.label = label;
-    }
-    let draft = match &header.source {
-        None => Err("An attached tree has no scenario."),
-        Some(_) if watch.is_replay && !session::is_own(header) => Err(
-            "This recording was made elsewhere; `spawnscope rerun` shows its commands and asks first.",
-        ),
-        Some(source) => Ok(Box::new(Draft {
-            source: source.clone(),
-            overrides: header.overrides.clone(),
-        })),
-    };
-    Viewer::new(watch, draft, backdrops)
 }
 
 fn backdrop(name: String, run: &Run) -> Backdrop {
@@ -95,9 +75,7 @@ impl Driver {
                 session::delete(&path)?;
                 self.app.picker.refresh();
             }
-            Effect::Nothing | Effect::Tell(_) | Effect::Ask(_) | Effect::Quit(_) => {
-                return Ok(effect);
-            }
+            for_the_app => return Ok(for_the_app),
         }
         Ok(Effect::Nothing)
     }
@@ -149,7 +127,7 @@ impl Driver {
             true => self.terminal.lend(begin),
             false => begin(),
         };
-        let mut viewer = view(watch?, backdrops);
+        let mut viewer = Viewer::new(watch?, backdrops);
         let before = self.app.viewer.take();
         self.reruns = before.as_ref().map_or(0, |_| self.reruns + 1);
         let screen = before.map(|before| before.screens.current);
@@ -167,7 +145,7 @@ impl Driver {
             backdrops.push(backdrop(started.chars().skip(5).take(14).collect(), &run));
         }
         let watch = WatchedRun::replay(&path.to_string_lossy(), Keep::Bounded)?;
-        let mut viewer = view(watch, backdrops);
+        let mut viewer = Viewer::new(watch, backdrops);
         if overlay.is_some() {
             viewer.screens.show(ScreenId::Curves);
         }

@@ -7,6 +7,7 @@ use crossterm::event::KeyEvent;
 use super::widgets::Pane;
 use crate::event::{Command, Overrides, Source};
 use crate::export::Format;
+use crate::units::Micros;
 
 /// A scenario as it would be run next.
 #[derive(Clone)]
@@ -32,6 +33,8 @@ pub enum Effect {
     Suspend,
     Redraw,
     ToPicker,
+    /// Shows the processes of a host at a moment.
+    GoTo(usize, Micros),
     Start(Box<Draft>),
     /// Opens a recording, and optionally another to overlay on its curves.
     Replay(PathBuf, Option<PathBuf>),

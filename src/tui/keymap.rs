@@ -27,8 +27,7 @@ pub enum Action {
     Fold,
     LogX,
     LogY,
-    View,
-    ViewBack,
+    View(Way),
     Profile,
     NextPoint(Way),
     Baseline,
@@ -136,7 +135,7 @@ pub const LOOKING: Group = Group { title: "Looking at a run", bindings: &[
     ("s", &[Sort], "sort", "sort by the next column; on Memory, the selected one"),
     ("t", &[Tree], "tree", "processes as a tree, or flat"),
     ("f", &[Fold], "fold", "fold or unfold a process's children"),
-    ("v", &[View], "view", "another view: on Curves, Why and BEAM"),
+    ("v", &[View(ON)], "view", "another view: on Curves, Why and BEAM"),
     ("X Y", &[LogX, LogY], "log axes", "Curves: a log or linear axis"),
     ("H", &[NextHost], "host", "the next host"),
     ("d", &[Reveal], "state and messages", "BEAM: a process's state and first messages"),
@@ -148,7 +147,7 @@ pub const LOOKING: Group = Group { title: "Looking at a run", bindings: &[
 pub const WHY: Group = Group { title: "Asking why", bindings: &[
     ("P", &[Profile], "profile", "profile the selected point now"),
     ("c C", &[NextPoint(ON), NextPoint(BACK)], "point", "on Why and Timeline, the next or previous point"),
-    ("V", &[ViewBack], "view", "the previous table"),
+    ("V", &[View(BACK)], "view", "the previous table"),
     ("b", &[Baseline], "baseline", "set other points against this one"),
     ("N", &[NextMatch], "match", "the next frame that matches the filter"),
 ] };
@@ -162,7 +161,7 @@ pub const TIMELINE: Group = Group { title: "On the timeline", bindings: &[
     ("n N", &[FollowPath(ON), FollowPath(BACK)], "path", "jump along the critical path"),
     ("f", &[Fold], "fold", "fold or unfold a subtree or a program"),
     ("t", &[Tree], "by program", "lanes as a tree, or by program"),
-    ("v", &[View], "view", "as recorded; with enough cores; the critical path"),
+    ("v", &[View(ON)], "view", "as recorded; with enough cores; the critical path"),
 ] };
 
 #[rustfmt::skip]

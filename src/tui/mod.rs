@@ -39,12 +39,13 @@ use self::driver::Driver;
 use self::effect::Effect;
 use self::pace::Pace;
 use self::terminal::{Input, Terminal};
+use self::viewer::Viewer;
 use crate::failure::{Failure, Result, cause};
 use crate::watch::WatchedRun;
 
 /// Shows a run, or without one the picker. Returns the last run shown, and the signal that ended the UI.
 pub fn run(watch: Option<WatchedRun>) -> Result<(Option<WatchedRun>, Option<i32>)> {
-    let mut app = App::new(watch.map(|watch| driver::view(watch, Vec::new())));
+    let mut app = App::new(watch.map(|watch| Viewer::new(watch, Vec::new())));
     if app.viewer.is_none() {
         app.picker.refresh();
     }

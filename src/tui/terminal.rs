@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Mutex, Once, mpsc};
+use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -35,24 +35,20 @@ pub enum Input {
 }
 
 /// Not ratatui's `Terminal`, which writes something for every frame, and panics on a terminal that has gone.
+#[derive(Default)]
 pub struct Terminal {
     shown: Buffer,
 }
 
 impl Terminal {
     pub fn take() -> io::Result<(Self, mpsc::Receiver<Input>)> {
-        static PANIC_HOOK: Once = Once::new();
-        PANIC_HOOK.call_once(|| {
-            let report = std::panic::take_hook();
-            std::panic::set_hook(Box::new(move |panic| {
-                give_back();
-                report(panic);
-            }));
-        });
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            give_back();
+            report(panic);
+        }));
         let inputs = listen()?;
-        let mut terminal = Self {
-            shown: Buffer::default(),
-        };
+        let mut terminal = Self::default();
         terminal.enter()?;
         Ok((terminal, inputs))
     }

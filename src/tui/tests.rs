@@ -1,4 +1,5 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use itertools::iproduct;
 use proptest::prelude::*;
 
 use super::app::App;
@@ -9,23 +10,22 @@ use super::widgets::text_of;
 use super::{Capabilities, columns};
 use crate::catalogue::glossary;
 use crate::testing::{self, ERLANG_RECORDING, FORK_RECORDING};
+use crate::text::join;
 use crate::watch::WatchedRun;
 
-const FULL: Capabilities = Capabilities {
-    unicode: true,
-    colour: true,
-};
-
-fn open(recording: &[u8]) -> App {
+/// A recording after some keys.
+fn open(recording: &[u8], keys: &str) -> App {
     let run = testing::replay(recording);
-    let mut draft = Draft::of(run.header.source.clone().unwrap());
-    draft.overrides = run.header.overrides.clone();
-    let viewer = Viewer::new(WatchedRun::finished(run), Ok(draft), Vec::new());
-    App::new(Some(viewer))
+    let mut viewer = Viewer::new(WatchedRun::finished(run), Vec::new());
+    viewer.draft = Ok(Draft::of(viewer.watch.run.header.source.clone().unwrap()));
+    viewer.draft.as_mut().unwrap().overrides = viewer.watch.run.header.overrides.clone();
+    let mut app = App::new(Some(viewer));
+    press(&mut app, keys);
+    app
 }
 
-fn frame(app: &mut App, size: (u16, u16), look: Capabilities) -> String {
-    text_of(&look.reduce(app.frame(size)))
+fn frame(app: &mut App, size: (u16, u16)) -> String {
+    text_of(&app.frame(size))
 }
 
 /// Returns the screen after the keys.
@@ -35,11 +35,11 @@ fn press(app: &mut App, keys: &str) -> String {
         let effect = app.key(KeyCode::Char(letter).into());
         app.settle(effect);
     }
-    frame(app, (80, 24), FULL)
+    frame(app, (80, 24))
 }
 
 fn after(recording: &[u8], keys: &str) -> String {
-    press(&mut open(recording), keys)
+    frame(&mut open(recording, keys), (80, 24))
 }
 
 #[test]
@@ -49,25 +49,17 @@ fn every_screen_at_both_sizes() {
         ("erlang", ERLANG_RECORDING, "1345R"),
     ] {
         for size in [(80, 24), (160, 45)] {
-            let frames = screens.chars().map(|screen| {
-                let mut app = open(recording);
-                press(&mut app, &format!("L{screen}"));
-                frame(&mut app, size, FULL)
-            });
-            insta::assert_snapshot!(
-                format!("{name}_{}x{}", size.0, size.1),
-                frames.collect::<Vec<_>>().join("\n")
-            );
+            let show = |screen| frame(&mut open(recording, &format!("L{screen}")), size);
+            let frames = join(screens.chars().map(show), "\n");
+            insta::assert_snapshot!(format!("{name}_{}x{}", size.0, size.1), frames);
         }
     }
 }
 
 #[test]
 fn the_picker_and_the_dialogs() {
-    let mut frames = vec![
-        frame(&mut App::new(None), (80, 24), FULL),
-        frame(&mut App::new(None), (160, 45), FULL),
-    ];
+    let sizes = [(80, 24), (160, 45)];
+    let mut frames = sizes.map(|size| frame(&mut App::new(None), size)).to_vec();
     let dialogs = ["L1i", "L1e", "L1E", "L1?", "L4v", "L4ll"];
     frames.extend(dialogs.map(|keys| after(FORK_RECORDING, keys)));
     insta::assert_snapshot!(frames.join("\n"));
@@ -79,16 +71,10 @@ fn in_ascii_every_glyph_has_a_stand_in() {
         unicode: false,
         colour: false,
     };
-    let mut app = open(FORK_RECORDING);
-    press(&mut app, "L1");
-    insta::assert_snapshot!(frame(&mut app, (80, 24), ascii));
-    for (recording, screen) in [FORK_RECORDING, ERLANG_RECORDING]
-        .into_iter()
-        .flat_map(|it| (1..=9).map(move |screen| (it, screen)))
-    {
-        let mut app = open(recording);
-        press(&mut app, &format!("L{screen}"));
-        let text = frame(&mut app, (100, 30), ascii);
+    let in_ascii = |mut app: App, size| text_of(&ascii.reduce(app.frame(size)));
+    insta::assert_snapshot!(in_ascii(open(FORK_RECORDING, "L1"), (80, 24)));
+    for (recording, screen) in iproduct!([FORK_RECORDING, ERLANG_RECORDING], 1..=9) {
+        let text = in_ascii(open(recording, &format!("L{screen}")), (100, 30));
         assert!(text.is_ascii() && text.matches('?').count() == 1, "{text}");
     }
 }
@@ -96,10 +82,9 @@ fn in_ascii_every_glyph_has_a_stand_in() {
 #[test]
 fn every_screen_survives_every_size() {
     for screen in 1..=9 {
-        let mut app = open(ERLANG_RECORDING);
-        press(&mut app, &format!("L{screen}"));
+        let mut app = open(ERLANG_RECORDING, &format!("L{screen}"));
         for size in [(0, 0), (1, 1), (20, 5), (60, 16), (73, 41), (300, 80)] {
-            let text = frame(&mut app, size, FULL);
+            let text = frame(&mut app, size);
             assert_eq!(text.contains("Overview"), size.0 >= 60, "{text}");
             assert_eq!(text.contains("Too small"), size == (20, 5), "{text}");
         }
@@ -108,11 +93,10 @@ fn every_screen_survives_every_size() {
 
 #[test]
 fn every_step_back_by_a_phase_changes_the_screen() {
-    let mut app = open(FORK_RECORDING);
-    press(&mut app, "L2");
+    let mut app = open(FORK_RECORDING, "L2");
     let mut body = |keys| {
         press(&mut app, keys);
-        let screen = frame(&mut app, (120, 30), FULL);
+        let screen = frame(&mut app, (120, 30));
         screen.split_once('\n').unwrap().1.to_owned()
     };
     let mut before = body("");
@@ -156,7 +140,7 @@ fn tables_sort_scroll_and_filter_on_every_screen() {
 
 #[test]
 fn a_replay_ends_on_the_result_once() {
-    let mut app = open(FORK_RECORDING);
+    let mut app = open(FORK_RECORDING, "");
     assert!(press(&mut app, "R").contains("when the run ends"));
     assert!(press(&mut app, "1L").contains("Try next"));
     assert!(press(&mut app, "[L").contains("Processes"));
@@ -174,8 +158,7 @@ fn in_the_picker_every_letter_filters() {
 
 #[test]
 fn the_first_frame_of_a_trial_has_its_threads() {
-    let mut app = open(ERLANG_RECORDING);
-    app.key(KeyCode::Char('L').into());
+    let mut app = open(ERLANG_RECORDING, "L");
     app.key(KeyCode::Char('3').into());
     assert!(press(&mut app, "").contains("Threads of beam.smp"));
 }
@@ -183,17 +166,15 @@ fn the_first_frame_of_a_trial_has_its_threads() {
 #[test]
 fn a_zoom_that_shows_nothing_does_not_take_esc() {
     for keys in ["LRz", "L6zzz"] {
-        let mut app = open(FORK_RECORDING);
-        press(&mut app, keys);
-        assert!(matches!(app.key(KeyCode::Esc.into()), Effect::ToPicker));
+        let effect = open(FORK_RECORDING, keys).key(KeyCode::Esc.into());
+        assert!(matches!(effect, Effect::ToPicker), "{keys}");
     }
 }
 
 #[test]
 fn a_wide_help_shows_every_key_whole() {
-    let mut app = open(FORK_RECORDING);
-    press(&mut app, "L?");
-    let screen = frame(&mut app, (160, 45), FULL);
+    let mut app = open(FORK_RECORDING, "L?");
+    let screen = frame(&mut app, (160, 45));
     for (.., help) in RUN_GROUPS.iter().flat_map(|group| group.bindings) {
         assert!(screen.contains(help), "{help}\n{screen}");
     }
@@ -221,11 +202,11 @@ proptest! {
 
     #[test]
     fn no_keys_and_sizes_make_it_panic(start in 0..3usize, steps in prop::collection::vec((any_key(), 56..130u16, 14..42u16), 150)) {
-        let mut app = [FORK_RECORDING, ERLANG_RECORDING].get(start).map_or_else(|| App::new(None), |recording| open(recording));
+        let mut app = [FORK_RECORDING, ERLANG_RECORDING].get(start).map_or_else(|| App::new(None), |recording| open(recording, ""));
         for (key, width, height) in steps {
             let effect = app.key(key);
             app.settle(effect);
-            prop_assert!(!frame(&mut app, (width, height), FULL).trim().is_empty());
+            prop_assert!(!frame(&mut app, (width, height)).trim().is_empty());
         }
     }
 }

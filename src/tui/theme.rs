@@ -2,7 +2,7 @@
 //! for a terminal without colours.
 
 use ratatui::style::{Color, Modifier, Style};
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 
 use crate::analysis::answer::Kind;
 use crate::analysis::expect::Verdict;
@@ -72,10 +72,12 @@ pub fn shade(colour: Color) -> char {
     }
 }
 
+pub fn legend_entry((glyph, style): (char, Style), words: &str) -> Line<'static> {
+    Span::styled(format!(" {glyph}"), style) + Span::raw(format!(" {words} "))
+}
+
 pub fn legend(fills: &[Fill]) -> Vec<Span<'static>> {
-    let entry = |fill: &Fill| {
-        Span::styled(format!(" {}", fill.glyph), fill.style) + Span::raw(format!(" {} ", fill.name))
-    };
+    let entry = |fill: &Fill| legend_entry((fill.glyph, fill.style), fill.name);
     fills.iter().flat_map(entry).collect()
 }
 
@@ -115,9 +117,8 @@ pub fn of_outcome(outcome: Outcome) -> Style {
 }
 
 pub fn of_exit(exit: Option<Exit>) -> Style {
-    if exit.is_some_and(|exit| exit != Exit::SUCCESS) {
-        BAD
-    } else {
-        QUIET
+    match exit {
+        None | Some(Exit::SUCCESS) => QUIET,
+        Some(_) => BAD,
     }
 }

@@ -73,7 +73,13 @@ fn against_ideal(
     let mut traces = Vec::from_iter(result.series.iter().map(trace));
     traces.extend(result.series.iter().filter_map(forecast));
     let reach = (traces.iter().flat_map(|it| &it.line)).fold(last.x, |reach, (x, _)| reach.max(*x));
-    let ideal = [1.0, reach / base].map(|it| (it * base, it * factor(it)));
+    // An ideal that rises far above the measured speed-ups would press them flat.
+    let best = (traces.iter().flat_map(|it| &it.line)).fold(1.0, |best, (_, y)| y.max(best));
+    let end = match unit {
+        Unit::Percent => reach / base,
+        _ => (reach / base).min(2.0 * best),
+    };
+    let ideal = [1.0, end].map(|it| (it * base, it * factor(it)));
     traces.push(Trace::line("ideal", Ink::Faint, ideal.into()));
     let ys = traces.iter().flat_map(|it| &it.line).map(|(_, y)| *y);
     let y = Axis::new(name, unit, Scale::around(ys, Scaling::Linear, true));

@@ -4,26 +4,33 @@ use crossterm::event::KeyEvent;
 use ratatui::text::{Line, Span};
 
 use super::{Dialog, Reply, draw_choices, read_on};
+use crate::analysis::run::Process;
 use crate::catalogue::glossary;
 use crate::event::Memory;
 use crate::text::pad;
+use crate::tui::figures::Figures;
 use crate::tui::keymap::Action;
+use crate::tui::shown::Shown;
 use crate::tui::widgets::{Pane, Selection, wrapped};
 use crate::tui::{columns, theme};
 use crate::units::short_kib;
 
 pub struct Explain {
-    terms: Vec<String>,
-    selection: Selection,
+    pub terms: Vec<String>,
+    pub selection: Selection,
     /// The selected process's name and memory.
     process: Option<(String, Memory)>,
 }
 
 impl Explain {
-    pub fn new(terms: Vec<String>, selected: usize, process: Option<(String, Memory)>) -> Self {
+    pub fn new(terms: &[&str], selected: Option<(&Process, Shown<'_>)>) -> Self {
+        let process = selected.and_then(|(process, shown)| {
+            let memory = Figures::of(process, &shown).memory.or(process.peak)?;
+            Some((process.name.clone(), memory))
+        });
         Self {
-            selection: Selection::at(selected, terms.len()),
-            terms,
+            terms: terms.iter().map(|it| it.to_string()).collect(),
+            selection: Selection::default(),
             process,
         }
     }

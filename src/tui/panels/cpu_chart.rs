@@ -23,8 +23,8 @@ pub fn draw(pane: Pane<'_>, moment: &Moment<'_>) {
         ..60 => "CPU",
         _ => "CPU (100% = one core)",
     };
-    timeline::draw(pane, moment, title, chart, |from, to| {
-        timeline::across_trials(moment, [from, to], |parts| rates(moment, parts))
+    timeline::draw(pane, moment, title, chart, |span| {
+        timeline::across_trials(moment, span, |parts| rates(moment, parts))
     });
 }
 

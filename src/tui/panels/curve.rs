@@ -150,13 +150,9 @@ fn details(
         let fits = result.own_fit(series).into_iter().flat_map(|it| &it.fit);
         lines.extend(fits.flat_map(|fit| indented(&fit.describe_coefficients())));
         let steps = Vec::from_iter(series.speedups.iter().filter_map(|step| {
-            Some(format!(
-                "{}× at {}, {:.0}%, {:.2}",
-                significant(step.speedup),
-                result.show_x(step.x),
-                step.efficiency_percent,
-                step.serial_fraction?
-            ))
+            let (speedup, x) = (significant(step.speedup), result.show_x(step.x));
+            let (efficiency, serial) = (step.efficiency_percent, step.serial_fraction?);
+            Some(format!("{speedup}× at {x}, {efficiency:.0}%, {serial:.2}"))
         }));
         if !steps.is_empty() {
             let heading = "speed-up, efficiency, serial fraction";
@@ -176,13 +172,12 @@ fn readings(result: &CurveResult, x: f64) -> Vec<Line<'static>> {
         let (dot, unit) = (series.dots.iter().find(|dot| dot.x == x)?, result.y_unit());
         let fitted = result.fitted(series, x);
         let fitted = fitted.map_or_else(String::new, |y| format!(", fit {}", unit.format(y)));
-        let text = format!(
-            "{} {} (median {}, n={}{fitted})",
-            series.label,
+        let (mean, median) = (
             tables::mean_with_margin(&dot.y, unit),
             unit.format(dot.y.median),
-            dot.y.n
         );
+        let (label, n) = (&series.label, dot.y.n);
+        let text = format!("{label} {mean} (median {median}, n={n}{fitted})");
         Some(keyed(Ink::Series(series.rank), text.trim_start().into()))
     });
     let heading = format!(" at {} = {}", result.curve.x, result.show_x(x));

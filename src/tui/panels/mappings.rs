@@ -16,16 +16,10 @@ use crate::tui::widgets::table::{Cell, Column, Row, Table, TableState};
 use crate::units::{NOT_MEASURED, short_kib};
 
 pub const COLUMNS: [&str; 5] = ["RES", "PSS", "private", "shared", "growth"];
+/// The table starts as if `s` had been pressed this often, sorted by PSS.
+pub const SORT_PRESSES: usize = 2;
 const COMMAND_LINES: usize = 3;
 const UNREAD: &str = "Its mappings have not been read. They are read within the budget for PSS once a trial is a second old, and at once at a mark, which m makes. That needs the process's own user, or root.";
-
-/// A table that is sorted by PSS.
-pub fn new_state() -> TableState {
-    TableState {
-        sort_presses: 2,
-        ..TableState::default()
-    }
-}
 
 fn row(name: &str, size: MappingSize, before: Option<MappingSize>) -> Row<'_> {
     let sizes = [size.resident, size.pss, size.private, size.shared()];
@@ -72,10 +66,8 @@ fn baseline<'a>(shown: &Shown<'a>, process: &'a Process) -> Option<(&'a [Mapping
         }
     }
     let (read, mappings) = process.mappings.all().first()?;
-    Some((
-        mappings,
-        format!("the first reading, at {}", duration(*read)),
-    ))
+    let since = format!("the first reading, at {}", duration(*read));
+    Some((mappings, since))
 }
 
 pub fn draw(

@@ -37,7 +37,7 @@ pub fn draw_process(pane: Pane<'_>, moment: &Moment<'_>, process: Option<&Proces
     };
     let chart = AreaChart::of_sizes(theme::RESIDENT, trial_span(shown.trial, moment.time));
     let end = process.ended.unwrap_or(moment.time).min(moment.time);
-    timeline::draw(pane, moment, &title, chart, |from, to| {
+    timeline::draw(pane, moment, &title, chart, |[from, to]| {
         let readings = readings(&process.readings, moment, [from, to]);
         (readings.filter_map(|reading| reading.memory))
             .max_by_key(|memory| memory.resident())
@@ -59,7 +59,7 @@ pub fn draw_sums(pane: Pane<'_>, moment: &Moment<'_>, span: [Micros; 2]) {
         return pane.panel(title, []).notice(&moment.why_empty());
     }
     let chart = AreaChart::of_sizes(theme::TRUE_USE, span);
-    timeline::draw(pane, moment, title, chart, |from, to| {
+    timeline::draw(pane, moment, title, chart, |[from, to]| {
         timeline::across_trials(moment, [from, to], |parts| {
             let frames = (parts.iter())
                 .flat_map(|(trial, part)| readings(&trial.measured().frames, moment, *part));

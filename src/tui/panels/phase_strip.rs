@@ -53,9 +53,6 @@ fn has_marks(moment: &Moment<'_>) -> bool {
 
 /// The phases for beneath a chart, if its `plot` can spare a row for them.
 pub fn under_chart(moment: &Moment<'_>, span: [Micros; 2], plot: Pane<'_>) -> Option<String> {
-    let least_height = match has_marks(moment) {
-        true => TALL_FOR_MARKS,
-        false => TALL,
-    };
-    (plot.height >= least_height).then(|| text(moment, span, plot.width))?
+    let is_tall = plot.height >= TALL || (plot.height >= TALL_FOR_MARKS && has_marks(moment));
+    is_tall.then(|| text(moment, span, plot.width))?
 }

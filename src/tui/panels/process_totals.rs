@@ -37,13 +37,10 @@ fn sums(frame: &Frame) -> Line<'static> {
             naive + Span::raw(", but the true use is ") + pss + Span::raw(" (PSS)")
         }
         Some(bounds) => {
-            let range = Span::styled(
-                Measurement::from(bounds).format(Unit::Bytes),
-                theme::WARNING,
-            );
+            let range = Measurement::from(bounds).format(Unit::Bytes);
             let last = (frame.last_reading).map(|it| format!(", last read as {}", size(it)));
             let last = Span::styled(last.unwrap_or_default(), theme::ACCENT);
-            naive + Span::raw("; the true use is ") + range + last
+            naive + Span::raw("; the true use is ") + Span::styled(range, theme::WARNING) + last
         }
         None => naive + Span::raw("; there is no PSS"),
     }

@@ -63,20 +63,12 @@ pub fn draw(pane: Pane<'_>, moment: &Moment<'_>, processes: &mut ProcessTable, t
     let has_bars = width >= 100 && topic != Topic::Memory;
     columns.push(Column::rest(if has_bars { 14 } else { 0 }));
     columns.push(Column::text("", 6..=usize::MAX));
-    let below = match topic {
-        Topic::Cpu => {
-            let unlisted = unlisted_row(&shown).filter(|_| pane.height > 5);
-            let indented =
-                |text| Line::styled(format!("{:PID_WIDTH$}  {text}", ""), theme::WARNING);
-            Vec::from_iter(
-                unlisted
-                    .map(indented)
-                    .into_iter()
-                    .chain([cpu_summary(&shown)]),
-            )
-        }
-        _ => vec![memory_summary(&shown)],
+    let (unlisted, summary) = match topic {
+        Topic::Cpu => (unlisted_row(&shown), cpu_summary(&shown)),
+        _ => (None, memory_summary(&shown)),
     };
+    let indented = |text| Line::styled(format!("{:PID_WIDTH$}  {text}", ""), theme::WARNING);
+    let unlisted = unlisted.filter(|_| pane.height > 5).map(indented);
     let table = Table {
         legend: match topic {
             Topic::Overview => theme::legend(&theme::RESIDENT),
@@ -88,7 +80,7 @@ pub fn draw(pane: Pane<'_>, moment: &Moment<'_>, processes: &mut ProcessTable, t
         selected_figure: (topic == Topic::Memory)
             .then(|| processes.memory_column.min(figures.len() - 1)),
         has_pointer: true,
-        below,
+        below: unlisted.into_iter().chain([summary]).collect(),
         ..Table::new(title(moment, &shown, topic), columns)
     };
     let live = rows.iter().filter(|row| !row.figures.has_exited);

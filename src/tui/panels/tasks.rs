@@ -9,19 +9,15 @@ use crate::tui::theme;
 use crate::tui::widgets::Pane;
 use crate::tui::widgets::table::{Column, Row, Table, TableState};
 
-/// The rows that list every task; none for a run that is no array.
-pub fn height_wanted(moment: &Moment<'_>) -> usize {
-    let hosts = moment.run.hosts.iter();
-    match hosts.filter(|host| host.task.is_some()).count() {
-        0 => 0,
-        tasks => tasks + 2,
-    }
-}
-
-/// The pointer is on the task whose processes are on screen.
-pub fn draw(pane: Pane<'_>, moment: &Moment<'_>) {
+/// Returns the rows that it leaves, which are all in a run that is no array. The pointer is on the
+/// task whose processes are on screen.
+pub fn draw<'a>(pane: Pane<'a>, moment: &Moment<'_>) -> Pane<'a> {
     let run = moment.run;
-    let title = format!("Tasks: {}", task_summary(run).unwrap_or_default());
+    let Some(summary) = task_summary(run) else {
+        return pane;
+    };
+    let (pane, rest) = pane.split_top((run.hosts.len() + 2).min(pane.height / 3));
+    let title = format!("Tasks: {summary}");
     let columns = [
         Column::text("", 9..=12),
         Column::text("", 16..=32),
@@ -49,4 +45,5 @@ pub fn draw(pane: Pane<'_>, moment: &Moment<'_>) {
         };
         row.tail(Span::styled(task.to_string(), style))
     });
+    rest
 }

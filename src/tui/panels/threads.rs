@@ -49,16 +49,13 @@ pub fn draw(
             .notice("Waiting for the first reading.");
     };
     let is_node = threads.iter().any(|it| role(&it.name) == "schedulers");
-    let mut loads: IndexMap<String, Load> = ["schedulers", "dirty CPU", "dirty I/O"]
-        .into_iter()
-        .filter(|_| is_node)
-        .map(|role| (role.to_owned(), Load::default()))
-        .collect();
+    let roles = ["schedulers", "dirty CPU", "dirty I/O"]
+        .iter()
+        .filter(|_| is_node);
+    let mut loads: IndexMap<_, _> = roles.map(|it| (it.to_string(), Load::default())).collect();
     for thread in threads {
-        let before = earlier
-            .iter()
-            .find(|known| known.tid == thread.tid && from < to)
-            .map_or([0, 0], |known| [known.user, known.system]);
+        let known = earlier.iter().find(|it| it.tid == thread.tid && from < to);
+        let before = known.map_or([0, 0], |it| [it.user, it.system]);
         let name = match is_node {
             true => role(&thread.name).to_owned(),
             false => format!("{} {}", thread.tid, thread.name),

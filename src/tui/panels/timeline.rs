@@ -16,7 +16,7 @@ pub fn draw<const N: usize>(
     moment: &Moment<'_>,
     title: &str,
     chart: AreaChart<N>,
-    column: impl Fn(Micros, Micros) -> Column<N>,
+    column: impl Fn([Micros; 2]) -> Column<N>,
 ) {
     let columns = chart.columns(plot_of(pane.inner(1, 1)).width, column);
     let is_drawn = |layer: usize| {

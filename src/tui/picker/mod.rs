@@ -4,8 +4,9 @@
 mod story;
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use ratatui::text::{Line, Span};
 
 use self::story::Story;
@@ -53,6 +54,7 @@ impl Entry {
     }
 }
 
+#[derive(Default)]
 pub struct Picker {
     pub filter: String,
     pub selection: Selection,
@@ -73,11 +75,9 @@ impl Picker {
             cost: format!("~{} s", it.seconds),
         });
         Self {
-            filter: String::new(),
             selection: Selection::at(0, bundled::ALL.len()),
-            marked: None,
             entries: entries.collect(),
-            story: None,
+            ..Self::default()
         }
     }
 
@@ -85,23 +85,20 @@ impl Picker {
     pub fn refresh(&mut self) {
         let is_scenario = |name: &String| {
             name.ends_with(".toml")
+                && Path::new(name).is_file()
                 && source::find(name).is_ok_and(|source| source.text.contains("workload"))
         };
         let files = std::fs::read_dir(".").into_iter().flatten().flatten();
-        let mut names: Vec<String> = files
-            .filter(|file| file.path().is_file())
-            .filter_map(|file| file.file_name().into_string().ok())
-            .filter(is_scenario)
-            .collect();
-        names.sort();
+        let names = files.filter_map(|file| file.file_name().into_string().ok());
         self.entries.truncate(bundled::ALL.len());
-        self.entries.extend(names.into_iter().map(|name| Entry {
-            section: "in this folder",
-            item: Item::Scenario(name.clone()),
-            name,
-            about: OnceCell::new(),
-            cost: String::new(),
-        }));
+        self.entries
+            .extend(names.filter(is_scenario).sorted().map(|name| Entry {
+                section: "in this folder",
+                item: Item::Scenario(name.clone()),
+                name,
+                about: OnceCell::new(),
+                cost: String::new(),
+            }));
         for stored in session::recordings() {
             let name = stored.path.file_stem().unwrap_or_default();
             self.entries.push(Entry {
@@ -164,13 +161,9 @@ impl Picker {
                 Effect::tell("Marked. Open another recording to see the two overlaid.")
             }
             (Action::Delete, Some(Item::Recording(path, _))) => {
-                let title = format!("Delete {}?", path.file_name().unwrap_or_default().display());
-                Menu::confirm(
-                    &title,
-                    "Keep it",
-                    "Delete it for good",
-                    Effect::Delete(path),
-                )
+                let name = path.file_name().unwrap_or_default().display();
+                let (title, yes) = (format!("Delete {name}?"), "Delete it for good");
+                Menu::confirm(&title, "Keep it", yes, Effect::Delete(path))
             }
             _ => Effect::Nothing,
         })

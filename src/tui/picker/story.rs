@@ -77,12 +77,9 @@ impl Story {
 
     fn of_recording(path: &Path, size: u64) -> Result<Self> {
         let recording = session::open(&path.to_string_lossy())?;
-        let mut started = recording.header.started.clone();
-        started.extend(recording.is_growing.then_some(", still running"));
-        let facts = vec![
-            ("started".to_owned(), started),
-            ("size".to_owned(), bytes(size)),
-        ];
+        let growing = recording.is_growing.then_some(", still running");
+        let started = recording.header.started.clone() + growing.unwrap_or_default();
+        let facts = vec![("started".into(), started), ("size".into(), bytes(size))];
         let mut story = Self::new(&recording.header.outline, facts);
         story.facts.extend(recording.header.overrides.set.clone());
         Ok(story)

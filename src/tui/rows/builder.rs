@@ -116,12 +116,8 @@ impl<'a> Builder<'a> {
                     _ => ("├ ", "│ "),
                 };
                 row.branch = format!("{indent}{branch}");
-                deeper.extend(
-                    indent
-                        .chars()
-                        .chain(onward.chars())
-                        .take(2 * DEEPEST_INDENT),
-                );
+                let whole = indent.chars().chain(onward.chars());
+                deeper.extend(whole.take(2 * DEEPEST_INDENT));
             }
             let index = row.members[0];
             let below = match (row.key, self.table.toggled.contains(&row.key)) {

@@ -96,7 +96,11 @@ pub struct ProcessTable {
 }
 
 impl ProcessTable {
-    pub fn selected(&self) -> Option<RowKey> {
+    pub fn is_on_one_process(&self) -> bool {
+        matches!(self.selected(), Some(RowKey::Process(_)))
+    }
+
+    fn selected(&self) -> Option<RowKey> {
         self.keys.get(self.state.selection.index).copied()
     }
 
@@ -127,7 +131,11 @@ impl ProcessTable {
         let columns = topic.columns(moment);
         let cursor = self.memory_column.min(columns.len() - 1);
         match (action, topic) {
-            (Action::Open | Action::Fold, _) => self.toggle_selected(),
+            (Action::Open | Action::Fold, _) => {
+                let key = self.selected().filter(|key| !self.toggled.remove(key));
+                self.toggled.extend(key);
+                self.state.has_moved = true;
+            }
             (Action::Tree, _) => self.is_flat ^= true,
             (Action::Sideways(way), Topic::Memory) => {
                 self.memory_column = way.step(cursor, 1, columns.len())
@@ -137,13 +145,6 @@ impl ProcessTable {
             _ => return self.state.act(action),
         }
         true
-    }
-
-    fn toggle_selected(&mut self) {
-        self.state.has_moved = true;
-        if let Some(key) = self.selected().filter(|key| !self.toggled.remove(key)) {
-            self.toggled.insert(key);
-        }
     }
 
     /// Sorts by the next of these columns; after the last one, by age again.

@@ -1,8 +1,10 @@
 //! The Curves screen, which is one panel drawn large.
 
-use super::{Response, Screen, Shared, Terms};
+use super::{Screen, Shared};
 use crate::analysis::profile::Place;
 use crate::plot::Scaling;
+use crate::tui::dialogs::Explain;
+use crate::tui::effect::Effect;
 use crate::tui::keymap::{Action, Motion, Way};
 use crate::tui::moment::Moment;
 use crate::tui::panels::curve::{self, View};
@@ -16,15 +18,13 @@ impl Screen for Curves {
         curve::draw_large(pane, moment, &shared.curve);
     }
 
-    fn explain(&self, terms: &mut Terms, moment: &Moment<'_>, shared: &Shared) {
-        terms.names.extend(shared.plotted_metric(moment));
+    fn explain(&self, dialog: &mut Explain, moment: &Moment<'_>, shared: &Shared) {
+        dialog.terms.extend(shared.plotted_metric(moment));
     }
 
-    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Response {
+    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Option<Effect> {
         let choice = &mut shared.curve;
-        let Some((result, figure)) = choice.curve(moment) else {
-            return Response::Ignored;
-        };
+        let (result, figure) = choice.curve(moment)?;
         let other_than = |is_log| match is_log {
             true => Scaling::Linear,
             false => Scaling::Log,
@@ -45,7 +45,7 @@ impl Screen for Curves {
             Action::Back if choice.cursor.is_some() => choice.cursor = None,
             Action::LogX => choice.scaling[0] = other_than(figure.x.scale.is_log),
             Action::LogY => choice.scaling[1] = other_than(figure.y.scale.is_log),
-            Action::View => {
+            Action::View(Way::On) => {
                 choice.view = match choice.view {
                     View::Curve if result.curve.speedup => View::Speedup,
                     View::Speedup => View::Efficiency,
@@ -54,9 +54,9 @@ impl Screen for Curves {
                     View::HeatMap => View::Curve,
                 }
             }
-            _ => return Response::Ignored,
+            _ => return None,
         }
-        Response::Done
+        Some(Effect::Nothing)
     }
 
     /// The point under the cursor; of several series, the highest.

@@ -26,9 +26,7 @@ pub struct Log {
 
 /// Whether the lanes have a row of phases above them.
 fn has_phases(moment: &Moment<'_>) -> bool {
-    moment
-        .shown
-        .is_some_and(|shown| shown.trial.marks.len() > 0)
+    moment.shown.is_some_and(|it| it.trial.marks.len() > 0)
 }
 
 fn status(process: &Process, shown: &Shown<'_>) -> Span<'static> {
@@ -67,8 +65,7 @@ fn lane(process: &Process, [start, end]: [Micros; 2], now: Micros, cells: u64) -
 
 impl Screen for Log {
     fn draw(&mut self, pane: Pane<'_>, moment: &Moment<'_>, shared: &mut Shared) {
-        let (tasks, pane) = pane.split_top(tasks::height_wanted(moment).min(pane.height / 3));
-        tasks::draw(tasks, moment);
+        let pane = tasks::draw(pane, moment);
         let rows = processes::height_wanted(moment, true) - 2 + usize::from(has_phases(moment));
         let (lanes, output) = pane.split_top(rows.min(pane.height / 2));
         let [lanes, output] = shared.zoom.apply(pane, [lanes, output]);

@@ -11,27 +11,28 @@ mod trials;
 mod why;
 mod zoom;
 
-pub use self::tabs::ScreenId;
+pub use self::tabs::{ScreenId, Subject};
 
 use self::tabs::TABS;
 use self::zoom::Zoom;
+use super::dialogs::Explain;
 use super::effect::Effect;
 use super::footer::{Hint, plain};
 use super::keymap::{Action, Way};
 use super::moment::Moment;
 use super::panels::curve::Choice;
-use super::rows::{ProcessTable, RowKey};
+use super::rows::ProcessTable;
 use super::widgets::table::TableState;
 use crate::analysis::profile::{self, Place};
 use crate::analysis::run::Process;
 use crate::tui::widgets::Pane;
-use crate::units::Micros;
 
 trait Screen {
     fn draw(&mut self, pane: Pane<'_>, moment: &Moment<'_>, shared: &mut Shared);
 
-    fn act(&mut self, _: Action, _: &Moment<'_>, _: &mut Shared) -> Response {
-        Response::Ignored
+    /// Returns `None` for an action that is not the screen's.
+    fn act(&mut self, _: Action, _: &Moment<'_>, _: &mut Shared) -> Option<Effect> {
+        None
     }
 
     /// The first of these that is in view takes the keys for moving, sorting and filtering.
@@ -39,39 +40,21 @@ trait Screen {
         Vec::new()
     }
 
-    /// The keys for the footer, where they are not those of the screen's tab.
-    fn hints(&self, _: &Moment<'_>, _: &Shared) -> Option<Vec<Hint>> {
-        None
-    }
+    /// Fits the tab's keys for the footer to what is on screen.
+    fn adapt_hints(&self, _: &mut Vec<Hint>, _: &Moment<'_>, _: &Shared) {}
 
     /// Adds the terms of what is on screen to those of the tab.
-    fn explain(&self, _: &mut Terms, _: &Moment<'_>, _: &Shared) {}
+    fn explain(&self, _: &mut Explain, _: &Moment<'_>, _: &Shared) {}
 
     fn selected_point(&self, _: &Moment<'_>, _: &Shared) -> Option<Place> {
         None
     }
 }
 
-/// A screen's response to a key.
-pub enum Response {
-    Done,
-    Ignored,
-    Effect(Effect),
-    /// Show this host, at this moment.
-    Jump(usize, Micros),
-}
-
-/// Terms of the glossary, and the index of the one to explain first.
-#[derive(Default)]
-pub struct Terms {
-    pub names: Vec<String>,
-    pub selected: usize,
-}
-
 /// The choices that carry over from one screen to another.
 #[derive(Default)]
-pub struct Shared {
-    pub processes: ProcessTable,
+struct Shared {
+    processes: ProcessTable,
     /// The selected process's mappings, while they cover the screen.
     mappings: Option<TableState>,
     curve: Choice,
@@ -100,7 +83,7 @@ impl Shared {
 
 pub struct Screens {
     pub current: ScreenId,
-    pub shared: Shared,
+    shared: Shared,
     /// One for each row of `TABS`.
     all: [Box<dyn Screen>; TABS.len()],
 }
@@ -130,25 +113,22 @@ impl Screens {
     }
 
     pub fn hints(&self, moment: &Moment<'_>) -> Vec<Hint> {
-        match self.all[self.current.index()].hints(moment, &self.shared) {
-            _ if !self.current.applies(moment) => Vec::new(),
-            own => own.unwrap_or_else(|| plain(self.current.tab().hints)),
-        }
+        let mut hints = plain(self.current.tab().hints);
+        self.all[self.current.index()].adapt_hints(&mut hints, moment, &self.shared);
+        hints.retain(|_| self.current.applies(moment));
+        hints
     }
 
-    pub fn terms(&self, moment: &Moment<'_>) -> Terms {
-        let mut terms = Terms::default();
-        (terms.names).extend(self.current.tab().terms.iter().map(|it| it.to_string()));
-        self.all[self.current.index()].explain(&mut terms, moment, &self.shared);
-        terms
+    pub fn explain(&self, moment: &Moment<'_>) -> Effect {
+        let selected = self.shared.processes.selected_process(moment);
+        let mut dialog = Explain::new(self.current.tab().terms, selected.zip(moment.shown));
+        self.all[self.current.index()].explain(&mut dialog, moment, &self.shared);
+        Effect::ask(dialog)
     }
 
     pub fn selected_live_process<'a>(&self, moment: &Moment<'a>) -> Option<&'a Process> {
-        let is_listed = matches!(
-            self.current,
-            ScreenId::Overview | ScreenId::Memory | ScreenId::Cpu
-        );
-        let is_one = matches!(self.shared.processes.selected(), Some(RowKey::Process(_)));
+        let is_listed = self.current.tab().subject == Subject::Processes;
+        let is_one = self.shared.processes.is_on_one_process();
         let process = self.shared.processes.selected_process(moment)?;
         (is_listed && is_one && process.ended.is_none()).then_some(process)
     }
@@ -156,13 +136,19 @@ impl Screens {
     /// Turns to the Why screen for the selected point, or else the one on screen. Returns its host
     /// and number.
     pub fn ask_why(&mut self, moment: &Moment<'_>) -> Place {
-        let selected = self.all[self.current.index()].selected_point(moment, &self.shared);
+        let is_on_point = self.current.tab().subject == Subject::Point;
+        let selected = match is_on_point {
+            true => Some(self.shared.point(moment)),
+            false => self.all[self.current.index()].selected_point(moment, &self.shared),
+        };
         let on_screen = moment.trial().map_or(0, |trial| trial.slot.point);
         let (host, point) = selected.unwrap_or((moment.host, on_screen));
         self.shared.point = Some((moment.run.pool_of(host), point));
-        if self.current != ScreenId::Timeline {
-            self.show(ScreenId::Why);
-        }
+        self.show(if is_on_point {
+            self.current
+        } else {
+            ScreenId::Why
+        });
         (host, point)
     }
 
@@ -176,13 +162,11 @@ impl Screens {
     }
 
     /// An action goes to the screen first, then to its table, and last to the zoom.
-    pub fn act(&mut self, action: Action, moment: &Moment<'_>) -> Response {
-        let response = self.all[self.current.index()].act(action, moment, &mut self.shared);
-        match (response, action) {
-            (Response::Ignored, _) if self.table().is_some_and(|table| table.act(action)) => {}
-            (Response::Ignored, _) if self.shared.zoom.act(action) => {}
-            (response, _) => return response,
-        }
-        Response::Done
+    pub fn act(&mut self, action: Action, moment: &Moment<'_>) -> Option<Effect> {
+        let screen = &mut self.all[self.current.index()];
+        screen.act(action, moment, &mut self.shared).or_else(|| {
+            let is_taken = self.table().is_some_and(|table| table.act(action));
+            (is_taken || self.shared.zoom.act(action)).then_some(Effect::Nothing)
+        })
     }
 }

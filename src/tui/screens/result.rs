@@ -2,10 +2,12 @@
 
 use ratatui::text::{Line, Span};
 
-use super::{Response, Screen, Shared, Terms};
+use super::{Screen, Shared};
 use crate::analysis::answer::{Answer, Kind, Remark};
 use crate::analysis::expect::Verdict;
 use crate::text::{clip, pad, wrap};
+use crate::tui::dialogs::Explain;
+use crate::tui::effect::Effect;
 use crate::tui::keymap::Action;
 use crate::tui::moment::Moment;
 use crate::tui::theme;
@@ -63,16 +65,16 @@ impl Screen for Conclusion {
         }
     }
 
-    fn act(&mut self, action: Action, _: &Moment<'_>, _: &mut Shared) -> Response {
+    fn act(&mut self, action: Action, _: &Moment<'_>, _: &mut Shared) -> Option<Effect> {
         let Action::Move(motion) = action else {
-            return Response::Ignored;
+            return None;
         };
         self.scroll.go(motion);
-        Response::Done
+        Some(Effect::Nothing)
     }
 
-    fn explain(&self, terms: &mut Terms, moment: &Moment<'_>, shared: &Shared) {
-        terms.names.extend(shared.plotted_metric(moment));
+    fn explain(&self, dialog: &mut Explain, moment: &Moment<'_>, shared: &Shared) {
+        dialog.terms.extend(shared.plotted_metric(moment));
     }
 }
 

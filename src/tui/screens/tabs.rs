@@ -6,6 +6,7 @@ use crate::analysis::answer;
 use crate::tui::columns::Topic;
 use crate::tui::keymap::Action::{self, *};
 use crate::tui::keymap::Way::On;
+use crate::tui::keymap::{Group, RUN_GROUPS, TIMELINE_GROUPS, WHY_GROUPS};
 use crate::tui::moment::Moment;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -23,12 +24,24 @@ pub enum ScreenId {
     Result,
 }
 
+/// What a screen is about.
+#[derive(PartialEq)]
+pub enum Subject {
+    Processes,
+    Moment,
+    /// One profiled point, which the screen names itself.
+    Point,
+    Run,
+}
+
 pub struct Tab {
     pub id: ScreenId,
     pub name: &'static str,
     /// A screen with nothing to show of a run gets no tab, and no number.
     pub applies: fn(&Moment<'_>) -> bool,
     pub(super) new: fn() -> Box<dyn Screen>,
+    pub subject: Subject,
+    pub keys: &'static [Group],
     /// The screen's own keys, for the footer.
     pub hints: &'static [Action],
     /// The glossary's terms for the screen, besides those of its columns and metrics.
@@ -39,27 +52,27 @@ pub struct Tab {
 pub const TABS: [Tab; 10] = [
     Tab {
         id: ScreenId::Overview, name: "Overview", applies: |_| true, new: || Box::new(Processes::new(Topic::Overview)),
-        hints: &[],
+        subject: Subject::Processes, keys: RUN_GROUPS, hints: &[],
         terms: &["RSfd", "RES", "observer", "fit"],
     },
     Tab {
         id: ScreenId::Memory, name: "Memory", applies: has_processes, new: || Box::new(Processes::new(Topic::Memory)),
-        hints: &[],
+        subject: Subject::Processes, keys: RUN_GROUPS, hints: &[Sideways(On), Sort],
         terms: &["host memory"],
     },
     Tab {
         id: ScreenId::Cpu, name: "CPU", applies: has_processes, new: || Box::new(Processes::new(Topic::Cpu)),
-        hints: &[],
+        subject: Subject::Processes, keys: RUN_GROUPS, hints: &[Sort],
         terms: &["core_wait_s", "voluntary_switches", "forced_switches", "cores", "observer"],
     },
     Tab {
         id: ScreenId::Curves, name: "Curves", applies: has_curves, new: new::<curves::Curves>,
-        hints: &[Sideways(On), View, LogX],
+        subject: Subject::Moment, keys: RUN_GROUPS, hints: &[Sideways(On), View(On), LogX],
         terms: &["fit", "interval"],
     },
     Tab {
         id: ScreenId::Beam, name: "BEAM", applies: has_node, new: new::<beam::Beam>,
-        hints: &[Sort, Open, View, Scan],
+        subject: Subject::Moment, keys: RUN_GROUPS, hints: &[Sort, Open, View(On), Scan],
         terms: &[
             "spin", "scheduler_percent", "run queue", "VM memory", "process memory", "binaries",
             "mailbox", "reductions", "threads",
@@ -67,27 +80,29 @@ pub const TABS: [Tab; 10] = [
     },
     Tab {
         id: ScreenId::Trials, name: "Trials", applies: has_trials, new: new::<trials::Trials>,
-        hints: &[Open, Sort, Profile],
+        subject: Subject::Moment, keys: RUN_GROUPS, hints: &[Open, Sort, Profile],
         terms: &["verdict", "interval"],
     },
     Tab {
         id: ScreenId::Log, name: "Log", applies: has_processes, new: new::<log::Log>,
-        hints: &[Filter],
+        subject: Subject::Moment, keys: RUN_GROUPS, hints: &[Filter],
         terms: &["wait status"],
     },
     Tab {
         id: ScreenId::Why, name: "Why", applies: may_have_profile, new: new::<why::Why>,
-        hints: &[View, NextPoint(On), Profile, Zoom, Filter, Baseline],
+        subject: Subject::Point, keys: WHY_GROUPS,
+        hints: &[View(On), NextPoint(On), Profile, Zoom, Filter, Baseline],
         terms: &["profile", "flame graph", "self", "waits"],
     },
     Tab {
         id: ScreenId::Timeline, name: "Timeline", applies: has_profile, new: new::<timeline::Timeline>,
-        hints: &[Magnify(On), Sideways(On), FollowPath(On), View, Fold, NextPoint(On)],
+        subject: Subject::Point, keys: TIMELINE_GROUPS,
+        hints: &[Magnify(On), Sideways(On), FollowPath(On), View(On), Fold, NextPoint(On)],
         terms: &["work", "span", "critical path", "forecast"],
     },
     Tab {
         id: ScreenId::Result, name: "Result", applies: |_| true, new: new::<result::Conclusion>,
-        hints: &[NextScreen(On), Explain],
+        subject: Subject::Run, keys: RUN_GROUPS, hints: &[NextScreen(On), Explain],
         terms: &["verdict", "interval", "fit"],
     },
 ];

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use ratatui::text::Span;
 
 use super::result::remark_lines;
-use super::{Response, Screen, Shared, Terms};
+use super::{Screen, Shared};
 use crate::analysis::answer;
 use crate::analysis::point::PointResult;
 use crate::analysis::profile::Place;
@@ -15,6 +15,8 @@ use crate::analysis::tables::mean_with_margin;
 use crate::catalogue::metrics::{
     CPU_PERCENT, MAX_RSS, Metric, PEAK_PSS, PEAK_RSS, SYSTEM, USER, WALL,
 };
+use crate::tui::dialogs::Explain;
+use crate::tui::effect::Effect;
 use crate::tui::footer::Hint;
 use crate::tui::keymap::{Action, Way};
 use crate::tui::moment::Moment;
@@ -60,36 +62,36 @@ impl Screen for Trials {
         table.draw(notes, &mut self.verdicts, verdicts, |row| row);
     }
 
-    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Response {
+    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Option<Effect> {
         match action {
             Action::Tree if self.folded.is_empty() => {
                 let points = moment.results.points.iter();
                 self.folded = points.map(|point| (point.host, point.point)).collect();
             }
             Action::Tree | Action::Sideways(Way::On) => self.folded.clear(),
-            Action::Open if let Some((point, trial)) = self.selected(moment) => {
-                let first = point.trials.first().map(|it| &moment.run.trials[*it]);
+            Action::Open => {
+                let (point, trial) = self.selected(moment)?;
+                let trial = trial.or(point.trials.first().map(|it| &moment.run.trials[*it]))?;
                 shared.point = Some((point.host, point.point));
-                let jump = |trial: &Trial| Response::Jump(trial.host, clock::opening(trial));
-                return trial.or(first).map_or(Response::Ignored, jump);
+                return Some(Effect::GoTo(trial.host, clock::opening(trial)));
             }
-            _ => return Response::Ignored,
+            _ => return None,
         }
-        Response::Done
+        Some(Effect::Nothing)
     }
 
     fn tables<'a>(&'a mut self, _: &'a mut Shared) -> Vec<&'a mut TableState> {
         vec![&mut self.points, &mut self.verdicts]
     }
 
-    fn hints(&self, moment: &Moment<'_>, _: &Shared) -> Option<Vec<Hint>> {
-        (moment.results.trials == 0).then(Vec::new)
+    fn adapt_hints(&self, hints: &mut Vec<Hint>, moment: &Moment<'_>, _: &Shared) {
+        hints.retain(|_| moment.results.trials > 0);
     }
 
-    fn explain(&self, terms: &mut Terms, moment: &Moment<'_>, _: &Shared) {
+    fn explain(&self, dialog: &mut Explain, moment: &Moment<'_>, _: &Shared) {
         let first = moment.results.points.iter().take(1);
         let metrics = first.flat_map(|it| it.metric_names(moment.run));
-        terms.names.extend(metrics.map(str::to_owned));
+        dialog.terms.extend(metrics.map(str::to_owned));
     }
 
     fn selected_point(&self, moment: &Moment<'_>, _: &Shared) -> Option<Place> {

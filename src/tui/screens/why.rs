@@ -2,13 +2,14 @@
 
 use ratatui::text::{Line, Span};
 
-use super::{Response, Screen, Shared};
+use super::{Screen, Shared};
 use crate::analysis::profile::difference::{self, Difference};
 use crate::analysis::profile::flame::Flame;
 use crate::analysis::profile::tables::Topic;
 use crate::analysis::profile::{self, Place, PointProfile, find};
 use crate::analysis::tables;
 use crate::tui::columns::duration;
+use crate::tui::effect::Effect;
 use crate::tui::footer::{Hint, plain};
 use crate::tui::keymap::{Action, Way};
 use crate::tui::moment::Moment;
@@ -87,7 +88,7 @@ impl Screen for Why {
         self.draw_table(body, &label, table)
     }
 
-    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Response {
+    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Option<Effect> {
         let (place, search) = (shared.point(moment), self.table.filter.to_lowercase());
         self.turn_to(place, self.view);
         let profile = find(&profile::all(moment.run), place);
@@ -96,11 +97,11 @@ impl Screen for Why {
             _ => None,
         };
         flame.iter().for_each(|flame| self.flame.fit(flame));
-        let next_view = |way: Way| way.around(self.view, VIEWS.len());
+
         match (action, &flame) {
-            (Action::View, _) => self.turn_to(place, next_view(Way::On)),
-            (Action::ViewBack, _) => self.turn_to(place, next_view(Way::Back)),
-            (Action::Sideways(way), None) => self.turn_to(place, next_view(way)),
+            (Action::View(way), _) | (Action::Sideways(way), None) => {
+                self.turn_to(place, way.around(self.view, VIEWS.len()))
+            }
             (Action::NextPoint(way), _) => shared.step_point(way, moment),
             (Action::Baseline, _) if self.baseline == Some(place) => self.baseline = None,
             (Action::Baseline, _) => self.baseline = Some(place),
@@ -114,22 +115,19 @@ impl Screen for Why {
                 let FlameView { selected, zoomed } = &mut self.flame;
                 *zoomed = if zoomed == selected { 0 } else { *selected };
             }
-            _ => return Response::Ignored,
+            _ => return None,
         }
-        Response::Done
+        Some(Effect::Nothing)
     }
 
     fn tables<'a>(&'a mut self, _: &'a mut Shared) -> Vec<&'a mut TableState> {
         vec![&mut self.table]
     }
 
-    fn hints(&self, moment: &Moment<'_>, _: &Shared) -> Option<Vec<Hint>> {
-        (moment.run.profiled.is_empty())
-            .then(|| plain(&[Action::Profile, Action::NextPoint(Way::On)]))
-    }
-
-    fn selected_point(&self, moment: &Moment<'_>, shared: &Shared) -> Option<Place> {
-        Some(shared.point(moment))
+    fn adapt_hints(&self, hints: &mut Vec<Hint>, moment: &Moment<'_>, _: &Shared) {
+        if moment.run.profiled.is_empty() {
+            *hints = plain(&[Action::Profile, Action::NextPoint(Way::On)]);
+        }
     }
 }
 

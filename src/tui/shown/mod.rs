@@ -116,10 +116,7 @@ impl<'a> Shown<'a> {
 
     /// How old the processes' PSS is, if the tree has moved on since it was read.
     pub fn pss_age(&self) -> Option<Micros> {
-        Some(
-            self.time
-                .saturating_sub(outdated_pass(self.trial, self.time)?),
-        )
+        outdated_pass(self.trial, self.time).map(|pass| self.time.saturating_sub(pass))
     }
 
     /// The mark that growth is counted from.

@@ -9,13 +9,9 @@ fn peak<R: Ord>(
     rank: impl Fn(&(Micros, Frame)) -> R,
 ) -> Option<&(Micros, Frame)> {
     let has_pss = frames.iter().any(|(_, frame)| frame.true_use.is_some());
-    let frames = || {
-        frames
-            .iter()
-            .filter(|(_, frame)| frame.true_use.is_some() == has_pss)
-    };
-    let largest = frames().map(|(_, frame)| frame.size()).max()?;
-    let near = frames().filter(|(_, frame)| frame.size() >= largest - largest / 50);
+    let frames = (frames.iter()).filter(|(_, frame)| frame.true_use.is_some() == has_pss);
+    let largest = frames.clone().map(|(_, frame)| frame.size()).max()?;
+    let near = frames.filter(|(_, frame)| frame.size() >= largest - largest / 50);
     near.max_by_key(|frame| rank(frame))
 }
 
@@ -31,15 +27,11 @@ pub fn whole_peak(frames: &[(Micros, Frame)]) -> Option<&(Micros, Frame)> {
 pub fn peak_under_load(trial: &Trial) -> Option<&(Micros, Frame)> {
     let [from, to] = trial.load_span()?;
     let frames = &trial.measured().frames;
-    let loaded = frames
-        .until(stopped(trial, to))
-        .get(frames.until(from).len()..)?;
+    let before_stop = frames.until(stopped(trial, to));
+    let loaded = before_stop.get(frames.until(from).len()..)?;
     peak(loaded, |(time, frame)| {
-        (
-            frame.pss().is_some(),
-            *time < to,
-            frame.last_pass == Some(*time),
-        )
+        let is_pass = frame.last_pass == Some(*time);
+        (frame.pss().is_some(), *time < to, is_pass)
     })
 }
 

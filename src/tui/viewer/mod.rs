@@ -7,25 +7,27 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 
-use crate::analysis::Results;
 use crate::analysis::figures::Backdrop;
 use crate::analysis::forecast::History;
 use crate::analysis::run::Status;
+use crate::analysis::{Results, difference};
 use crate::event::{Command, signal_name};
 use crate::export::Format;
+use crate::session;
 use crate::tui::clock::{Clock, Position};
-use crate::tui::dialogs::{Editor, Explain, Menu, Pager};
+use crate::tui::dialogs::{Editor, Menu, Pager};
 use crate::tui::effect::{Draft, Effect};
-use crate::tui::figures::Figures;
 use crate::tui::footer;
-use crate::tui::keymap::{Action, Group, RUN_GROUPS, RUNNING, Stride, TIMELINE_GROUPS, WHY_GROUPS};
+use crate::tui::keymap::{Action, RUNNING, Stride};
 use crate::tui::moment::Moment;
-use crate::tui::screens::{Response, ScreenId, Screens};
+use crate::tui::screens::{ScreenId, Screens, Subject};
 use crate::tui::shown::{Shown, steady_time};
 use crate::tui::widgets::Pane;
 use crate::units::Micros;
 use crate::watch::WatchedRun;
 
+const MADE_ELSEWHERE: &str =
+    "This recording was made elsewhere; `spawnscope rerun` shows its commands and asks first.";
 const SIGNALS: [(i32, &str); 4] = [
     (libc::SIGKILL, "end it at once"),
     (libc::SIGTERM, "ask it to end"),
@@ -48,16 +50,24 @@ pub struct Viewer {
     basis: Option<(Basis, Instant)>,
 }
 
-/// The results are computed again when this changes: the number of finished trials, and at the
-/// latest moment also the number of problems, the slowed interval of sampling and the status.
-type Basis = (usize, Option<(usize, Micros, Status)>);
+/// The results are computed again when one of these changes: the numbers of finished trials and of
+/// problems, the interval that sampling has slowed to, and the status.
+type Basis = (usize, usize, Micros, Status);
 
 impl Viewer {
-    pub fn new(
-        watch: WatchedRun,
-        draft: Result<Box<Draft>, &'static str>,
-        backdrops: Vec<Backdrop>,
-    ) -> Self {
+    pub fn new(watch: WatchedRun, mut backdrops: Vec<Backdrop>) -> Self {
+        let header = &watch.run.header;
+        let earlier = backdrops.iter().map(|it| (&*it.header, it.name.clone()));
+        let runs = Vec::from_iter(earlier.chain([(&**header, String::new())]));
+        let labels = difference::labels(&runs);
+        for (backdrop, label) in backdrops.iter_mut().zip(labels) {
+            backdrop.label = label;
+        }
+        let draft = match (header.source.clone(), header.overrides.clone()) {
+            (None, _) => Err("An attached tree has no scenario."),
+            _ if watch.is_replay && !session::is_own(header) => Err(MADE_ELSEWHERE),
+            (Some(source), overrides) => Ok(Box::new(Draft { source, overrides })),
+        };
         let plays = watch.is_replay && !watch.is_open() && backdrops.is_empty();
         let first = match watch.run.header.node {
             Some(_) => ScreenId::Beam,
@@ -81,13 +91,10 @@ impl Viewer {
         self.watch.is_open() || matches!(self.clock.position, Position::Playing(_))
     }
 
-    /// The groups of keys that apply on the current screen.
-    pub fn groups(&self) -> &'static [Group] {
-        match self.screens.current {
-            ScreenId::Why => WHY_GROUPS,
-            ScreenId::Timeline => TIMELINE_GROUPS,
-            _ => RUN_GROUPS,
-        }
+    pub fn go_to(&mut self, host: usize, time: Micros) {
+        (self.host, self.clock.position) = (host, Position::Frozen(time));
+        self.clock.is_stepping = true;
+        self.screens.show(ScreenId::Overview);
     }
 
     pub fn advance(&mut self, elapsed: Duration) {
@@ -100,7 +107,7 @@ impl Viewer {
         if self.clock.position == Position::Live
             && !self.watch.is_open()
             && std::mem::take(&mut self.awaits_end)
-            && ![ScreenId::Why, ScreenId::Timeline].contains(&self.screens.current)
+            && self.screens.current.tab().subject != Subject::Point
             // Whoever has turned to a screen of a replay wants to stay there.
             && (!self.watch.is_replay || self.screens.current == ScreenId::Overview)
         {
@@ -114,14 +121,12 @@ impl Viewer {
         let (run, time) = (&self.watch.run, self.clock.time(&self.watch.run));
         let is_live = self.clock.position == Position::Live;
         let ends = run.trials.iter().filter_map(|trial| trial.end);
-        let problems = run.warnings.len() + run.failures.len();
-        let basis = match is_live {
-            true => (
-                run.finished,
-                Some((problems, run.overhead().slowed_to, run.status)),
-            ),
-            false => (ends.filter(|end| *end <= time).count(), None),
+        let finished = match is_live {
+            true => run.finished,
+            false => ends.filter(|end| *end <= time).count(),
         };
+        let problems = run.warnings.len() + run.failures.len();
+        let basis = (finished, problems, run.overhead().slowed_to, run.status);
         let may_wait = is_live && self.watch.is_open();
         let is_due = |(known, due)| known != basis && !(may_wait && Instant::now() < due);
         if self.basis.is_none_or(is_due) {
@@ -161,21 +166,17 @@ impl Viewer {
             _ => String::new(),
         };
         let always = footer::plain(&[Action::Help, Action::Quit]);
-        footer::draw(footer, self.groups(), &self.hints(), &always, &aside);
+        let keys = screens.current.tab().keys;
+        footer::draw(footer, keys, &self.hints(), &always, &aside);
     }
 
     pub fn act(&mut self, action: Action) -> Effect {
         let (moment, screens) = self.parts();
-        match screens.act(action, &moment) {
-            Response::Done => return Effect::Nothing,
-            Response::Jump(host, time) => {
-                (self.host, self.clock.position) = (host, Position::Frozen(time));
-                self.clock.is_stepping = true;
-                self.screens.show(ScreenId::Overview);
-                return Effect::Nothing;
-            }
-            Response::Effect(effect) => return effect,
-            Response::Ignored => {}
+        if let Some(effect) = screens.act(action, &moment) {
+            return effect;
+        }
+        if action == Action::Explain {
+            return screens.explain(&moment);
         }
         let tabs = screens.tabs(&moment);
         // The Result screen has nothing to show of an earlier moment.
@@ -217,7 +218,7 @@ impl Viewer {
             }
             Action::Back => Effect::ToPicker,
             Action::Profile => self.profile(),
-            Action::Explain => self.explain(),
+
             Action::Edit => match self.draft.clone() {
                 Ok(draft) => Editor::ask(draft, History::of(run)).into(),
                 Err(reason) => Effect::tell(reason),
@@ -269,17 +270,6 @@ impl Viewer {
             return Menu::confirm(title, "Leave it", "Run it twice more", effect);
         }
         effect
-    }
-
-    fn explain(&mut self) -> Effect {
-        let (moment, screens) = self.parts();
-        let selected = screens.shared.processes.selected_process(&moment);
-        let process = selected.zip(moment.shown).and_then(|(process, shown)| {
-            let memory = Figures::of(process, &shown).memory.or(process.peak)?;
-            Some((process.name.clone(), memory))
-        });
-        let terms = screens.terms(&moment);
-        Effect::ask(Explain::new(terms.names, terms.selected, process))
     }
 
     fn signal_menu(&mut self) -> Effect {

@@ -7,7 +7,7 @@ use crate::event::RunKind;
 use crate::text::count;
 use crate::tui::clock::{Clock, Position};
 use crate::tui::moment::Moment;
-use crate::tui::screens::{ScreenId, Screens};
+use crate::tui::screens::{ScreenId, Screens, Subject};
 use crate::tui::theme;
 use crate::tui::widgets::Pane;
 use crate::units::{SECOND, Unit, clock, seconds};
@@ -36,11 +36,7 @@ pub fn draw(
     }
     let has_choices =
         run.outline().points.len() * run.pools() > 1 || !run.header.overrides.set.is_empty();
-    // Why and Timeline name a point of their own, and Result is about all of them.
-    let has_own_point = matches!(
-        screen,
-        ScreenId::Why | ScreenId::Timeline | ScreenId::Result
-    );
+    let has_own_point = matches!(screen.tab().subject, Subject::Point | Subject::Run);
     if let Some(trial) = trial.filter(|_| has_choices && !has_own_point) {
         let label = run.label(moment.host, trial.slot.point);
         left.push(Span::raw(format!("  {label}")));
@@ -116,10 +112,8 @@ pub fn draw_tabs(pane: Pane<'_>, moment: &Moment<'_>, screens: &Screens) {
         (0, warnings) => (count(warnings, "warning"), theme::WARNING),
         (failed, _) => (format!("{failed} failed"), theme::BAD),
     };
-    let trials = 1 + shown
-        .iter()
-        .take_while(|it| **it != ScreenId::Trials)
-        .count();
+    let place = shown.iter().position(|it| *it == ScreenId::Trials);
+    let trials = 1 + place.unwrap_or(shown.len());
     let notes = [
         format!("{problem}: press {trials} "),
         format!("{problem}: see {trials}"),

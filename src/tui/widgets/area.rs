@@ -51,14 +51,10 @@ impl<const N: usize> AreaChart<N> {
         }
     }
 
-    pub fn columns(
-        &self,
-        count: usize,
-        of: impl Fn(Micros, Micros) -> Column<N>,
-    ) -> Vec<Column<N>> {
+    pub fn columns(&self, count: usize, of: impl Fn([Micros; 2]) -> Column<N>) -> Vec<Column<N>> {
         let [start, end] = self.span;
         let edge = |index: usize| start + (end - start) * index as u64 / count as u64;
-        Vec::from_iter((0..count).map(|index| of(edge(index), edge(index + 1))))
+        Vec::from_iter((0..count).map(|index| of([index, index + 1].map(edge))))
     }
 
     /// Draws the y axis and the columns, of which there is one for each of `plot_of(pane)`.

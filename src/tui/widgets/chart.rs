@@ -22,7 +22,10 @@ pub fn draw_titled(pane: Pane<'_>, figure: &Figure) {
 /// The legend gets up to a third of the rows.
 pub fn draw(pane: Pane<'_>, figure: &Figure) {
     let (width, room) = (pane.width, pane.height.saturating_sub(4).div_ceil(3));
-    let notes = figure.notes.iter().map(|note| without_r2(note, width));
+    let notes = (figure.notes.iter()).map(|note| match note.rsplit_once(", R²") {
+        Some((formula, _)) if note.chars().count() > width => formula,
+        _ => note,
+    });
     let notes = Vec::from_iter(notes.flat_map(|note| wrapped(note, width, theme::PLAIN)));
     let mut lines = legend(figure, width, room.saturating_sub(notes.len()).max(1));
     lines.extend(notes);
@@ -63,13 +66,6 @@ fn legend(figure: &Figure, width: usize, room: usize) -> Vec<Line<'static>> {
         lines.extend(formulas);
     }
     lines
-}
-
-fn without_r2(note: &str, width: usize) -> &str {
-    match note.rsplit_once(", R²") {
-        Some((formula, _)) if note.chars().count() > width => formula,
-        _ => note,
-    }
 }
 
 /// Until it fits, a formula loses its R², then the name of y, and then the name of x.

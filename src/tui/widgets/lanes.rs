@@ -90,10 +90,7 @@ impl Lanes<'_> {
             let place = [x, self.selected * spacing];
             cells.with_cell(place, |cell| _ = cell.set_style(theme::SELECTED));
         }
-        let entry = |cell: Cell| {
-            let (glyph, style) = look(cell);
-            Span::styled(format!(" {glyph}"), style) + Span::raw(format!(" {} ", cell.words()))
-        };
+        let entry = |cell: Cell| theme::legend_entry(look(cell), cell.words());
         let entries = Cell::all().filter(|it| seen.contains(it)).flat_map(entry);
         let is_crowded = arrows.is_none() && !messages.is_empty();
         let has_race = arrows.iter().flatten().any(|it| it.is_overtaken);

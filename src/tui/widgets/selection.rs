@@ -34,10 +34,8 @@ impl Selection {
     /// The rows to draw, scrolled so that the selected one is among them.
     pub fn window(&mut self, length: usize, page: usize) -> Range<usize> {
         self.index = self.index.min(length.saturating_sub(1));
-        self.first = self
-            .first
-            .clamp((self.index + 1).saturating_sub(page.max(1)), self.index)
-            .min(length.saturating_sub(page));
+        let lowest = (self.index + 1).saturating_sub(page.max(1));
+        self.first = (self.first.clamp(lowest, self.index)).min(length.saturating_sub(page));
         (self.length, self.page) = (length, page);
         self.first..length.min(self.first + page)
     }
@@ -55,10 +53,9 @@ impl Selection {
 
     /// The position, such as "3/40", if not all rows are in view.
     pub fn position(&self) -> String {
-        if self.length > self.page {
-            format!(" {}/{} ", self.index + 1, self.length)
-        } else {
-            String::new()
+        match self.length > self.page {
+            true => format!(" {}/{} ", self.index + 1, self.length),
+            false => String::new(),
         }
     }
 }

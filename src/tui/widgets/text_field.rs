@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::text::Span;
-use tui_input::{Input, InputRequest};
+use tui_input::{Input, InputRequest::*};
 use unicode_width::UnicodeWidthStr;
 
 use crate::tui::{keymap, theme};
@@ -29,22 +29,17 @@ impl TextField {
     /// Returns whether the key was one for editing.
     pub fn key(&mut self, key: KeyEvent) -> bool {
         let request = match (key.code, keymap::typed(key)) {
-            (_, Some(letter)) => InputRequest::InsertChar(letter),
-            (KeyCode::Char('u'), _) if key.modifiers.contains(KeyModifiers::CONTROL) => {
-                InputRequest::DeleteFromStart
-            }
-            (KeyCode::Backspace, _) => InputRequest::DeletePrevChar,
-            (KeyCode::Delete, _) => InputRequest::DeleteNextChar,
-            (KeyCode::Left, _) => InputRequest::GoToPrevChar,
-            (KeyCode::Right, _) => InputRequest::GoToNextChar,
-            (KeyCode::Home, _) => InputRequest::GoToStart,
-            (KeyCode::End, _) => InputRequest::GoToEnd,
+            (_, Some(letter)) => InsertChar(letter),
+            (KeyCode::Char('u'), _) if key.modifiers == KeyModifiers::CONTROL => DeleteFromStart,
+            (KeyCode::Backspace, _) => DeletePrevChar,
+            (KeyCode::Delete, _) => DeleteNextChar,
+            (KeyCode::Left, _) => GoToPrevChar,
+            (KeyCode::Right, _) => GoToNextChar,
+            (KeyCode::Home, _) => GoToStart,
+            (KeyCode::End, _) => GoToEnd,
             _ => return false,
         };
-        let replaces = matches!(
-            request,
-            InputRequest::InsertChar(_) | InputRequest::DeleteNextChar
-        );
+        let replaces = matches!(request, InsertChar(_) | DeleteNextChar);
         if std::mem::take(&mut self.is_selected) && replaces {
             self.input.reset();
         }

@@ -50,8 +50,8 @@ pub fn draw_spin(pane: Pane<'_>, moment: &Moment<'_>, node: &ShownNode<'_>) {
         least_top: 20.0,
         span: moment.recent_span(pane.width),
     };
-    timeline::draw(pane, moment, title, chart, |from, to| {
-        timeline::across_trials(moment, [from, to], |parts| {
+    timeline::draw(pane, moment, title, chart, |span| {
+        timeline::across_trials(moment, span, |parts| {
             let split = parts.iter().find_map(|(trial, [from, to])| {
                 work_and_spin(trial, node, from.midpoint(*to), moment.time)
             });

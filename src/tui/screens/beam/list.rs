@@ -27,9 +27,7 @@ pub struct Lists {
 
 impl Lists {
     pub fn switch(&mut self, way: Way) {
-        let count = List::ALL.len();
-        let step = if way == Way::On { 1 } else { count - 1 };
-        self.shown = List::ALL[(self.shown as usize + step) % count];
+        self.shown = List::ALL[way.around(self.shown as usize, List::ALL.len())];
         self.state = TableState {
             filter: std::mem::take(&mut self.state.filter),
             ..TableState::default()

@@ -87,7 +87,7 @@ pub fn draw(pane: Pane<'_>, moment: &Moment<'_>, node: &ShownNode<'_>) {
         let end = trial.end.map_or(*time, |end| end.min(*time + 100_000));
         let span = [trial.start, end.max(trial.start + 1000)];
         let chart = AreaChart::of_sizes([theme::RESIDENT[0]], span);
-        let columns = chart.columns(plot_of(rest).width, |_, to| {
+        let columns = chart.columns(plot_of(rest).width, |[_, to]| {
             anon(to).map(|size| [size as f64]).into()
         });
         timeline::draw_inside(rest, moment, &chart, &columns);

@@ -12,9 +12,10 @@ use ratatui::text::{Line, Span};
 use self::list::Lists;
 use self::node::ShownNode;
 use self::process::OpenProcess;
-use super::{Response, Screen, Shared};
+use super::{Screen, Shared};
 use crate::analysis::beam::findings::{find, remarks};
 use crate::analysis::beam::lists::List;
+use crate::tui::effect::Effect;
 use crate::tui::footer::{Hint, plain};
 use crate::tui::keymap::{Action, Way};
 use crate::tui::moment::Moment;
@@ -52,12 +53,12 @@ impl Screen for Beam {
         }
     }
 
-    fn hints(&self, _: &Moment<'_>, _: &Shared) -> Option<Vec<Hint>> {
-        match (&self.process, self.lists.shown) {
-            (Some(_), _) => Some(plain(&[Action::Reveal, Action::Back])),
-            (None, List::Processes) => None,
-            (None, _) => Some(plain(&[Action::View, Action::Sort, Action::Scan])),
-        }
+    fn adapt_hints(&self, hints: &mut Vec<Hint>, _: &Moment<'_>, _: &Shared) {
+        *hints = plain(match (&self.process, self.lists.shown) {
+            (Some(_), _) => &[Action::Reveal, Action::Back],
+            (None, List::Processes) => return,
+            (None, _) => &[Action::View(Way::On), Action::Sort, Action::Scan],
+        });
     }
 
     fn draw(&mut self, pane: Pane<'_>, moment: &Moment<'_>, shared: &mut Shared) {
@@ -92,32 +93,29 @@ impl Screen for Beam {
         cpu::draw_threads(threads, moment, &node, &mut self.threads);
     }
 
-    fn act(&mut self, action: Action, moment: &Moment<'_>, _: &mut Shared) -> Response {
-        let Some(node) = ShownNode::at(moment, self.node) else {
-            return Response::Ignored;
-        };
-        if matches!(action, Action::View | Action::ViewBack | Action::NextNode) {
+    fn act(&mut self, action: Action, moment: &Moment<'_>, _: &mut Shared) -> Option<Effect> {
+        let node = ShownNode::at(moment, self.node)?;
+        if matches!(action, Action::View(_) | Action::NextNode) {
             self.process = None;
         }
         match (action, &self.process, self.lists.selected_pid()) {
             (Action::Open | Action::Back, Some(_), _) => self.process = None,
 
             (Action::Reveal, Some(open), _) => {
-                return Response::Effect(open.ask(&node, moment, true));
+                return Some(open.ask(&node, moment, true));
             }
             (Action::Open | Action::Reveal, None, Some(pid)) => {
                 let open = self.process.insert(OpenProcess {
                     pid: pid.clone(),
                     state: TableState::default(),
                 });
-                return Response::Effect(open.ask(&node, moment, action == Action::Reveal));
+                return Some(open.ask(&node, moment, action == Action::Reveal));
             }
             (Action::NextNode, ..) => self.node = (node.place + 1) % node.nodes,
-            (Action::View, ..) => self.lists.switch(Way::On),
-            (Action::ViewBack, ..) => self.lists.switch(Way::Back),
-            _ => return Response::Ignored,
+            (Action::View(way), ..) => self.lists.switch(way),
+            _ => return None,
         }
-        Response::Done
+        Some(Effect::Nothing)
     }
 }
 

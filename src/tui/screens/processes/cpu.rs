@@ -54,13 +54,9 @@ fn draw_cores(pane: Pane<'_>, moment: &Moment<'_>) {
     if width / per_row < LABEL {
         // One character for each core of a large machine.
         let glyph = |busy: &u8| theme::EIGHTHS[(usize::from(*busy) * 8 / 101).min(7)];
-        let row = |cores: &[u8]| {
-            Line::styled(
-                String::from_iter(cores.iter().map(glyph)),
-                theme::AMOUNT.style,
-            )
-        };
-        inside.put_all(cores.chunks(width.max(1)).map(row));
+        let rows = cores.chunks(width.max(1));
+        let rows = rows.map(|row| String::from_iter(row.iter().map(glyph)));
+        inside.put_all(rows.map(|row| Line::styled(row, theme::AMOUNT.style)));
         return;
     }
     let gauge_width = (width / per_row).saturating_sub(LABEL + 1);

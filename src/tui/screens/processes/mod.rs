@@ -4,13 +4,14 @@ mod cpu;
 mod memory;
 mod overview;
 
-use super::{Response, Screen, Shared, Terms};
+use super::{Screen, Shared};
 use crate::tui::columns::Topic;
+use crate::tui::dialogs::Explain;
+use crate::tui::effect::Effect;
 use crate::tui::footer::{Hint, plain};
-use crate::tui::keymap::{Action, Way};
+use crate::tui::keymap::Action;
 use crate::tui::moment::Moment;
 use crate::tui::panels::mappings;
-use crate::tui::rows::RowKey;
 use crate::tui::widgets::Pane;
 use crate::tui::widgets::table::TableState;
 
@@ -36,27 +37,23 @@ impl Screen for Processes {
         }
     }
 
-    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Response {
-        let Shared {
-            processes,
-            mappings,
-            ..
-        } = shared;
+    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Option<Effect> {
+        let (processes, mappings) = (&mut shared.processes, &mut shared.mappings);
         let is_on_threads =
             self.topic == Topic::Cpu && processes.state.is_hidden && !self.threads.is_hidden;
         match (action, &mappings) {
-            (Action::Back, Some(state)) if !state.filter.is_empty() => return Response::Ignored,
+            (Action::Back, Some(state)) if !state.filter.is_empty() => return None,
             (Action::Open | Action::Back, Some(_)) => *mappings = None,
             (Action::Zoom, Some(_)) => {}
-            _ if mappings.is_some() || is_on_threads => return Response::Ignored,
-            (Action::Open, _) if matches!(processes.selected(), Some(RowKey::Process(_))) => {
+            _ if mappings.is_some() || is_on_threads => return None,
+            (Action::Open, _) if processes.is_on_one_process() => {
                 processes.state.has_moved = true;
-                *mappings = Some(mappings::new_state());
+                mappings.get_or_insert_default().sort_presses = mappings::SORT_PRESSES;
             }
             _ if processes.act(action, self.topic, moment) => {}
-            _ => return Response::Ignored,
+            _ => return None,
         }
-        Response::Done
+        Some(Effect::Nothing)
     }
 
     fn tables<'a>(&'a mut self, shared: &'a mut Shared) -> Vec<&'a mut TableState> {
@@ -67,36 +64,31 @@ impl Screen for Processes {
         }
     }
 
-    fn hints(&self, moment: &Moment<'_>, shared: &Shared) -> Option<Vec<Hint>> {
-        let mut hints = plain(match self.topic {
-            _ if shared.mappings.is_some() => return Some(plain(&[Action::Back, Action::Sort])),
-            Topic::Overview => &[],
-            Topic::Memory => &[Action::Sideways(Way::On), Action::Sort],
-            Topic::Cpu => &[Action::Sort],
-        });
-        if let Some(RowKey::Process(_)) = shared.processes.selected()
-            && (shared.processes.selected_process(moment)).is_some_and(|it| it.mappings.len() > 0)
-        {
+    fn adapt_hints(&self, hints: &mut Vec<Hint>, moment: &Moment<'_>, shared: &Shared) {
+        let process = shared.processes.selected_process(moment);
+        let has_mappings = process.is_some_and(|it| it.mappings.len() > 0);
+        if shared.mappings.is_some() {
+            *hints = plain(&[Action::Back, Action::Sort]);
+        } else if has_mappings && shared.processes.is_on_one_process() {
             hints.push((Action::Open, Some("mappings")));
         }
-        Some(hints)
     }
 
-    fn explain(&self, terms: &mut Terms, moment: &Moment<'_>, shared: &Shared) {
+    fn explain(&self, dialog: &mut Explain, moment: &Moment<'_>, shared: &Shared) {
         if shared.mappings.is_some() {
             let names = ["mapping"].into_iter().chain(mappings::COLUMNS);
-            return terms.names = names.map(str::to_owned).collect();
+            return dialog.terms = names.map(str::to_owned).collect();
         }
         let columns = self.topic.columns(moment).iter();
-        terms
-            .names
+        dialog
+            .terms
             .splice(..0, columns.map(|it| it.name.to_owned()));
         match self.topic {
             Topic::Overview => {
-                terms.names.extend(shared.plotted_metric(moment));
-                terms.selected = 2;
+                dialog.terms.extend(shared.plotted_metric(moment));
+                dialog.selection.index = 2;
             }
-            Topic::Memory => terms.selected = shared.processes.memory_column,
+            Topic::Memory => dialog.selection.index = shared.processes.memory_column,
             Topic::Cpu => {}
         }
     }

@@ -176,13 +176,11 @@ impl Cursor {
         let overtaker = (timeline.overtaker(message).map(|it| timeline.name(it.tag)))
             .map(|tag| format!("; overtaken by {}", tag.unwrap_or("another")));
         let size = message.bytes.map(|size| format!(" ({})", bytes(size)));
+        let [size, overtaker] = [size, overtaker].map(Option::unwrap_or_default);
+        let tag = timeline.name(message.tag).unwrap_or("a message");
+        let [sent, delay] = [message.sent, message.arrived - message.sent].map(duration);
         Some(format!(
-            "{}{} from {from} to {to}, sent at {}, taken {} later{}",
-            timeline.name(message.tag).unwrap_or("a message"),
-            size.unwrap_or_default(),
-            duration(message.sent),
-            duration(message.arrived - message.sent),
-            overtaker.unwrap_or_default()
+            "{tag}{size} from {from} to {to}, sent at {sent}, taken {delay} later{overtaker}"
         ))
     }
 }

@@ -5,12 +5,13 @@ mod cursor;
 use ratatui::text::Line;
 
 use self::cursor::Cursor;
-use super::{Response, Screen, Shared};
+use super::{Screen, Shared};
 use crate::analysis::lanes::{ASSUMPTIONS, Traced};
 use crate::analysis::profile::parallelism::speedup_figure;
-use crate::analysis::profile::{self, Place, PointProfile, find};
+use crate::analysis::profile::{self, PointProfile, find};
 use crate::event::PackedTimeline;
-use crate::tui::keymap::{Action, Way};
+use crate::tui::effect::Effect;
+use crate::tui::keymap::Action;
 use crate::tui::moment::Moment;
 use crate::tui::theme;
 use crate::tui::widgets::lanes::{self, Lanes};
@@ -66,25 +67,19 @@ impl Screen for Timeline {
         table.draw_sorted(body, &mut self.table, rows);
     }
 
-    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Response {
-        let next_view = |way: Way| VIEWS[way.around(self.view as usize, VIEWS.len())];
+    fn act(&mut self, action: Action, moment: &Moment<'_>, shared: &mut Shared) -> Option<Effect> {
         let cursor = self.cursor.as_mut().filter(|_| self.view != View::Path);
         match action {
-            Action::View => self.view = next_view(Way::On),
-            Action::ViewBack => self.view = next_view(Way::Back),
+            Action::View(way) => self.view = VIEWS[way.around(self.view as usize, VIEWS.len())],
             Action::NextPoint(way) => shared.step_point(way, moment),
             _ if cursor.is_some_and(|(.., cursor)| cursor.act(action)) => {}
-            _ => return Response::Ignored,
+            _ => return None,
         }
-        Response::Done
+        Some(Effect::Nothing)
     }
 
     fn tables<'a>(&'a mut self, _: &'a mut Shared) -> Vec<&'a mut TableState> {
         Vec::from_iter((self.view == View::Path).then_some(&mut self.table))
-    }
-
-    fn selected_point(&self, moment: &Moment<'_>, shared: &Shared) -> Option<Place> {
-        Some(shared.point(moment))
     }
 }
 

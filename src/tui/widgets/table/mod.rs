@@ -4,7 +4,6 @@ mod layout;
 mod row;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use ratatui::layout::Constraint;
 use ratatui::text::{Line, Span};
@@ -144,7 +143,21 @@ impl<'a> Table<'a> {
             true => state.selection.window(items.len(), page),
             false => state.selection.scrolled(items.len(), page),
         };
-        let inside = self.draw_panel(pane, state, &shown, items.len());
+        if !state.filter.is_empty() {
+            self.title += &format!(" /{}", state.filter);
+        }
+        if shown.len() < items.len() {
+            let position = match self.has_pointer {
+                true => state.selection.position(),
+                false => format!(" {}-{} of {} ", shown.start + 1, shown.end, items.len()),
+            };
+            self.legend.push(Span::styled(position, theme::QUIET));
+            self.legend.push(Span::raw(self.hint_if_cut));
+        }
+        let inside = match borders {
+            0 => pane,
+            _ => pane.panel(&self.title, self.legend.drain(..)),
+        };
         let body = inside.put_all(self.above.drain(..));
         match (items.is_empty(), state.filter.is_empty()) {
             (true, true) => return body.notice(&self.why_empty),
@@ -157,30 +170,6 @@ impl<'a> Table<'a> {
         let rows = heading.into_iter().chain(self.pinned.take());
         let rows = rows.chain(items.drain(shown).map(row)).collect();
         self.draw_rows(body, rows, pointer);
-    }
-
-    fn draw_panel<'p>(
-        &mut self,
-        pane: Pane<'p>,
-        state: &TableState,
-        shown: &Range<usize>,
-        count: usize,
-    ) -> Pane<'p> {
-        if self.title.is_empty() {
-            return pane;
-        }
-        if !state.filter.is_empty() {
-            self.title += &format!(" /{}", state.filter);
-        }
-        if shown.len() < count {
-            let position = match self.has_pointer {
-                true => format!(" {}/{count} ", state.selection.index + 1),
-                false => format!(" {}-{} of {count} ", shown.start + 1, shown.end),
-            };
-            self.legend.push(Span::styled(position, theme::QUIET));
-            self.legend.push(Span::raw(self.hint_if_cut));
-        }
-        pane.panel(&self.title, std::mem::take(&mut self.legend))
     }
 
     fn has_heading(&self) -> bool {
