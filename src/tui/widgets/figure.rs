@@ -44,23 +44,27 @@ pub fn draw(pane: Pane<'_>, figure: &Figure, cursor: Option<f64>) {
         }
     };
     plot.render(canvas.paint(paint));
-    // Markers are drawn last, so that no error bar hides one.
-    let mut markers = Vec::new();
+    // A large sweep has many marks in each cell, so only the last is drawn. Markers are a layer of
+    // their own, so that no error bar hides one.
+    let [mut bars, mut markers] = [(); 2].map(|()| vec![None; plot.width * plot.height]);
+    let index = |x: f64, row: usize| row * plot.width + column(x);
     for trace in traces() {
         let (glyph, style) = theme::marker(trace.ink);
         for mark in &trace.marks {
             let Some((x, y)) = place(mark.x, mark.y) else {
                 continue;
             };
-            markers.push(([column(x), row(y)], glyph, style));
+            markers[index(x, row(y))] = Some((glyph, style));
             if let Some(interval) = mark.interval.filter(|_| trace.ink != Ink::Faint) {
                 let [low, high] = interval.map(|y| row(figure.y.scale.clamped(y)));
-                (high..=low).for_each(|y| plot.write([column(x), y], '│', style));
+                (high..=low).for_each(|y| bars[index(x, y)] = Some(('│', style)));
             }
         }
     }
-    for (place, glyph, style) in markers {
-        plot.write(place, glyph, style);
+    for (index, (marker, bar)) in markers.into_iter().zip(bars).enumerate() {
+        if let Some((glyph, style)) = marker.or(bar) {
+            plot.write([index % plot.width, index / plot.width], glyph, style);
+        }
     }
 }
 
