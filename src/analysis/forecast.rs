@@ -14,12 +14,15 @@ use crate::units::{SECOND, Unit, clock, seconds};
 /// With more points on either side, a forecast would be too slow to follow the keys of the editor.
 const MOST_POINTS: usize = 1000;
 
+/// A point with one of its costs in each trial.
+type Known = (Point, Vec<f64>);
+
 /// What each point of an earlier run cost.
 #[derive(Default)]
 pub struct History {
     /// Whole trials in seconds, with a node's boot and the untimed steps.
-    times: Vec<(Point, Vec<f64>)>,
-    memory: Vec<(Point, Vec<f64>)>,
+    times: Vec<Known>,
+    memory: Vec<Known>,
     swept: Vec<String>,
 }
 
@@ -78,23 +81,15 @@ impl History {
     /// `None` unless every point was measured, or follows from a formula in one or two params.
     pub fn forecast(&self, outline: &Outline, warmup: u32) -> Option<Forecast> {
         let points = Some(&outline.points).filter(|points| points.len() <= MOST_POINTS)?;
-        let costs = |known| {
-            let mut estimator = Estimator {
-                known,
-                swept: &self.swept,
-                formulas: HashMap::new(),
-                is_poor: false,
-            };
-            let costs: Option<Vec<f64>> = points.iter().map(|point| estimator.at(point)).collect();
-            Some((costs?, estimator.is_poor))
-        };
-        let (times, is_poor) = costs(&self.times)?;
+        let (times, is_poor) = self.costs(&self.times, points)?;
         let total = |(index, time): (usize, f64)| {
             let is_first = index == 0 || points[index - 1].workload != points[index].workload;
             let warmups = warmup * u32::from(is_first || outline.warms_each_point);
             time * (f64::from(outline.repeats) + f64::from(warmups))
         };
-        let memory = costs(&self.memory).filter(|(_, is_poor)| !is_poor);
+        let memory = self
+            .costs(&self.memory, points)
+            .filter(|(_, is_poor)| !is_poor);
         Some(Forecast {
             seconds: times.into_iter().enumerate().map(total).sum(),
             bytes: memory.and_then(|(peaks, _)| peaks.into_iter().reduce(f64::max)),
@@ -102,14 +97,36 @@ impl History {
             is_poor,
         })
     }
+
+    /// Each point's cost, and whether any comes from a poor fit.
+    fn costs(&self, known: &[Known], points: &[Point]) -> Option<(Vec<f64>, bool)> {
+        let (mut fits, mut is_poor) = (HashMap::new(), false);
+        let names = self.swept.iter().map(String::as_str);
+        let choices = (names.clone().combinations(1)).chain(names.combinations(2));
+        let cost = |point: &Point| {
+            if let Some((_, values)) = known.iter().find(|(known, _)| known == point) {
+                return Some(mean(values));
+            }
+            choices.clone().find_map(|axes| {
+                let at = coordinates(point, &axes)?;
+                let peers = known.iter().positions(|(it, _)| is_peer(point, it, &axes));
+                let fit = fits.entry((peers.collect_vec(), axes));
+                let fit = fit.or_insert_with_key(|(peers, axes)| fit_along(axes, peers, known));
+                let fit = fit.as_ref()?.side_at(at);
+                let estimate = fit.estimate(at);
+                let value = Some(estimate.value).filter(|it| it.is_finite() && *it > 0.0)?;
+                is_poor |= fit.poor.is_some() || estimate.error > value / 2.0;
+                Some(value)
+            })
+        };
+        Some((points.iter().map(cost).collect::<Option<_>>()?, is_poor))
+    }
 }
 
-struct Estimator<'a> {
-    known: &'a [(Point, Vec<f64>)],
-    swept: &'a [String],
-    /// The fits so far, by their params and the indices of the known points that they are fitted to.
-    formulas: HashMap<(Vec<&'a str>, Vec<usize>), Option<Fit>>,
-    is_poor: bool,
+/// Whether two points differ only in `axes`.
+fn is_peer(point: &Point, other: &Point, axes: &[&str]) -> bool {
+    let mut others = (point.params.iter()).filter(|(name, _)| !axes.contains(&name.as_str()));
+    other.workload == point.workload && others.all(|(name, it)| other.params.get(name) == Some(it))
 }
 
 fn coordinates(point: &Point, axes: &[&str]) -> Option<Coordinates> {
@@ -121,39 +138,8 @@ fn coordinates(point: &Point, axes: &[&str]) -> Option<Coordinates> {
     Some(at)
 }
 
-impl<'a> Estimator<'a> {
-    fn at(&mut self, point: &Point) -> Option<f64> {
-        if let Some((_, values)) = self.known.iter().find(|(known, _)| known == point) {
-            return Some(mean(values));
-        }
-        let names = self.swept.iter().map(String::as_str);
-        let mut choices = (names.clone().combinations(1)).chain(names.combinations(2));
-        choices.find_map(|axes| self.along(axes, point))
-    }
-
-    /// The cost by a fit to the known points that differ from this one only in `axes`.
-    fn along(&mut self, axes: Vec<&'a str>, point: &Point) -> Option<f64> {
-        let (at, known) = (coordinates(point, &axes)?, self.known);
-        let is_peer = |&index: &usize| {
-            let other = &known[index].0;
-            let agrees = |(name, value): (&String, &Value)| {
-                axes.contains(&name.as_str()) || other.params.get(name) == Some(value)
-            };
-            other.workload == point.workload && point.params.iter().all(agrees)
-        };
-        let peers = Vec::from_iter((0..known.len()).filter(is_peer));
-        let fit = self.formulas.entry((axes, peers));
-        let fit = fit.or_insert_with_key(|(axes, peers)| fit_along(axes, peers, known));
-        let fit = fit.as_ref()?.side_at(at);
-        let estimate = fit.estimate(at);
-        let value = Some(estimate.value).filter(|value| value.is_finite() && *value > 0.0)?;
-        self.is_poor |= fit.poor.is_some() || estimate.error > value / 2.0;
-        Some(value)
-    }
-}
-
 /// `peers` are indices into `known`.
-fn fit_along(axes: &[&str], peers: &[usize], known: &[(Point, Vec<f64>)]) -> Option<Fit> {
+fn fit_along(axes: &[&str], peers: &[usize], known: &[Known]) -> Option<Fit> {
     let group = |&index: &usize| {
         let (point, values) = &known[index];
         let at = coordinates(point, axes)?;

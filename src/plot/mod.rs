@@ -281,7 +281,7 @@ mod tests {
             stops: stops.to_vec(),
             ..Axis::new("", Unit::Plain, scale)
         };
-        Vec::from_iter(axis.ticks(most).into_iter().map(|(_, label)| label)).join(" ")
+        axis.ticks(most).iter().map(|(_, label)| label).join(" ")
     }
 
     #[test]

@@ -73,8 +73,8 @@ impl Fit {
         let (solution, cells) = (series.solution(form)?, &series.cells);
         let constant = Solution::new(&Form::law(vec![term::CONSTANT], 0.0), cells)?;
         let (visible, mut coefficients, mut shown) = (solution.visible_k(cells), vec![], vec![]);
-        for (index, reading) in form.readings().into_iter().enumerate() {
-            let (value, gradient, unit) = reading.read(&solution.k, request.y_unit);
+        for (index, (reading, unit)) in form.readings(request.y_unit).into_iter().enumerate() {
+            let (value, gradient) = reading.read(&solution.k);
             let estimate = solution.with_error(value, &gradient);
             coefficients.push(Coefficient {
                 name: match form.model {
@@ -84,7 +84,7 @@ impl Fit {
                 estimate: Some(estimate).filter(|it| (it.value + it.error).is_finite())?,
                 unit,
             });
-            shown.push(reading.read(&visible, request.y_unit).0);
+            shown.push(reading.read(&visible).0);
         }
         let [left, spread] = [&solution, &constant].map(|it| (it.misfit + it.scatter).sum);
         let residual = |cell: &Cell| (cell.at, cell.mean - solution.value(cell.at));

@@ -114,16 +114,17 @@ impl Form {
         }
     }
 
-    /// How each coefficient that users see follows from `k`, the multiples of the terms.
-    pub fn readings(&self) -> Vec<Reading> {
-        use Reading::*;
+    /// Each coefficient that users see: how it follows from `k`, the multiples of the terms, and its
+    /// unit for a `y` in this one.
+    pub fn readings(&self, y: Unit) -> Vec<(Reading, Unit)> {
+        use {Reading::*, Unit::Plain};
         match self.model {
-            Some(Model::Power) => vec![Scale, Exponent],
-            Some(Model::Exponential) => vec![Cost(2), Scale, Base],
-            Some(Model::Amdahl) => vec![Cost(0), OverFirst(1)],
-            Some(Model::Gustafson) => vec![InverseOfFirst, RestOfFirst],
-            Some(Model::Usl) => vec![OverFirst(1), OverFirst(2), InverseOfFirst],
-            _ => (0..self.terms.len()).map(Cost).collect(),
+            Some(Model::Power) => vec![(Exp2(0), y), (Entry(1), Plain)],
+            Some(Model::Exponential) => vec![(Entry(2), y), (Exp2(0), y), (Exp2(1), Plain)],
+            Some(Model::Amdahl) => vec![(Entry(0), y), (Share(1), Plain)],
+            Some(Model::Gustafson) => vec![(Reciprocal, y), (Rest, Plain)],
+            Some(Model::Usl) => vec![(Share(1), Plain), (Share(2), Plain), (Reciprocal, y)],
+            _ => (0..self.terms.len()).map(|it| (Entry(it), y)).collect(),
         }
     }
 
@@ -159,43 +160,30 @@ impl Form {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Reading {
-    /// k[i], in the unit of y.
-    Cost(usize),
-    /// 2^k[0], in the unit of y.
-    Scale,
-    /// 1/k[0], in the unit of y.
-    InverseOfFirst,
-    /// k[1].
-    Exponent,
-    /// 2^k[1].
-    Base,
+    Entry(usize),
+    Exp2(usize),
+    /// 1/k[0].
+    Reciprocal,
     /// k[i]/k[0].
-    OverFirst(usize),
+    Share(usize),
     /// 1 − k[1]/k[0].
-    RestOfFirst,
+    Rest,
 }
 
 impl Reading {
-    /// The coefficient's value, its gradient by `k`, and its unit for a y in `unit`.
-    pub fn read(self, k: &[f64], unit: Unit) -> (f64, Vec<f64>, Unit) {
-        let (value, index, slope, unit) = match self {
-            Self::Cost(index) => (k[index], index, 1.0, unit),
-            Self::Scale => (k[0].exp2(), 0, k[0].exp2() * LN_2, unit),
-            Self::InverseOfFirst => (1.0 / k[0], 0, -k[0].powi(-2), unit),
-            Self::Exponent => (k[1], 1, 1.0, Unit::Plain),
-            Self::Base => (k[1].exp2(), 1, k[1].exp2() * LN_2, Unit::Plain),
-            Self::OverFirst(index) => (k[index] / k[0], index, 1.0 / k[0], Unit::Plain),
-            Self::RestOfFirst => {
-                let (share, gradient, unit) = Self::OverFirst(1).read(k, unit);
-                return (1.0 - share, gradient.iter().map(|it| -it).collect(), unit);
-            }
+    /// The coefficient's value, and its gradient by `k`.
+    pub fn read(self, k: &[f64]) -> (f64, Vec<f64>) {
+        let (value, index, slope, slope_by_first) = match self {
+            Self::Entry(i) => (k[i], i, 1.0, 0.0),
+            Self::Exp2(i) => (k[i].exp2(), i, k[i].exp2() * LN_2, 0.0),
+            Self::Reciprocal => (1.0 / k[0], 0, 0.0, -k[0].powi(-2)),
+            Self::Share(i) => (k[i] / k[0], i, 1.0 / k[0], -k[i] / k[0] / k[0]),
+            Self::Rest => (1.0 - k[1] / k[0], 1, -1.0 / k[0], k[1] / k[0] / k[0]),
         };
         let mut gradient = vec![0.0; k.len()];
         gradient[index] = slope;
-        if let Self::OverFirst(_) = self {
-            gradient[0] = -value / k[0];
-        }
-        (value, gradient, unit)
+        gradient[0] += slope_by_first;
+        (value, gradient)
     }
 }
 
