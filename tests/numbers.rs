@@ -122,7 +122,10 @@ fn children_of_a_parent_that_ignores_sigchld_count_as_a_lower_bound() {
     let summary = with_subject(Sandbox::new()).once(
         "workload.command = ['./subject', 'ignore-children', '600']\nrun.sample_every = '20ms'",
     );
-    assert_near(&cpu_seconds(&summary["trials"][0]).into(), 0.4, 0.25);
+    let trial = &summary["trials"][0];
+    let least = ["user_s", "system_s"].map(|name| number(&trial["lower_bounds"][name]));
+    assert_near(&(least[0] + least[1]).into(), 0.4, 0.25);
+    assert!(trial["metrics"]["user_s"].is_null());
     assert_warns(&summary, "lower bound");
 }
 
@@ -130,7 +133,7 @@ fn children_of_a_parent_that_ignores_sigchld_count_as_a_lower_bound() {
 #[ignore = "needs time"]
 fn a_storm_of_short_children_totals_what_the_kernel_says() {
     let sandbox = with_subject(Sandbox::new());
-    let summary = sandbox.once("workload.command = ['/usr/bin/time', '-o', 'times', '-f', '%U %S', './subject', 'storm', '500']");
+    let summary = sandbox.once("workload.command = ['/usr/bin/time', '-o', 'times', '-f', '%U %S', './subject', 'storm', '500']\nrun.peak_trials = false");
     let times: Vec<f64> = sandbox
         .read("times")
         .split_whitespace()

@@ -137,3 +137,14 @@ fn comparisons_and_predictions_tell_secret_params_apart_without_showing_them() {
         );
     }
 }
+
+#[test]
+fn an_inherited_secret_that_a_failing_command_prints_reaches_no_export() {
+    let sandbox = Sandbox::new();
+    sandbox.write("login.sh", "echo \"refused: $DB_PASSWORD\"; exit 1");
+    let run =
+        sandbox.shell("DB_PASSWORD=swordfish9 $SPAWNSCOPE exec --record run.jsonl sh login.sh");
+    assert!(!run.status.success());
+    assert!(export(&sandbox, &["--format=json"]).contains("refused: ***"));
+    assert_no_export_has(&sandbox, "swordfish9");
+}

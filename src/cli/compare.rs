@@ -9,7 +9,7 @@ use crate::analysis::compare::{self, Comparison, Gate, Pair, Passage, Ruling};
 use crate::catalogue::metrics::WALL;
 use crate::export::{json, plain, without_secrets};
 use crate::failure::{Failure, Result};
-use crate::text::{count, printable};
+use crate::text::printable;
 use crate::units::parse_percent;
 use crate::watch;
 
@@ -26,7 +26,7 @@ pub struct Arguments {
     /// What to compare; repeatable
     #[arg(long, alias = "metrics", value_name = "M[,M…]", value_delimiter = ',', default_value = WALL.name)]
     metric: Vec<String>,
-    /// Exit with 1 if some point is surely higher by more than this, such as 10%, fails more often, or has lost the metric; with 4 if the machine may be to blame
+    /// Exit with 1 if some point is surely worse by more than this, such as 10%, fails more often, or has lost the metric; with 4 if that cannot be told
     #[arg(long, value_name = "PERCENT", value_parser = fraction)]
     fail_above: Option<f64>,
     /// Print JSON instead of a table
@@ -89,7 +89,6 @@ pub(super) fn as_text(comparison: &Comparison) -> String {
 /// `pairs` are those of one metric.
 fn explain_rulings(pairs: &[Pair], gate: Gate, names_metric: bool) {
     let metric = &pairs[0].change.metric;
-    let mut unjudged = Vec::new();
     for Pair { label, change, .. } in pairs {
         let place = match names_metric {
             true => format!("{label} for {metric}"),
@@ -102,22 +101,6 @@ fn explain_rulings(pairs: &[Pair], gate: Gate, names_metric: bool) {
                 "the gate cannot tell at {place}: {reason}; {}",
                 change.cure()
             )),
-            Ruling::TooFewValues => unjudged.push(label),
         }
-    }
-    if pairs[0].change.is_gated_backwards() {
-        say(&format!(
-            "warning: a higher {metric} is better, but --fail-above fails only on a rise; to catch a fall, swap the recordings"
-        ));
-    }
-    match &unjudged[..] {
-        [] => {}
-        all if all.len() == pairs.len() => say(
-            "warning: no point has an interval, so the gate cannot fail; use --repeats 5 or more",
-        ),
-        some @ [first, ..] => say(&format!(
-            "warning: the gate cannot judge {}, such as {first}; each needs two values of `{metric}` on both sides",
-            count(some.len(), "point"),
-        )),
     }
 }

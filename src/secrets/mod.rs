@@ -13,6 +13,18 @@ use std::ops::Range;
 pub use names::is_secret_name;
 
 pub const MASK: &str = "***";
+/// A shorter secret is not searched for in other text, where it would match by chance.
+pub const SHORTEST_SECRET: usize = 6;
+
+/// Masks the values of this process's secret-looking variables, which a workload inherits.
+pub fn without_own_variables(text: &str) -> String {
+    let secrets = std::env::vars_os().filter(|(name, value)| {
+        value.len() >= SHORTEST_SECRET && is_secret_name(&name.to_string_lossy())
+    });
+    secrets.fold(text.to_owned(), |text, (_, value)| {
+        text.replace(&*value.to_string_lossy(), MASK)
+    })
+}
 
 /// Masks secrets, and remembers them so that they can be taken out of other text too.
 #[derive(Default)]

@@ -47,7 +47,7 @@ fn a_metric_that_has_vanished_fails_the_gate() {
         .exits(1)
         .says("0 of 5 new trials have `y`");
     gate(STEADY, ["echo 10", "echo 10", ":", ":", ":"]).exits(1);
-    gate([":"; 5], STEADY).exits(0).says("the gate cannot fail");
+    gate([":"; 5], STEADY).exits(0);
 }
 
 #[test]
@@ -60,6 +60,29 @@ fn values_of_zero_or_below_are_judged_by_their_difference() {
     gate(["echo -10"; 5], ["echo -9.5"; 5]).exits(0);
     gate(ZERO, ZERO).exits(0);
     gate(STEADY, ZERO).exits(0);
+}
+
+#[test]
+fn a_rate_is_guarded_against_a_fall_and_one_trial_decides_nothing() {
+    let sandbox = Sandbox::new();
+    for (name, rate, repeats) in [("fast", 1000, "5"), ("slow", 500, "5"), ("once", 50, "1")] {
+        let scenario = format!(
+            "workload = {{ shell = 'echo >> n; echo {rate}.$(wc -l < n)', metrics.jobs_per_s = '(.+)' }}"
+        );
+        (sandbox.run_scenario(&scenario, &["--record", name, "--repeats", repeats])).exits(0);
+    }
+    let gate = |old, new| {
+        sandbox.run(&[
+            "compare",
+            old,
+            new,
+            "--metric=jobs_per_s",
+            "--fail-above=5%",
+        ])
+    };
+    assert!(!gate("fast", "slow").status.success());
+    assert_ne!(gate("slow", "fast").status.code(), Some(1));
+    gate("fast", "once").exits(4).says("use --repeats 5");
 }
 
 #[test]

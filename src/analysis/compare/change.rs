@@ -18,8 +18,6 @@ pub struct Change {
     /// How far the machine may have raised the ratio, and lowered it.
     raised: Handicap,
     lowered: Handicap,
-    /// The gate guards against a fall, and not a rise.
-    guards_fall: bool,
     /// The two sides took turns in one run, so more rounds could settle a close call.
     took_turns: bool,
 }
@@ -78,7 +76,7 @@ pub enum Verdict {
 /// What `--fail-above` asks for.
 #[derive(Debug, Clone, Copy)]
 pub struct Gate {
-    /// The rise that is allowed, as a share of the old value.
+    /// The change for the worse that is allowed, as a share of the old value.
     pub threshold: f64,
     /// How many changes it judges. Each needs stronger evidence the more there are.
     pub changes: usize,
@@ -90,7 +88,6 @@ pub enum Ruling {
     Passes,
     Fails(String),
     CannotTell(String),
-    TooFewValues,
 }
 
 impl Change {
@@ -102,7 +99,6 @@ impl Change {
             ratio: new.sample.against(&old.sample, Unit::of_metric(metric)),
             old,
             new,
-            guards_fall: Metric::named(metric).better == Better::Higher,
             took_turns: !run.outline().in_blocks,
             ..Self::default()
         }
@@ -165,14 +161,10 @@ impl Change {
     /// What to do when the gate cannot tell.
     pub fn cure(&self) -> &'static str {
         match self.took_turns {
+            _ if self.old.measured().min(self.new.measured()) < 2 => "use --repeats 5 or more",
             true => "give the run more trials, or a longer --max-time",
             false => "run both again under the same conditions, or in one run with --git",
         }
-    }
-
-    /// Whether the gate fails on an improvement.
-    pub fn is_gated_backwards(&self) -> bool {
-        !self.guards_fall && Metric::named(&self.metric).better == Better::Higher
     }
 
     pub fn ruling(&self, gate: Gate) -> Ruling {
@@ -191,12 +183,12 @@ impl Change {
             ));
         }
         let percent = Unit::Percent.format_round(100.0 * gate.threshold);
-        let (sign, word) = match self.guards_fall {
-            true => (-1.0, "lower"),
-            false => (1.0, "higher"),
+        let (sign, word, hiding) = match Metric::named(metric).better {
+            Better::Higher => (-1.0, "lower", self.raised.factor().recip()),
+            _ => (1.0, "higher", self.lowered.factor()),
         };
         let seems_beyond = |it: Ratio| sign * it.value() > sign + gate.threshold;
-        let may_be_above = |it: Ratio| it.value() * self.lowered.factor() > 1.0 + gate.threshold;
+        let may_be_beyond = |it: Ratio| sign * it.value() * hiding > sign + gate.threshold;
         match self.is_beyond(sign, gate.threshold, gate.changes) {
             Some(true) => Ruling::Fails(format!("more than {percent} {word}")),
             Some(false) if self.took_turns && self.ratio.is_some_and(seems_beyond) => {
@@ -205,10 +197,11 @@ impl Change {
                 ))
             }
             Some(false) => match self.excuse() {
-                Some(why) if self.ratio.is_some_and(may_be_above) => Ruling::CannotTell(why),
+                Some(why) if self.ratio.is_some_and(may_be_beyond) => Ruling::CannotTell(why),
                 _ => Ruling::Passes,
             },
-            None => Ruling::TooFewValues,
+            None if old.measured() == 0 => Ruling::Passes,
+            None => Ruling::CannotTell("one value has no interval".to_owned()),
         }
     }
 
@@ -228,7 +221,7 @@ impl Change {
     fn is_beyond(&self, sign: f64, threshold: f64, tests: usize) -> Option<bool> {
         if let Some(ratio) = self.ratio {
             let [low, high] = ratio.among(tests).ci95()?;
-            let [least, most] = [low / self.raised.factor(), high];
+            let [least, most] = [low / self.raised.factor(), high * self.lowered.factor()];
             return Some(if sign > 0.0 { least } else { -most } > sign + threshold);
         }
         // Values of zero or below have no ratio, so the difference of the means is judged.

@@ -142,7 +142,7 @@ impl Comparison {
             _ if self.is_unfinished => Passage::Fails,
             Ruling::Fails(_) => Passage::Fails,
             Ruling::CannotTell(_) => Passage::CannotTell,
-            Ruling::Passes | Ruling::TooFewValues => Passage::Passes,
+            Ruling::Passes => Passage::Passes,
         });
         passages.fold(Passage::Passes, Passage::max)
     }

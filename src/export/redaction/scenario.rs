@@ -10,8 +10,6 @@ use crate::event::{Header, Outline, Params, Target, Value};
 use crate::scenario::edit;
 use crate::secrets::{MASK, Masker, is_secret_name};
 
-/// A shorter text may well stand in a message for another reason.
-const SHORTEST_SECRET: usize = 6;
 /// The keys of prose and of patterns, in which a word after `token:` is no secret.
 const NOT_COMMANDS: [&str; 5] = ["about", "answer", "claim", "metrics", "output"];
 
@@ -45,7 +43,7 @@ pub fn mask(header: &mut Header) -> Secrets {
             found.extend(matches!(value, Value::Text(_)).then(|| value.to_string()));
         }
     }
-    found.retain(|secret| secret.len() >= SHORTEST_SECRET);
+    found.retain(|secret| secret.len() >= crate::secrets::SHORTEST_SECRET);
     let secrets = Secrets(found.into_iter().collect());
 
     let masked = |text: &str| secrets.remove_from(&Masker::default().line(text));

@@ -36,6 +36,8 @@ pub struct Window {
     phases: IndexMap<Option<String>, (Span, Counters)>,
     /// The disk bytes and the switches are the kernel's own sums for the tree.
     pub has_exact_counts: bool,
+    /// The kernel has thrown away the use of some children, so all but the wall time is too low.
+    pub lacks_children: bool,
 }
 
 impl Window {
@@ -130,17 +132,18 @@ impl Window {
     }
 
     pub fn write_metrics(&self, metrics: &mut Measurements) {
-        let mut set = |name: &str, value: Option<f64>| {
-            let too_brief = Measurement::Absent(Absence::TooBrief);
-            metrics.set(name, value.map_or(too_brief, Measurement::from));
+        let of_usage = |value: Option<f64>| match value {
+            None => Measurement::Absent(Absence::TooBrief),
+            Some(value) if self.lacks_children => Measurement::at_least(value),
+            Some(value) => value.into(),
         };
+        metrics.set(WALL.name, self.per_call(|span| span.elapsed_s));
         let cpu_percent = self.cpu_percent();
         let time = |of: fn(&Usage) -> u64| {
             cpu_percent.map(|_| self.per_call(|span| seconds(of(&span.own))))
         };
         let count = |of: fn(&Usage) -> u64| Some(self.per_call(|span| of(&span.own) as f64));
         let figures = [
-            (WALL, Some(self.per_call(|span| span.elapsed_s))),
             (USER, time(|usage| usage.user)),
             (SYSTEM, time(|usage| usage.system)),
             (CPU_PERCENT, cpu_percent),
@@ -149,19 +152,19 @@ impl Window {
             (CONTEXT_SWITCHES, count(|usage| usage.switches)),
         ];
         for (metric, value) in figures {
-            set(metric.name, value);
+            metrics.set(metric.name, of_usage(value));
         }
         if self.spans().any(|span| span.active_s.is_some()) {
             let active = self.percent(|span| span.active_s.unwrap_or_default());
-            set(SCHEDULER_PERCENT.name, active);
+            metrics.set(SCHEDULER_PERCENT.name, of_usage(active));
         }
         let named = (self.phases.iter()).filter_map(|(name, it)| Some((name.as_ref()?, &it.0)));
         for (phase, span) in named {
             let calls = span.calls.max(1) as f64;
             let is_measured = span.elapsed_s >= BRIEF_SECONDS || cpu_percent.is_some();
             let cpu = is_measured.then(|| seconds(span.own.cpu()) / calls);
-            set(&format!("{phase}_s"), Some(span.elapsed_s / calls));
-            set(&format!("{phase}_cpu_s"), cpu);
+            metrics.set(&format!("{phase}_s"), span.elapsed_s / calls);
+            metrics.set(&format!("{phase}_cpu_s"), of_usage(cpu));
         }
     }
 }

@@ -47,10 +47,10 @@ fn the_gate_needs_more_evidence_among_more_points() {
 }
 
 #[test]
-fn a_gate_on_a_rate_within_a_run_fails_on_a_fall() {
+fn a_gate_on_a_rate_fails_on_a_fall() {
     let ruling = |times| {
         let mut change = change(times);
-        change.guards_fall = true;
+        change.metric = "requests_per_s".to_owned();
         at_ten_percent(&change, 1)
     };
     let expected = [fails("lower"), Ruling::Passes, Ruling::Passes];

@@ -77,6 +77,8 @@ pub struct Tree {
     pub has_unreadable: bool,
     /// A parent turned out to discard its children, of which any number may have gone unseen before.
     pub has_found_discarding: bool,
+    /// Some child may have ended whose use the kernel has thrown away.
+    pub may_have_discarded: bool,
     pub ends: Ends,
     pub last_sample: Sums,
     /// How many known processes had run since the sample before the last.
@@ -127,6 +129,7 @@ impl Tree {
             outside_pss: OutsidePss::default(),
             has_unreadable: false,
             has_found_discarding: false,
+            may_have_discarded: false,
             ends: Ends::default(),
             last_sample: Sums::default(),
             ran: 0,
@@ -310,6 +313,7 @@ impl Tree {
             let is_dropped =
                 parent.is_some_and(|it| it.discards_children() && !gone.contains(&it.pid()));
             if is_dropped {
+                self.may_have_discarded |= parent.is_some_and(Process::may_discard_unseen);
                 self.dropped = self.dropped + process.usage_with_children();
             }
             if is_dropped || parent.is_none() && self.keeper.is_none() {

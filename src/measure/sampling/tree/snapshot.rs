@@ -112,9 +112,12 @@ impl Tree {
         let pids_before = std::mem::replace(&mut self.host.counts.pids, self.forks.pids);
         let mut may_lack_faults = std::mem::take(&mut self.has_lost_faults);
         for process in self.processes.values_mut() {
-            let may_have_forked = std::mem::take(&mut process.may_have_forked)
-                || process.may_discard_unseen() && usage != before;
-            may_lack_faults |= may_have_forked && self.forks.pids > pids_before;
+            let shows_fork = std::mem::take(&mut process.may_have_forked);
+            let may_discard = process.may_discard_unseen() && usage != before;
+            if self.forks.pids > pids_before {
+                may_lack_faults |= shows_fork || may_discard;
+                self.may_have_discarded |= may_discard;
+            }
         }
         if faulted(usage) != faulted(before) || may_lack_faults {
             self.host.read_counts(&mut self.buffer);

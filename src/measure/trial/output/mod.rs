@@ -8,6 +8,7 @@ mod spool;
 use regex::bytes::Regex;
 
 use self::spool::Spool;
+use crate::secrets;
 use crate::units::bytes;
 
 /// The start of a longer line is all that is kept of it.
@@ -135,5 +136,6 @@ fn is_line_end(byte: &u8) -> bool {
 pub fn telling_line(output: &str) -> Option<String> {
     let mut lines = output.lines().map(str::trim).filter(|it| !it.is_empty());
     let line = (lines.clone().find(|line| line.contains(": error"))).or(lines.next_back())?;
-    Some(crate::text::clip(&crate::text::printable(line), 200))
+    let line = secrets::without_own_variables(line);
+    Some(crate::text::clip(&crate::text::printable(&line), 200))
 }

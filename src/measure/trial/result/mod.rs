@@ -188,19 +188,12 @@ impl RunningRole<'_> {
     }
 
     /// The kernel's total, made up with sampled clocks where the kernel has thrown time away.
-    fn total(&self, summary: &Summary, warnings: &mut Vec<TrialWarning>) -> Usage {
+    fn total(&self, summary: &Summary) -> Usage {
         let tree = &self.sampler.tree;
-        if !self.is_launched() {
-            warnings.extend((tree.dropped.cpu() > 0).then(|| LOWER_BOUND.to_owned().into()));
-            return summary.total;
-        }
         let made_up = summary.total + tree.dropped;
         let best = std::cmp::max_by_key(made_up, tree.sampled_usage(), Usage::cpu);
-        if best.cpu() <= summary.total.cpu() + CPU_TOLERANCE || summary.root == 0 {
-            return summary.total;
-        }
-        warnings.push(LOWER_BOUND.to_owned().into());
-        best
+        let is_short = summary.root != 0 && best.cpu() > summary.total.cpu() + CPU_TOLERANCE;
+        if is_short { best } else { summary.total }
     }
 
     /// Closes its window, and returns its total.
@@ -208,7 +201,9 @@ impl RunningRole<'_> {
         let Some(summary) = &self.summary else {
             return Usage::default();
         };
-        let total = self.total(summary, warnings);
+        let total = self.total(summary);
+        let lacks_children = total != summary.total || self.sampler.tree.may_have_discarded;
+        warnings.extend(lacks_children.then(|| LOWER_BOUND.to_owned().into()));
         let in_window = self.at_window_end.map_or(total, |end| end.usage);
         // A server's window is the trial's to open and close.
         let is_server = self.spec.server().is_some();
@@ -230,6 +225,7 @@ impl RunningRole<'_> {
             self.window = Window::whole(summary.wall, in_window, counters);
             self.window.has_exact_counts = self.at_window_end.is_none() && total == summary.total;
         }
+        self.window.lacks_children = lacks_children;
         let cpu_after = total.cpu().saturating_sub(in_window.cpu());
         if !summary.leftovers.is_empty() && (summary.had_to_end || cpu_after > LEFTOVER_CPU) {
             warnings.push(TrialWarning {
