@@ -28,10 +28,7 @@ impl Cookie {
     pub fn candidates(file: Option<&Path>, node: Option<Pid>) -> Result<Vec<Self>> {
         if let Some(file) = file {
             // The path is not repeated, in case the cookie itself was typed in its place.
-            return Ok(vec![Self::read(
-                file,
-                "the file of --cookie-file".to_owned(),
-            )?]);
+            return Ok(vec![Self::read(file, "the file of --cookie-file")?]);
         }
         Ok(match (node.and_then(Self::of_node), Self::of_user()) {
             (Some(own), Ok(users)) if own.secret != users.secret => vec![own, users],
@@ -43,13 +40,13 @@ impl Cookie {
     fn of_user() -> Result<Self> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         if let Some(secret) = variable("RELEASE_COOKIE") {
-            return Self::new(&secret.into_vec(), "RELEASE_COOKIE".to_owned());
+            return Self::new(&secret.into_vec(), "RELEASE_COOKIE");
         }
         let [home, config] = ["HOME", "XDG_CONFIG_HOME"].map(|it| variable(it).map(PathBuf::from));
         let file = file_in(home, config).ok_or_else(|| {
             Failure::Input(format!("there is no cookie in ~/.erlang.cookie; {CURE}"))
         })?;
-        Self::read(&file, file.display().to_string())
+        Self::read(&file, &file.to_string_lossy())
     }
 
     /// Only the node's own user and root get this. The node names its home itself, so a file there
@@ -58,35 +55,33 @@ impl Cookie {
         let root = PathBuf::from(format!("/proc/{pid}/root"));
         root.read_link().ok()?;
         if let Some(secret) = local::flag(pid, "-setcookie") {
-            return Self::new(secret.as_bytes(), "the node's -setcookie".to_owned()).ok();
+            return Self::new(secret.as_bytes(), "the node's -setcookie").ok();
         }
         let home = root.join(local::flag(pid, "-home")?.trim_start_matches('/'));
         let file = file_in(Some(home), None)?;
         let owner = |path: &Path| Some(path.metadata().ok()?.uid());
         let is_own = owner(&file)? == owner(root.parent()?)?;
-        is_own.then(|| Self::read(&file, "the node's own .erlang.cookie".to_owned()).ok())?
+        is_own.then(|| Self::read(&file, "the node's own .erlang.cookie").ok())?
     }
 
-    fn read(file: &Path, source: String) -> Result<Self> {
+    fn read(file: &Path, source: &str) -> Result<Self> {
         let mut content = Vec::new();
-        let read = crate::sys::descriptors::open_without_waiting(file)
-            .and_then(|file| file.take(4 * LONGEST as u64).read_to_end(&mut content));
-        match read {
-            Ok(_) => Self::new(&content, source),
-            Err(error) => Err(Failure::Input(format!(
-                "cannot read {source}: {}; {CURE}",
-                cause(&error)
-            ))),
-        }
+        crate::sys::descriptors::open_without_waiting(file)
+            .and_then(|file| file.take(4 * LONGEST as u64).read_to_end(&mut content))
+            .map_err(|it| {
+                Failure::Input(format!("cannot read {source}: {}; {CURE}", cause(&it)))
+            })?;
+        Self::new(&content, source)
     }
 
-    fn new(content: &[u8], source: String) -> Result<Self> {
+    fn new(content: &[u8], source: &str) -> Result<Self> {
         let secret = content.trim_ascii().to_vec();
         if secret.is_empty() || secret.len() > LONGEST || secret.contains(&b'\n') {
             return Err(Failure::Input(format!(
                 "{source} does not hold a cookie, which is one line of at most {LONGEST} characters; {CURE}"
             )));
         }
+        let source = source.to_owned();
         Ok(Self { secret, source })
     }
 

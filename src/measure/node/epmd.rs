@@ -4,19 +4,17 @@ use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
+use indexmap::IndexMap;
+
 use super::name::NodeName;
 use crate::failure::{Failure, Result, cause};
+use crate::text::join;
 
 const DEFAULT_PORT: u16 = 4369;
 const NAMES_REQUEST: [u8; 3] = [0, 1, b'n'];
 const LONGEST_ANSWER: u64 = 1 << 20;
 /// For connecting, and for each answer until a node has let us in.
 pub const PATIENCE: Duration = Duration::from_secs(5);
-
-pub struct Registration {
-    pub alive: String,
-    pub port: u16,
-}
 
 pub fn port() -> Result<u16> {
     let Some(text) = std::env::var_os("ERL_EPMD_PORT").filter(|text| !text.is_empty()) else {
@@ -61,18 +59,17 @@ pub fn find(name: &NodeName, given_port: Option<u16>) -> Result<SocketAddr> {
             "no Erlang node is called {name}, since no epmd runs here; for any other program give its pid, as `pgrep -o {name}` prints it"
         )),
     })?;
-    if let Some(node) = nodes.iter().find(|node| node.alive == name.alive) {
-        return Ok(SocketAddr::new(ip, node.port));
-    }
-    let known = Vec::from_iter(nodes.iter().map(|node| node.alive.as_str()));
-    Err(Failure::Input(format!(
-        "no node called {} is running on {host}; {}",
-        name.alive,
-        match known.is_empty() {
-            true => "its epmd knows of none, so start one with -sname or -name".to_owned(),
-            false => format!("choose one of those that are: {}", known.join(", ")),
-        }
-    )))
+    let port = nodes.get(&name.alive).ok_or_else(|| {
+        let cure = match join(nodes.keys(), ", ").as_str() {
+            "" => "its epmd knows of none, so start one with -sname or -name".to_owned(),
+            known => format!("choose one of those that are: {known}"),
+        };
+        Failure::Input(format!(
+            "no node called {} is running on {host}; {cure}",
+            name.alive
+        ))
+    })?;
+    Ok(SocketAddr::new(ip, *port))
 }
 
 pub fn unreachable(host: &str, port: u16, error: &io::Error) -> Failure {
@@ -85,7 +82,8 @@ pub fn unreachable(host: &str, port: u16, error: &io::Error) -> Failure {
     ))
 }
 
-pub fn registrations(epmd: SocketAddr) -> io::Result<Vec<Registration>> {
+/// The port of each node, by the part of its name before the `@`.
+pub fn registrations(epmd: SocketAddr) -> io::Result<IndexMap<String, u16>> {
     let (mut stream, mut answer) = (connect(epmd)?, Vec::new());
     stream.write_all(&NAMES_REQUEST)?;
     stream.take(LONGEST_ANSWER).read_to_end(&mut answer)?;
@@ -93,10 +91,7 @@ pub fn registrations(epmd: SocketAddr) -> io::Result<Vec<Registration>> {
     let lines = answer.get(4..).ok_or(io::ErrorKind::UnexpectedEof)?;
     let registration = |line: &str| {
         let (alive, port) = line.strip_prefix("name ")?.rsplit_once(" at port ")?;
-        Some(Registration {
-            alive: alive.to_owned(),
-            port: port.parse().ok()?,
-        })
+        Some((alive.to_owned(), port.parse().ok()?))
     };
     let lines = String::from_utf8_lossy(lines);
     Ok(lines.lines().filter_map(registration).collect())

@@ -2,6 +2,9 @@
 
 use std::fs;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
 
 use super::epmd;
 use crate::event::Pid;
@@ -16,12 +19,6 @@ const PORT_FLAGS: [&str; 3] = [
     "erl_epmd_node_listen_port",
     "inet_dist_listen_min",
 ];
-
-struct Listener {
-    address: SocketAddr,
-    /// What a descriptor of this socket links to in /proc.
-    link: String,
-}
 
 pub fn is_beam(pid: Pid) -> bool {
     let name = fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
@@ -44,8 +41,8 @@ pub fn find_node(pid: Pid, given_port: Option<u16>) -> Result<SocketAddr> {
         return Err(unnamed());
     }
     let is_readable = own.is_some();
-    let candidates = own.unwrap_or_else(listeners);
-    let at = |port| (candidates.iter().map(|it| it.address)).find(|it| it.port() == port);
+    let candidates = own.unwrap_or_else(|| listeners().into_values().collect());
+    let at = |port| candidates.iter().copied().find(|it| it.port() == port);
     let port_flag = |name| flag(pid, name)?.parse::<u16>().ok();
     if let Some(port) = given_port {
         let refusal = format!("process {pid} does not listen on port {port}; correct --port");
@@ -57,8 +54,8 @@ pub fn find_node(pid: Pid, given_port: Option<u16>) -> Result<SocketAddr> {
     let epmd_port = port_flag("-epmd_port").map_or_else(epmd::port, Ok)?;
     let nodes = epmd::registrations((Ipv4Addr::LOCALHOST, epmd_port).into());
     let mut known =
-        (nodes.iter().flatten()).filter(|node| is_readable || alive.as_ref() == Some(&node.alive));
-    match (known.find_map(|node| at(node.port)), &alive, &nodes) {
+        (nodes.iter().flatten()).filter(|it| is_readable || alive.as_ref() == Some(it.0));
+    match (known.find_map(|(_, port)| at(*port)), &alive, &nodes) {
         (Some(address), ..) => Ok(address),
         (_, None, _) => Err(unnamed()),
         (_, _, Err(error)) => Err(epmd::unreachable("this machine", epmd_port, error)),
@@ -81,7 +78,7 @@ pub fn is_node(pid: Pid, port: u16, name: &str) -> bool {
 }
 
 fn listens_on(pid: Pid, port: u16) -> Option<bool> {
-    Some((listeners_of(pid)?.iter()).any(|it| it.address.port() == port))
+    Some((listeners_of(pid)?.iter()).any(|it| it.port() == port))
 }
 
 /// The arguments before the first `--`. Those after it may hold the cookie.
@@ -109,24 +106,22 @@ fn alive_name(pid: Pid) -> Option<String> {
 }
 
 /// `None` for another user's process, whose descriptors are hidden.
-fn listeners_of(pid: Pid) -> Option<Vec<Listener>> {
+fn listeners_of(pid: Pid) -> Option<Vec<SocketAddr>> {
     let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten();
-    let links: Vec<_> = descriptors
-        .flat_map(|it| fs::read_link(it.path()))
-        .collect();
-    let mut listeners = listeners();
-    listeners.retain(|listener| links.iter().any(|link| link.as_os_str() == &*listener.link));
-    (!links.is_empty()).then_some(listeners)
+    let links = Vec::from_iter(descriptors.flat_map(|it| fs::read_link(it.path())));
+    let own = (listeners().into_iter()).filter(|(link, _)| links.contains(link));
+    (!links.is_empty()).then(|| own.map(|(_, address)| address).collect())
 }
 
-fn listeners() -> Vec<Listener> {
+/// The address of each listening socket, by what its descriptors link to in /proc.
+fn listeners() -> IndexMap<PathBuf, SocketAddr> {
     let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(fs::read_to_string);
     let lines = tables.iter().flatten().flat_map(|table| table.lines());
     lines.filter_map(listener).collect()
 }
 
 /// A socket that listens on every address is reached through loopback.
-fn listener(line: &str) -> Option<Listener> {
+fn listener(line: &str) -> Option<(PathBuf, SocketAddr)> {
     let fields = Vec::from_iter(line.split_whitespace());
     let [_, local, _, LISTENING, _, _, _, _, _, inode, ..] = fields[..] else {
         return None;
@@ -143,8 +138,6 @@ fn listener(line: &str) -> Option<Listener> {
         Err(bytes) if bytes.iter().all(|&byte| byte == 0) => Ipv6Addr::LOCALHOST.into(),
         Err(bytes) => <[u8; 16]>::try_from(bytes).ok()?.into(),
     };
-    Some(Listener {
-        address: SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?),
-        link: format!("socket:[{inode}]"),
-    })
+    let address = SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?);
+    Some((format!("socket:[{inode}]").into(), address))
 }

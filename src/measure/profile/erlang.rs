@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::call_tree::{self, WeightedStack};
@@ -52,10 +53,9 @@ impl ErlangSamples {
                 format!("{}:{}/{arity}", text(module), text(function))
             };
             let place = (process, stack.into_iter().map(name).collect());
-            let places = if is_waiting {
-                &mut self.waits
-            } else {
-                &mut self.work
+            let places = match is_waiting {
+                true => &mut self.waits,
+                false => &mut self.work,
             };
             if places.len() < MOST_STACKS || places.contains_key(&place) {
                 *places.entry(place).or_default() += time;
@@ -66,12 +66,8 @@ impl ErlangSamples {
     /// Where the kernel has sampled the node, its stacks are the better ones, and stay.
     pub fn write(mut self, profile: &mut Profile) {
         // The schedulers' work includes their waits for a core, which the kernel's times leave out.
-        let cpu = profile
-            .tree
-            .iter()
-            .map(|node| node.own)
-            .reduce(Micros::saturating_add);
-        self.active = self.active.min(cpu.map_or(f64::MAX, |cpu| cpu as f64));
+        let cpu = profile.tree.iter().map(|node| node.own as f64).sum1();
+        self.active = self.active.min(cpu.unwrap_or(f64::MAX));
         if self.active == 0.0 {
             return;
         }
@@ -85,11 +81,8 @@ impl ErlangSamples {
             let frames = Vec::from_iter(inner.chain(stack.iter().map(String::as_str)));
             (process.as_str(), frames, (time * scale) as Micros)
         });
-        let rest = (
-            UNSAMPLED,
-            vec![UNSAMPLED],
-            (self.active - sampled) as Micros,
-        );
+        let unsampled = (self.active - sampled) as Micros;
+        let rest = (UNSAMPLED, vec![UNSAMPLED], unsampled);
         let work = Vec::from_iter(work.chain([rest]).filter(|(.., time)| *time > 0));
         profile.erlang_processes = largest(work.iter().map(|it| ((it.0, it.1[0]), it.2)));
         let [collecting, meanwhile] = self.collecting;
@@ -112,21 +105,16 @@ impl ErlangSamples {
 fn write_tree(work: &[(&str, Vec<&str>, Micros)], profile: &mut Profile) {
     let mut functions = Functions::default();
     let stacks = work.iter().map(|(process, inner_first, time)| {
-        let mut frames = vec![functions.add(process, FunctionKind::Program)];
-        frames.extend(
-            inner_first
-                .iter()
-                .rev()
-                .map(|name| match name.starts_with('(') {
-                    true => functions.add(name, FunctionKind::Unnamed),
-                    false => functions.add(name, FunctionKind::Erlang),
-                }),
-        );
-        frames.dedup();
-        WeightedStack {
-            frames,
-            time: *time,
-        }
+        let root = functions.add(process, FunctionKind::Program);
+        let calls = inner_first
+            .iter()
+            .rev()
+            .map(|name| match name.starts_with('(') {
+                true => functions.add(name, FunctionKind::Unnamed),
+                false => functions.add(name, FunctionKind::Erlang),
+            });
+        let (frames, time) = ([root].into_iter().chain(calls).dedup().collect(), *time);
+        WeightedStack { frames, time }
     });
     call_tree::write(stacks.collect(), &mut functions, profile);
     profile.source = Some(SampleSource::Node);

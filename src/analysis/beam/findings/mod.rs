@@ -111,28 +111,31 @@ impl Episode {
 
 /// All that has been found on one node, so that a summary also tells of trouble that has passed.
 #[derive(Debug, Clone, Default)]
-pub struct Episodes(Vec<Episode>);
+pub struct Episodes(IndexMap<(Kind, String), Episode>);
 
 impl Episodes {
     pub fn update(&mut self, history: History<'_>, node: &NodeInfo) {
-        for episode in &mut self.0 {
+        for episode in self.0.values_mut() {
             episode.until.get_or_insert(history.now);
         }
         for finding in find(history, node) {
-            let is_same = |it: &Episode| {
-                (it.finding.kind, &it.finding.subject) == (finding.kind, &finding.subject)
-            };
-            let earlier = self.0.iter().position(is_same).map(|it| self.0.remove(it));
-            self.0.push(Episode {
-                finding,
-                since: earlier.map_or(history.now, |it| it.since),
-                until: None,
-            });
+            let key = (finding.kind, finding.subject.clone());
+            let since = self.0.shift_remove(&key).map_or(history.now, |it| it.since);
+            let until = None;
+            self.0.insert(
+                key,
+                Episode {
+                    finding,
+                    since,
+                    until,
+                },
+            );
         }
-        (self.0).retain(|it| {
+        let is_brief = |it: &Episode| {
             it.until
-                .is_none_or(|end| end - it.since >= SHORTEST_EPISODE)
-        });
+                .is_some_and(|end| end - it.since < SHORTEST_EPISODE)
+        };
+        self.0.retain(|_, it| !is_brief(it));
         self.0.drain(..self.0.len().saturating_sub(MOST_EPISODES));
     }
 }
@@ -141,7 +144,7 @@ impl Episodes {
 pub fn of_run(run: &Run) -> Vec<Episode> {
     let mut episodes = IndexMap::new();
     for role in run.trials.iter().flat_map(|trial| &trial.roles) {
-        for mut episode in role.episodes.0.iter().cloned() {
+        for mut episode in role.episodes.0.values().cloned() {
             let finding = &mut episode.finding;
             finding.sentence = role.qualify(&finding.sentence);
             episodes.insert((&role.name, finding.kind, finding.subject.clone()), episode);
