@@ -100,7 +100,7 @@ fn long_commands_on_screen_are_cut_where_they_are_alike() {
 #[test]
 fn warnings_give_way_to_the_chart_on_a_small_screen() {
     let sandbox = Sandbox::new();
-    let recording = format!("{RECORDINGS}/bound.jsonl");
+    let recording = format!("{RECORDINGS}/interrupted.jsonl");
     let mut terminal = Terminal::spawn(&sandbox, &[BINARY, "replay", &recording], (60, 16), &[]);
     terminal.wait_for("Overview");
     terminal.send("L");
