@@ -252,10 +252,15 @@ impl Sandbox {
 }
 
 impl Drop for Sandbox {
-    /// A failed test leaves nothing running.
+    /// A failed test leaves nothing running. A keeper is only asked to end, so that it removes the
+    /// scratch folder.
     fn drop(&mut self) {
         for pid in self.processes() {
-            let _ = kill(Pid::from_raw(pid as i32), Signal::SIGKILL);
+            let signal = match process::name(pid).as_str() {
+                "scope-keeper" => Signal::SIGTERM,
+                _ => Signal::SIGKILL,
+            };
+            let _ = kill(Pid::from_raw(pid as i32), signal);
         }
     }
 }
