@@ -4,6 +4,7 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::locks;
 use super::path::sums;
 use super::replay::{Schedule, is_fixed_wait};
 use crate::event::{Interval, Lane, LaneState, Nanos, Timeline};
@@ -151,6 +152,26 @@ impl<'a> Workers<'a> {
             }
             _ => None,
         }
+    }
+
+    /// The function that a lock is held for, if that can be told. `loss` is the lock's.
+    pub fn function_in_lock(&self, loss: &Loss) -> Option<u32> {
+        let all = self.lanes.iter().enumerate();
+        let all = all.flat_map(|(at, lane)| (0..lane.intervals.len()).map(move |it| (at, it)));
+        let sleeps = Vec::from_iter(all.filter(|it| self.wait(it.0, it.1) == Some(Wait::Lock)));
+        let inside = locks::functions_inside(self.lanes, &sleeps);
+        // A lock that is contended for most of the work must hold the function that is nearly all of it.
+        let (work, works) = (
+            self.work(),
+            sums(self.lanes.iter().flat_map(work_by_function)),
+        );
+        let is_all = |it| loss.duration > work / 2 && works[&Some(it)] > work - work / 7;
+        let ran = sums(
+            loss.ran
+                .iter()
+                .map(|((_, function), time)| (*function, *time)),
+        );
+        (ran.into_keys().flatten()).find(|it| inside.contains(it) || is_all(*it))
     }
 
     pub fn losses(&self, schedule: &Schedule, cores: usize) -> IndexMap<Limit, Loss> {

@@ -2,6 +2,7 @@
 //! forecast. It is the same for threads and for Erlang processes.
 
 mod limit;
+mod locks;
 mod parallelism;
 pub mod path;
 pub mod picture;
@@ -154,13 +155,18 @@ impl Shape {
         let (limit, loss) = worst.unwrap_or_default();
         let waits = pieces(timeline, &path).filter(|(_, it, _)| it.is_sleep());
         let waits = Vec::from_iter(waits.filter(|_| limit == Limit::Waiting));
-        let times = match limit {
-            Limit::Waiting => sums(waits.iter().map(|(at, it, time)| ((*at, it.name), *time))),
-            _ => loss.ran.clone(),
+        let place_of =
+            |times| main_place(timeline, times).map(|(program, it)| it.unwrap_or(program));
+        let waited = sums(waits.iter().map(|(at, it, time)| ((*at, it.name), *time)));
+        let place = match limit {
+            Limit::Waiting => place_of(&waited),
+            Limit::Lock => timeline
+                .name(workers.function_in_lock(&loss))
+                .filter(|it| is_named(it)),
+            _ => place_of(&loss.ran),
         };
         let cost = Cost {
-            place: main_place(timeline, &times)
-                .map(|(program, function)| function.unwrap_or(program).to_owned()),
+            place: place.map(str::to_owned),
             cause: (sums(waits.iter().map(|(_, it, time)| (it.state, *time))).into_keys()).next(),
             duration: loss.duration,
             is_at_end: loss.at_end > loss.duration - loss.duration / 5,
@@ -185,6 +191,10 @@ impl Shape {
     }
 }
 
+fn is_named(function: &str) -> bool {
+    !function.starts_with('(')
+}
+
 /// Times by lane and function.
 type Times = IndexMap<(usize, Option<u32>), Nanos>;
 
@@ -196,7 +206,7 @@ fn main_place<'a>(timeline: &'a Timeline, times: &Times) -> Option<(&'a str, Opt
     let of_main = times.iter().filter(|((lane, _), _)| program(*lane) == main);
     let functions = sums(of_main.map(|((_, name), time)| (timeline.name(*name), *time)));
     let (function, time) = functions.first()?;
-    let function = function.filter(|name| *time > all / 3 && !name.starts_with('('));
+    let function = function.filter(|name| *time > all / 3 && is_named(name));
     Some((main, function))
 }
 

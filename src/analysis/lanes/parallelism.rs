@@ -156,6 +156,7 @@ impl<'a> Parallelism<'a> {
         };
         let cause = match limit {
             Limit::None | Limit::Serial | Limit::Imbalance => few_run,
+            Limit::Lock if cost.place.is_none() => format!("threads wait for a lock{how_long}"),
             Limit::Lock => format!("threads wait for a lock{how_long} while one runs {place}"),
             Limit::Stage => format!("the other stages wait{how_long} for the slowest, {place}"),
             Limit::Waiting => format!("{place} waits{how_long} for {outside}"),
@@ -163,6 +164,7 @@ impl<'a> Parallelism<'a> {
         let cure = match limit {
             Limit::None | Limit::Serial => "making that parallel",
             Limit::Imbalance => "sharing the work evenly",
+            Limit::Lock if cost.place.is_none() => "doing less while it is held",
             Limit::Lock => "moving that out of the lock",
             Limit::Stage => "splitting that stage",
             Limit::Waiting => "overlapping that with work",

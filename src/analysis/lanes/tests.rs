@@ -56,6 +56,43 @@ fn a_join_waits_for_the_longer_half_and_a_timer_keeps_its_length() {
     assert_eq!(Vec::from_iter(path.iter().map(|it| it.lane)), [0, 2, 0]);
 }
 
+/// Two threads take turns at a lock. Each works for 6 ms while the other sleeps on it: for 4 ms in
+/// `outside`, and then in the function that it was last seen in.
+fn place_of_lock(at_sleep: u32, at_hand_over: u32) -> Option<String> {
+    use LaneState::*;
+    let thread = |own: u32| {
+        let mut lane = lane(None, 0, &[]);
+        for turn in 0..40 {
+            let parts = match turn % 2 == u64::from(own) {
+                true => vec![(4000, Running, 0), (5990, Running, at_hand_over)],
+                false => vec![(10, Running, at_sleep), (5980, Lock, 0)],
+            };
+            for (micros, state, name) in parts {
+                lane.intervals.push(Interval {
+                    end: (6000 * turn + micros) * 1000,
+                    state,
+                    name: Some(name),
+                    waker: (state == Lock).then_some(1 - own),
+                });
+            }
+        }
+        lane
+    };
+    let shape = Shape::of(&Timeline {
+        names: vec!["outside".to_owned(), "inside".to_owned()],
+        ..on_one_core(vec![thread(0), thread(1)])
+    });
+    let shape = shape.unwrap();
+    assert_eq!(shape.limit, Limit::Lock);
+    shape.cost.place
+}
+
+#[test]
+fn a_function_is_in_a_lock_if_it_is_seen_at_hand_overs_and_not_at_sleeps() {
+    assert_eq!(place_of_lock(0, 1).as_deref(), Some("inside"));
+    assert_eq!(place_of_lock(1, 1), None);
+}
+
 fn any_timeline() -> impl Strategy<Value = Timeline> {
     use LaneState::*;
     let state = prop::sample::select(vec![Running, Ready, Lock, Pipe, Timer, Spinning]);
