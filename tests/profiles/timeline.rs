@@ -49,6 +49,18 @@ fn each_limit_is_named_and_two_cores_are_forecast_from_one() {
 
 #[test]
 #[ignore = "slow"]
+fn a_pool_that_counts_one_core_gets_no_forecast() {
+    let profiling = Profiling::new();
+    let pool = "seq 4 | xargs -P $(nproc) -n1 awk 'BEGIN { for (i = 0; i < 3e6; i++) sum += i }'";
+    let scenario = format!("[[workload]]\nshell = \"{pool}\"\ncores = 1\n{ONCE}");
+    profiling.sandbox.write("scenario.toml", scenario);
+    let found = profiling.profile("run scenario.toml")["parallelism"].take();
+    assert_eq!(found["forecast"].to_string(), "[]", "{found}");
+    assert!(found["sentence"].to_string().contains("how many workers"));
+}
+
+#[test]
+#[ignore = "slow"]
 fn every_source_gives_a_timeline_that_is_exported() {
     each_source(limits(), |profiling| {
         let found = on_one_core(profiling, "imbalance");

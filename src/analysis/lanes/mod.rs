@@ -35,6 +35,8 @@ pub struct Shape {
     pub erlang_nodes: usize,
     pub length: Nanos,
     pub is_cut: bool,
+    /// The most lanes with a real share of the work that are alive at once.
+    pub workers: usize,
     pub work: Nanos,
     pub spin: Nanos,
     pub span: Elapsed,
@@ -179,6 +181,7 @@ impl Shape {
             erlang_nodes: timeline.erlang_nodes,
             length: timeline.end(),
             is_cut: timeline.is_cut,
+            workers: workers.size(),
             work,
             spin: timeline.lanes.iter().map(spin).sum(),
             span,

@@ -11,6 +11,8 @@ use crate::units::Unit;
 pub const ASSUMPTIONS: &str = "The forecast replays the recorded work and waits. It assumes the same threads and the same work, and cores that do not slow each other down.";
 /// More CPU time than this on more cores is worth saying.
 const NOTABLE_GROWTH: f64 = 1.15;
+/// Starting and ending processes overlaps a little even where one does all the work.
+const MOST_SPEEDUP_OF_ONE_WORKER: f64 = 1.03;
 
 pub struct Parallelism<'a> {
     pub shape: &'a Shape,
@@ -74,13 +76,28 @@ impl<'a> Parallelism<'a> {
     }
 
     pub fn span(&self) -> Option<f64> {
-        (self.is_finite && !self.shape.is_cut).then(|| self.time(self.shape.span))
+        (self.is_finite && !self.shape.is_cut && !self.has_lone_worker())
+            .then(|| self.time(self.shape.span))
+    }
+
+    /// Whether one thread at a time worked on one core. A serial program looks like that, but so does
+    /// a pool that counts the cores, so nothing follows for more of them.
+    fn has_lone_worker(&self) -> bool {
+        let shape = self.shape;
+        let speedup = shape.work as f64 / (shape.span.time - shape.span.idle) as f64;
+        (shape.cores, shape.erlang_nodes) == (1, 0)
+            && matches!(shape.limit, Limit::Serial | Limit::Imbalance)
+            && (shape.workers == 1 || speedup < MOST_SPEEDUP_OF_ONE_WORKER)
     }
 
     /// The elapsed time by the number of cores.
     pub fn forecast(&self) -> impl Iterator<Item = (usize, f64)> {
-        (self.shape.forecast.iter().filter(|_| self.is_finite))
-            .map(|(cores, it)| (*cores, self.time(*it)))
+        (self
+            .shape
+            .forecast
+            .iter()
+            .filter(|_| self.is_finite && !self.has_lone_worker()))
+        .map(|(cores, it)| (*cores, self.time(*it)))
     }
 
     pub fn step_time(&self, step: &Step) -> f64 {
@@ -101,6 +118,12 @@ impl<'a> Parallelism<'a> {
                 Limit::None => format!("{lead}, and keeps them busy: nothing limits the speed-up"),
                 _ => format!("{lead}, not {ideal}: {}", self.cause(true)),
             }
+        } else if self.is_finite && self.has_lone_worker() {
+            let cure = "give it more cores, or tell it how many workers to start";
+            let cause = self.cause(false);
+            format!(
+                "On 1 core {cause}. There is no forecast, since a program that counts the cores does that too; {cure}"
+            )
         } else {
             let when = match shape.is_cut {
                 true => format!("In its first {}", seconds(shape.length as f64 * 1e-9)),
