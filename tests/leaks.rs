@@ -29,3 +29,16 @@ fn three_leaks_are_found_under_a_sawtooth_and_none_without() {
     }
     assert_near(&trends[1]["limit_in_s"], (640.0 - 240.0) / 20.0, 6.0);
 }
+
+#[test]
+#[ignore = "slow"]
+fn shared_memory_leaks_if_more_is_mapped_and_not_if_a_segment_fills_up() {
+    let sandbox = Sandbox::new();
+    sandbox.compile("segments");
+    let filling = sandbox.start(&["exec", "--json", "--", "./segments"]);
+    let leaking = sandbox.run(&["exec", "--json", "--", "./segments", "yes"]);
+    let trend = &leaking.exits(0).json()["trends"][0];
+    assert_eq!(trend["of"], "memory_bytes");
+    assert_near(&trend["per_s"], 2.0 * MIB, 0.4 * MIB);
+    assert_eq!(filling.finish().exits(0).json()["trends"].to_string(), "[]");
+}

@@ -49,7 +49,7 @@ pub struct Process {
     /// The fewest descriptors that it has had open, and how many it has now.
     pub(super) descriptors: Option<[u32; 2]>,
     pub(super) limits: Limits,
-    pub(super) floor: Floor<3, 16>,
+    pub(super) floor: Floor<5, 16>,
     pub(super) mapping_floors: Vec<(Arc<str>, Floor<1, 16>)>,
     pub readings: Series<Reading>,
     pub shares: Series<Option<Share>>,

@@ -30,9 +30,9 @@ pub struct Role {
     /// The frame that the next sample will give, if nothing changes.
     pub(super) sums: Frame,
     pub(super) levels: Levels,
-    pub(super) floor: Floor<3, 128>,
-    /// The level of memory at which there would be none left, in KiB.
-    pub(super) memory_ceiling: Option<u64>,
+    pub(super) floor: Floor<5, 128>,
+    /// The levels of memory at which there would be none left, in KiB.
+    pub(super) memory_ceilings: Option<Levels>,
     /// How many of its processes are ready to run.
     pub(super) ready: usize,
     /// The mappings' names, by the numbers that its events use.

@@ -15,25 +15,36 @@ const LEAST_MAPPING_KIB: u64 = 512;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Gauge {
-    /// Anonymous pages, resident or swapped. Files and shared segments fill up without a leak.
+    /// Anonymous pages, resident or swapped. Files and fixed shared segments fill up without a leak.
     #[serde(rename = "memory_bytes")]
     Memory,
     Descriptors,
     Threads,
 }
 
-/// A level of each gauge, with memory in KiB.
-pub type Levels = [u64; 3];
+/// A level of each gauge, and then of the two below. Memory is in KiB.
+pub type Levels = [u64; 5];
+const MEMORY_WITH_SHARED: usize = 3;
+/// The address space outside the private data, which grows with each new shared mapping.
+const MAPPED: usize = 4;
 
 const GAUGES: [Gauge; 3] = [Gauge::Memory, Gauge::Descriptors, Gauge::Threads];
-const LEAST_RISES: Levels = [1024, 8, 4];
+const LEAST_RISES: Levels = [1024, 8, 4, 1024, 1024];
 
 impl Reading {
     pub(super) fn levels(&self) -> Levels {
         let memory = self.memory.unwrap_or_default();
         let anonymous = memory.anon.saturating_add(memory.swap);
         let (descriptors, threads) = (self.extra_descriptors, self.activity.threads);
-        [anonymous, descriptors.into(), threads.into()]
+        let with_shared = anonymous.saturating_add(memory.shmem);
+        let mapped = memory.virt.saturating_sub(memory.data);
+        [
+            anonymous,
+            descriptors.into(),
+            threads.into(),
+            with_shared,
+            mapped,
+        ]
     }
 }
 
@@ -56,8 +67,8 @@ impl Trial {
         let role = &mut self.roles[role];
         let under_limit = (resources.memory_limit).map(|it| it.saturating_sub(role.sums.size()));
         let room = resources.memory_room.into_iter().chain(under_limit).min();
-        role.memory_ceiling =
-            (room.map(|it| it.saturating_add(role.levels[0]))).or(role.memory_ceiling);
+        let ceilings = room.map(|room| role.levels.map(|level| level.saturating_add(room)));
+        role.memory_ceilings = ceilings.or(role.memory_ceilings);
         for (pid, open, limits) in resources.descriptors {
             let Some(&index) = self.by_pid.get(&pid) else {
                 continue;
@@ -102,7 +113,11 @@ impl Trial {
         let length = end.saturating_sub(self.start);
         if length >= SHORTEST_TRIAL {
             let all = (0..self.roles.len()).cartesian_product(GAUGES);
-            self.trends = Vec::from_iter(all.filter_map(|(role, of)| self.trend(role, of, length)));
+            self.trends = Vec::from_iter(all.filter_map(|(role, of)| {
+                let shared = (of == Gauge::Memory).then_some(MEMORY_WITH_SHARED);
+                let mut gauges = shared.into_iter().chain([of as usize]);
+                gauges.find_map(|gauge| self.trend(role, of, gauge, length))
+            }));
         }
         for role in &mut self.roles {
             role.floor = Floor::default();
@@ -113,15 +128,22 @@ impl Trial {
     }
 
     /// The first quarter of the trial is left out as a warm-up, and its last twentieth as a shutdown.
-    fn trend(&self, role: usize, of: Gauge, length: Micros) -> Option<Trend> {
+    fn trend(&self, role: usize, of: Gauge, gauge: usize, length: Micros) -> Option<Trend> {
         let span = [length / 4, length - (length / 20).max(SECOND)];
-        let (gauge, whole) = (of as usize, &self.roles[role]);
+        let whole = &self.roles[role];
         let floor = whole.floor.points(gauge);
         let rate = floor.steady_rate(span, LEAST_RISES[gauge] as f64)?;
         let is_there = |it: &&Process| it.role == role && it.is_alive_at(self.start + span[1]);
         let members = self.processes.iter().filter(is_there);
         let rises = members.filter_map(|it| Some((it.floor.points(gauge).rise(span)?, it)));
         let top = rises.clone().max_by(|a, b| a.0.total_cmp(&b.0));
+        if gauge == MEMORY_WITH_SHARED {
+            // A segment that only fills up leaves the address space level.
+            let (own, grower) = top.map(|(rise, it)| (rise, &it.floor))?;
+            let shared = own - grower.points(of as usize).rise(span).unwrap_or(0.0);
+            (shared > own / 10.0).then_some(())?;
+            grower.points(MAPPED).steady_rate(span, shared / 2.0)?;
+        }
         let all = floor.rise(span)?.max(rises.map(|(rise, _)| rise).sum());
         let share = top.map_or(0.0, |(rise, _)| rise / all);
         let mapping = top.filter(|_| of == Gauge::Memory).and_then(|(own, it)| {
@@ -134,7 +156,7 @@ impl Trial {
         let level = low + rate.value * seconds(length.saturating_sub(then));
         // The limit on descriptors is each process's own, and that on threads is the user's.
         let room = match (of, top) {
-            (Gauge::Memory, _) => whole.memory_ceiling.map(|kib| kib as f64 - level),
+            (Gauge::Memory, _) => whole.memory_ceilings.map(|kib| kib[gauge] as f64 - level),
             (Gauge::Descriptors, Some((_, it))) => (it.limits.0.zip(it.descriptors))
                 .map(|(limit, [_, open])| (limit as f64 - f64::from(open)) / share),
             (Gauge::Threads, Some((_, it))) => it.limits.1.map(|limit| limit as f64 - level),
