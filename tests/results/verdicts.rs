@@ -27,6 +27,19 @@ fn a_claim_is_judged_by_its_whole_interval() {
 }
 
 #[test]
+fn equal_bounds_fail_if_any_trial_gives_another_answer() {
+    let scenario = "params.step = [0]
+        workload = { shell = 'echo >> count; echo $((55 + {step} * ($(wc -l < count) % 2 * 2 - 1)))', metrics.sum = '(.+)' }
+        run = { repeats = 4, warmup = 0 }
+        expect = [{ claim = 'right', metric = 'sum', at_least = 55, at_most = 55 }]";
+    let claim = |options| Sandbox::new().run_scenario(scenario, options);
+    let right = claim(&[]).exits(0).json();
+    assert_eq!(right["expectations"][0]["verdict"], "holds");
+    let wrong = claim(&["--set=step=1"]).exits(1);
+    wrong.says("56, wanted 55; wrong in 4 of 4 trials");
+}
+
+#[test]
 fn a_claim_fails_where_nothing_was_printed_and_names_its_worst_point() {
     let scenario = "params.n = [1, 2, 3]
         workload = { shell = 'test {n} = 3 || echo {n}', metrics.y = '(.+)' }

@@ -99,9 +99,12 @@ fn worst(claim: &Expectation, cases: &[&Case]) -> Option<Judgement> {
 
 impl Case {
     fn verdict(&self, claim: &Expectation) -> Verdict {
-        let [low, high] = match self.evidence.as_ref().map(|it| it.ci95) {
-            Ok(Some(ends)) => ends,
-            Ok(None) => return Verdict::Inconclusive,
+        let [low, high] = match &self.evidence {
+            Ok(it) if !wrong_answers(claim, it).is_empty() => return Verdict::Fails,
+            Ok(Evidence {
+                ci95: Some(ends), ..
+            }) => *ends,
+            Ok(_) => return Verdict::Inconclusive,
             Err(gap) => return gap.verdict,
         };
         if room(claim, low).min(room(claim, high)) >= 0.0 {
@@ -114,6 +117,13 @@ impl Case {
             Verdict::Inconclusive
         }
     }
+}
+
+/// Equal bounds ask for one answer, which every trial must give.
+fn wrong_answers(claim: &Expectation, evidence: &Evidence) -> Vec<f64> {
+    let answer = claim.at_least.filter(|_| claim.at_least == claim.at_most);
+    let is_wrong = |value: &f64| answer.is_some_and(|it| it != *value);
+    evidence.values.iter().copied().filter(is_wrong).collect()
 }
 
 /// How far a value is inside the bounds; negative outside.
@@ -142,6 +152,13 @@ fn describe(claim: &Expectation, evidence: &Evidence) -> String {
         false => unit.format_round(value),
     };
     let show = |value: f64| show(claim, value, unit);
+    let wrong = wrong_answers(claim, evidence);
+    let is_mixed = !evidence.values.iter().all_equal();
+    if let Some((first, answer)) = wrong.first().zip(claim.at_least).filter(|_| is_mixed) {
+        let (count, all) = (wrong.len(), evidence.values.len());
+        let [first, answer] = [show(*first), show_bound(answer)];
+        return format!("{first}, wanted {answer}; wrong in {count} of {all} trials");
+    }
     let bounds = [("at least", claim.at_least), ("at most", claim.at_most)].into_iter();
     let mut bounds = bounds.filter_map(|(word, it)| Some(format!("{word} {}", show_bound(it?))));
     let interval = evidence.ci95.map(|ends| ends.map(show).join(" to "));
@@ -183,6 +200,7 @@ mod tests {
                 unit: Unit::Plain,
                 value,
                 ci95: Some([value - 1.0, value + 1.0]),
+                values: Vec::new(),
             }),
         };
         let cases = Vec::from_iter(values.iter().enumerate().map(case));

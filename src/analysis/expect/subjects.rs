@@ -33,6 +33,8 @@ pub struct Evidence {
     pub unit: Unit,
     pub value: f64,
     pub ci95: Option<[f64; 2]>,
+    /// Each trial's value, unless the claim is about a ratio or a coefficient.
+    pub values: Vec<f64>,
 }
 
 /// Why there is no evidence, and what that means for the claim.
@@ -58,12 +60,20 @@ impl Subject {
 
     fn evidence(&self, below: Option<&Self>) -> Result<Evidence, Gap> {
         use Known::*;
-        let evidence = |value, ci95, unit| Evidence { value, ci95, unit };
+        let evidence = |value, ci95, unit| Evidence {
+            value,
+            ci95,
+            unit,
+            values: Vec::new(),
+        };
         let ratio = |it: Ratio| evidence(it.value(), it.ci95(), Unit::Plain);
         let above = self.known.as_ref().map_err(Gap::clone)?;
         let below = below.map(|it| it.known.as_ref().map_err(Gap::clone));
         let found = match (above, below.transpose()?) {
-            (Values(it, unit), None) => it.stats().map(|it| evidence(it.mean, it.ci95, *unit)),
+            (Values(it, unit), None) => it.stats().map(|stats| Evidence {
+                values: it.values.clone(),
+                ..evidence(stats.mean, stats.ci95, *unit)
+            }),
             (Coefficient(it, unit), None) => Some(evidence(it.value, it.ci95(), *unit)),
             (Values(above, _), Some(Values(below, _))) => above.over(below).map(ratio),
             (Coefficient(a, _), Some(Coefficient(b, _))) => Ratio::of_estimates(*a, *b).map(ratio),
