@@ -123,3 +123,14 @@ fn the_source_is_in_reports_and_on_screen() {
     terminal.wait_for("native = 'ping-pong'");
     export("md").says("pub fn run(");
 }
+
+#[test]
+fn a_png_is_refused_if_its_font_lacks_a_letter() {
+    let sandbox = Sandbox::new();
+    let bench = ["bench", "-r2", "-n", "甲", "-n", "乙", "true", "true"];
+    sandbox.run(&bench).exits(0);
+    let export = |file| sandbox.run(&["export", "last", "-o", file]);
+    export("chart.png").exits(2).says("so use SVG");
+    assert!(!sandbox.path("chart.png").exists());
+    export("chart.svg").exits(0);
+}

@@ -125,7 +125,10 @@ impl Format {
             Ok(draft.persist(&path).map(drop)?)
         };
         let action = format!("write {}", path.display());
-        save().map_err(|error| Failure::cannot(action, &error, "choose another place"))
+        save().map_err(|error| match error.kind() {
+            io::ErrorKind::InvalidData => Failure::Input(error.to_string()),
+            _ => Failure::cannot(action, &error, "choose another place"),
+        })
     }
 }
 

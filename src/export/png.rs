@@ -39,12 +39,17 @@ fn colour(classes: &str) -> Colour {
 
 pub fn write(drawing: &Drawing, out: &mut impl Write) -> io::Result<()> {
     let [width, height] = [WIDTH, drawing.height].map(|length| (length as f32 * SCALE) as usize);
+    let refuse = |reason: &str| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
     if height > TALLEST {
-        return Err(io::Error::other(
+        return refuse(
             "the charts are too tall for one image, so pick one with --chart or use SVG",
-        ));
+        );
     }
     let font = Face::parse(epaint_default_fonts::HACK_REGULAR, 0).map_err(io::Error::other)?;
+    let mut letters = drawing.labels.iter().flat_map(|label| label.text.chars());
+    if let Some(letter) = letters.find(|it| font.glyph_index(*it).is_none()) {
+        return refuse(&format!("the font for PNG has no `{letter}`, so use SVG"));
+    }
     let mut image = Image {
         width,
         pixels: vec![[0xff; 3]; width * height],
@@ -88,7 +93,7 @@ impl Image {
             "title" => 8.75,
             _ => LETTER as f32,
         };
-        let glyph = |letter| font.glyph_index(letter).or(font.glyph_index('?'));
+        let glyph = |letter| font.glyph_index(letter);
         let advance = glyph('0').and_then(|zero| font.glyph_hor_advance(zero));
         let length = letter * text.chars().count() as f32;
         let shift = match () {
