@@ -206,3 +206,23 @@ fn mistakes_get_a_cure() {
         sandbox.run(args).exits(2).says(cure);
     }
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_tree_is_not_ranked_by_its_largest_process() {
+    let fill = |size| format!("dd if=/dev/zero bs={size}M count=1 | sleep 0.3");
+    let tree = format!("for _ in 1 2 3 4 5 6; do {} & done; wait", fill(20));
+    let bench = [
+        "bench",
+        "-r3",
+        "--pss=off",
+        "-n",
+        "one",
+        "-n",
+        "six",
+        &fill(40),
+        &tree,
+    ];
+    let finished = Sandbox::new().run(&bench).exits(0);
+    assert!(!finished.stdout.contains("by max RSS"), "{finished}");
+}

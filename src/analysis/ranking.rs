@@ -3,9 +3,11 @@
 use indexmap::IndexMap;
 
 use super::point::PointResult;
-use super::run::Run;
-use crate::catalogue::metrics::{ALLOCATED, Better, MAX_RSS, Metric, PEAK_PSS, WALL};
-use crate::event::{Outcome, Params, Point};
+use super::run::{Run, Trial};
+use crate::catalogue::metrics::{
+    ALLOCATED, Better, MAX_RSS, MINOR_FAULTS, Metric, PEAK_PSS, PEAK_RSS, WALL,
+};
+use crate::event::{Measurement, Outcome, Params, Point};
 use crate::stats::{Ratio, Sample};
 use crate::units::{Unit, metric_label};
 
@@ -15,6 +17,9 @@ const LEAST_MEMORY_RATIO: f64 = 1.1;
 const LEAST_RATIO_FOR_AMOUNTS: f64 = 1000.0;
 /// Among more points than this, the best is set only against the second and the worst.
 const MOST_RIVALS: usize = 6;
+/// A tree is as good as its largest process if the rest has no more bytes than a shell.
+const SHELL_BYTES: f64 = 2e6;
+const PAGE_BYTES: f64 = 4096.0;
 /// The measures of memory, from the best on, each with its name in a sentence.
 const MEMORY: [(Metric, &str); 3] = [
     (ALLOCATED, "what a call allocates"),
@@ -75,8 +80,10 @@ struct Entrant {
     name: String,
     sample: Sample,
     is_reference: bool,
-    /// A sample for each of [`MEMORY`], if every trial has it.
+    /// A sample for each of [`MEMORY`], if every trial has it and it stands for the whole.
     memory: [Option<Sample>; 3],
+    /// The least and the most that the peak PSS of any trial can have been.
+    peak_pss: Option<(f64, Option<f64>)>,
 }
 
 impl Entrant {
@@ -84,8 +91,14 @@ impl Entrant {
         let (outline, trials) = (run.outline(), result.ok_trials(run).count());
         let point = &outline.points[result.point];
         let complete = |(metric, _): (Metric, _)| {
-            Some(result.sample(run, metric.name)).filter(|it| it.values.len() == trials)
+            let is_whole = result.ok_trials(run).all(|it| is_whole(metric, it));
+            Some(result.sample(run, metric.name)).filter(|it| is_whole && it.values.len() == trials)
         };
+        let peaks = result
+            .ok_trials(run)
+            .map(|it| it.measurement(PEAK_PSS.name).ends());
+        let peaks =
+            peaks.reduce(|a, b| Some((a?.0.min(b?.0), a?.1.zip(b?.1).map(|(a, b)| a.max(b)))));
         Self {
             point: point.clone(),
             name: match outline.has_several_workloads() {
@@ -95,7 +108,22 @@ impl Entrant {
             sample: result.sample(run, metric),
             is_reference: outline.reference.as_ref() == Some(&point.workload),
             memory: MEMORY.map(complete),
+            peak_pss: peaks.flatten(),
         }
+    }
+}
+
+/// Whether a measure of memory leaves out little of what the trial used.
+fn is_whole(measure: Metric, trial: &Trial) -> bool {
+    let of = |metric: Metric| trial.metric(metric.name).unwrap_or_default();
+    // Even a process that no sample saw takes a fault for each page of its own.
+    let highest_pss = trial.measurement(PEAK_PSS.name).ends().and_then(|it| it.1);
+    let most = (of(MINOR_FAULTS) * PAGE_BYTES).min(highest_pss.unwrap_or(f64::MAX));
+    match measure {
+        _ if measure == MAX_RSS => {
+            most.max(of(PEAK_RSS)) <= LEAST_MEMORY_RATIO * of(MAX_RSS) + SHELL_BYTES
+        }
+        _ => true,
     }
 }
 
@@ -158,8 +186,11 @@ fn sentence(metric: Metric<'_>, best: &Entrant, other: &Entrant, ratio: Ratio) -
 /// "and" with "2.10× less memory (2.05 to 2.15), by peak PSS", or "but" with "… more memory".
 fn memory(best: &Entrant, other: &Entrant) -> Option<(&'static str, String)> {
     let mut measures = best.memory.iter().zip(&other.memory).zip(MEMORY);
-    let (ours, theirs, measure) = measures
-        .find_map(|((ours, theirs), (_, words))| Some((ours.as_ref()?, theirs.as_ref()?, words)))?;
+    let Some((ours, theirs, measure)) = measures
+        .find_map(|((ours, theirs), (_, words))| Some((ours.as_ref()?, theirs.as_ref()?, words)))
+    else {
+        return memory_by_ranges([best.peak_pss?, other.peak_pss?]);
+    };
     let (joint, word, ratio) = match theirs.over(ours)? {
         ratio if ratio.value() > 1.0 => ("and", " less memory", ratio),
         _ => ("but", " more memory", ours.over(theirs)?),
@@ -174,6 +205,19 @@ fn memory(best: &Entrant, other: &Entrant) -> Option<(&'static str, String)> {
     };
     (ratio.value() >= LEAST_MEMORY_RATIO && ratio.is_surely_above_one()?)
         .then(|| (joint, format!("{amount}, by {measure}")))
+}
+
+/// As [`memory`], for two peaks that are known only as ranges.
+fn memory_by_ranges(peaks: [(f64, Option<f64>); 2]) -> Option<(&'static str, String)> {
+    let is_less =
+        |own: usize| (peaks[own].1).is_some_and(|it| LEAST_MEMORY_RATIO * it <= peaks[1 - own].0);
+    let (joint, word) = [("and", "less"), ("but", "more")][(0..2).find(|it| is_less(*it))?];
+    let [ours, theirs] =
+        peaks.map(|(low, high)| Measurement::Range { low, high }.format(Unit::Bytes));
+    Some((
+        joint,
+        format!("{word} memory ({ours} against {theirs}), by peak PSS"),
+    ))
 }
 
 #[cfg(test)]
@@ -221,6 +265,16 @@ mod tests {
         // Among three pairs, t(1 − 0.025/3, 8) = 3.016.
         assert!(
             of(3).starts_with("there is no difference") && of(3).ends_with("1.30× (0.962 to 1.76)")
+        );
+    }
+
+    #[test]
+    fn ranges_of_memory_are_compared_only_if_they_lie_apart() {
+        let with = |low| memory_by_ranges([(low, None), (50.0, Some(60.0))]).map(|it| it.1);
+        assert_eq!(with(55.0), None);
+        assert_eq!(
+            with(90.0).unwrap(),
+            "more memory (≥ 90 B against 50 to 60 B), by peak PSS"
         );
     }
 
