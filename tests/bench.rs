@@ -212,17 +212,13 @@ fn mistakes_get_a_cure() {
 fn a_tree_is_not_ranked_by_its_largest_process() {
     let fill = |size| format!("dd if=/dev/zero bs={size}M count=1 | sleep 0.3");
     let tree = format!("for _ in 1 2 3 4 5 6; do {} & done; wait", fill(20));
-    let bench = [
-        "bench",
-        "-r3",
-        "--pss=off",
-        "-n",
-        "one",
-        "-n",
-        "six",
-        &fill(40),
-        &tree,
-    ];
-    let finished = Sandbox::new().run(&bench).exits(0);
-    assert!(!finished.stdout.contains("by max RSS"), "{finished}");
+    let sandbox = Sandbox::new();
+    for option in ["--pss=off", "--sample-every=off"] {
+        let finished = sandbox
+            .run(&["bench", "-r3", option, &fill(40), &tree])
+            .exits(0);
+        assert!(!finished.stdout.contains("by max RSS"), "{finished}");
+    }
+    let one = |size| format!("dd if=/dev/zero bs={size}M count=1");
+    (sandbox.run(&["bench", "-r3", "--pss=off", &one(1), &one(40)])).says("by max RSS");
 }

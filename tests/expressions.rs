@@ -66,3 +66,22 @@ fn code_that_does_not_compile_is_shown_with_a_caret() {
         finished.exits(2).says("does not compile").says(shown);
     }
 }
+
+#[test]
+#[ignore = "needs erl"]
+fn a_call_that_makes_binaries_is_not_ranked_by_its_heap() {
+    let by_heap = |other| {
+        let bench = [
+            "bench",
+            "-r2",
+            "-w0",
+            "--erlang",
+            "lists:seq(1, 1000)",
+            other,
+        ];
+        let finished = Sandbox::new().run(&bench).exits(0);
+        finished.stdout.contains("by what a call allocates")
+    };
+    assert!(by_heap("lists:seq(1, 10)"));
+    assert!(!by_heap("binary:copy(<<0>>, 100000)"));
+}

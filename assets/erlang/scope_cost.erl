@@ -10,9 +10,11 @@
 -define(MOST_PROCESSES, 20000).
 %% Room for the readings, since a collection in the reader would be counted.
 -define(READER_HEAP_WORDS, 4000).
+%% Talking to spawnscope makes binaries too, though never this many bytes of them at once.
+-define(OWN_BINARY_BYTES, 32768).
 
 -record(reading, {reductions :: integer(), words :: integer()}).
--type cost() :: {Reductions :: integer(), Words :: integer() | too_many}.
+-type cost() :: {Reductions :: integer(), Words :: integer() | too_many, BinaryBytes :: integer()}.
 %% The words of each heap, or too_many above MOST_PROCESSES.
 -type heaps() :: #{pid() => non_neg_integer()} | too_many.
 
@@ -89,15 +91,18 @@ reader(Caller) ->
     Begin = fun() ->
                 %% As a binary, the list takes none of the heap that the readings need.
                 Heaps = term_to_binary(heaps(Ours)),
+                {Binaries, _} = binary_bytes(),
                 _ = Trace(true),
                 true = garbage_collect(),
-                {Heaps, ok}
+                {{Heaps, Binaries}, ok}
             end,
-    Earlier = step(Caller, Begin),
+    {Earlier, EarlierBinaries} = step(Caller, Begin),
     Readings = [step(Caller, fun() -> {read(Caller, Probe), ok} end) || _ <- [first, before, 'after']],
     Finish = fun() ->
                  _ = Trace(false),
-                 {ok, cost(Readings, growth(binary_to_term(Earlier), heaps(Ours), reclaimed_from_probe(0)))}
+                 Others = growth(binary_to_term(Earlier), heaps(Ours), reclaimed_from_probe(0)),
+                 {_, MostBinaries} = binary_bytes(),
+                 {ok, cost(Readings, Others, MostBinaries - EarlierBinaries)}
              end,
     step(Caller, Finish),
     %% scope_tree has counted this process, so it stays.
@@ -111,19 +116,33 @@ read(Caller, Probe) ->
     Ours = lists:sum([Count || Pid <- Probe, {_, Count} <- [process_info(Pid, reductions)]]),
     #reading{reductions = Reductions - Ours, words = Reclaimed + Heap}.
 
--spec cost([#reading{}], too_many | integer()) -> cost().
-cost([First, Before, After], Others) ->
+-spec cost([#reading{}], too_many | integer(), integer()) -> cost().
+cost([First, Before, After], Others, BinaryBytes) ->
     Net = fun(Field) -> element(Field, After) - 2 * element(Field, Before) + element(Field, First) end,
-    {max(0, Net(#reading.reductions)), if Others =:= too_many -> too_many; true -> max(0, Net(#reading.words) + Others) end}.
+    Words = if Others =:= too_many -> too_many; true -> max(0, Net(#reading.words) + Others) end,
+    {max(0, Net(#reading.reductions)), Words, BinaryBytes}.
 
 -spec report([cost()], pos_integer()) -> ok.
 report(Costs, Calls) ->
-    {Reductions, Words} = lists:unzip(Costs),
+    {Reductions, Words, BinaryBytes} = lists:unzip3(Costs),
     Bytes = case lists:member(too_many, Words) of
                 true -> null;
                 false -> lists:sum(Words) * erlang:system_info(wordsize) / Calls
             end,
-    scope_trial:report(#{reductions => lists:sum(Reductions) / Calls, allocated_bytes => Bytes}).
+    Binaries = maps:from_list([{peak_binary_bytes, Most} || Most <- [lists:max(BinaryBytes)], Most > ?OWN_BINARY_BYTES]),
+    scope_trial:report(Binaries#{reductions => lists:sum(Reductions) / Calls, allocated_bytes => Bytes}).
+
+%% The bytes in binaries outside the heaps: now, and at most since the last call of this.
+-spec binary_bytes() -> {non_neg_integer(), non_neg_integer()}.
+binary_bytes() ->
+    %% With +Mea min the allocators keep no accounts.
+    Sizes = [{Now, Most} || Instances <- [erlang:system_info({allocator_sizes, binary_alloc})], is_list(Instances),
+                            {instance, _, Carriers} <- Instances,
+                            {_, Figures} <- Carriers,
+                            {blocks, Blocks} <- Figures,
+                            {binary_alloc, [{size, Now, Most, _}]} <- Blocks],
+    {Nows, Mosts} = lists:unzip(Sizes),
+    {lists:sum(Nows), lists:sum(Mosts)}.
 
 %% The words in use, or nothing if the process has ended.
 -spec heap(pid()) -> [non_neg_integer()].

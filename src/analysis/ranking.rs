@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::point::PointResult;
 use super::run::{Run, Trial};
 use crate::catalogue::metrics::{
-    ALLOCATED, Better, MAX_RSS, MINOR_FAULTS, Metric, PEAK_PSS, PEAK_RSS, WALL,
+    ALLOCATED, Better, MAX_RSS, MINOR_FAULTS, Metric, PEAK_BINARY, PEAK_PSS, PEAK_RSS, WALL,
 };
 use crate::event::{Measurement, Outcome, Params, Point};
 use crate::stats::{Ratio, Sample};
@@ -22,7 +22,7 @@ const SHELL_BYTES: f64 = 2e6;
 const PAGE_BYTES: f64 = 4096.0;
 /// The measures of memory, from the best on, each with its name in a sentence.
 const MEMORY: [(Metric, &str); 3] = [
-    (ALLOCATED, "what a call allocates"),
+    (ALLOCATED, "what a call allocates on the heap"),
     (PEAK_PSS, "peak PSS"),
     (MAX_RSS, "max RSS"),
 ];
@@ -84,6 +84,8 @@ struct Entrant {
     memory: [Option<Sample>; 3],
     /// The least and the most that the peak PSS of any trial can have been.
     peak_pss: Option<(f64, Option<f64>)>,
+    /// A bound on the memory of processes that no sample saw, which took a fault for each page.
+    faulted_bytes: f64,
 }
 
 impl Entrant {
@@ -109,6 +111,8 @@ impl Entrant {
             is_reference: outline.reference.as_ref() == Some(&point.workload),
             memory: MEMORY.map(complete),
             peak_pss: peaks.flatten(),
+            faulted_bytes: (result.stats(run, MINOR_FAULTS.name))
+                .map_or(0.0, |it| it.max * PAGE_BYTES),
         }
     }
 }
@@ -116,13 +120,9 @@ impl Entrant {
 /// Whether a measure of memory leaves out little of what the trial used.
 fn is_whole(measure: Metric, trial: &Trial) -> bool {
     let of = |metric: Metric| trial.metric(metric.name).unwrap_or_default();
-    // Even a process that no sample saw takes a fault for each page of its own.
-    let highest_pss = trial.measurement(PEAK_PSS.name).ends().and_then(|it| it.1);
-    let most = (of(MINOR_FAULTS) * PAGE_BYTES).min(highest_pss.unwrap_or(f64::MAX));
     match measure {
-        _ if measure == MAX_RSS => {
-            most.max(of(PEAK_RSS)) <= LEAST_MEMORY_RATIO * of(MAX_RSS) + SHELL_BYTES
-        }
+        _ if measure == MAX_RSS => of(PEAK_RSS) <= LEAST_MEMORY_RATIO * of(MAX_RSS) + SHELL_BYTES,
+        _ if measure == ALLOCATED => of(PEAK_BINARY) == 0.0,
         _ => true,
     }
 }
@@ -186,9 +186,17 @@ fn sentence(metric: Metric<'_>, best: &Entrant, other: &Entrant, ratio: Ratio) -
 /// "and" with "2.10× less memory (2.05 to 2.15), by peak PSS", or "but" with "… more memory".
 fn memory(best: &Entrant, other: &Entrant) -> Option<(&'static str, String)> {
     let mut measures = best.memory.iter().zip(&other.memory).zip(MEMORY);
-    let Some((ours, theirs, measure)) = measures
-        .find_map(|((ours, theirs), (_, words))| Some((ours.as_ref()?, theirs.as_ref()?, words)))
-    else {
+    let found = measures.find_map(|((ours, theirs), (metric, words))| {
+        let (ours, theirs) = (ours.as_ref()?, theirs.as_ref()?);
+        let [own, others] = [ours, theirs].map(Sample::geometric_mean);
+        let (smaller, larger) = if own < others {
+            (best, others)
+        } else {
+            (other, own)
+        };
+        (metric != MAX_RSS || smaller.faulted_bytes < larger?).then_some((ours, theirs, words))
+    });
+    let Some((ours, theirs, measure)) = found else {
         return memory_by_ranges([best.peak_pss?, other.peak_pss?]);
     };
     let (joint, word, ratio) = match theirs.over(ours)? {

@@ -39,6 +39,7 @@ pub const PEAK_VM: Metric = cost("peak_vm_bytes");
 /// How often a workload ran within its budget.
 pub const CALLS: Metric = declare("calls", Better::Higher);
 pub const ALLOCATED: Metric = cost("allocated_bytes");
+pub const PEAK_BINARY: Metric = cost("peak_binary_bytes");
 pub const STARTUP: Metric = cost("startup_s");
 pub const READY_PSS: Metric = cost("ready_pss_bytes");
 pub const LOADED_PSS: Metric = cost("loaded_pss_bytes");
@@ -88,7 +89,7 @@ pub const OF_A_NODE: [Metric; 2] = [SCHEDULER_PERCENT, PEAK_VM];
 pub const OF_STARTUP: [Metric; 2] = [STARTUP, READY_PSS];
 pub const OF_LOAD: [Metric; 3] = [LOADED_PSS, IDLE_PSS, LOAD_CPU];
 /// What a call of the user's Erlang or Elixir function adds, and what `clients` does.
-pub const OF_A_CALL: [Metric; 2] = [cost("reductions"), ALLOCATED];
+pub const OF_A_CALL: [Metric; 3] = [cost("reductions"), ALLOCATED, PEAK_BINARY];
 pub const OF_CLIENTS: [Metric; 4] = [CALL_RATE, P50, P99, SLOWEST];
 /// What the report of a known load generator may add.
 pub const OF_A_LOAD_REPORT: [Metric; 9] = [
