@@ -8,6 +8,7 @@ use super::fit::{Dependence, Fit, Param, Root};
 use super::results::Results;
 use super::run::Run;
 use super::tables::Table;
+use crate::catalogue::metrics::PAGE_TABLES;
 use crate::event::{HOST, Params, Value, WORKLOAD};
 use crate::text;
 use crate::units::{self, Unit, metric_label, significant};
@@ -195,9 +196,27 @@ impl Question<'_> {
         Ok(axes)
     }
 
+    /// A note on what comes on top of a PSS that was solved for. It scales the largest point's tables.
+    fn page_tables(&self, curve: &CurveResult, key: &Params, axes: &[Axis]) -> Option<String> {
+        let is_pss = curve.curve.y.ends_with("_pss_bytes");
+        let [axis] = axes else { return None };
+        let own = Params::from_iter(curve.curve.of.clone().into_iter().chain(key.clone()));
+        let most = axis.root.filter(|_| is_pss).map(|_| axis.measured[1])?;
+        let largest = self.results.points_with(self.run, &own).find(|it| {
+            let value = self.run.param(it.host, it.point, &axis.name);
+            value.and_then(|it| it.quantity(axis.unit)) == Some(most)
+        })?;
+        let tables = largest.median(self.run, PAGE_TABLES.name).exact()?;
+        let tables = Unit::Bytes.format(tables * axis.value / most);
+        Some(format!(
+            "page tables, which are in no PSS, add about {tables} there"
+        ))
+    }
+
     fn answer(&self, curve: &CurveResult, found: &CurveFit) -> Result<Prediction, String> {
         let (mut notes, fit) = (self.check(curve, &found.key)?, found.fit.as_ref()?);
         let axes = self.axes(curve, fit)?;
+        notes.extend(self.page_tables(curve, &found.key, &axes));
         let at = [0, 1].map(|index| axes.get(index).map_or(0.0, |axis| axis.value));
         let fit = fit.side_at(at);
         let weakness = match fit.dependence {
