@@ -94,9 +94,7 @@ fn how_many_clients_fit() {
     let sandbox = Sandbox::new();
     let mut reader = Reader::of_guide("how-many-clients-fit", &sandbox);
     let run = reader.run_through("run clients.toml");
-    run.says("at rest")
-        .says("One more adds")
-        .says("this host's");
+    run.says("at rest").says("One more adds").says("would fill");
     reader
         .run_through("--until")
         .says("reaches 512 MiB at clients=");

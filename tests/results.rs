@@ -1,5 +1,6 @@
 //! Statistics and fits, on figures that the tests choose.
 
+mod capacity;
 mod dependence;
 mod gate;
 mod scaling;

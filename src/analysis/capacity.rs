@@ -89,11 +89,15 @@ fn of_series(
     }
     // Page tables are in no PSS, but they fill the host all the same.
     let tables = median(run, last, PAGE_TABLES).map(|all| all / most);
-    let memory = run.hosts[last.host].info.as_ref()?.memory_bytes as f64;
+    let host = run.hosts[last.host].info.as_ref()?;
+    let (owner, memory) = match host.cgroup_memory_bytes {
+        Some(limit) => ("its cgroup", limit as f64),
+        None => ("this host", host.memory_bytes as f64),
+    };
     let full = fit.solve([0.0; 2], 0, |x| memory - x * tables.unwrap_or_default())?;
     let tables = tables.map(|it| format!(" and {} of page tables", size(it)));
     Some(format!(
-        "{start} One more adds {}{}, so about {}{} would fill this host's {}. That is {}× the most that was measured.",
+        "{start} One more adds {}{}, so about {}{} would fill {owner}'s {}. That is {}× the most that was measured.",
         size(each),
         tables.unwrap_or_default(),
         roughly(full.x),

@@ -167,6 +167,9 @@ pub struct HostInfo {
     /// How many cores the run may use.
     pub cores: usize,
     pub memory_bytes: u64,
+    /// The limit of the run's cgroup, where that is less than the host has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cgroup_memory_bytes: Option<u64>,
     pub kernel: String,
     pub os: Option<String>,
     pub governor: Option<String>,

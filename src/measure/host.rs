@@ -35,6 +35,7 @@ pub fn describe() -> HostInfo {
         cpu: (brand.filter(|brand| !brand.is_empty())).unwrap_or_else(System::cpu_arch),
         cores: cpus::allowed().len(),
         memory_bytes: Meminfo::open().read().total * KIB,
+        cgroup_memory_bytes: cgroup_memory(std::process::id()).map(|(limit, _)| limit),
         kernel: System::kernel_version().unwrap_or_default(),
         os: System::long_os_version().ok(),
         governor: setting("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"),
