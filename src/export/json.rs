@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use indexmap::IndexMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value, json};
 
@@ -14,7 +15,8 @@ use crate::analysis::profile::{all as all_profiles, difference};
 use crate::analysis::run::{Process, Trial};
 use crate::analysis::{Results, Run, hosts, trends};
 use crate::catalogue::metrics::{OF_EVERY_TRIAL, PEAK_PSS};
-use crate::event::{Columns, Measurement};
+use crate::event::{Columns, Measurement, Point};
+use crate::stats::Stats;
 use crate::units::{kib_in_bytes, seconds};
 
 const FORMAT: u32 = 1;
@@ -140,10 +142,22 @@ fn summary<S: Serializer>(run: &Run, results: &Results, to: S) -> Result<S::Ok, 
     fields.end()
 }
 
-fn point(run: &Run, point: &PointResult) -> Value {
-    let names = point.metric_names(run).into_iter();
-    let metrics = Value::from_iter(names.map(|name| (name, json!(point.stats(run, name)))));
-    at_place(run, point.place(), json!({ "metrics": metrics }))
+/// There may be a great many of these, and a struct is written much faster than a `Value`.
+#[derive(serde::Serialize)]
+struct PointEntry<'a> {
+    host: &'a str,
+    #[serde(flatten)]
+    point: &'a Point,
+    metrics: IndexMap<&'a str, Option<Stats>>,
+}
+
+fn point<'a>(run: &'a Run, result: &PointResult) -> PointEntry<'a> {
+    let names = result.metric_names(run).into_iter();
+    PointEntry {
+        host: run.pool_name(result.host),
+        point: &run.outline().points[result.point],
+        metrics: names.map(|name| (name, result.stats(run, name))).collect(),
+    }
 }
 
 fn trial(run: &Run, trial: &Trial) -> Option<Value> {

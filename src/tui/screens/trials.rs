@@ -114,7 +114,13 @@ impl Trials {
                 || state.matches(&point.label(run))
         });
         if let Some(figure) = state.sorted_figure(metrics.len()) {
-            sort_descending(&mut points, |it| Some(it.stats(run, metrics[figure])?.mean));
+            let mut figures = Vec::from_iter(
+                points
+                    .iter()
+                    .map(|it| (*it, it.stats(run, metrics[figure]))),
+            );
+            sort_descending(&mut figures, |(_, stats)| Some(stats.as_ref()?.mean));
+            points = figures.into_iter().map(|(point, _)| point).collect();
         }
         let mut items = Vec::new();
         for point in points {
