@@ -10,6 +10,9 @@
 -define(MOST_PROCESSES, 20000).
 %% Room for the readings, since a collection in the reader would be counted.
 -define(READER_HEAP_WORDS, 4000).
+%% In a long call, the reports of the probe's collections would pile up in the reader's mailbox. Draining them
+%% is accounted for only to within some hundred bytes a second, so a call of usual length does without.
+-define(DRAIN_EVERY_MS, 300000).
 %% Talking to spawnscope makes binaries too, though never this many bytes of them at once.
 -define(OWN_BINARY_BYTES, 32768).
 
@@ -81,7 +84,27 @@ step(Caller, Work) ->
             {Kept, Answer} = Work(),
             Caller ! {Tag, Answer},
             Kept
+    after ?DRAIN_EVERY_MS ->
+        drain(),
+        step(Caller, Work)
     end.
+
+%% Takes the reports so far. What that costs is kept in the dictionary, to be taken off with the probe's own.
+-spec drain() -> ok.
+drain() ->
+    {_, Began} = process_info(self(), reductions),
+    Before = lists:sum(heap(self())),
+    OfProbe = reclaimed_from_probe(0),
+    true = garbage_collect(),
+    #reading{reductions = Reductions, words = Words} = drained(),
+    Own = Before - lists:sum(heap(self())),
+    {_, Ended} = process_info(self(), reductions),
+    put(drained, #reading{reductions = Reductions + Ended - Began, words = Words + OfProbe + Own}),
+    ok.
+
+-spec drained() -> #reading{}.
+drained() ->
+    case get(drained) of undefined -> #reading{reductions = 0, words = 0}; Sums -> Sums end.
 
 -spec reader(pid()) -> no_return().
 reader(Caller) ->
@@ -100,7 +123,8 @@ reader(Caller) ->
     Readings = [step(Caller, fun() -> {read(Caller, Probe), ok} end) || _ <- [first, before, 'after']],
     Finish = fun() ->
                  _ = Trace(false),
-                 Others = growth(binary_to_term(Earlier), heaps(Ours), reclaimed_from_probe(0)),
+                 OfProbe = reclaimed_from_probe(0),
+                 Others = growth(binary_to_term(Earlier), heaps(Ours), OfProbe + (drained())#reading.words),
                  {_, MostBinaries} = binary_bytes(),
                  {ok, cost(Readings, Others, MostBinaries - EarlierBinaries)}
              end,
@@ -114,7 +138,7 @@ read(Caller, Probe) ->
     {_, Reclaimed, _} = erlang:statistics(garbage_collection),
     {Reductions, _} = erlang:statistics(exact_reductions),
     Ours = lists:sum([Count || Pid <- Probe, {_, Count} <- [process_info(Pid, reductions)]]),
-    #reading{reductions = Reductions - Ours, words = Reclaimed + Heap}.
+    #reading{reductions = Reductions - Ours - (drained())#reading.reductions, words = Reclaimed + Heap}.
 
 -spec cost([#reading{}], too_many | integer(), integer()) -> cost().
 cost([First, Before, After], Others, BinaryBytes) ->
