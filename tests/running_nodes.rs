@@ -195,8 +195,8 @@ fn a_node_elsewhere_has_the_view_inside_and_no_figure_from_the_os() {
     node.wait_until_untouched();
 
     let mut terminal = Terminal::start(&node.sandbox, &["replay", "run.jsonl"]);
-    terminal.send("L");
     terminal.show("BEAM");
+    terminal.send("L");
     terminal.wait_for("leaker");
     terminal.show("Overview");
     terminal.wait_for("not visible");
