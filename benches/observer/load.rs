@@ -75,14 +75,22 @@ fn spin(steps: u64) {
 
 fn all_cores() -> Result<()> {
     let cores = thread::available_parallelism()?.get();
+    // The kernel's count of the wait for a core leaves out what a virtual machine's host takes.
+    let times = || -> Option<[f64; 2]> {
+        let line = std::fs::read_to_string("/proc/thread-self/schedstat").ok()?;
+        let mut times = line.split(' ').map(|time| time.parse().ok());
+        Some([times.next()??, times.next()??])
+    };
     let work = || {
-        stretch(25_000, || {
-            spin(20_000);
-            Ok(())
-        })
+        // New threads can share a core for a moment.
+        spin(50_000_000);
+        let [ran_before, waited_before] = times()?;
+        spin(500_000_000);
+        let [ran, waited] = times()?;
+        Some(1.0 + (waited - waited_before) / (ran - ran_before))
     };
     let stretches: Vec<_> = thread::scope(|scope| {
-        let threads: Vec<_> = (0..cores).map(|_| scope.spawn(|| work().ok())).collect();
+        let threads: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
         threads
             .into_iter()
             .filter_map(|thread| thread.join().ok()?)

@@ -14,7 +14,7 @@ use crate::table::{Change, Row, Verdict};
 pub type Round = [f64; 4];
 
 const ROUNDS: usize = 8;
-const ROUNDS_OF_LAPS: usize = 150;
+const ROUNDS_OF_LAPS: usize = 300;
 const RING: usize = 100_000;
 
 pub fn all_cores(rig: &Rig) -> Result<Vec<Row>> {
