@@ -130,6 +130,23 @@ fn conclude_and_cleanup_run_after_the_keeper_is_killed() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn nothing_survives_when_the_keeper_of_a_traced_trial_is_killed() {
+    let line = "grep -q 'TracerPid:.0$' /proc/$$/status || { echo traced; sleep 600; }";
+    for setting in ["sample_every = '1s'", "profile = true\npss = 'off'"] {
+        let sandbox = Sandbox::new();
+        sandbox.compile("memory");
+        let scenario = format!(
+            "workload.shell = \"./memory copy-unseen 20 0; {line}\"\n[run]\nrepeats = 1\nwarmup = 0\n{setting}"
+        );
+        let run = start_until(&sandbox, &scenario, &[], "traced");
+        process::signal(find(&sandbox, "scope-keeper"), Signal::SIGKILL);
+        run.finish().exits(3);
+        assert_empties_at_once(&sandbox);
+    }
+}
+
+#[test]
 fn no_scratch_is_left_where_a_workload_has_made_folders_read_only() {
     let sandbox = Sandbox::unprivileged();
     sandbox.write("a.toml", "workload.shell = 'mkdir -p cache/module; chmod 0 cache/module cache'\nrun = { repeats = 1, warmup = 0 }");

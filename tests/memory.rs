@@ -134,6 +134,16 @@ fn an_untimed_trial_that_fails_costs_the_run_nothing() {
 
 #[test]
 #[ignore = "slow"]
+fn a_peak_that_no_timed_trial_can_have_had_is_thrown_away() {
+    let line = "size=60; mkdir once || size=5; exec ./memory copy-unseen $size 0";
+    let scenario = format!("workload.shell = '{line}'\nrun.sample_every = '1s'");
+    let summary = with_program().once(&scenario);
+    assert!(!assert_holds(&summary["trials"][0], 240.0));
+    assert!(summary["points"][0]["metrics"]["peak_pss_bytes"].is_null());
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_child_that_the_kernel_discards_is_not_lost() {
     assert_peak(
         &with_program(),

@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use nix::errno::Errno;
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 
 /// Which changes to wait for.
 #[derive(Clone, Copy)]
@@ -53,9 +54,19 @@ pub fn peek(watch: WaitFor) -> Peek {
     }
 }
 
+/// Waits until a killed child has ended, and leaves it unreaped. If another thread of ours traces
+/// it, a plain wait would take its last stop away from that thread, and it would never end.
+pub fn await_end(pid: i32) {
+    let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT | WaitPidFlag::__WALL;
+    while let Ok(WaitStatus::PtraceEvent(..) | WaitStatus::PtraceSyscall(_)) | Err(Errno::EINTR) =
+        waitid(Id::Pid(nix::unistd::Pid::from_raw(pid)), flags)
+    {
+        std::thread::yield_now();
+    }
+}
+
 /// Whether this child has been stopped since the last call.
 pub fn was_stopped(pid: i32) -> bool {
-    use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
     let flags = WaitPidFlag::WSTOPPED | WaitPidFlag::WCONTINUED | WaitPidFlag::WNOHANG;
     let status = waitid(Id::Pid(nix::unistd::Pid::from_raw(pid)), flags);
     matches!(

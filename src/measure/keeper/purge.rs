@@ -39,6 +39,7 @@ pub fn purge(group: Option<i32>, mut reaped: impl FnMut(&str, Reaped)) -> usize 
         }
         for pid in killed {
             let name = name_of(pid);
+            wait::await_end(pid);
             if let Ok(end) = reap(pid, WaitFor::Ending) {
                 reaped(&name, end);
             }

@@ -187,7 +187,7 @@ impl Running<'_, '_> {
             let metric = |name: &str| finished.result.metrics.of(name).exact();
             let value = Plan::value_of(&self.scenario.outline, finished.result.outcome, metric);
             let misses_peak =
-                (self.peak_trials).is_due_after(&finished, start.elapsed(), self.scenario);
+                (self.peak_trials).is_due_after(&mut finished, start.elapsed(), self.scenario);
             self.record(finished);
             let timeout = self.scenario.settings.timeout;
             (self.launcher.conclusion).run("conclude", timeout, &mut self.context);

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use crate::catalogue::metrics::PEAK_PSS;
-use crate::event::{Outcome, RunKind, Slot};
+use crate::event::{Bounds, Outcome, RunKind, Slot};
 use crate::measure::profile::access;
 use crate::measure::trial::{Finished, RoleSpec, Subject};
 use crate::scenario::{RoleKind, Scenario};
+use crate::units::KIB;
 
 /// Enough for a median and an interval.
 const WANTED_FIGURES: u32 = 3;
@@ -28,6 +29,25 @@ struct OfPoint {
     misses: u32,
     time: Duration,
     last_timed: Duration,
+    /// The lowest and the highest that any timed trial's peak can have been, in bytes.
+    timed_peaks: Option<(f64, f64)>,
+}
+
+impl OfPoint {
+    fn allow(&mut self, (low, high): (f64, Option<f64>)) {
+        let high = high.unwrap_or(f64::INFINITY);
+        let (least, most) = self.timed_peaks.unwrap_or((low, high));
+        self.timed_peaks = Some((least.min(low), most.max(high)));
+    }
+
+    /// Tracing can change how far processes overlap. A peak that no timed trial can have had shows that.
+    fn allows(&self, peak: f64) -> bool {
+        let is_near = |low: f64, high: f64| {
+            let [low, high] = [low, high].map(|bytes| bytes as u64 / KIB);
+            Bounds { low, high }.is_tight()
+        };
+        (self.timed_peaks).is_some_and(|(least, most)| is_near(peak, least) && is_near(most, peak))
+    }
 }
 
 /// `bench` promises its number of runs, so it gets extra ones only if it compares the peak.
@@ -51,13 +71,24 @@ impl PeakTrials {
     }
 
     /// Takes note of a trial, and returns whether an extra one is to follow it.
-    pub fn is_due_after(&mut self, trial: &Finished, took: Duration, scenario: &Scenario) -> bool {
+    pub fn is_due_after(
+        &mut self,
+        trial: &mut Finished,
+        took: Duration,
+        scenario: &Scenario,
+    ) -> bool {
         let (slot, is_ok) = (trial.result.slot, trial.result.outcome == Outcome::Ok);
         if slot.repeat.is_none() && !slot.finds_peak {
             return false;
         }
         let point = self.0.entry(slot.point).or_default();
-        let is_figure = trial.result.metrics.of(PEAK_PSS.name).exact().is_some();
+        let metrics = &mut trial.result.metrics;
+        match metrics.of(PEAK_PSS.name).ends().filter(|_| is_ok) {
+            Some(ends) if !slot.finds_peak => point.allow(ends),
+            Some((peak, _)) if !point.allows(peak) => metrics.set(PEAK_PSS.name, None),
+            _ => {}
+        }
+        let is_figure = metrics.of(PEAK_PSS.name).exact().is_some();
         point.figures += u32::from(is_ok && is_figure);
         if slot.finds_peak {
             point.misses += if is_ok {

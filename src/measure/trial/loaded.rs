@@ -47,7 +47,7 @@ impl LoadedMemory {
         Self {
             began: Instant::now(),
             aim,
-            due: aim.filter(|_| is_steady).unwrap_or(first),
+            due: aim.filter(|_| is_steady).unwrap_or_default().max(first),
             retries: 0,
             most_processes: 0,
             full_for: Duration::ZERO,
@@ -107,15 +107,12 @@ impl LoadedMemory {
         let largest = late
             .map(|(_, size)| *size)
             .max_by_key(|it| (it.low == it.high, it.low));
-        move |at_end: Bounds| match largest {
-            Some(Bounds { low, high }) => Bounds {
-                low: low.max(at_end.low),
-                high: high.max(at_end.low),
-            },
-            None => Bounds {
-                low: at_end.low,
-                high: (at_end.high + released).min(most).max(at_end.high),
-            },
+        move |at_end: Bounds| {
+            let most = (at_end.high + released).min(most).max(at_end.high);
+            let Bounds { low, high } = largest.unwrap_or(Bounds { low: 0, high: most });
+            let low = low.max(at_end.low);
+            let high = high.min(most).max(low);
+            Bounds { low, high }
         }
     }
 }
