@@ -36,6 +36,14 @@ impl Bounds {
         }
     }
 
+    /// The bounds of whichever of the two amounts is larger.
+    pub fn larger(self, other: Self) -> Self {
+        Self {
+            low: self.low.max(other.low),
+            high: self.high.max(other.high),
+        }
+    }
+
     pub fn is_within(self, thousandths: u64) -> bool {
         let allowed = (self.low.saturating_mul(thousandths) / 1000).max(Self::SLACK);
         self.high.saturating_sub(self.low) <= allowed

@@ -50,11 +50,17 @@ impl OfPoint {
     }
 }
 
-/// `bench` promises its number of runs, so it gets extra ones only if it compares the peak.
-fn allows_extra_trials(Scenario { kind, outline, .. }: &Scenario) -> bool {
+/// `bench` promises its number of runs, and a built-in workload is there for one lesson. So these
+/// get extra trials only for a curve or a claim of the peak.
+fn allows_extra_trials(scenario: &Scenario, point: usize) -> bool {
     static CAN_TRACE: LazyLock<bool> = LazyLock::new(|| access::try_tracing().is_ok());
-    let is_about_peak = outline.curves.iter().any(|curve| curve.y == PEAK_PSS.name);
-    kind.may_add_trials() && (*kind != RunKind::Bench || is_about_peak) && *CAN_TRACE
+    let Scenario { kind, outline, .. } = scenario;
+    let claims = outline.expectations.iter();
+    let mut metrics = (claims.flat_map(|it| it.over_metric.iter().chain([&it.metric])))
+        .chain(outline.curves.iter().map(|curve| &curve.y));
+    let is_builtin = (scenario.recipes.get(point)).is_some_and(|it| it.timed().builtin().is_some());
+    let is_wanted = *kind != RunKind::Bench && !is_builtin || metrics.any(|it| it == PEAK_PSS.name);
+    kind.may_add_trials() && is_wanted && *CAN_TRACE
 }
 
 impl PeakTrials {
@@ -106,6 +112,6 @@ impl PeakTrials {
             && point.misses < MOST_MISSES
             && point.time < MOST_TIME
             && scenario.settings.peak_trials
-            && allows_extra_trials(scenario)
+            && allows_extra_trials(scenario, slot.point)
     }
 }

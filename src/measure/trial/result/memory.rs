@@ -50,8 +50,8 @@ impl RunningRole<'_> {
             bounds.high = Bounds::UNKNOWN;
         }
         // A built-in workload knows where its peak is, and holds there.
-        if sampling.is_peak_held && self.reported.was_read_at_hold {
-            bounds.high = bounds.low;
+        if let Some(held) = self.reported.held.filter(|_| sampling.is_peak_held) {
+            bounds = held.larger(Bounds::exactly(bounds.low));
         }
         // A plain reading is good enough to narrow a range, but never makes it a figure.
         let read = Bounds {

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::RunningRole;
 use crate::catalogue::metrics::PEAK_VM;
-use crate::event::{Change, Event, Metrics, Pass, Pid, Timeline};
+use crate::event::{Bounds, Change, Event, Metrics, Pass, Pid, Timeline};
 use crate::measure::context::Context;
 use crate::measure::node::Request;
 use crate::measure::profile::Profiler;
@@ -29,8 +29,8 @@ pub struct Reported {
     pub warnings: IndexSet<String>,
     pub timeline: Option<Box<Timeline>>,
     pub has_booted: bool,
-    /// The latest hold gave an exact reading of the true use.
-    pub was_read_at_hold: bool,
+    /// The largest true use at any hold.
+    pub held: Option<Bounds>,
     /// Whether the first span has begun, and whether the latest has ended.
     pub has_begun: bool,
     pub has_returned: bool,
@@ -76,7 +76,8 @@ impl RunningRole<'_> {
             }
             Message::Hold => {
                 self.read_everything(context)?;
-                self.reported.was_read_at_hold = self.sampler.tree.true_use.now.is_tight();
+                let now = self.sampler.tree.true_use.now;
+                self.reported.held = Some(now.larger(self.reported.held.unwrap_or_default()));
                 self.release(context);
             }
             Message::Metrics(metrics) => reported.metrics.extend(metrics),
