@@ -1,7 +1,7 @@
 //! Which CPUs a process may run on.
 
 use nix::sched::{CpuSet, sched_getaffinity};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, SysconfVar};
 
 pub fn allowed() -> Vec<usize> {
     allowed_for(0).unwrap_or_else(|| vec![0])
@@ -16,8 +16,7 @@ pub fn allowed_for(tid: i32) -> Option<Vec<usize>> {
 
 /// How many CPUs the host has, whether or not we may run on them.
 pub fn configured() -> usize {
-    let count = nix::unistd::sysconf(nix::unistd::SysconfVar::_NPROCESSORS_CONF);
-    count.ok().flatten().map_or(1, |count| count as usize)
+    super::sysconf(SysconfVar::_NPROCESSORS_CONF, 1)
 }
 
 pub fn set_of(cpus: &[usize]) -> std::io::Result<CpuSet> {

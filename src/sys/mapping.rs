@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap_anonymous, mprotect, munmap};
-use nix::unistd::{SysconfVar, sysconf};
+use nix::unistd::SysconfVar;
 
 /// # Safety
 /// Every bit pattern must be a valid value, and the type must need no drop.
@@ -38,8 +38,7 @@ pub struct Mapping<T: Plain> {
 }
 
 pub fn page_size() -> usize {
-    let size = sysconf(SysconfVar::PAGE_SIZE).ok().flatten();
-    size.map_or(4096, |size| size as usize)
+    super::sysconf(SysconfVar::PAGE_SIZE, 4096)
 }
 
 impl<T: Plain> Mapping<T> {
@@ -81,14 +80,9 @@ impl Mapping<f64> {
     /// The numbers, which the kernel now guards against writes; they stay mapped until exit.
     pub fn into_read_only(self) -> io::Result<&'static [f64]> {
         let mapping = Box::leak(Box::new(self));
+        let (start, bytes) = (mapping.start.cast(), mapping.bytes.get());
         // SAFETY: the range is this mapping, to which only a shared reference is left.
-        unsafe {
-            mprotect(
-                mapping.start.cast(),
-                mapping.bytes.get(),
-                ProtFlags::PROT_READ,
-            )
-        }?;
+        unsafe { mprotect(start, bytes, ProtFlags::PROT_READ) }?;
         Ok(mapping)
     }
 }

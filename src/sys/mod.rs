@@ -22,7 +22,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use nix::time::{ClockId, clock_getcpuclockid, clock_gettime};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, SysconfVar};
 
 /// The monotonic clock, which all processes of a host share.
 pub fn now() -> Duration {
@@ -48,6 +48,11 @@ impl CpuClock {
 /// The calling thread's CPU time, for work that has a budget.
 pub fn thread_cpu() -> Duration {
     clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID).map_or(Duration::ZERO, Duration::from)
+}
+
+pub fn sysconf(variable: SysconfVar, fallback: usize) -> usize {
+    let value = nix::unistd::sysconf(variable).ok().flatten();
+    value.map_or(fallback, |value| value as usize)
 }
 
 /// This binary, even after it has been rebuilt or deleted.

@@ -55,6 +55,11 @@ pub fn number(text: &[u8]) -> u64 {
     })
 }
 
+/// The numbers of a line such as that of schedstat.
+pub fn numbers(line: &[u8]) -> impl Iterator<Item = u64> {
+    line.split(|&byte| byte == b' ').map(number)
+}
+
 /// The `Key: value` lines of status, meminfo and smaps_rollup.
 pub fn fields(text: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     let mut start = 0;

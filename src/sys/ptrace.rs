@@ -11,6 +11,8 @@ use nix::sys::timer::{Expiration, Timer, TimerSetTimeFlags};
 use nix::time::ClockId;
 use nix::unistd::Pid;
 
+use super::wait::{Change, wait_raw};
+
 const OPTIONS: i32 = libc::PTRACE_O_TRACESYSGOOD
     | libc::PTRACE_O_TRACEFORK
     | libc::PTRACE_O_TRACEVFORK
@@ -32,8 +34,7 @@ pub struct Registers {
     pub bp: u64,
     bx_and_r11: [u64; 2],
     pub r10: u64,
-    pub r9: u64,
-    pub r8: u64,
+    r9_and_r8: [u64; 2],
     pub ax: i64,
     cx: u64,
     pub dx: u64,
@@ -76,16 +77,9 @@ impl Registers {
 
 /// For the requests whose `data` is a number.
 fn request(request: i64, tid: i32, data: i32) -> io::Result<()> {
+    let (tid, data) = (i64::from(tid), i64::from(data));
     // SAFETY: every caller names a request that takes no pointer.
-    let result = unsafe {
-        libc::syscall(
-            libc::SYS_ptrace,
-            request,
-            i64::from(tid),
-            0_i64,
-            i64::from(data),
-        )
-    };
+    let result = unsafe { libc::syscall(libc::SYS_ptrace, request, tid, 0_i64, data) };
     Ok(Errno::result(result).map(drop)?)
 }
 
@@ -134,16 +128,9 @@ fn transfer(request: i64, tid: i32, registers: &mut Registers) -> bool {
         iov_base: std::ptr::from_mut(registers).cast(),
         iov_len: size_of::<Registers>(),
     };
+    let (tid, data) = (i64::from(tid), &raw mut vector);
     // SAFETY: the kernel touches at most `iov_len` bytes of `registers`, which are plain numbers.
-    let result = unsafe {
-        libc::syscall(
-            libc::SYS_ptrace,
-            request,
-            i64::from(tid),
-            NT_PRSTATUS,
-            &raw mut vector,
-        )
-    };
+    let result = unsafe { libc::syscall(libc::SYS_ptrace, request, tid, NT_PRSTATUS, data) };
     result == 0 && vector.iov_len == size_of::<Registers>()
 }
 
@@ -209,7 +196,7 @@ pub fn collect_stops(stops: &mut Vec<(i32, Stop)>) -> bool {
     loop {
         let blocking = if stops.is_empty() { 0 } else { libc::WNOHANG };
         let (tid, code) = match wait(None, libc::WEXITED | libc::WNOWAIT | blocking) {
-            Ok(Some(change)) => (change.tid, change.code),
+            Ok(Some(change)) => (change.id, change.code),
             Ok(None) | Err(Errno::EINTR) => return true,
             Err(_) => return !stops.is_empty(),
         };
@@ -235,26 +222,9 @@ fn decode(status: i32) -> Stop {
     }
 }
 
-struct Change {
-    tid: i32,
-    code: i32,
-    status: i32,
-}
-
-fn wait(tid: Option<i32>, flags: i32) -> Result<Option<Change>, Errno> {
-    let (kind, id) = tid.map_or((libc::P_ALL, 0), |tid| (libc::P_PID, tid as libc::id_t));
-    let flags = flags | libc::WSTOPPED | libc::__WALL | libc::__WNOTHREAD;
-    // SAFETY: siginfo_t is plain data for which zeroes are valid, waitid writes only to it, and
-    // the fields that are read are set for a child or left at zero.
-    unsafe {
-        let mut info: libc::siginfo_t = std::mem::zeroed();
-        Errno::result(libc::waitid(kind, id, &mut info, flags))?;
-        Ok((info.si_pid() != 0).then(|| Change {
-            tid: info.si_pid(),
-            code: info.si_code,
-            status: info.si_status(),
-        }))
-    }
+fn wait(tid: Option<i32>, flags: i32) -> nix::Result<Option<Change>> {
+    let of_own_tracees = libc::WSTOPPED | libc::__WALL | libc::__WNOTHREAD;
+    wait_raw(tid, flags | of_own_tracees)
 }
 
 /// Ends the waits of the thread that made it, since waitid has no timeout.
@@ -278,9 +248,7 @@ impl Alarm {
 
     /// The alarm repeats, since a ring just before a wait begins is lost.
     pub fn ring_every(&mut self, interval: Duration) {
-        let _ = (self.0).set(
-            Expiration::Interval(interval.into()),
-            TimerSetTimeFlags::empty(),
-        );
+        let expiration = Expiration::Interval(interval.into());
+        let _ = self.0.set(expiration, TimerSetTimeFlags::empty());
     }
 }

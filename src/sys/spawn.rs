@@ -98,13 +98,8 @@ impl Spawner {
                 .map(|it| assignment(name.as_ref(), it.as_ref()));
             changes.insert(OsStr::new(name), entry.transpose()?);
         }
-        let inherited =
-            (self.environment.iter()).filter(|(name, _)| !changes.contains_key(&**name));
-        let environment = pointers(
-            inherited
-                .map(|(_, it)| it)
-                .chain(changes.values().flatten()),
-        );
+        let kept = (self.environment.iter()).filter(|(name, _)| !changes.contains_key(&**name));
+        let environment = pointers(kept.map(|(_, it)| it).chain(changes.values().flatten()));
         let (arguments, cpus) = (pointers(words.iter()), super::cpus::set_of(program.cpus)?);
         self.handover[0].errno = 0;
         let prepared = Prepared {

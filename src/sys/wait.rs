@@ -38,19 +38,34 @@ pub enum Peek {
 pub fn peek(watch: WaitFor) -> Peek {
     let flags = libc::WEXITED | libc::WNOWAIT | watch.flags();
     loop {
-        // SAFETY: siginfo_t is plain data for which zeroes are valid, waitid writes only to it,
-        // and si_pid is set for a child or left at zero.
-        let (result, pid) = unsafe {
-            let mut info: libc::siginfo_t = std::mem::zeroed();
-            let result = libc::waitid(libc::P_ALL, 0, &mut info, flags);
-            (result, info.si_pid())
-        };
-        match Errno::result(result) {
-            Ok(_) if pid == 0 => return Peek::NoneYet,
-            Ok(_) => return Peek::Changed(pid),
+        match wait_raw(None, flags) {
+            Ok(None) => return Peek::NoneYet,
+            Ok(Some(change)) => return Peek::Changed(change.id),
             Err(Errno::EINTR) => {}
             Err(_) => return Peek::NoChildren,
         }
+    }
+}
+
+pub(super) struct Change {
+    pub id: i32,
+    pub code: i32,
+    pub status: i32,
+}
+
+/// waitid(2). Unlike nix's wrapper, this takes real-time signals too.
+pub(super) fn wait_raw(id: Option<i32>, flags: i32) -> nix::Result<Option<Change>> {
+    let (kind, id) = id.map_or((libc::P_ALL, 0), |id| (libc::P_PID, id as libc::id_t));
+    // SAFETY: siginfo_t is plain data for which zeroes are valid, waitid writes only to it, and
+    // the fields that are read are set for a child or left at zero.
+    unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        Errno::result(libc::waitid(kind, id, &mut info, flags))?;
+        Ok((info.si_pid() != 0).then(|| Change {
+            id: info.si_pid(),
+            code: info.si_code,
+            status: info.si_status(),
+        }))
     }
 }
 

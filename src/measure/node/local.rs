@@ -23,10 +23,8 @@ const PORT_FLAGS: [&str; 3] = [
 pub fn is_beam(pid: Pid) -> bool {
     let name = fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
     // A release may rename the emulator, but erl always gives it these flags.
-    name.starts_with("beam.")
-        || ["-root", "-bindir"]
-            .iter()
-            .all(|it| flag(pid, it).is_some())
+    let has = |name| flag(pid, name).is_some();
+    name.starts_with("beam.") || has("-root") && has("-bindir")
 }
 
 /// The distribution port of the node that a process runs. No other port of it is ever tried.

@@ -114,10 +114,9 @@ impl AttachedNode {
             Signal::Exit(reason) => return Err(failed(&format!("it ended with {reason}"))),
             Signal::Closed => return Err(failed("the node closed the connection; see its log")),
         };
-        let pid = (node
-            .os_pid
-            .filter(|_| connection.is_to_this_machine(address)))
-        .filter(|pid| local::is_node(*pid, address.port(), &name));
+        let is_here = connection.is_to_this_machine(address);
+        let pid =
+            (node.os_pid).filter(|pid| is_here && local::is_node(*pid, address.port(), &name));
         node.emulator_flags = pid.map(local::emulator_flags).unwrap_or_default();
         Ok(Self {
             pid,

@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
+
 use crate::event::Pid;
 use crate::sys::procfs::{self, Buffer};
 
@@ -29,31 +31,19 @@ impl ChildFinder {
         } else {
             vec![pid]
         };
-        let lists = threads
-            .into_iter()
-            .filter_map(|tid| fs::read_to_string(format!("/proc/{pid}/task/{tid}/children")).ok());
-        lists
-            .flat_map(|list| {
-                list.split(' ')
-                    .filter_map(|child| child.parse().ok())
-                    .collect::<Vec<Pid>>()
-            })
-            .collect()
+        let mut children = Vec::new();
+        for tid in threads {
+            let list = fs::read_to_string(format!("/proc/{pid}/task/{tid}/children"));
+            children.extend((list.unwrap_or_default().split(' ')).flat_map(str::parse::<Pid>));
+        }
+        children
     }
 }
 
 fn scan() -> HashMap<Pid, Vec<Pid>> {
-    let (mut children, mut buffer) = (HashMap::<Pid, Vec<Pid>>::new(), Buffer::default());
-    for (identity, _) in procfs::ids_in("/proc")
-        .into_iter()
-        .filter_map(|pid| super::read_stat(pid, &mut buffer))
-    {
-        children
-            .entry(identity.parent)
-            .or_default()
-            .push(identity.pid);
-    }
-    children
+    let (pids, mut buffer) = (procfs::ids_in("/proc").into_iter(), Buffer::default());
+    let all = pids.filter_map(|pid| super::read_stat(pid, &mut buffer));
+    all.map(|(it, _)| (it.parent, it.pid)).into_group_map()
 }
 
 /// Tells whether anything on the host has forked, by the last pid given out; if not, no tree has grown.
@@ -87,9 +77,8 @@ impl ForkWatch {
         // Opening it for each trial would cost a short one 1% of its time.
         static LOADAVG: LazyLock<Option<File>> = LazyLock::new(|| File::open("/proc/loadavg").ok());
         let text = LOADAVG.as_ref().and_then(|file| buffer.read(file).ok());
-        let mut words = text.unwrap_or_default().split(|&byte| byte == b' ').skip(3);
-        let mut next = || words.next().map_or(0, procfs::number);
-        (next(), next())
+        let mut numbers = procfs::numbers(text.unwrap_or_default()).skip(3);
+        numbers.next_tuple().unwrap_or_default()
     }
 }
 
@@ -102,12 +91,8 @@ mod tests {
             .spawn()
             .unwrap();
         let (own, pid) = (crate::sys::own_pid(), child.id() as i32);
-        let found = (
-            super::scan()[&own].contains(&pid),
-            super::ChildFinder::default()
-                .children(own, true)
-                .contains(&pid),
-        );
+        let in_files = super::ChildFinder::default().children(own, true);
+        let found = (super::scan()[&own].contains(&pid), in_files.contains(&pid));
         child.kill().and_then(|()| child.wait()).unwrap();
         assert_eq!(found, (true, true));
     }

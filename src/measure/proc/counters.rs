@@ -100,8 +100,7 @@ impl CounterReader {
 /// Only the two times, which even a zombie shows.
 pub fn scheduled(pid: Pid, tid: Pid, buffer: &mut Buffer) -> Counters {
     let line = buffer.read_path(format!("/proc/{pid}/task/{tid}/schedstat"));
-    let words = line.unwrap_or_default().split(|byte| *byte == b' ');
-    let mut times = words.map(|nanoseconds| procfs::number(nanoseconds) / 1000);
+    let mut times = procfs::numbers(line.unwrap_or_default()).map(|nanoseconds| nanoseconds / 1000);
     Counters {
         cpu: times.next().unwrap_or_default(),
         core_wait: times.next().unwrap_or_default(),

@@ -19,11 +19,8 @@ pub fn read(mut file: impl BufRead) -> io::Result<IndexMap<String, MappingSize>>
     while file.read_until(b'\n', &mut line)? > 0 {
         // A mapping's first line starts with its address, and each of its fields with a capital.
         if !line[0].is_ascii_uppercase() {
-            current = Some(
-                sizes
-                    .entry(name(&String::from_utf8_lossy(&line)))
-                    .or_default(),
-            );
+            let name = name(&String::from_utf8_lossy(&line));
+            current = Some(sizes.entry(name).or_default());
         } else if let (Some(size), Some(colon)) = (&mut current, memchr::memchr(b':', &line)) {
             match &line[..colon] {
                 b"Rss" => size.resident += number(&line),
@@ -81,15 +78,8 @@ mod tests {
             Vec::from_iter(sizes.keys()),
             ["[anonymous]", "/a b.so", "[shared 7]", "[shared 8]"]
         );
-        let (resident, pss, private) = (24, 16, 8);
-        assert_eq!(
-            sizes[0],
-            MappingSize {
-                resident,
-                pss,
-                private
-            }
-        );
+        let size = sizes[0];
+        assert_eq!((size.resident, size.pss, size.private), (24, 16, 8));
     }
 
     #[test]

@@ -16,6 +16,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Instant;
 
+pub use self::threads::thread_stat;
+
 use self::parse::{Stat, Status};
 use self::shortcut::Shortcut;
 use self::threads::live_thread;
@@ -33,15 +35,7 @@ pub const LARGE_TREE: usize = 256;
 
 pub fn read_stat(pid: Pid, buffer: &mut Buffer) -> Option<(Identity, Stat)> {
     let (name, stat) = parse::stat(buffer.read_path(format!("/proc/{pid}/stat")).ok()?)?;
-    Some((
-        Identity {
-            pid,
-            started: stat.started,
-            parent: stat.parent,
-            name: String::from_utf8_lossy(name).into_owned(),
-        },
-        stat,
-    ))
+    Some((stat.identity(pid, name), stat))
 }
 
 /// What has changed since the process was last in a sample.
@@ -245,20 +239,10 @@ impl Process {
         if self.identity.started != 0 && stat.started != self.identity.started {
             return None;
         }
-        let name = String::from_utf8_lossy(name);
-        if (&*name, stat.parent, stat.started)
-            != (
-                &self.identity.name,
-                self.identity.parent,
-                self.identity.started,
-            )
-        {
-            self.identity = Identity {
-                pid: self.pid(),
-                started: stat.started,
-                parent: stat.parent,
-                name: name.into_owned(),
-            };
+        let known = &self.identity;
+        let has_moved = (stat.parent, stat.started) != (known.parent, known.started);
+        if has_moved || String::from_utf8_lossy(name) != known.name {
+            self.identity = stat.identity(self.pid(), name);
             self.unsent.identity = true;
         }
         let may_cut_short = look == Look::Quick

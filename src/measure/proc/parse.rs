@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
-use nix::unistd::{SysconfVar, sysconf};
+use nix::unistd::SysconfVar;
 
-use crate::event::{Activity, Memory, Pid, Usage};
+use crate::event::{Activity, Identity, Memory, Pid, Usage};
 use crate::sys::procfs::{fields, number};
+use crate::sys::sysconf;
 use crate::units::{Micros, SECOND};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -29,6 +30,15 @@ pub struct Stat {
 }
 
 impl Stat {
+    pub fn identity(&self, pid: Pid, name: &[u8]) -> Identity {
+        Identity {
+            pid,
+            started: self.started,
+            parent: self.parent,
+            name: String::from_utf8_lossy(name).into_owned(),
+        }
+    }
+
     /// Whether nothing shows a change of memory since `earlier`.
     pub fn has_memory_of(&self, earlier: &Self) -> bool {
         let signs = |it: &Self| (it.sizes, it.activity.minor_faults, it.activity.major_faults);
@@ -53,13 +63,8 @@ const WAITING_FIELD: usize = 35;
 const WAIT_STATUS_FIELD: usize = 52;
 
 pub fn tick_time(ticks: u64) -> Micros {
-    static PER_SECOND: LazyLock<u64> = LazyLock::new(|| {
-        sysconf(SysconfVar::CLK_TCK)
-            .ok()
-            .flatten()
-            .map_or(100, |rate| rate as u64)
-    });
-    ticks * SECOND / *PER_SECOND
+    static PER_SECOND: LazyLock<usize> = LazyLock::new(|| sysconf(SysconfVar::CLK_TCK, 100));
+    ticks * SECOND / *PER_SECOND as u64
 }
 
 /// The name may hold spaces, line breaks and parentheses, so the fields start after the last `)`.
@@ -140,15 +145,8 @@ mod tests {
             let line = format!("7 ({name}) S {}\n", numbers.join(" "));
             let (found, stat) = stat(line.as_bytes()).unwrap();
             assert_eq!(found, name.as_bytes());
-            assert_eq!(
-                (
-                    stat.activity.state,
-                    stat.parent,
-                    stat.activity.user_ticks,
-                    stat.started
-                ),
-                ('S', 4, 14, 22)
-            );
+            assert_eq!((stat.activity.state, stat.activity.user_ticks), ('S', 14));
+            assert_eq!((stat.parent, stat.started), (4, 22));
         }
     }
 }

@@ -65,8 +65,7 @@ impl Shortcut {
 }
 
 fn turns(schedstat: &[u8]) -> Option<u64> {
-    let mut words = schedstat.split(|&byte| byte == b' ');
-    words.nth(2).map(procfs::number)
+    procfs::numbers(schedstat).nth(2)
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ impl Process {
         let mut read = |tid| {
             switches +=
                 parse::status(buffer.read_path(format!("{folder}/{tid}/status")).ok()?).switches;
-            let (name, stat) = parse::stat(buffer.read_path(format!("{folder}/{tid}/stat")).ok()?)?;
+            let (name, stat) = thread_stat(self.pid(), tid, buffer)?;
             let [user, system] =
                 [stat.activity.user_ticks, stat.activity.system_ticks].map(parse::tick_time);
             Some(Thread {
@@ -23,10 +23,7 @@ impl Process {
                 system,
             })
         };
-        let threads: Vec<Thread> = procfs::ids_in(&folder)
-            .into_iter()
-            .filter_map(&mut read)
-            .collect();
+        let threads = Vec::from_iter(procfs::ids_in(&folder).into_iter().filter_map(&mut read));
         let times = threads.iter().map(|thread| thread.user + thread.system);
         self.busiest_share =
             times.clone().max().unwrap_or_default() as f64 / times.sum::<u64>().max(1) as f64;
@@ -50,12 +47,18 @@ impl Process {
         buffer: &mut Buffer,
     ) -> Option<Status> {
         self.thread = live_thread(self.pid(), buffer);
-        let (_, of_thread) = parse::stat(buffer.read_path(self.thread_file("stat")).ok()?)?;
+        let (_, of_thread) = thread_stat(self.pid(), self.thread, buffer)?;
         (stat.activity.state, stat.stack) = (of_thread.activity.state, of_thread.stack);
         Some(parse::status(
             buffer.read_path(self.thread_file("status")).ok()?,
         ))
     }
+}
+
+/// With the thread's name.
+pub fn thread_stat(pid: Pid, tid: Pid, buffer: &mut Buffer) -> Option<(&[u8], Stat)> {
+    let path = format!("/proc/{pid}/task/{tid}/stat");
+    parse::stat(buffer.read_path(path).ok()?)
 }
 
 /// A thread of the process that has not ended: the first one, as a rule.
@@ -65,13 +68,8 @@ pub(super) fn live_thread(pid: Pid, buffer: &mut Buffer) -> Pid {
     if has_program(format!("/proc/{pid}/exe")) {
         return pid;
     }
-    let is_alive = |tid: &Pid| {
-        let text = buffer
-            .read_path(format!("/proc/{pid}/task/{tid}/stat"))
-            .ok();
-        (text.and_then(parse::stat)).is_some_and(|(_, stat)| stat.activity.state != 'Z')
-    };
-    (procfs::ids_in(format!("/proc/{pid}/task")).into_iter())
-        .find(is_alive)
-        .unwrap_or(pid)
+    let mut tids = procfs::ids_in(format!("/proc/{pid}/task")).into_iter();
+    let mut state = |tid| Some(thread_stat(pid, tid, buffer)?.1.activity.state);
+    let live = tids.find(|tid| state(*tid).is_some_and(|state| state != 'Z'));
+    live.unwrap_or(pid)
 }

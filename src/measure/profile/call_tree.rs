@@ -109,10 +109,8 @@ fn function_sums(
     functions: &Functions,
     names: &mut Names,
 ) -> Vec<FunctionSum> {
-    let (mut sums, mut seen) = (
-        IndexMap::<FunctionId, (Micros, Micros)>::new(),
-        HashSet::new(),
-    );
+    let mut sums = IndexMap::<FunctionId, (Micros, Micros)>::new();
+    let mut seen = HashSet::new();
     for WeightedStack { frames, time } in stacks {
         seen.clear();
         for (depth, id) in frames.iter().rev().enumerate() {
@@ -159,17 +157,10 @@ mod tests {
         assert!(serde_json::to_vec(&profile).unwrap().len() < 1_300_000);
         let whole = 240_000_000;
         assert_eq!(profile.tree.iter().map(|it| it.own).sum::<u64>(), whole);
-        assert_eq!(
-            profile.tree.iter().filter(|it| it.parent.is_none()).count(),
-            1
-        );
-        let largest = profile.function_sums[..2].iter().map(|it| {
-            (
-                profile.functions[it.function].name.as_str(),
-                it.own,
-                it.total,
-            )
-        });
+        let roots = profile.tree.iter().filter(|it| it.parent.is_none());
+        assert_eq!(roots.count(), 1);
+        let row = |it: &FunctionSum| (&*profile.functions[it.function].name, it.own, it.total);
+        let largest = profile.function_sums[..2].iter().map(row);
         assert!(largest.eq([("main", 0, whole), ("shared", whole, whole)]));
     }
 }

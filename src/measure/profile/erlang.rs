@@ -106,13 +106,11 @@ fn write_tree(work: &[(&str, Vec<&str>, Micros)], profile: &mut Profile) {
     let mut functions = Functions::default();
     let stacks = work.iter().map(|(process, inner_first, time)| {
         let root = functions.add(process, FunctionKind::Program);
-        let calls = inner_first
-            .iter()
-            .rev()
-            .map(|name| match name.starts_with('(') {
-                true => functions.add(name, FunctionKind::Unnamed),
-                false => functions.add(name, FunctionKind::Erlang),
-            });
+        let kind = |name: &str| match name.starts_with('(') {
+            true => FunctionKind::Unnamed,
+            false => FunctionKind::Erlang,
+        };
+        let calls = (inner_first.iter().rev()).map(|name| functions.add(name, kind(name)));
         let (frames, time) = ([root].into_iter().chain(calls).dedup().collect(), *time);
         WeightedStack { frames, time }
     });

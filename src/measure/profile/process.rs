@@ -16,6 +16,7 @@ const LONGEST_COMMAND: usize = 2000;
 /// The kernel cuts a process's name to this many bytes.
 const LONGEST_NAME: usize = 15;
 
+#[derive(Default)]
 pub struct Process {
     pub pid: Pid,
     pub name: String,
@@ -49,16 +50,8 @@ impl Process {
             pid,
             name: printable(name),
             space,
-            threads: HashSet::new(),
-            has_executed: false,
-            cpu: None,
-            file: None,
-            command: None,
-            litter: None,
-            peak_kib: None,
-            is_peak_final: false,
             began,
-            last_look: Duration::ZERO,
+            ..Self::default()
         }
     }
 

@@ -7,7 +7,8 @@ use syscalls::Sysno;
 
 use super::names::Position;
 use super::sums::CallSite;
-use crate::event::{LaneState, Nanos, Pid};
+use crate::event::{Activity, LaneState, Nanos, Pid};
+use crate::measure::proc::{parse, thread_stat};
 use crate::sys::procfs::{self, Buffer};
 
 /// The first row that has a part of the call's name gives the cause. The names of the kernel's
@@ -54,11 +55,8 @@ impl Sleep {
 
 fn cause_of(call: &str, [first, second]: [u64; 2], is_uninterruptible: bool) -> LaneState {
     let fits = |parts: &str| parts.split(' ').any(|part| call.contains(part));
-    match CAUSES
-        .iter()
-        .find(|(_, parts)| fits(parts))
-        .map(|row| row.0)
-    {
+    let row = CAUSES.iter().find(|(_, parts)| fits(parts));
+    match row.map(|row| row.0) {
         // With no descriptors, these only pass the time.
         _ if call.contains("select") && first == 0 => LaneState::Timer,
         _ if matches!(call, "poll" | "ppoll") && second == 0 => LaneState::Timer,
@@ -113,9 +111,9 @@ impl Watch {
             (Some(call), Some(site)) if call == last => return Some(Seen::StillAsleep(site)),
             _ => self.site = None,
         }
-        let is_uninterruptible = match stat_fields(tid, buffer)?.next()? {
-            b"D" => true,
-            b"S" | b"T" => false,
+        let is_uninterruptible = match activity(tid, buffer)?.state {
+            'D' => true,
+            'S' | 'T' => false,
             _ => return Some(Seen::Runnable),
         };
         let call = call.flatten();
@@ -149,23 +147,18 @@ fn kernel_function(tid: Pid) -> String {
     name.unwrap_or_else(|| "(hidden)".to_owned())
 }
 
-/// From the state on.
-fn stat_fields(tid: Pid, buffer: &mut Buffer) -> Option<impl Iterator<Item = &[u8]>> {
-    let stat = buffer
-        .read_path(format!("/proc/{tid}/task/{tid}/stat"))
-        .ok()?;
-    let fields = stat.get(memchr::memrchr(b')', stat)? + 2..)?;
-    Some(fields.split(|byte| *byte == b' '))
+fn activity(tid: Pid, buffer: &mut Buffer) -> Option<Activity> {
+    Some(thread_stat(tid, tid, buffer)?.1.activity)
 }
 
 /// How long a thread has waited for a core in all.
 pub fn run_delay(tid: Pid, buffer: &mut Buffer) -> Option<Nanos> {
     let line = buffer.read_path(format!("/proc/{tid}/schedstat")).ok()?;
-    line.split(|byte| *byte == b' ').nth(1).map(procfs::number)
+    procfs::numbers(line).nth(1)
 }
 
 pub fn is_zombie(pid: Pid, buffer: &mut Buffer) -> Option<bool> {
-    Some(stat_fields(pid, buffer)?.next()? == b"Z")
+    Some(activity(pid, buffer)?.state == 'Z')
 }
 
 /// A thread's CPU time. It can be read until the thread is reaped.
@@ -174,9 +167,7 @@ pub fn cpu_clock(tid: Pid, buffer: &mut Buffer) -> Option<Duration> {
     if let Ok(nanoseconds @ 1..) = exact.map(procfs::number) {
         return Some(Duration::from_nanos(nanoseconds));
     }
-    // A kernel without scheduler statistics still counts ticks of 10 ms.
-    let user_and_system = stat_fields(tid, buffer)?.skip(11).take(2);
-    Some(Duration::from_millis(
-        10 * user_and_system.map(procfs::number).sum::<u64>(),
-    ))
+    // A kernel without scheduler statistics still counts ticks.
+    let ticks = activity(tid, buffer).map(|it| it.user_ticks + it.system_ticks)?;
+    Some(Duration::from_micros(parse::tick_time(ticks)))
 }

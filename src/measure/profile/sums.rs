@@ -100,6 +100,11 @@ impl Sums {
         };
     }
 
+    pub fn note_unsampled(&mut self, why: &str) {
+        self.has_unsampled = true;
+        self.missing.insert(why.to_owned());
+    }
+
     pub fn stack_id(&mut self, mut stack: Vec<FunctionId>) -> StackId {
         let is_full = self.stacks.len() >= MOST_STACKS && !self.stacks.contains(&stack);
         let (inner, outer) = match is_full {
@@ -143,7 +148,7 @@ impl Sums {
         program.cpu += run.cpu;
         program.max_rss = program.max_rss.max(run.max_rss);
         program.is_rss_bound |= run.is_rss_bound;
-        self.process_bytes += run.command.len() + 2 * FIELD_BYTES;
+        self.process_bytes += json_bytes(&run);
         program.processes.push(run);
         if self.process_bytes > MOST_PROCESS_BYTES {
             self.drop_lighter_processes();
@@ -158,10 +163,7 @@ impl Sums {
         self.process_bytes = 0;
         for Program { processes, .. } in self.programs.values_mut() {
             processes.retain(|it| (it.cpu, it.pid) > median);
-            let bytes = processes
-                .iter()
-                .map(|it| it.command.len() + 2 * FIELD_BYTES);
-            self.process_bytes += bytes.sum::<usize>();
+            self.process_bytes += processes.iter().map(json_bytes).sum::<usize>();
         }
         self.missing.insert("There were too many processes to keep every command line; the programs' counts and sums include them all.".to_owned());
     }
@@ -196,12 +198,8 @@ impl Sums {
         call_tree::write(stacks, &mut functions, &mut profile);
         self.write_sites(&functions, &mut profile);
 
-        (self.missing).extend(
-            symbolizer
-                .lacking_names
-                .iter()
-                .map(|it| runtimes::no_names(it)),
-        );
+        let unnamed = symbolizer.lacking_names.iter();
+        (self.missing).extend(unnamed.map(|it| runtimes::no_names(it)));
         profile.missing = self.missing.into_iter().collect();
         profile.programs = (self.programs.into_iter())
             .map(|(name, program)| Program { name, ..program })
@@ -230,10 +228,7 @@ impl Sums {
         };
         let unreadable = functions.add("(unreadable code)", FunctionKind::Unnamed);
         let weighted = |inner_first: &[FunctionId], time| {
-            let resolved = inner_first
-                .iter()
-                .rev()
-                .filter_map(|id| functions.resolved(*id));
+            let resolved = (inner_first.iter().rev()).filter_map(|id| functions.resolved(*id));
             let mut frames = Vec::from_iter(roots.iter().copied().chain(resolved));
             frames.dedup();
             WeightedStack {
@@ -269,6 +264,10 @@ impl Sums {
         profile.faults =
             largest(faults.map(|((mapping, id), count)| ((mapping.as_str(), name(*id)), *count)));
     }
+}
+
+fn json_bytes(run: &ProgramRun) -> usize {
+    run.command.len() + 2 * FIELD_BYTES
 }
 
 /// Adds up amounts by name and function. The smallest are merged by name, so that the sum for each

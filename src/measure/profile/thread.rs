@@ -11,10 +11,11 @@ use crate::event::Pid;
 /// A sleep this short may end between two looks, so one that is seen stands for those that are not.
 const BRIEF_SLEEP: Duration = Duration::from_millis(20);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum State {
     Running,
     /// The thread could run, but has no core. Without switch records, this includes running.
+    #[default]
     Ready,
     /// With the call that it sleeps in, once that has been seen.
     Asleep(Option<CallSite>),
@@ -30,6 +31,7 @@ pub struct Spent {
     pub waits: HashMap<Option<CallSite>, Duration>,
 }
 
+#[derive(Default)]
 pub struct Thread {
     pub pid: Pid,
     pub state: State,
@@ -54,14 +56,8 @@ impl Thread {
             pid,
             state,
             since,
-            spent: Spent::default(),
-            watch: Watch::default(),
             lane,
-            samples: 0,
-            script: None,
-            clock: None,
-            unseen: Duration::ZERO,
-            brief_site: None,
+            ..Self::default()
         }
     }
 

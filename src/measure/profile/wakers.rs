@@ -151,14 +151,14 @@ impl<'a> Evidence<'a> {
 
     /// An exit closes pipes and sends signals, after the last record of the lane.
     fn exited(&self, wait: Stretch, state: LaneState) -> Option<usize> {
-        let may_be_stranger = state != LaneState::Asleep || self.is_talking[wait.lane];
         let is_waker = |(exit, lane): &(Nanos, usize)| *exit >= wait.start && *lane != wait.lane;
-        Some(
-            self.exits_before(wait.end)
-                .find(is_waker)
-                .filter(|_| may_be_stranger)?
-                .1,
-        )
+        let (_, lane) = self.exits_before(wait.end).find(is_waker)?;
+        self.may_be_stranger(wait, state).then_some(lane)
+    }
+
+    /// A brief sleep in a lane that never waits for strangers is more likely for the disk.
+    fn may_be_stranger(&self, wait: Stretch, state: LaneState) -> bool {
+        state != LaneState::Asleep || self.is_talking[wait.lane]
     }
 
     /// Must be asked in the order of the waits' ends.
@@ -167,6 +167,7 @@ impl<'a> Evidence<'a> {
         (self.current).extend(&self.turns[std::mem::replace(&mut self.begun, begun)..begun]);
         (self.current).retain(|turn| turn.end + self.slack >= wait.end);
         let parent = |lane: usize| self.lanes[self.processes[lane]].parent;
+        let may_be_stranger = self.may_be_stranger(wait, state);
         let rank = |turn: &Stretch| {
             let is_own_process = self.processes[turn.lane] == self.processes[wait.lane];
             let is_child = self.lanes[turn.lane].parent == Some(wait.lane);
@@ -178,8 +179,6 @@ impl<'a> Evidence<'a> {
                 }
                 _ => is_own_process,
             };
-            // A brief sleep in a lane that never waits for strangers is more likely for the disk.
-            let may_be_stranger = state != LaneState::Asleep || self.is_talking[wait.lane];
             // Other programs may have had the core in between.
             let mut later = self.lanes[turn.lane].since(wait.end).map(|it| it.1.state);
             let is_displaced = later.next() == Some(LaneState::Ready);
@@ -191,13 +190,8 @@ impl<'a> Evidence<'a> {
             // Among equals, the waker is the one that soonest goes on to wait itself.
             (turn.lane != wait.lane && is_in_time && (is_likely || may_be_stranger)).then(|| {
                 let is_odd = state == LaneState::Child && !is_child;
-                (
-                    is_odd,
-                    wait.end.saturating_sub(turn.end),
-                    !is_likely,
-                    turn.end,
-                    turn.lane,
-                )
+                let gap = wait.end.saturating_sub(turn.end);
+                (is_odd, gap, !is_likely, turn.end, turn.lane)
             })
         };
         let recent = self.turns[..begun].iter().rev().take(RECENT);

@@ -17,7 +17,7 @@ pub use limit::Limit;
 pub use observer::Observer;
 pub use tree::{LOWER_BOUND, Tree};
 
-use self::collectors::{Collector, Pause, Sources};
+use self::collectors::{Collectors, Pause, Sources};
 use self::limit::Guard;
 use self::peak_search::PeakSearch;
 use self::peak_tracer::PeakTracer;
@@ -84,7 +84,7 @@ pub struct Sampler {
     tick_due: Instant,
     peak_search: Option<PeakSearch>,
     peak_tracer: Option<PeakTracer>,
-    collectors: Vec<Box<dyn Collector>>,
+    collectors: Collectors,
     guard: Option<Guard>,
     /// What an attached tree had used before we came.
     baseline: Usage,
@@ -282,8 +282,8 @@ impl Sampler {
             tree: &mut self.tree,
             host: &mut observer.host,
         };
-        for collector in &mut self.collectors {
-            let budget = observer.budgets.of(collector.budget());
+        for (size, collector) in &mut self.collectors {
+            let budget = observer.budgets.of(*size);
             let readings = match pause {
                 Some(pause) if collector.is_due_in(pause) => {
                     budget.absorb(|| collector.collect(&mut sources))

@@ -121,21 +121,14 @@ impl Episodes {
         for finding in find(history, node) {
             let key = (finding.kind, finding.subject.clone());
             let since = self.0.shift_remove(&key).map_or(history.now, |it| it.since);
-            let until = None;
-            self.0.insert(
-                key,
-                Episode {
-                    finding,
-                    since,
-                    until,
-                },
-            );
+            let episode = Episode {
+                finding,
+                since,
+                until: None,
+            };
+            self.0.insert(key, episode);
         }
-        let is_brief = |it: &Episode| {
-            it.until
-                .is_some_and(|end| end - it.since < SHORTEST_EPISODE)
-        };
-        self.0.retain(|_, it| !is_brief(it));
+        (self.0).retain(|_, it| (it.until).is_none_or(|end| end - it.since >= SHORTEST_EPISODE));
         self.0.drain(..self.0.len().saturating_sub(MOST_EPISODES));
     }
 }

@@ -6,11 +6,13 @@ use std::ops::Range;
 use framehop::x86_64::UnwinderX86_64;
 use framehop::{ExplicitModuleSectionInfo, Module, Unwinder};
 use object::read::elf::{ElfFile64, ProgramHeader, Sym};
-use object::{Endianness, Object, ObjectSection, ReadCache, ReadRef, elf};
+use object::{Endianness, Object, ObjectSection, ReadCache, elf};
 
 use super::files::regular_file;
 use super::go::GoTable;
 use super::image;
+
+pub type Elf<'a> = ElfFile64<'a, Endianness, &'a ReadCache<&'a File>>;
 
 /// All its addresses are the file's own, so that every process that maps it shares one.
 pub struct Binary {
@@ -31,7 +33,7 @@ struct Symbols {
 impl Binary {
     pub fn parse(file: &File) -> Option<Self> {
         let data = ReadCache::new(file);
-        let file = ElfFile64::<Endianness, _>::parse(&data).ok()?;
+        let file = Elf::parse(&data).ok()?;
         let endian = file.endian();
         let segments = (file.elf_program_headers().iter())
             .filter(|header| header.p_type(endian) == elf::PT_LOAD)
@@ -68,15 +70,12 @@ impl Binary {
 }
 
 /// A section's address and bytes.
-fn section<'a, R: ReadRef<'a>>(
-    file: &ElfFile64<'a, Endianness, R>,
-    name: &str,
-) -> Option<(u64, &'a [u8])> {
+fn section<'a>(file: &Elf<'a>, name: &str) -> Option<(u64, &'a [u8])> {
     let section = file.section_by_name(name)?;
     Some((section.address(), section.data().ok()?))
 }
 
-fn unwinder<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> UnwinderX86_64<Vec<u8>> {
+fn unwinder(file: &Elf<'_>) -> UnwinderX86_64<Vec<u8>> {
     let [header, frames] = match section(file, ".eh_frame") {
         Some(frames) => [section(file, ".eh_frame_hdr"), Some(frames)],
         None => image::unwind_tables(file).map_or([None; 2], |tables| tables.map(Some)),
@@ -94,7 +93,7 @@ fn unwinder<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Unwinder
     unwinder
 }
 
-fn go_table<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Option<GoTable> {
+fn go_table(file: &Elf<'_>) -> Option<GoTable> {
     /// The offset of `text` in the runtime's `moduledata`. With cgo, C code comes before it.
     const TEXT_FIELD: usize = 176;
     let (_, table) =
@@ -108,12 +107,12 @@ fn go_table<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Option<G
 }
 
 impl Symbols {
-    fn full<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Option<Self> {
+    fn full(file: &Elf<'_>) -> Option<Self> {
         let (_, strings) = section(file, ".strtab")?;
         Self::read(file.endian(), file.elf_symbol_table().symbols(), strings)
     }
 
-    fn exported<'a, R: ReadRef<'a>>(file: &ElfFile64<'a, Endianness, R>) -> Option<Self> {
+    fn exported(file: &Elf<'_>) -> Option<Self> {
         let (table, strings) = match section(file, ".dynstr") {
             Some((_, strings)) => (file.elf_dynamic_symbol_table().symbols(), strings),
             None => image::dynamic_symbols(file)?,
@@ -126,7 +125,8 @@ impl Symbols {
         let hex: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
         let (folder, name) = hex.split_at_checked(2)?;
         let path = format!("/usr/lib/debug/.build-id/{folder}/{name}.debug");
-        Self::full(&ElfFile64::parse(&ReadCache::new(regular_file(path.as_ref())?)).ok()?)
+        let file = regular_file(path.as_ref())?;
+        Self::full(&Elf::parse(&ReadCache::new(&file)).ok()?)
     }
 
     fn read(endian: Endianness, table: &[elf::Sym64<Endianness>], strings: &[u8]) -> Option<Self> {

@@ -58,19 +58,15 @@ impl GoTable {
     /// The offset of the function's record, and how far into the function the address is.
     fn function_at(&self, address: u64) -> Option<(usize, u32)> {
         let offset = u32::try_from(address.checked_sub(self.text_start)?).ok()?;
-        let (start, count) = (
-            self.header(Header::Functions)?,
-            self.header(Header::FunctionCount)?,
-        );
+        let start = self.header(Header::Functions)?;
+        let count = self.header(Header::FunctionCount)?;
         let (words, _) = self.bytes.get(start..)?.as_chunks::<4>();
         // One more entry marks the end of the last function.
         let entries = words.as_chunks::<2>().0.get(..=count)?;
         let after = entries.partition_point(|[entry, _]| u32::from_le_bytes(*entry) <= offset);
-        let [entry, record] = entries[..count].get(after.checked_sub(1)?)?;
-        Some((
-            start + u32::from_le_bytes(*record) as usize,
-            offset.checked_sub(u32::from_le_bytes(*entry))?,
-        ))
+        let [entry, record] =
+            (entries[..count].get(after.checked_sub(1)?)?).map(u32::from_le_bytes);
+        Some((start + record as usize, offset.checked_sub(entry)?))
     }
 
     /// The part of a table that a field of a function's record points to.

@@ -6,9 +6,10 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use nix::sys::memfd::{MFdFlags, memfd_create};
-use object::read::elf::{Dyn, ElfFile64, ProgramHeader};
-use object::{Endianness, ReadRef, elf};
+use object::read::elf::{Dyn, ProgramHeader};
+use object::{Endianness, elf};
 
+use super::binary::Elf;
 use super::space::Mapping;
 use crate::event::Pid;
 
@@ -42,10 +43,7 @@ pub fn copy(pid: Pid, mapping: &Mapping) -> Option<File> {
 }
 
 /// The bytes from one of the file's addresses to the end of their segment.
-fn bytes_from<'a, R: ReadRef<'a>>(
-    file: &ElfFile64<'a, Endianness, R>,
-    address: u64,
-) -> Option<&'a [u8]> {
+fn bytes_from<'a>(file: &Elf<'a>, address: u64) -> Option<&'a [u8]> {
     let endian = file.endian();
     let mut loaded =
         (file.elf_program_headers().iter()).filter(|it| it.p_type(endian) == elf::PT_LOAD);
@@ -57,17 +55,13 @@ fn bytes_from<'a, R: ReadRef<'a>>(
 }
 
 /// The address and the bytes of `.eh_frame_hdr`, and then of `.eh_frame`.
-pub fn unwind_tables<'a, R: ReadRef<'a>>(
-    file: &ElfFile64<'a, Endianness, R>,
-) -> Option<[(u64, &'a [u8]); 2]> {
+pub fn unwind_tables<'a>(file: &Elf<'a>) -> Option<[(u64, &'a [u8]); 2]> {
     const RELATIVE_32_BITS: u8 = 0x1b;
     let endian = file.endian();
     let mut segments = file.elf_program_headers().iter();
     let segment = segments.find(|it| it.p_type(endian) == elf::PT_GNU_EH_FRAME)?;
-    let (address, header) = (
-        segment.p_vaddr(endian),
-        segment.data(endian, file.data()).ok()?,
-    );
+    let address = segment.p_vaddr(endian);
+    let header = segment.data(endian, file.data()).ok()?;
     let &[_, RELATIVE_32_BITS, _, _, a, b, c, d, ..] = header else {
         return None;
     };
@@ -77,9 +71,7 @@ pub fn unwind_tables<'a, R: ReadRef<'a>>(
 }
 
 /// The exported symbols and their strings, which linkers put side by side.
-pub fn dynamic_symbols<'a, R: ReadRef<'a>>(
-    file: &ElfFile64<'a, Endianness, R>,
-) -> Option<(&'a [elf::Sym64<Endianness>], &'a [u8])> {
+pub fn dynamic_symbols<'a>(file: &Elf<'a>) -> Option<(&'a [elf::Sym64<Endianness>], &'a [u8])> {
     let endian = file.endian();
     let segments = file.elf_program_headers();
     let entries = (segments.iter()).find_map(|it| it.dynamic(endian, file.data()).ok()?)?;

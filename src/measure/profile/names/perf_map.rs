@@ -9,12 +9,13 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use super::files::regular_file;
 use super::{FunctionId, Functions, Symbolizer};
 use crate::event::{FunctionKind, Pid};
 use crate::measure::profile::status::Status;
+use crate::sys;
 
 const ERLANG_EMULATOR: &str = "beam.smp";
 /// The modules whose built-in functions are named `module_function_arity` in C.
@@ -25,10 +26,11 @@ const REREAD_AFTER: Duration = Duration::from_millis(10);
 /// A lookup goes through every ancestor's map, and a chain of forks can be thousands long.
 const MOST_ANCESTORS: usize = 8;
 
+#[derive(Default)]
 pub struct PerfMap {
     pid: Pid,
     /// An older file is that of an earlier process with the same pid.
-    born: SystemTime,
+    born: Option<SystemTime>,
     /// A forked child runs the code that its parent had made, under the parent's names.
     parent: Option<Rc<RefCell<PerfMap>>>,
     ancestors: usize,
@@ -36,7 +38,8 @@ pub struct PerfMap {
     /// By first address, each with its end.
     entries: BTreeMap<u64, (u64, String)>,
     bytes_read: u64,
-    last_read: Instant,
+    /// On the monotonic clock.
+    last_read: Duration,
     /// The functions of the entries that have been used, by first address.
     used: HashMap<u64, MadeCode>,
     /// Addresses that had no name when they were met.
@@ -76,24 +79,20 @@ impl Location {
 }
 
 impl PerfMap {
-    pub fn new(pid: Pid, born: SystemTime, parent: Option<Rc<RefCell<Self>>>) -> Self {
+    pub fn new(pid: Pid, born: Option<SystemTime>, parent: Option<Rc<RefCell<Self>>>) -> Self {
         let parent = parent.filter(|parent| parent.borrow().ancestors < MOST_ANCESTORS);
         Self {
             pid,
             born,
             ancestors: parent.as_ref().map_or(0, |it| it.borrow().ancestors + 1),
             parent,
-            location: None,
-            entries: BTreeMap::new(),
-            bytes_read: 0,
-            last_read: Instant::now(),
-            used: HashMap::new(),
-            placeholders: HashMap::new(),
+            last_read: sys::now(),
+            ..Self::default()
         }
     }
 
     pub fn code_at(&mut self, address: u64, functions: &mut Functions) -> MadeCode {
-        if self.last_read.elapsed() > REREAD_AFTER {
+        if sys::now() > self.last_read + REREAD_AFTER {
             self.read_more();
         }
         let mut found = self.find(address, functions);
@@ -144,7 +143,7 @@ impl PerfMap {
     }
 
     fn read_more(&mut self) -> Option<()> {
-        self.last_read = Instant::now();
+        self.last_read = sys::now();
         if let Some(parent) = &self.parent {
             parent.borrow_mut().read_more();
         }
@@ -156,7 +155,7 @@ impl PerfMap {
         let about = file.metadata().ok()?;
         // Anyone can write to /tmp.
         let is_trusted = [location.owner, 0].contains(&about.uid().into());
-        (is_trusted && about.modified().ok()? >= self.born).then_some(())?;
+        (is_trusted && Some(about.modified().ok()?) >= self.born).then_some(())?;
         file.seek(SeekFrom::Start(self.bytes_read)).ok()?;
         let (mut reader, mut line) = (BufReader::new(file), Vec::new());
         while reader.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
@@ -184,10 +183,8 @@ impl PerfMap {
 
 /// `None` for the stubs that Erlang's JIT shares between functions, which say nothing.
 fn function(entry: &str) -> Option<(String, FunctionKind)> {
-    if let Some(name) = python(entry)
-        .or_else(|| javascript(entry))
-        .or_else(|| java(entry))
-    {
+    let script = python(entry).or_else(|| javascript(entry));
+    if let Some(name) = script.or_else(|| java(entry)) {
         return Some((name, FunctionKind::Script));
     }
     let name = entry

@@ -27,6 +27,7 @@ pub struct Mapping {
     pub path: Arc<str>,
 }
 
+#[derive(Default)]
 pub struct Space {
     pub(super) pid: Pid,
     /// By first address. Code has its file, unless it was made at run time.
@@ -39,17 +40,15 @@ pub struct Space {
 
 impl Space {
     /// An empty space, which [`Self::map`] or [`Self::read_mappings`] fills.
-    pub fn new(pid: Pid, born: SystemTime) -> Self {
+    pub fn new(pid: Pid, born: Option<SystemTime>) -> Self {
         Self {
             pid,
-            mappings: BTreeMap::new(),
-            fresh_until: None,
-            memory: OnceCell::new(),
             perf_map: Rc::new(RefCell::new(PerfMap::new(pid, born, None))),
+            ..Self::default()
         }
     }
 
-    pub fn forked(&self, pid: Pid, born: SystemTime) -> Self {
+    pub fn forked(&self, pid: Pid, born: Option<SystemTime>) -> Self {
         let perf_map = PerfMap::new(pid, born, Some(self.perf_map.clone()));
         Self {
             mappings: self.mappings.clone(),

@@ -193,10 +193,8 @@ impl Walk<'_> {
     }
 
     fn copied(&self, address: u64) -> Option<u64> {
-        word(
-            &self.snapshot.stack,
-            address.checked_sub(self.snapshot.at.sp)?,
-        )
+        let Snapshot { at, stack, .. } = self.snapshot;
+        word(stack, address.checked_sub(at.sp)?)
     }
 
     fn read(&mut self, address: u64) -> Option<u64> {

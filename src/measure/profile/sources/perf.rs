@@ -170,10 +170,7 @@ impl Accounts {
                 tree.note_running(tid, time);
                 tree.sample(tid, &snapshot, time);
             }
-            Record::Sample32Bit => {
-                tree.sums.has_unsampled = true;
-                tree.sums.missing.insert(NO_32_BIT.to_owned());
-            }
+            Record::Sample32Bit => tree.sums.note_unsampled(NO_32_BIT),
             Record::Fault { ip, address } => drop(tree.fault(tid, ip, address)),
             Record::FaultStack(snapshot) => drop(tree.unwind(tid, &snapshot, FAULT_STACK_STEPS)),
             Record::Switch(state) => {

@@ -125,10 +125,10 @@ impl Tree {
             self.opened.is_some()
                 && (self.lanes.draft(thread.lane)).is_some_and(|it| it.wants_run_delay())
         });
-        let read = |(&tid, _)| Some((tid, sleep::run_delay(tid, &mut self.buffer)?));
-        (due.filter_map(read)
-            .map(|(tid, delay)| (sys::now(), tid, delay)))
-        .collect()
+        let read = |(&tid, _)| {
+            sleep::run_delay(tid, &mut self.buffer).map(|delay| (sys::now(), tid, delay))
+        };
+        due.filter_map(read).collect()
     }
 
     pub fn note_run_delay(&mut self, tid: Pid, delay: Option<Nanos>) {

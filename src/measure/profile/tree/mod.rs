@@ -23,6 +23,7 @@ const DEEPEST_CALLER: usize = 32;
 /// Up to this much work between a fork and its exec counts towards the new program.
 const WORK_BEFORE_EXEC: Duration = Duration::from_millis(10);
 
+#[derive(Default)]
 pub struct Tree {
     pub threads: HashMap<Pid, Thread>,
     pub processes: HashMap<Pid, Process>,
@@ -36,7 +37,7 @@ pub struct Tree {
     cpus: HashSet<usize>,
     is_attached: bool,
     /// Files from before this are not the tree's.
-    born: SystemTime,
+    born: Option<SystemTime>,
     /// When the window opened, while it is open.
     opened: Option<Duration>,
     /// How long it was open before.
@@ -49,23 +50,11 @@ impl Tree {
     pub fn new(target: Target, source: SampleSource, period: Duration) -> Self {
         let is_attached = matches!(target, Target::Attached(_));
         Self {
-            threads: HashMap::new(),
-            processes: HashMap::new(),
-            symbolizer: Symbolizer::default(),
             sums: Sums::new(source, period),
-            lanes: Lanes::default(),
-            ended: Vec::new(),
-            looks: 0,
-            cpus: HashSet::new(),
             is_attached,
             // A file's time lags behind the clock by up to a tick.
-            born: match is_attached {
-                true => SystemTime::UNIX_EPOCH,
-                false => SystemTime::now() - Duration::from_millis(10),
-            },
-            opened: None,
-            earlier_windows: Duration::ZERO,
-            buffer: Buffer::default(),
+            born: (!is_attached).then(|| SystemTime::now() - Duration::from_millis(10)),
+            ..Self::default()
         }
     }
 
@@ -230,12 +219,10 @@ impl Tree {
             && let Some(process) = self.processes.remove(&thread.pid)
         {
             let name = process.name.clone();
-            let litter =
-                (process.litter.iter().filter(|_| !self.is_attached)).flat_map(|it| glob::glob(it));
-            litter
-                .flatten()
-                .flatten()
-                .for_each(|file| drop(std::fs::remove_file(file)));
+            let litter = process.litter.iter().filter(|_| !self.is_attached);
+            for file in litter.flat_map(|it| glob::glob(it)).flatten().flatten() {
+                let _ = std::fs::remove_file(file);
+            }
             (process.space).close(&name, !self.is_attached, &mut self.symbolizer);
             (process.into_run().into_iter()).for_each(|run| self.sums.add_process(&name, run));
         }
@@ -294,9 +281,7 @@ impl Tree {
         };
         let mut timeline = (self.lanes).into_timeline(&self.symbolizer.functions, resolution);
         timeline.cores = self.cpus.len();
-        (
-            (self.sums).into_profile(self.earlier_windows, self.symbolizer),
-            timeline,
-        )
+        let profile = (self.sums).into_profile(self.earlier_windows, self.symbolizer);
+        (profile, timeline)
     }
 }

@@ -31,10 +31,8 @@ impl Tree {
         let stack = self.unwind(tid, snapshot, DEEPEST_STACK)?;
         let (functions, Thread { lane, state, .. }) =
             (&self.symbolizer.functions, self.threads.get(&tid)?);
-        let (function, is_spinning) = (
-            functions.caller("", &stack),
-            idle::is_spinning(&stack, functions),
-        );
+        let function = functions.caller("", &stack);
+        let is_spinning = idle::is_spinning(&stack, functions);
         if let Some(lane) = *lane {
             if *state == State::Running && self.lanes.has_moved(lane, function, is_spinning) {
                 self.enter(tid, State::Running, now);
@@ -58,11 +56,8 @@ impl Tree {
         let script = self.threads.get(&tid)?.script;
         let (process, symbolizer) = self.process_of(tid)?;
         let own = process.space.function_at(ip, symbolizer);
-        let function = symbolizer
-            .functions
-            .script(own.as_slice())
-            .or(script)
-            .or(own);
+        let own_script = symbolizer.functions.script(own.as_slice());
+        let function = own_script.or(script).or(own);
         let mapping = process.space.mapping_name(address).to_owned();
         *self.sums.faults.entry((mapping, function)).or_default() += 1;
         Some(())

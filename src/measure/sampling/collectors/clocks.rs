@@ -5,15 +5,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Budget, BudgetSize, Collector, Pause, Sampling, Sources, Tree};
+use super::{Budget, Collector, Pause, Sampling, Sources, Tree};
 use crate::event::Event;
 use crate::measure::proc::{LARGE_TREE, Look};
 
-pub const BUDGET: BudgetSize = BudgetSize {
-    name: "clocks",
-    share_of_core: 0.08,
-    most_saved: Duration::from_millis(300),
-};
 /// The longest that a sleeper goes unread, so that one that wakes is seen within a second.
 const LONGEST_GAP: Duration = Duration::from_millis(950);
 /// What may go to reading the sleepers early, when one of them may be what the host is running.
@@ -58,10 +53,6 @@ impl Clocks {
 }
 
 impl Collector for Clocks {
-    fn budget(&self) -> BudgetSize {
-        BUDGET
-    }
-
     /// The sampler's schedule has already allowed for this budget.
     fn is_due(&mut self, _: &Sources<'_>, _: &mut Budget) -> bool {
         true

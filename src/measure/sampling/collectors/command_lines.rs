@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
-use super::{Budget, BudgetSize, Collector, Sources, Tree};
+use super::{Budget, Collector, Sources, Tree};
 use crate::event::{Event, Pid};
 use crate::measure::proc::Process;
 use crate::units::Micros;
@@ -39,28 +39,7 @@ fn progress(tree: &Tree) -> (usize, Micros) {
     (tree.processes.len(), tree.last_sample.usage.cpu())
 }
 
-impl Known {
-    fn new(process: &Process, now: Instant) -> Self {
-        Self {
-            started: process.identity.started,
-            first_read: now,
-            name: process.identity.name.clone(),
-            cpu: 0,
-            due: now,
-            text: None,
-        }
-    }
-}
-
 impl Collector for CommandLines {
-    fn budget(&self) -> BudgetSize {
-        BudgetSize {
-            name: "command lines",
-            share_of_core: 0.001,
-            most_saved: Duration::from_millis(30),
-        }
-    }
-
     fn is_due(&mut self, sources: &Sources<'_>, budget: &mut Budget) -> bool {
         budget.is_available() && progress(sources.tree) != self.complete_at
     }
@@ -91,8 +70,14 @@ impl Collector for CommandLines {
             .into_iter()
             .take_while(|_| now.elapsed() < LONGEST_TURN)
         {
-            let known =
-                (self.known.entry(process.pid())).or_insert_with(|| Known::new(process, now));
+            let known = self.known.entry(process.pid()).or_insert_with(|| Known {
+                started: process.identity.started,
+                first_read: now,
+                name: process.identity.name.clone(),
+                cpu: 0,
+                due: now,
+                text: None,
+            });
             known.cpu = process.activity.cpu;
             known.due = now + (now - known.first_read).min(INTERVAL);
             if let Some(text) = process.read_command_line()

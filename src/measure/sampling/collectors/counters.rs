@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Budget, BudgetSize, Collector, Pause, Sources};
+use super::{Budget, Collector, Pause, Sources};
 use crate::event::{Counters, Event};
 use crate::units::Micros;
 
@@ -17,14 +17,6 @@ pub struct TreeCounters {
 }
 
 impl Collector for TreeCounters {
-    fn budget(&self) -> BudgetSize {
-        BudgetSize {
-            name: "counters",
-            share_of_core: 0.002,
-            most_saved: Duration::from_millis(3),
-        }
-    }
-
     fn is_due(&mut self, _: &Sources<'_>, budget: &mut Budget) -> bool {
         self.due.is_none_or(|due| Instant::now() >= due) && budget.is_available()
     }

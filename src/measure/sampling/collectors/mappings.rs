@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Budget, BudgetSize, Collector, Pause, Sampling, Sources, pss};
+use super::{Budget, Collector, PASSES, Pause, Sampling, Sources};
 use crate::event::{self, Event, MappingSize, Pid, PssRate};
 use crate::measure::proc::{LARGE_TREE, Process};
 use crate::sys;
@@ -54,12 +54,9 @@ struct Known {
 
 /// RES, PSS and USS, as the samples and passes have them.
 fn totals(process: &Process) -> [u64; 3] {
+    let resident = process.memory.unwrap_or_default().resident();
     let share = process.share.unwrap_or_default();
-    [
-        process.memory.unwrap_or_default().resident(),
-        share.pss,
-        share.uss,
-    ]
+    [resident, share.pss, share.uss]
 }
 
 impl Mappings {
@@ -127,10 +124,6 @@ impl Mappings {
 }
 
 impl Collector for Mappings {
-    fn budget(&self) -> BudgetSize {
-        pss::BUDGET
-    }
-
     fn is_due(&mut self, _: &Sources<'_>, budget: &mut Budget) -> bool {
         Instant::now() >= self.due && (self.ignores_debt || budget.wait() <= TOLERATED_DEBT)
     }
@@ -160,7 +153,7 @@ impl Collector for Mappings {
             true => SHARE_IN_LARGE_TREE,
             false => SHARE_OF_BUDGET,
         };
-        let share = part * pss::BUDGET.share_of_core;
+        let share = part * PASSES.share_of_core;
         let is_busy = |it: &Process| it.is_running() && !it.borrows_memory;
         let turn = match is_at_mark {
             true if tree.processes.values().any(is_busy) => TURN_AT_BUSY_MARK,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::{Budget, BudgetSize, Collector, Sources};
+use super::{Budget, Collector, Sources};
 use crate::event::{Bounds, Event};
 
 const INTERVAL: Duration = Duration::from_millis(90);
@@ -18,14 +18,6 @@ pub struct Memfds {
 }
 
 impl Collector for Memfds {
-    fn budget(&self) -> BudgetSize {
-        BudgetSize {
-            name: "memfds",
-            share_of_core: 0.001,
-            most_saved: Duration::from_millis(5),
-        }
-    }
-
     fn is_due(&mut self, _: &Sources<'_>, budget: &mut Budget) -> bool {
         self.due.is_none_or(|due| Instant::now() >= due) && budget.is_available()
     }

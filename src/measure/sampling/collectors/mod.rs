@@ -22,8 +22,6 @@ use crate::event::Event;
 use crate::measure::host::HostMeter;
 
 pub trait Collector {
-    fn budget(&self) -> BudgetSize;
-
     /// Asked at every sample, unless the workload is waiting to be read.
     fn is_due(&mut self, sources: &Sources<'_>, budget: &mut Budget) -> bool;
 
@@ -58,26 +56,42 @@ pub struct BudgetSize {
     pub most_saved: Duration,
 }
 
-/// The budget of the samples themselves, which slow down when it is spent.
-pub const SAMPLES: BudgetSize = clocks::BUDGET;
-pub const PASSES: BudgetSize = pss::BUDGET;
+const fn budget(name: &'static str, share_of_core: f64, most_saved_ms: u64) -> BudgetSize {
+    BudgetSize {
+        name,
+        share_of_core,
+        most_saved: Duration::from_millis(most_saved_ms),
+    }
+}
 
-/// The collectors, in the order in which they read. Together they have less than a tenth of a core.
-pub fn all(sampling: &Sampling, memory_limit_bytes: Option<u64>) -> Vec<Box<dyn Collector>> {
-    let mut all: Vec<Box<dyn Collector>> = vec![
-        Box::new(clocks::Clocks::new(sampling)),
-        Box::new(host::Host),
-        Box::new(threads::Threads::new()),
-        Box::<counters::TreeCounters>::default(),
-        Box::new(resources::Resources::new(memory_limit_bytes)),
+/// The budget of the samples themselves, which slow down when it is spent.
+pub const SAMPLES: BudgetSize = budget("clocks", 0.08, 300);
+pub const PASSES: BudgetSize = budget("pss", 0.01, 10);
+const HOST: BudgetSize = budget("host", 0.003, 5);
+const THREADS: BudgetSize = budget("threads", 0.005, 5);
+const COUNTERS: BudgetSize = budget("counters", 0.002, 3);
+const RESOURCES: BudgetSize = budget("resources", 0.001, 5);
+const COMMAND_LINES: BudgetSize = budget("command lines", 0.001, 30);
+const MEMFDS: BudgetSize = budget("memfds", 0.001, 5);
+
+pub type Collectors = Vec<(BudgetSize, Box<dyn Collector>)>;
+
+/// The collectors, in the order in which they read. Together they have about a tenth of a core.
+pub fn all(sampling: &Sampling, memory_limit: Option<u64>) -> Collectors {
+    let mut all: Collectors = vec![
+        (SAMPLES, Box::new(clocks::Clocks::new(sampling))),
+        (HOST, Box::new(host::Host)),
+        (THREADS, Box::<threads::Threads>::default()),
+        (COUNTERS, Box::<counters::TreeCounters>::default()),
+        (RESOURCES, Box::new(resources::Resources::new(memory_limit))),
     ];
     if sampling.command_lines {
-        all.push(Box::<command_lines::CommandLines>::default());
+        all.push((COMMAND_LINES, Box::<command_lines::CommandLines>::default()));
     }
     if sampling.reads_pss() {
-        all.push(Box::new(pss::Pss::new(sampling)));
-        all.push(Box::<memfds::Memfds>::default());
-        all.push(Box::new(mappings::Mappings::new(sampling)));
+        all.push((PASSES, Box::new(pss::Pss::new(sampling))));
+        all.push((MEMFDS, Box::<memfds::Memfds>::default()));
+        all.push((PASSES, Box::new(mappings::Mappings::new(sampling))));
     }
     all
 }

@@ -2,14 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Budget, BudgetSize, Collector, Sampling, Sources};
+use super::{Budget, Collector, Sampling, Sources};
 use crate::event::{Event, PssRate};
 
-pub const BUDGET: BudgetSize = BudgetSize {
-    name: "pss",
-    share_of_core: 0.01,
-    most_saved: Duration::from_millis(10),
-};
 /// How often a tree whose range has come apart is read again.
 const WHILE_CHANGING: Duration = Duration::from_millis(500);
 /// Processes outside the tree can move the PSS of one that does nothing.
@@ -40,10 +35,6 @@ impl Pss {
 }
 
 impl Collector for Pss {
-    fn budget(&self) -> BudgetSize {
-        BUDGET
-    }
-
     fn is_due(&mut self, Sources { tree, .. }: &Sources<'_>, budget: &mut Budget) -> bool {
         if tree.last_sample.memory.is_none() {
             return false;

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::{Budget, BudgetSize, Collector, Pause, Sources};
+use super::{Budget, Collector, Pause, Sources};
 use crate::event::{self, Event, Limits, Pid};
 use crate::measure::host;
+use crate::measure::proc::Process;
 use crate::sys::procfs::Buffer;
 use crate::units::{KIB, Micros};
 
@@ -34,14 +35,6 @@ impl Resources {
 }
 
 impl Collector for Resources {
-    fn budget(&self) -> BudgetSize {
-        BudgetSize {
-            name: "resources",
-            share_of_core: 0.001,
-            most_saved: Duration::from_millis(5),
-        }
-    }
-
     fn is_due(&mut self, _: &Sources<'_>, budget: &mut Budget) -> bool {
         Instant::now() >= self.due && budget.is_available()
     }
@@ -56,10 +49,8 @@ impl Collector for Resources {
         self.known.retain(|pid, _| tree.processes.contains_key(pid));
         // Only a process that has run can have opened anything. The busiest go first.
         let count = tree.processes.len();
-        let sent = tree
-            .processes
-            .values()
-            .filter(|it| it.was_sent && !it.is_one_of_idle_many(count));
+        let is_wanted = |it: &&Process| it.was_sent && !it.is_one_of_idle_many(count);
+        let sent = tree.processes.values().filter(is_wanted);
         let mut stale = Vec::from_iter(sent.filter_map(|process| {
             let (pid, cpu) = (process.pid(), process.activity.cpu);
             let used = cpu.abs_diff(self.known.get(&pid).map_or(0, |(then, _)| *then));
@@ -100,12 +91,8 @@ fn limits(pid: Pid, buffer: &mut Buffer) -> Limits {
     let text = buffer.read_path(format!("/proc/{pid}/limits"));
     let text = String::from_utf8_lossy(text.unwrap_or_default());
     let soft = |name: &str| {
-        text.split_once(name)?
-            .1
-            .split_whitespace()
-            .next()?
-            .parse()
-            .ok()
+        let (_, rest) = text.split_once(name)?;
+        rest.split_whitespace().next()?.parse().ok()
     };
     Limits(soft("Max open files"), soft("Max processes"))
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Budget, BudgetSize, Collector, Sources, Tree};
+use super::{Budget, Collector, Sources, Tree};
 use crate::event::Event;
 use crate::measure::proc::Process;
 
@@ -10,37 +10,17 @@ const INTERVAL: Duration = Duration::from_secs(1);
 /// So few are read at every sample. Such a reading is recorded only if it is a process's last.
 const FEW_THREADS: u32 = 12;
 
+#[derive(Default)]
 pub struct Threads {
-    due: Instant,
+    due: Option<Instant>,
     is_between_turns: bool,
 }
 
-impl Threads {
-    pub fn new() -> Self {
-        Self {
-            due: Instant::now(),
-            is_between_turns: false,
-        }
-    }
-}
-
 impl Collector for Threads {
-    fn budget(&self) -> BudgetSize {
-        BudgetSize {
-            name: "threads",
-            share_of_core: 0.005,
-            most_saved: Duration::from_millis(5),
-        }
-    }
-
     fn is_due(&mut self, sources: &Sources<'_>, budget: &mut Budget) -> bool {
-        self.is_between_turns = Instant::now() < self.due;
-        let threads = sources
-            .tree
-            .awake()
-            .map(|it| it.activity.threads)
-            .filter(|count| *count > 1);
-        let are_few = (1..=FEW_THREADS).contains(&threads.sum());
+        self.is_between_turns = self.due.is_some_and(|due| Instant::now() < due);
+        let counts = sources.tree.awake().map(|it| it.activity.threads);
+        let are_few = (1..=FEW_THREADS).contains(&counts.filter(|count| *count > 1).sum());
         (are_few || !self.is_between_turns) && budget.is_available()
     }
 
@@ -49,7 +29,7 @@ impl Collector for Threads {
         if std::mem::take(&mut self.is_between_turns) {
             return Vec::new();
         }
-        self.due = Instant::now() + INTERVAL;
+        self.due = Some(Instant::now() + INTERVAL);
         let unsent =
             |(&pid, it): (_, &mut Process)| Some(Event::Threads(pid, it.unsent_threads.take()?));
         tree.processes.iter_mut().filter_map(unsent).collect()

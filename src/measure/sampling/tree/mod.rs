@@ -63,6 +63,7 @@ impl Sums {
     }
 }
 
+#[derive(Default)]
 pub struct Tree {
     pub counters: CounterReader,
     /// Parents come before their children.
@@ -97,7 +98,7 @@ pub struct Tree {
     asleep: Sums,
     /// How many sweeps in a row have found no change of memory, and when the last one ended.
     still_sweeps: u64,
-    swept: Instant,
+    swept: Option<Instant>,
     /// The last sampled use of those that have ended, their children's left out.
     departed: Usage,
     /// The use of ended processes that no live one accounts for.
@@ -117,43 +118,13 @@ pub struct Tree {
 
 impl Tree {
     pub fn new(keeper: Option<Pid>, host: HostFiles) -> Self {
-        let (mut forks, mut buffer) = (ForkWatch::default(), Buffer::default());
-        forks.has_forked(&mut buffer);
         let mut tree = Self {
-            counters: CounterReader::default(),
-            processes: IndexMap::new(),
-            buffer,
-            true_use: TrueUse::default(),
-            last_pass: None,
-            largest_reading: 0,
-            outside_pss: OutsidePss::default(),
-            has_unreadable: false,
-            has_found_discarding: false,
-            may_have_discarded: false,
-            ends: Ends::default(),
-            last_sample: Sums::default(),
-            ran: 0,
-            busiest_thread: 0,
             keeper,
-            forks,
             spare_files: (descriptors::limits().0 as usize).saturating_sub(RESERVED_FILES),
-            sweeps: 0,
-            samples: 0,
-            gone: Vec::new(),
-            awake: Vec::new(),
-            asleep: Sums::default(),
-            still_sweeps: 0,
-            swept: Instant::now(),
-            departed: Usage::default(),
-            settled: Usage::default(),
-            dropped: Usage::default(),
-            total: Usage::default(),
-            sent_true_use: None,
             host,
-            has_lost_faults: false,
-            is_late: false,
-            has_reaped: false,
+            ..Self::default()
         };
+        tree.forks.has_forked(&mut tree.buffer);
         tree.true_use = TrueUse::start_from(&tree.snapshot());
         tree
     }
@@ -232,12 +203,8 @@ impl Tree {
         (self.still_sweeps, self.is_late) = (self.still_sweeps + 1, false);
         let has_turnover = has_reaped || !gone.is_empty() || self.processes.len() != count_before;
         if has_changed || has_turnover || !self.awake.is_empty() {
-            if has_turnover
-                || self
-                    .processes
-                    .values()
-                    .any(|it| it.memory_changed >= self.swept)
-            {
+            let has_moved_since = |it: &Process| Some(it.memory_changed) >= self.swept;
+            if has_turnover || self.processes.values().any(has_moved_since) {
                 self.still_sweeps = 0;
             }
             if has_changed || has_turnover {
@@ -248,22 +215,15 @@ impl Tree {
                 && self.processes.len() + gone.len() > 1
                 && (!gone.is_empty() || self.processes.values().any(has_moved));
         }
-        self.swept = Instant::now();
+        self.swept = Some(Instant::now());
     }
 
     fn adopt_children_of(&mut self, mut parents: Vec<Pid>) {
         let mut finder = ChildFinder::default();
         while let Some(parent) = parents.pop() {
-            let has_threads = self
-                .processes
-                .get(&parent)
-                .is_some_and(|process| process.activity.threads > 1);
-            parents.extend(
-                finder
-                    .children(parent, has_threads)
-                    .into_iter()
-                    .filter(|&child| self.adopt(child)),
-            );
+            let known = self.processes.get(&parent);
+            let children = finder.children(parent, known.is_some_and(|it| it.activity.threads > 1));
+            parents.extend(children.into_iter().filter(|&child| self.adopt(child)));
         }
     }
 
@@ -284,10 +244,8 @@ impl Tree {
     /// Notes if a process that has gone was not added to its parent's totals.
     fn check_reaping(&mut self, child: Pid) -> Option<()> {
         let child = self.processes.get(&child)?;
-        let (faults, parent) = (
-            child.usage_with_children().minor_faults,
-            child.identity.parent,
-        );
+        let faults = child.usage_with_children().minor_faults;
+        let parent = child.identity.parent;
         let parent = self.processes.get_mut(&parent)?;
         if !parent.discards_children() && parent.stat.children.minor_faults < faults {
             // Its last reading may be from just before it reaped the child.
@@ -340,13 +298,8 @@ impl Tree {
 
     /// As of the last sweep.
     pub fn usage_without(&self, left_out: Option<Pid>) -> Usage {
-        let counted = self
-            .processes
-            .values()
-            .filter(|process| Some(process.pid()) != left_out);
-        counted.fold(self.settled, |sum, process| {
-            sum + process.usage_with_children()
-        })
+        let counted = (self.processes.values()).filter(|it| Some(it.pid()) != left_out);
+        counted.fold(self.settled, |sum, it| sum + it.usage_with_children())
     }
 
     /// Reads the processes that the last sweep found.

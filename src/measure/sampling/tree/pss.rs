@@ -38,12 +38,8 @@ impl Tree {
     /// The tree must be freshly swept. Another sweep follows, to see what moved meanwhile.
     pub fn read_pss(&mut self) -> Pass {
         let (cpu_before, changes_before) = (sys::thread_cpu(), self.true_use.changes());
-        let readings = &self.true_use.readings;
-        let before = Vec::from_iter(
-            self.processes
-                .keys()
-                .filter_map(|it| readings.get(it).copied()),
-        );
+        let reading_of = |pid| self.true_use.readings.get(pid).copied();
+        let before = Vec::from_iter(self.processes.keys().filter_map(reading_of));
         let (rollups, is_in_transit) = self.read_rollups();
         self.refresh(Look::Exact);
         let after = self.snapshot();

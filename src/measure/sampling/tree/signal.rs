@@ -10,14 +10,10 @@ use crate::sys::signals;
 impl Tree {
     /// Signals only a process of this tree, and never a later one with its pid.
     pub fn signal(&mut self, pid: Pid, started: u64, signal: i32) -> io::Result<()> {
-        let is_ours = self
-            .processes
-            .get(&pid)
-            .is_some_and(|process| process.identity.started == started);
+        let known = self.processes.get(&pid).map(|it| it.identity.started);
         signals::send_checked(pid, signal, || {
-            is_ours
-                && proc::read_stat(pid, &mut self.buffer)
-                    .is_some_and(|(now, _)| now.started == started)
+            let now = proc::read_stat(pid, &mut self.buffer).map(|(it, _)| it.started);
+            known == Some(started) && now == known
         })
     }
 }
@@ -32,10 +28,7 @@ mod tests {
             .arg("60")
             .spawn()
             .unwrap();
-        let (pid, mut tree) = (
-            child.id() as Pid,
-            Tree::new(None, crate::measure::sampling::tree::HostFiles::open()),
-        );
+        let (pid, mut tree) = (child.id() as Pid, Tree::default());
         let started = proc::read_stat(pid, &mut tree.buffer).unwrap().0.started;
         assert!(
             tree.signal(pid, started, libc::SIGKILL).is_err(),

@@ -4,11 +4,14 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::rc::Rc;
 
+use nix::unistd::SysconfVar;
+
 use super::Tree;
 use crate::event::{Bounds, Pid, Usage};
 use crate::measure::proc::Process;
 use crate::measure::proc::rollup::{FILE, SHMEM};
 use crate::measure::sampling::true_use::{HostCounts, Reading, Snapshot};
+use crate::sys;
 use crate::sys::mapping::page_size;
 use crate::sys::procfs::{self, Buffer};
 use crate::units::KIB;
@@ -17,7 +20,7 @@ use crate::units::KIB;
 const MEMINFO_DRIFT: u64 = 512;
 
 /// The host's own counts, which limit what the tree can have done unseen.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct HostFiles {
     vmstat: Option<Rc<File>>,
     meminfo: Option<Rc<File>>,
@@ -31,14 +34,11 @@ pub struct HostFiles {
 
 impl HostFiles {
     pub fn open() -> Self {
-        let cpus = nix::unistd::sysconf(nix::unistd::SysconfVar::_NPROCESSORS_ONLN);
         Self {
             vmstat: File::open("/proc/vmstat").ok().map(Rc::new),
             meminfo: File::open("/proc/meminfo").ok().map(Rc::new),
-            counts: HostCounts::default(),
-            held: [0; 2],
-            drift: MEMINFO_DRIFT * cpus.ok().flatten().unwrap_or(1) as u64,
-            usage: Usage::default(),
+            drift: MEMINFO_DRIFT * sys::sysconf(SysconfVar::_NPROCESSORS_ONLN, 1) as u64,
+            ..Self::default()
         }
     }
 

@@ -136,10 +136,8 @@ impl Tracer {
             let (parent, pid) = (status.id("PPid")?, status.id("Tgid")?);
             let creator = if pid == tid { parent } else { pid };
             self.tree.fork(creator, pid, tid, sys::now());
-            self.tree
-                .threads
-                .get_mut(&tid)?
-                .set_clock(Duration::ZERO, false);
+            let thread = self.tree.threads.get_mut(&tid)?;
+            thread.set_clock(Duration::ZERO, false);
         }
         self.add_tracee(tid, false);
         Some(())
@@ -161,8 +159,7 @@ impl Tracer {
             process.space.read_mappings(pid, symbolizer);
         }
         if ptrace::registers(pid).is_none() && Status::of(pid).is_alive() {
-            tree.sums.has_unsampled = true;
-            tree.sums.missing.insert(NO_32_BIT.to_owned());
+            tree.sums.note_unsampled(NO_32_BIT);
         }
         self.add_tracee(pid, true);
     }
@@ -258,8 +255,7 @@ impl Tracer {
         let (tracee, thread) = (self.tracees.get_mut(&tid)?, self.tree.threads.get(&tid)?);
         let spare = || self.spare_timers.get_mut(&thread.pid)?.pop();
         if tracee.timer.begin(tid, registers, spare).is_err() {
-            self.tree.sums.has_unsampled = true;
-            self.tree.sums.missing.insert(UNSAMPLED.to_owned());
+            self.tree.sums.note_unsampled(UNSAMPLED);
         }
         Some(())
     }

@@ -140,21 +140,15 @@ impl Timer {
 impl Making {
     fn prepare(tid: Pid, registers: &Registers) -> Option<Self> {
         let status = Some(Status::of(tid)).filter(|status| !status.may_have_own_filter())?;
-        let memory = File::options()
-            .read(true)
-            .write(true)
-            .open(format!("/proc/{tid}/mem"));
+        let path = format!("/proc/{tid}/mem");
         let mut making = Self {
-            memory: memory.ok()?,
+            memory: File::options().read(true).write(true).open(path).ok()?,
             registers: *registers,
             signal_mask: ptrace::signal_mask(tid)?,
             overwritten: [0; size_of::<Block>()],
         };
-        let (mut instruction, block) = ([0; 2], making.address(0));
-        (making
-            .memory
-            .read_exact_at(&mut instruction, making.instruction()))
-        .ok()?;
+        let (mut instruction, at, block) = ([0; 2], making.instruction(), making.address(0));
+        making.memory.read_exact_at(&mut instruction, at).ok()?;
         (instruction == SYSCALL_INSTRUCTION).then_some(())?;
         (making.memory.read_exact_at(&mut making.overwritten, block)).ok()?;
         let inner_tid = status.numbers("NSpid").last().map_or(tid, |tid| tid as Pid);
