@@ -165,6 +165,23 @@ fn a_knee_is_found_and_both_sides_are_fitted() {
 }
 
 #[test]
+fn a_claim_on_a_coefficient_is_not_judged_across_a_knee() {
+    let judged = |range: &str| {
+        let claim = "[[expect]]\nclaim = 'c'\nmetric = 'p99_s'\ncoefficient = 'b'\nat_most = 15";
+        let summary = Sandbox::new().once(&scenario(
+            "n = { from = 1, to = 512, factor = 2 }",
+            "({n} < 40 ? 1 + {n} : 41 + 20 * ({n} - 40))",
+            &format!("fit = 'linear'\n{range}\n{claim}"),
+        ));
+        summary["expectations"][0].clone()
+    };
+    let across = judged("");
+    assert_eq!(across["verdict"], "inconclusive");
+    assert!(across["detail"].to_string().contains("has a knee"));
+    assert_eq!(judged("to = 32")["verdict"], "holds");
+}
+
+#[test]
 #[ignore = "slow"]
 fn the_editor_and_check_estimate_from_an_earlier_run() {
     let sandbox = Sandbox::new();

@@ -331,3 +331,42 @@ fn crossings_and_speed_ups_are_found() {
     assert_near(&summary["crossings"][0]["at"], 3.0, 0.4);
     assert!(!items(&summary["speedups"]).is_empty());
 }
+
+#[test]
+fn claims_speed_ups_and_crossings_allow_for_drift_between_blocks() {
+    // The shell's pid makes the last digits vary, as those of a clocked time do.
+    let scenario = r#"
+[params]
+n = [100, 103]
+[[workload]]
+label = "rising"
+shell = "echo {n}.000$$"
+metrics = { took_s = '(\S+)' }
+[[workload]]
+label = "level"
+shell = ": {n}; echo 101.500$$"
+metrics = { took_s = '(\S+)' }
+[[curve]]
+x = "n"
+y = "took_s"
+speedup = true
+[[expect]]
+claim = "It rises by over 1%"
+metric = "took_s"
+of = { workload = "rising", n = 103 }
+over = { workload = "rising", n = 100 }
+at_least = 1.01
+[run]
+repeats = 3
+warmup = 0
+"#;
+    for (order, verdict) in [("rounds", "holds"), ("points", "inconclusive")] {
+        let scenario = format!("{scenario}order = '{order}'");
+        let summary = Sandbox::new().run_scenario(&scenario, &[]).exits(0).json();
+        let is_clear = order == "rounds";
+        assert_eq!(summary["expectations"][0]["verdict"], verdict);
+        assert_eq!(summary["crossings"][0].is_object(), is_clear, "{order}");
+        let highest_speed_up = number(&summary["speedups"][0]["points"][1]["ci95"][1]);
+        assert_eq!(highest_speed_up < 1.0, is_clear, "{order}");
+    }
+}

@@ -199,9 +199,9 @@ fn memory(best: &Entrant, other: &Entrant) -> Option<(&'static str, String)> {
     let Some((ours, theirs, measure)) = found else {
         return memory_by_ranges([best.peak_pss?, other.peak_pss?]);
     };
-    let (joint, word, ratio) = match theirs.over(ours)? {
+    let (joint, word, ratio) = match theirs.against(ours, Unit::Bytes)? {
         ratio if ratio.value() > 1.0 => ("and", " less memory", ratio),
-        _ => ("but", " more memory", ours.over(theirs)?),
+        _ => ("but", " more memory", ours.against(theirs, Unit::Bytes)?),
     };
     let amount = match ratio.value() < LEAST_RATIO_FOR_AMOUNTS {
         true => ratio.describe(word),

@@ -53,7 +53,8 @@ impl Sample {
         Some(difference.after(self.stopping.max(other.stopping)))
     }
 
-    /// The ratio of the geometric means; `None` unless every value is above zero.
+    /// The ratio of the geometric means; `None` unless every value is above zero. It allows for no
+    /// drift, so two points are compared with [`Self::against`].
     pub fn over(&self, other: &Self) -> Option<Ratio> {
         let difference = self.logarithms()?.minus(&other.logarithms()?);
         difference.map(Ratio::new)

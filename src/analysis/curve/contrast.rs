@@ -38,12 +38,12 @@ pub struct Crossing {
 
 /// Each dot's speed-up over the dot with the smallest x. `is_rate` says that a higher y is faster,
 /// and `is_weak` that the work grows in step with x.
-pub fn speedups(dots: &Dots<'_>, is_rate: bool, is_weak: bool) -> Vec<Speedup> {
+pub fn speedups(dots: &Dots<'_>, unit: Unit, is_rate: bool, is_weak: bool) -> Vec<Speedup> {
     let speedup = |own: &Cow<'_, Measured>| {
         let base = dots.first().filter(|base| base.dot.x > 0.0)?;
         let ideal = own.dot.x / base.dot.x;
         let (above, below) = if is_rate { (own, base) } else { (base, own) };
-        let ratio = above.sample.over(&below.sample)?;
+        let ratio = above.sample.against(&below.sample, unit)?;
         let work = if is_weak && !is_rate { ideal } else { 1.0 };
         let speedup = work * ratio.value();
         // Gustafson's law and Amdahl's, solved for the serial share. The second is Karp and Flatt's metric.
@@ -70,14 +70,10 @@ pub fn multiples(dots: &Dots<'_>, unit: Unit, is_ranking: bool) -> Vec<Option<Ra
         .map(|it| it.sample.geometric_mean().unwrap_or(f64::MAX));
     let lowest = levels.position_min_by(f64::total_cmp);
     let base = &dots[lowest.filter(|_| is_ranking).unwrap_or(0)];
-    let multiple = |it: &Cow<'_, Measured>| match is_ranking {
-        _ if it.dot.x == base.dot.x => None,
-        true => Some(
-            it.sample
-                .against(&base.sample, unit)?
-                .in_ranking(dots.len()),
-        ),
-        false => it.sample.over(&base.sample),
+    let ranked = if is_ranking { dots.len() } else { 2 };
+    let multiple = |it: &Cow<'_, Measured>| match it.dot.x == base.dot.x {
+        true => None,
+        false => Some(it.sample.against(&base.sample, unit)?.in_ranking(ranked)),
     };
     dots.iter().map(multiple).collect()
 }
@@ -92,12 +88,12 @@ struct Gap {
 
 /// Where two series change order. They must differ clearly on both sides, or else noise would make
 /// equal series cross all the time.
-pub fn crossings(series: &[Vec<Cow<'_, Measured>>]) -> Vec<Crossing> {
+pub fn crossings(series: &[Vec<Cow<'_, Measured>>], unit: Unit) -> Vec<Crossing> {
     let pairs = (0..series.len()).flat_map(|one| (0..one).map(move |other| (one, other)));
     let flips = |a: &Gap, b: &Gap| (a.log_ratio > 0.0) != (b.log_ratio > 0.0);
     let mut found = Vec::new();
     for (one, other) in pairs.take_while(|_| series.len() <= MOST_SERIES_TO_CROSS) {
-        let gaps = gaps(&series[one], &series[other]);
+        let gaps = gaps(&series[one], &series[other], unit);
         let clear = Vec::from_iter((0..gaps.len()).filter(|&index| gaps[index].is_clear));
         let crossing = |&[first, last]: &[usize; 2]| {
             let mut steps = gaps[first..=last].array_windows();
@@ -120,10 +116,10 @@ pub fn crossings(series: &[Vec<Cow<'_, Measured>>]) -> Vec<Crossing> {
     found
 }
 
-fn gaps(ours: &Dots<'_>, theirs: &Dots<'_>) -> Vec<Gap> {
+fn gaps(ours: &Dots<'_>, theirs: &Dots<'_>, unit: Unit) -> Vec<Gap> {
     let gap = |own: &Cow<'_, Measured>| {
         let twin = theirs.binary_search_by(|twin| twin.dot.x.total_cmp(&own.dot.x));
-        let ratio = own.sample.over(&theirs[twin.ok()?].sample)?;
+        let ratio = own.sample.against(&theirs[twin.ok()?].sample, unit)?;
         Some(Gap {
             x: own.dot.x,
             log_ratio: ratio.value().ln(),

@@ -108,7 +108,7 @@ impl CurveResult {
             pooled.push(dots);
         }
         if self.categories.is_none() {
-            self.crossings = contrast::crossings(&pooled);
+            self.crossings = contrast::crossings(&pooled, self.y_unit());
         }
         self.refit(run, &by_rank);
         self.dots = known;
@@ -134,7 +134,7 @@ impl CurveResult {
             let multiples = contrast::multiples(measured, self.y_unit(), run.outline().is_ranked);
             (dots.iter_mut().zip(multiples)).for_each(|(dot, it)| dot.multiple = it);
         } else if curve.speedup {
-            speedups = contrast::speedups(measured, is_rate, self.is_weak());
+            speedups = contrast::speedups(measured, self.y_unit(), is_rate, self.is_weak());
         }
         let base = speedups.first().filter(|_| !self.is_weak());
         CurveSeries {

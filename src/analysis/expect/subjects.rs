@@ -67,6 +67,7 @@ impl Subject {
             values: Vec::new(),
         };
         let ratio = |it: Ratio| evidence(it.value(), it.ci95(), Unit::Plain);
+        let is_one_point = below.is_some_and(|it| it.params == self.params);
         let above = self.known.as_ref().map_err(Gap::clone)?;
         let below = below.map(|it| it.known.as_ref().map_err(Gap::clone));
         let found = match (above, below.transpose()?) {
@@ -75,7 +76,9 @@ impl Subject {
                 ..evidence(stats.mean, stats.ci95, *unit)
             }),
             (Coefficient(it, unit), None) => Some(evidence(it.value, it.ci95(), *unit)),
-            (Values(above, _), Some(Values(below, _))) => above.over(below).map(ratio),
+            // Two metrics of one point come from the same trials, so no drift lies between them.
+            (Values(a, _), Some(Values(b, _))) if is_one_point => a.over(b).map(ratio),
+            (Values(a, unit), Some(Values(b, _))) => a.against(b, *unit).map(ratio),
             (Coefficient(a, _), Some(Coefficient(b, _))) => Ratio::of_estimates(*a, *b).map(ratio),
             _ => None,
         };
@@ -163,6 +166,9 @@ fn series(
         let meets = |it: &PointResult| run.point_matches(it.place(), conditions);
         results.points_with(run, &params).all(meets).then_some(())?;
         let named = match fit {
+            Ok(fit) if fit.knee.is_some() => Err(unknown(format!(
+                "the curve has a knee, so no one {coefficient} describes it; fit one side with `from` or `to`"
+            ))),
             Ok(fit) => (fit.coefficients.iter().find(|it| it.name == coefficient))
                 .ok_or_else(|| unknown(format!("the {} fit has no {coefficient}", fit.name()))),
             Err(reason) => Err(unknown(format!("no fit: {reason}"))),
