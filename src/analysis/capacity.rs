@@ -22,12 +22,8 @@ fn median(run: &Run, point: &PointResult, metric: Metric) -> Option<f64> {
 
 /// A sentence for each series of a server under load.
 pub fn sentences(run: &Run, results: &Results) -> Vec<String> {
-    let loaded = Vec::from_iter(
-        results
-            .points
-            .iter()
-            .filter(|it| it.has(run, LOADED_PSS.name)),
-    );
+    let is_loaded = |point: &&PointResult| point.has(run, LOADED_PSS.name);
+    let loaded = Vec::from_iter(results.points.iter().filter(is_loaded));
     if let [only] = loaded[..] {
         return Vec::from_iter(uses(run, only, only).map(|it| format!("The server {it}.")));
     }

@@ -44,9 +44,6 @@ fn settings(header: &Header) -> IndexMap<String, String> {
     (header.targets.iter()).for_each(|target| add("host", target.name().to_owned()));
     (header.overrides.erl.iter()).for_each(|erl| add("erl", erl.clone()));
     (values.entry("repeats")).or_insert_with(|| [outline.repeats.to_string()].into());
-    IndexMap::from_iter(
-        values
-            .iter()
-            .map(|(name, all)| (name.to_string(), all.iter().join(","))),
-    )
+    let joined = |(name, all): (&str, IndexSet<String>)| (name.to_owned(), all.iter().join(","));
+    values.into_iter().map(joined).collect()
 }

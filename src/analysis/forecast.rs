@@ -56,7 +56,7 @@ impl History {
         let mut times = Vec::from_iter(points.iter().take(MOST_POINTS).map(blank));
         let mut memory = times.clone();
         let mut last_end = None;
-        for trial in run.hosts[0].trials.iter().map(|&index| &run.trials[index]) {
+        for trial in run.trials_on(0) {
             let start = std::mem::replace(&mut last_end, trial.end).unwrap_or(trial.start);
             let point = trial.slot.point;
             if trial.is_listed() && trial.is_ok() && point < MOST_POINTS {

@@ -138,7 +138,7 @@ impl Question<'_> {
     /// A series answers only for its own params. Returns a note for each other param that is set
     /// to a value at which the series was never measured.
     fn check(&self, curve: &CurveResult, key: &Params) -> Result<Vec<String>, String> {
-        let own = Params::from_iter(curve.curve.of.clone().into_iter().chain(key.clone()));
+        let own = curve.conditions(key);
         if let Some((name, _)) = own.iter().find(|(name, it)| !self.is_typed_as(name, it)) {
             return Err(format!(
                 "no series of {} has {name}={}; choose a measured value, or fit a law with x = [\"{}\", \"{name}\"]",
@@ -200,7 +200,7 @@ impl Question<'_> {
     fn page_tables(&self, curve: &CurveResult, key: &Params, axes: &[Axis]) -> Option<String> {
         let is_pss = curve.curve.y.ends_with("_pss_bytes");
         let [axis] = axes else { return None };
-        let own = Params::from_iter(curve.curve.of.clone().into_iter().chain(key.clone()));
+        let own = curve.conditions(key);
         let most = axis.root.filter(|_| is_pss).map(|_| axis.measured[1])?;
         let largest = self.results.points_with(self.run, &own).find(|it| {
             let value = self.run.param(it.host, it.point, &axis.name);

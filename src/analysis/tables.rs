@@ -215,19 +215,16 @@ fn published(run: &Run) -> Table {
 fn failures(run: &Run, results: &Results) -> Table {
     let (mut rows, mut last_message) = (Vec::new(), &None);
     for point in &results.points {
-        let results = Vec::from_iter(point.trials(run).flat_map(|trial| &trial.result));
-        let left_out = results.iter().filter(|it| it.outcome != Outcome::Ok);
+        let results = point.trials(run).flat_map(|trial| &trial.result);
+        let left_out = results.filter(|it| it.outcome != Outcome::Ok);
         for first in left_out.unique_by(|it| it.outcome.name()) {
-            let times = results
-                .iter()
-                .filter(|it| it.outcome == first.outcome)
-                .count();
+            let times = point.outcomes(run).filter(|it| *it == first.outcome);
             let why = match std::mem::replace(&mut last_message, &first.message) {
                 earlier @ Some(_) if *earlier == first.message => "the same".to_owned(),
                 _ => first.message.clone().unwrap_or_default(),
             };
-            let outcome = first.outcome.name().to_owned();
-            rows.push(vec![point.label(run), times.to_string(), outcome, why]);
+            let (times, outcome) = (times.count().to_string(), first.outcome.name().to_owned());
+            rows.push(vec![point.label(run), times, outcome, why]);
         }
     }
     Table::new("trials left out", &["point", ">n", "outcome", "why"], rows)

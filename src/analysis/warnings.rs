@@ -227,13 +227,8 @@ fn outliers(run: &Run, results: &Results) -> Option<String> {
 /// A line through every trial's time, relative to its point's median, over the course of the run.
 fn drift(run: &Run, results: &Results) -> Option<String> {
     let rise = (results.points.chunk_by(|a, b| a.host == b.host))
-        .filter_map(|it| {
-            fit::trend(
-                it.iter()
-                    .flat_map(|it| &it.symptoms.relative_times)
-                    .copied(),
-            )
-        })
+        .map(|points| points.iter().flat_map(|it| &it.symptoms.relative_times))
+        .filter_map(|times| fit::trend(times.copied()))
         .find(|rise| rise.freedom >= 6.0 && rise.value.abs() > (3.5 * rise.error).max(0.1))?;
     let direction = if rise.value > 0.0 { "slower" } else { "faster" };
     let cure = match run.outline().in_blocks {

@@ -69,22 +69,26 @@ impl Interval {
 
 serialize_as_array!(Interval: end, state, name, waker);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum LaneState {
     Running,
     /// On a core, but only waiting for work or at a barrier.
     Spinning,
     /// Able to run, but without a core.
+    #[strum(serialize = "no core")]
     Ready,
     Lock,
     /// Asleep on a pipe or a socket.
+    #[strum(serialize = "pipe or socket")]
     Pipe,
     /// Asleep until a child or another thread ends.
     Child,
     Disk,
     Timer,
     /// Asleep until another thread has work for it, or has reached a barrier.
+    #[strum(serialize = "no work")]
     Condition,
     Receive,
     /// Asleep too briefly for the cause to be seen.

@@ -30,7 +30,7 @@ pub fn write(run: &Run, out: impl Write) -> io::Result<()> {
     for (index, host) in run.hosts.iter().enumerate() {
         let (offset, lane) = (PID_RANGE * index as i64, PID_RANGE * (index as i64 + 1) - 1);
         trace.name(lane, &format!("{} on {}", run.outline().title, host.name))?;
-        for trial in host.trials.iter().map(|&index| &run.trials[index]) {
+        for trial in run.trials_on(index) {
             let end = trial.end.unwrap_or(run.end);
             trace.trial(run, trial, lane, end)?;
             let timeline = (trial.profile.as_ref()).and_then(|it| it.timeline.as_ref()?.unpack());

@@ -39,11 +39,10 @@ pub struct Part<'a> {
 
 impl<'a> Part<'a> {
     fn of(run: &'a Redacted) -> Self {
-        let (label, results) = (String::new(), Results::of(run));
         Self {
-            label,
+            label: String::new(),
             run,
-            results,
+            results: Results::of(run),
         }
     }
 }
@@ -116,16 +115,17 @@ impl<'a> Report<'a> {
     pub fn pick_chart(&mut self, typed: &str) -> Result<(), String> {
         let curves = Vec::from_iter(self.all_curves().into_iter().map(|(_, it)| &it.curve));
         let found = (0..curves.len()).find(|index| typed.parse() == Ok(index + 1));
-        let found = found.or(curves.iter().position(|curve| curve.y == typed));
-        let entry = |(number, it): (u32, &&Curve)| format!("{number} for {} over {}", it.y, it.x);
-        self.chart = Some(
-            found.ok_or(match &*(1..).zip(&curves).map(entry).join(", ") {
+        let Some(found) = found.or(curves.iter().position(|curve| curve.y == typed)) else {
+            let entry =
+                |(number, it): (u32, &&Curve)| format!("{number} for {} over {}", it.y, it.x);
+            return Err(match &*(1..).zip(&curves).map(entry).join(", ") {
                 "" => "this recording has no curve to pick; leave out --chart".to_owned(),
                 all => {
                     format!("there is no chart `{typed}`; give its metric, or its number: {all}")
                 }
-            })?,
-        );
+            });
+        };
+        self.chart = Some(found);
         Ok(())
     }
 
@@ -184,19 +184,13 @@ impl<'a> Report<'a> {
 
     /// Every point of every run, with the run's label, its own, and its number of ok trials.
     pub fn points(&self) -> impl Iterator<Item = (&Run, &PointResult, Vec<String>)> {
-        self.parts.iter().flat_map(
-            |Part {
-                 label,
-                 run,
-                 results,
-             }| {
-                let run: &Run = run;
-                results.points.iter().map(move |point| {
-                    let count = point.ok_trials(run).count().to_string();
-                    (run, point, vec![label.clone(), point.label(run), count])
-                })
-            },
-        )
+        self.parts.iter().flat_map(|part| {
+            let run: &Run = part.run;
+            part.results.points.iter().map(move |it| {
+                let count = it.ok_trials(run).count().to_string();
+                (run, it, vec![part.label.clone(), it.label(run), count])
+            })
+        })
     }
 
     /// The picked metrics side by side. With none picked, several runs get those that they plot.

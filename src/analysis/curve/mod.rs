@@ -195,6 +195,11 @@ impl CurveResult {
         &self.layout.params
     }
 
+    /// The params of the points that a series or a law with this key has.
+    pub fn conditions(&self, key: &Params) -> Params {
+        Params::from_iter(self.curve.of.clone().into_iter().chain(key.clone()))
+    }
+
     /// Whether the work grows in step with x.
     pub fn is_weak(&self) -> bool {
         self.curve.fit == FitChoice::Model(Model::Gustafson)

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Verdict;
-use crate::analysis::curve::CurveFit;
+use crate::analysis::curve::{CurveFit, CurveResult};
 use crate::analysis::point::PointResult;
 use crate::analysis::{Results, Run};
 use crate::catalogue::metrics::Metric;
@@ -159,9 +159,9 @@ fn series(
     results: &Results,
 ) -> Vec<Subject> {
     let curves = (results.curves.iter()).filter(|it| it.curve.y == metric && !it.has_laws());
-    let fits = curves.flat_map(|it| it.fits.iter().map(|fit| (&it.curve.of, fit)));
-    let subject = |(of, CurveFit { key, label, fit }): (&Params, &CurveFit)| {
-        let params = Params::from_iter(of.clone().into_iter().chain(key.clone()));
+    let fits = curves.flat_map(|it| it.fits.iter().map(move |fit| (it, fit)));
+    let subject = |(curve, CurveFit { key, label, fit }): (&CurveResult, &CurveFit)| {
+        let params = curve.conditions(key);
         // The conditions may name params outside the curve's `by`, so every point must meet them.
         let meets = |it: &PointResult| run.point_matches(it.place(), conditions);
         results.points_with(run, &params).all(meets).then_some(())?;

@@ -1,6 +1,6 @@
 //! Each host's CPU and memory over the whole run.
 
-use crate::analysis::run::{Frame, Run, Trial};
+use crate::analysis::run::{Frame, Run};
 use crate::event::Usage;
 use crate::plot::{Axis, Band, Figure, Ink, Scale, Scaling, Trace};
 use crate::units::{KIB, Micros, Unit, seconds};
@@ -42,10 +42,6 @@ impl Timeline<'_> {
         ])
     }
 
-    fn trials(&self) -> impl Iterator<Item = &Trial> {
-        (self.run.hosts[self.host].trials.iter()).map(|&index| &self.run.trials[index])
-    }
-
     fn cpu(&self, part: fn(Usage) -> Micros) -> Line {
         let at = |index: u64| self.run.usage_at(self.host, index * self.step);
         let percent =
@@ -56,7 +52,7 @@ impl Timeline<'_> {
 
     /// Each step of time keeps its highest reading, so that no peak is lost.
     fn memory(&self, kib: fn(&Frame) -> Option<u64>) -> Line {
-        let readings = Vec::from_iter(self.trials().flat_map(|trial| {
+        let readings = Vec::from_iter(self.run.trials_on(self.host).flat_map(|trial| {
             let frames = trial.measured().frames.all().iter();
             let sizes = frames.filter_map(|(time, frame)| Some((*time, kib(frame)?)));
             sizes.chain(trial.end.map(|end| (end, 0)))
@@ -76,7 +72,8 @@ impl Timeline<'_> {
         let y = Axis::new("", unit, Scale::around(ys, Scaling::Linear, true));
         let traces = (lines.into_iter().enumerate())
             .map(|(rank, (label, line))| Trace::line(label, Ink::Series(rank), line));
-        let phases = self.trials().flat_map(|it| it.phase_spans(self.run.end));
+        let trials = self.run.trials_on(self.host);
+        let phases = trials.flat_map(|it| it.phase_spans(self.run.end));
         let bands = phases.map(|phase| Band {
             name: phase.name.to_owned(),
             from: seconds(phase.from),

@@ -73,13 +73,9 @@ impl Series {
 
 /// The form that suits these series best; `None` if none suits them all.
 pub fn best<'a>(forms: &'a [Form], series: &[&Series]) -> Option<&'a Form> {
-    let score = |form: &Form| -> f64 {
-        (series
-            .iter()
-            .map(|it| it.score(it.error(form), form.penalty)))
-        .sum()
-    };
-    let scored = forms.iter().map(|form| (score(form), form));
+    let score = |it: &Series, form: &Form| it.score(it.error(form), form.penalty);
+    let total = |form| series.iter().map(|it| score(it, form)).sum::<f64>();
+    let scored = forms.iter().map(|form| (total(form), form));
     let suited = scored.filter(|(score, _)| *score < f64::INFINITY);
     Some(suited.min_by(|a, b| a.0.total_cmp(&b.0))?.1)
 }

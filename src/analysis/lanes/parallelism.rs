@@ -92,12 +92,9 @@ impl<'a> Parallelism<'a> {
 
     /// The elapsed time by the number of cores.
     pub fn forecast(&self) -> impl Iterator<Item = (usize, f64)> {
-        (self
-            .shape
-            .forecast
-            .iter()
-            .filter(|_| self.is_finite && !self.has_lone_worker()))
-        .map(|(cores, it)| (*cores, self.time(*it)))
+        let has_forecast = self.is_finite && !self.has_lone_worker();
+        let times = self.shape.forecast.iter().filter(move |_| has_forecast);
+        times.map(|(cores, it)| (*cores, self.time(*it)))
     }
 
     pub fn step_time(&self, step: &Step) -> f64 {

@@ -20,20 +20,7 @@ const STATES: [LaneState; 12] = {
 const NOTHING: f64 = 1e-9;
 
 pub fn words(state: LaneState) -> &'static str {
-    match state {
-        LaneState::Running => "running",
-        LaneState::Spinning => "spinning",
-        LaneState::Ready => "no core",
-        LaneState::Lock => "lock",
-        LaneState::Pipe => "pipe or socket",
-        LaneState::Child => "child",
-        LaneState::Disk => "disk",
-        LaneState::Timer => "timer",
-        LaneState::Condition => "no work",
-        LaneState::Receive => "receive",
-        LaneState::Asleep => "asleep",
-        LaneState::Zombie => "zombie",
-    }
+    state.into()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -31,14 +31,11 @@ pub fn sentence(profile: &PointProfile<'_>) -> Option<String> {
     let function = (functions.iter())
         .find(|it| it.kind != FunctionKind::Unnamed && !it.name.starts_with('('))
         .filter(|it| it.own > cpu / 10)
-        .map(
-            |it| match (it.own == functions[0].own, it.name, time(it.own)) {
-                (true, name, own) => format!("{name} takes the most CPU time ({own})"),
-                (_, name, own) => {
-                    format!("the named function with the most CPU time is {name} ({own})")
-                }
-            },
-        );
+        .map(|it| (it.own == functions[0].own, it.name, time(it.own)))
+        .map(|(is_top, name, own)| match is_top {
+            true => format!("{name} takes the most CPU time ({own})"),
+            false => format!("the named function with the most CPU time is {name} ({own})"),
+        });
     let process = (by_name(&timed.erlang_processes).iter())
         .find(|it| !it.key.starts_with('('))
         .map(|it| format!("the busiest process is {} ({})", it.key, time(it.amount)));

@@ -171,11 +171,9 @@ pub fn baseline<'a>(
     let points = &run.outline().points;
     let rank = |other: &PointProfile<'_>| {
         let (ours, theirs) = (&points[of.point], &points[other.point]);
-        let (params, workload) = (
-            ours.params != theirs.params,
-            ours.workload != theirs.workload,
-        );
-        (params, workload, other.host != of.host)
+        let has_other_params = ours.params != theirs.params;
+        let is_other_workload = ours.workload != theirs.workload;
+        (has_other_params, is_other_workload, other.host != of.host)
     };
     let others = (all.iter()).filter(|it| (it.host, it.point) != (of.host, of.point));
     (others.filter_map(|other| Some((other, wall(other)?))))

@@ -201,13 +201,10 @@ fn note_on_interpreter(profile: &Profile) -> Option<String> {
         }
         _ => "",
     };
-    (INTERPRETERS.contains(&stem) && has(FunctionKind::Native) && !has(FunctionKind::Script)).then(
-        || {
-            format!(
-                "The functions are those of {name} itself, not of the script that it runs.{cure}"
-            )
-        },
-    )
+    let hides_script =
+        INTERPRETERS.contains(&stem) && has(FunctionKind::Native) && !has(FunctionKind::Script);
+    let note = format!("The functions are those of {name} itself, not of the script that it runs.");
+    hides_script.then(|| note + cure)
 }
 
 fn or_empty(part: Option<&Trial>) -> &Profile {

@@ -172,6 +172,10 @@ impl Run {
         self.trials.iter().filter(|trial| trial.is_listed())
     }
 
+    pub fn trials_on(&self, host: usize) -> impl Iterator<Item = &Trial> {
+        self.hosts[host].trials.iter().map(|&it| &self.trials[it])
+    }
+
     /// The Erlang node of the last trial, if its probe has reported.
     pub fn last_node(&self) -> Option<&Role> {
         Some(self.trials.last()?.node_role()).filter(|role| role.beam.len() > 0)

@@ -20,8 +20,7 @@ impl Run {
     /// The host's trials that a resumed run would not run again.
     pub fn done_on(&self, host: usize) -> Vec<Done> {
         let mut last_end = None;
-        let done = self.hosts[host].trials.iter().filter_map(|&index| {
-            let trial = &self.trials[index];
+        let done = self.trials_on(host).filter_map(|trial| {
             let (end, result) = (trial.end?, trial.result.as_ref()?);
             let start = last_end.replace(end).unwrap_or(trial.start);
             Some(Done {
@@ -55,13 +54,13 @@ impl Run {
         ((0..self.hosts.len()).map(on_host)).fold(0, usize::saturating_add)
     }
 
-    /// A guess from the trials so far, once there are some.
+    /// A guess from the trials so far, once there are some. A `precision` may need further rounds.
     pub fn time_left(&self) -> Option<Micros> {
-        let left_in = |it| {
-            Some(
-                self.time_of_repeats(it)?
-                    .saturating_add(self.further_time(it)),
-            )
+        let outline = self.outline();
+        let left_in = |pool| {
+            let of_rounds = |_| Plan::new(outline, &self.done_on(pool)).outlook().time;
+            let further = outline.precision.as_ref().map_or(0, of_rounds);
+            Some(self.time_of_repeats(pool)?.saturating_add(further))
         };
         let longest = (0..self.pools()).filter_map(left_in).max()?;
         Some(longest / self.hosts_sharing() as u64)
@@ -82,12 +81,5 @@ impl Run {
             trials.saturating_mul(time.checked_div(count).unwrap_or(typical))
         });
         Some(left.fold(0, Micros::saturating_add))
-    }
-
-    /// A guess at the time of the rounds that a `precision` still needs.
-    fn further_time(&self, host: usize) -> Micros {
-        let outline = self.outline();
-        let time = |_| Plan::new(outline, &self.done_on(host)).outlook().time;
-        outline.precision.as_ref().map_or(0, time)
     }
 }

@@ -111,14 +111,9 @@ impl Bench {
     }
 
     fn workload(&self, kind: &str, candidate: &Candidate) -> String {
-        let Flags {
-            setup,
-            cleanup,
-            init,
-            ..
-        } = &self.flags;
+        let Flags { setup, cleanup, .. } = &self.flags;
         let untimed = [&candidate.prepare, &candidate.conclude, setup, cleanup];
-        let others = [init, &self.stdin, &candidate.stdout];
+        let others = [&self.flags.init, &self.stdin, &candidate.stdout];
         let texts = (untimed.into_iter().chain(others).flatten()).chain(candidate.env.values());
         let is_used = |name: &str| {
             mentions(&candidate.code, name) || texts.clone().any(|text| mentions(text, name))
@@ -133,7 +128,7 @@ impl Bench {
             ("label", Some(quoted(&candidate.label))),
             (kind, Some(template(&candidate.code))),
             ("params", table(params)),
-            ("init", init.as_deref().map(template)),
+            ("init", self.flags.init.as_deref().map(template)),
             ("env", env.clone()),
             ("untimed_env", env.filter(|_| has_untimed_line)),
             ("prepare", candidate.prepare.as_deref().map(template)),

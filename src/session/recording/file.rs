@@ -28,16 +28,12 @@ impl RecordingFile {
         let mut first_line = Vec::new();
         encode(header, &mut first_line);
         let begin = |path: &Path| create(path, &first_line[..]);
-        let (path, file) = match place.clone() {
+        let (file, path) = match place.clone() {
             RecordTo::Default => create_by_default(&default_stem(header), begin)?,
-            RecordTo::New(path) => (
-                path.clone(),
-                begin(&path).map_err(|it| unwritable(&path, &it))?,
-            ),
-            RecordTo::Existing(path) => (
-                path.clone(),
-                append(&path).map_err(|it| unappendable(&path, &it))?,
-            ),
+            RecordTo::New(path) => (begin(&path).map_err(|it| unwritable(&path, &it))?, path),
+            RecordTo::Existing(path) => {
+                (append(&path).map_err(|it| unappendable(&path, &it))?, path)
+            }
         };
         // A detached run that was killed may have left its control file.
         control_file::remove(&path);
@@ -55,13 +51,9 @@ impl RecordingFile {
         (!self.has_failed).then_some(())?;
         let error = self.file.write_all(lines).err()?;
         self.has_failed = true;
-        let (path, cure) = (
-            self.path.display(),
-            "make room, and `spawnscope resume` completes it",
-        );
+        let (path, cause) = (self.path.display(), cause(&error));
         Some(Failure::Missing(format!(
-            "the recording {path} is cut short: {}; {cure}",
-            cause(&error)
+            "the recording {path} is cut short: {cause}; make room, and `spawnscope resume` completes it"
         )))
     }
 
@@ -87,7 +79,7 @@ impl RecordingFile {
         let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
         Some(match create_by_default(&stem, copy) {
             Ok(created) => {
-                (self.path, self.file) = created;
+                (self.file, self.path) = created;
                 store::mark_as_last(&self.path);
                 Event::Warning(format!("{lost}; it is now {}", self.path.display()))
             }
@@ -140,7 +132,7 @@ fn unappendable(path: &Path, error: &io::Error) -> Failure {
 fn create_by_default(
     stem: &str,
     create: impl Fn(&Path) -> io::Result<File>,
-) -> Result<(PathBuf, File)> {
+) -> Result<(File, PathBuf)> {
     let no_home = "there is no home folder to record in; use --record FILE, or --no-record";
     let folder = folders::data().ok_or(Failure::Missing(no_home.to_owned()))?;
     folders::create_private(&folder).map_err(|error| unwritable(&folder, &error))?;
@@ -149,7 +141,7 @@ fn create_by_default(
         match create(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
             Err(error) => return Err(unwritable(&path, &error)),
-            Ok(file) => return Ok((path, file)),
+            Ok(file) => return Ok((file, path)),
         }
         path = folder.join(format!("{stem}-{number}.jsonl"));
     }
