@@ -211,7 +211,7 @@ fn processes_left_running_are_named_or_waited_for() {
         "Erlang processes in sample:leave/1",
     );
     let summary = sandbox
-        .once("workload = { erlang = 'sample.erl', call = 'leave', args = [100], wait = 'tree' }");
+        .once("workload = { erlang = 'sample.erl', call = 'leave', args = [100], wait = 'tree' }\nrun.peak_trials = false");
     assert!(!warns(&summary, "Erlang processes"));
     assert_eq!(sandbox.read("finished"), "xxx");
 }

@@ -47,6 +47,7 @@ shell = './memory copy-late 60 600000 & until test -e enough; do sleep 0.1; done
 [run]
 repeats = 1
 warmup = 0
+peak_trials = false
 "#;
 
 #[test]

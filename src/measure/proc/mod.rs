@@ -196,7 +196,8 @@ impl Process {
                     self.files = Some(files);
                 }
             }
-            // The process is hidden, and its clock is all that we have; or it will be gone at the next sample.
+            Err(_) if self.clock.read().is_none() => return Refresh::Gone,
+            // The process is hidden, and its clock is all that we have.
             Err(_) => self.set_memory(None),
             Ok(files) => {
                 self.files = had_files.then_some(files);
@@ -325,9 +326,10 @@ impl Process {
         self.stat.ignores_sigchld || self.has_discarded_child
     }
 
-    /// An Erlang node ignores SIGCHLD, but leaves all forking to a helper.
+    /// An Erlang node ignores SIGCHLD, but leaves all forking to a helper, which soon stops ignoring it.
     pub fn may_discard_unseen(&self) -> bool {
-        self.has_discarded_child || self.stat.ignores_sigchld && self.identity.name != "beam.smp"
+        let is_erlang = matches!(&*self.identity.name, "beam.smp" | "erl_child_setup");
+        self.has_discarded_child || self.stat.ignores_sigchld && !is_erlang
     }
 
     /// Exit or exec is taking down its address space, which still has its share of every page.

@@ -145,9 +145,9 @@ impl Follower {
             self.await_exits();
             self.tree.read_pss();
         }
-        let now = self.tree.true_use.now;
-        self.peak.low = self.peak.low.max(now.low);
-        self.peak.high = (self.peak.high).max(now.high + std::mem::take(&mut self.unread_kib));
+        let Bounds { low, high } = self.tree.true_use.now;
+        let high = high + std::mem::take(&mut self.unread_kib);
+        self.peak = self.peak.larger(Bounds { low, high });
     }
 
     /// An address space that is being taken down has its share of every page, and cannot be read.
