@@ -43,17 +43,15 @@ fn assert_live(args: &[&str], process: &str) {
 #[test]
 #[ignore = "slow"]
 fn a_fork_run_moves_in_all_three_panels() {
-    assert_live(
-        &[
-            "run",
-            "fork-scaling",
-            "--set",
-            "size=200",
-            "--set",
-            "processes=1,2,3,4",
-        ],
-        "child 1",
+    // A busy machine gives no speed-up to fit, but a larger matrix always takes longer.
+    let folder = Sandbox::new();
+    let scenario = folder.write(
+        "sizes.toml",
+        "params = { size = [50, 100, 150, 200], processes = 2, kernel = 'naive' }
+         workload.native = 'matrix'
+         curve = { x = 'size', y = 'wall_s', fit = 'power' }",
     );
+    assert_live(&["run", scenario.to_str().unwrap()], "child 1");
 }
 
 #[test]

@@ -15,8 +15,9 @@ const ROUND_LENGTHS: [f64; 16] = [
 /// Beyond those, each pass comes this many times as far into the load as the one before.
 const SPACING: f64 = 1.35;
 /// A pass is aimed at this part of a load's length. Where an earlier load has shown that length, the
-/// passes before it can be twice as far apart, and where two agree, none is needed before it.
+/// passes before it can be twice as far apart.
 const LATE: f64 = 0.9;
+const DEAR_PASS: Duration = Duration::from_millis(8);
 const BEFORE_RETRY: Duration = Duration::from_millis(50);
 /// A reading before this part of the load is too early to stand for it.
 const EARLIEST: f64 = 0.45;
@@ -26,6 +27,8 @@ const RETRIES: u32 = 2;
 pub struct LoadedMemory {
     began: Instant,
     aim: Option<Duration>,
+    /// The last two loads took about as long, so dear passes can wait for the aim.
+    is_steady: bool,
     /// How far into the load the next pass is due.
     due: Duration,
     retries: u32,
@@ -43,11 +46,11 @@ impl LoadedMemory {
         let aim = last.map(|it| it.mul_f64(LATE));
         let is_steady =
             (earlier.zip(last)).is_some_and(|(a, b)| a.abs_diff(b) < b.mul_f64(1.0 - LATE));
-        let first = Duration::from_secs_f64(ROUND_LENGTHS[0] * LATE);
         Self {
             began: Instant::now(),
             aim,
-            due: aim.filter(|_| is_steady).unwrap_or_default().max(first),
+            is_steady,
+            due: Duration::from_secs_f64(ROUND_LENGTHS[0] * LATE),
             retries: 0,
             most_processes: 0,
             full_for: Duration::ZERO,
@@ -70,10 +73,11 @@ impl LoadedMemory {
                 .push((age, pass.reading.map_or(pass.estimate, Bounds::exactly)));
             let is_retried = pass.reading.is_none() && self.retries < RETRIES;
             self.retries = if is_retried { self.retries + 1 } else { 0 };
-            self.due = if is_retried {
-                age + BEFORE_RETRY
-            } else {
-                self.after(age)
+            let is_dear = self.is_steady && pass.cost > DEAR_PASS;
+            self.due = match self.aim {
+                Some(aim) if is_dear && aim > age => aim,
+                _ if is_retried => age + BEFORE_RETRY,
+                _ => self.after(age),
             };
         }
         sampler.pass_due = (!sampler.is_traced()).then_some(self.began + self.due);
