@@ -103,7 +103,7 @@ fn the_port_is_new_in_each_trial_and_only_where_there_is_a_role() {
     let ports = |scenario: &str| {
         sandbox.write("ports", "");
         sandbox
-            .run_scenario(scenario, &["--repeats=2", "--warmup=0"])
+            .run_scenario(scenario, &["--repeats=2", "--warmup=0", "--pss=off"])
             .exits(0);
         Vec::from_iter(sandbox.read("ports").lines().map(str::to_owned))
     };

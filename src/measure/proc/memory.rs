@@ -48,7 +48,7 @@ impl Process {
         let new_pages = brought * KIB / page_size() as u64;
         let faults = (self.activity.minor_faults).saturating_sub(before.minor_faults);
         // Memory that is freed and taken again makes such faults too.
-        let is_still = had.anon.abs_diff(has.anon) <= STILL_KIB;
+        let is_still = had.virt == has.virt && had.anon.abs_diff(has.anon) <= STILL_KIB;
         let has_freed = self.high_water > has.resident() + STILL_KIB;
         match faults.saturating_sub(new_pages) {
             0 | 1 => false,

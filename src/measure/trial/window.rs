@@ -156,7 +156,8 @@ impl Window {
         }
         if self.spans().any(|span| span.active_s.is_some()) {
             let active = self.percent(|span| span.active_s.unwrap_or_default());
-            metrics.set(SCHEDULER_PERCENT.name, of_usage(active));
+            let active = active.map_or(of_usage(None), Measurement::from);
+            metrics.set(SCHEDULER_PERCENT.name, active);
         }
         let named = (self.phases.iter()).filter_map(|(name, it)| Some((name.as_ref()?, &it.0)));
         for (phase, span) in named {
