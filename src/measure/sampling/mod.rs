@@ -14,7 +14,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 pub use limit::Limit;
-pub use observer::Observer;
+pub use observer::{Observer, PastLoads};
 pub use tree::{LOWER_BOUND, Tree};
 
 use self::collectors::{Collectors, Pause, Sources};

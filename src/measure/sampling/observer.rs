@@ -25,11 +25,23 @@ pub struct Observer {
     pub keeper_cpu: HashMap<Pid, Micros>,
     /// The CPU time of every trial and untimed step so far.
     pub workload_cpu: Micros,
-    /// How long the last two loads kept their servers full, which tells when to read the next.
-    pub last_loads: [Option<Duration>; 2],
+    pub past_loads: PastLoads,
     baseline: Baseline,
     front: Option<Front>,
     started: Instant,
+}
+
+/// What earlier loads tell of when to read the memory under the next.
+#[derive(Default, Clone, Copy)]
+pub struct PastLoads {
+    pub last_length: Duration,
+    /// How long the last one kept its server full.
+    pub full_for: Option<Duration>,
+    /// The last two took about as long.
+    pub are_steady: bool,
+    /// The most that a pass has ended after it was due. On a full machine it waits for a core.
+    pub pass_delay: Duration,
+    pub had_dear_pass: bool,
 }
 
 #[derive(Default)]
@@ -65,7 +77,7 @@ impl Observer {
             counts: Overhead::default(),
             keeper_cpu: HashMap::new(),
             workload_cpu: 0,
-            last_loads: [None; 2],
+            past_loads: PastLoads::default(),
             baseline: Baseline {
                 files: HostFiles::open(),
                 available_kib: 0,

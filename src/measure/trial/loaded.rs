@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use crate::event::Bounds;
-use crate::measure::sampling::{Observer, Sampler};
+use crate::measure::sampling::{Observer, PastLoads, Sampler};
 
 /// Loads tend to last a round number of seconds, so a first load is read just before each of these.
 const ROUND_LENGTHS: [f64; 16] = [
@@ -14,6 +14,8 @@ const ROUND_LENGTHS: [f64; 16] = [
 ];
 /// Beyond those, each pass comes this many times as far into the load as the one before.
 const SPACING: f64 = 1.35;
+/// The same for dear passes, once two in a row agree.
+const LEVEL_SPACING: f64 = 1.9;
 /// A pass is aimed at this part of a load's length. Where an earlier load has shown that length, the
 /// passes before it can be twice as far apart.
 const LATE: f64 = 0.9;
@@ -26,9 +28,9 @@ const RETRIES: u32 = 2;
 
 pub struct LoadedMemory {
     began: Instant,
+    past: PastLoads,
     aim: Option<Duration>,
-    /// The last two loads took about as long, so dear passes can wait for the aim.
-    is_steady: bool,
+    has_dear_pass: bool,
     /// How far into the load the next pass is due.
     due: Duration,
     retries: u32,
@@ -42,15 +44,16 @@ pub struct LoadedMemory {
 
 impl LoadedMemory {
     pub fn begin(sampler: &mut Sampler, observer: &Observer) -> Self {
-        let [earlier, last] = observer.last_loads;
-        let aim = last.map(|it| it.mul_f64(LATE));
-        let is_steady =
-            (earlier.zip(last)).is_some_and(|(a, b)| a.abs_diff(b) < b.mul_f64(1.0 - LATE));
+        let past = observer.past_loads;
+        let late = |full: Duration| full.mul_f64(LATE).saturating_sub(past.pass_delay);
+        let aim = past.full_for.map(|full| late(full).max(full / 2));
+        let only_pass = aim.filter(|_| past.are_steady && past.had_dear_pass);
         Self {
             began: Instant::now(),
+            past,
             aim,
-            is_steady,
-            due: Duration::from_secs_f64(ROUND_LENGTHS[0] * LATE),
+            has_dear_pass: false,
+            due: only_pass.unwrap_or(Duration::from_secs_f64(ROUND_LENGTHS[0] * LATE)),
             retries: 0,
             most_processes: 0,
             full_for: Duration::ZERO,
@@ -69,25 +72,31 @@ impl LoadedMemory {
         let pass = sampler.tree.last_pass.as_ref();
         if let Some(pass) = pass.filter(|pass| pass.ended >= self.began + self.due) {
             let age = pass.ended - self.began;
-            self.readings
-                .push((age, pass.reading.map_or(pass.estimate, Bounds::exactly)));
+            self.past.pass_delay = self.past.pass_delay.max(age - self.due);
+            self.has_dear_pass |= pass.cost > DEAR_PASS;
+            let size = pass.reading.map_or(pass.estimate, Bounds::exactly);
+            let agrees = |(_, last): &(_, Bounds)| last.low.abs_diff(size.high) < size.high / 100;
+            let is_level = self.has_dear_pass && self.readings.last().is_some_and(agrees);
+            self.readings.push((age, size));
             let is_retried = pass.reading.is_none() && self.retries < RETRIES;
             self.retries = if is_retried { self.retries + 1 } else { 0 };
-            let is_dear = self.is_steady && pass.cost > DEAR_PASS;
             self.due = match self.aim {
-                Some(aim) if is_dear && aim > age => aim,
+                Some(aim) if aim > age && self.past.are_steady && self.has_dear_pass => aim,
                 _ if is_retried => age + BEFORE_RETRY,
-                _ => self.after(age),
+                _ => self.after(age, is_level),
             };
         }
         sampler.pass_due = (!sampler.is_traced()).then_some(self.began + self.due);
     }
 
-    fn after(&self, age: Duration) -> Duration {
+    fn after(&self, age: Duration, is_level: bool) -> Duration {
         let halves = std::iter::successors(self.aim, |aim| Some(*aim / 2));
-        let next = halves.take_while(|due| *due > age).last();
         let round = ROUND_LENGTHS.map(|length| Duration::from_secs_f64(length * LATE));
-        (next.or(round.into_iter().find(|due| *due > age))).unwrap_or(age.mul_f64(SPACING))
+        let next = match self.aim {
+            Some(_) => halves.take_while(|due| *due > age).last(),
+            None => round.into_iter().find(|due| *due > age && !is_level),
+        };
+        next.unwrap_or(age.mul_f64(if is_level { LEVEL_SPACING } else { SPACING }))
     }
 
     /// Call as soon as the load has ended, and hand the result a reading of that moment.
@@ -98,7 +107,13 @@ impl LoadedMemory {
     ) -> impl FnOnce(Bounds) -> Bounds + use<> {
         let length = self.began.elapsed();
         if !sampler.is_traced() {
-            observer.last_loads = [observer.last_loads[1], Some(self.full_for.max(length / 2))];
+            observer.past_loads = PastLoads {
+                last_length: length,
+                full_for: Some(self.full_for.max(length / 2)),
+                are_steady: self.past.last_length.abs_diff(length) < length.mul_f64(1.0 - LATE),
+                had_dear_pass: self.has_dear_pass,
+                ..self.past
+            };
         }
         sampler.pass_due = None;
         sampler.tree.sweep();
