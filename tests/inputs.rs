@@ -104,10 +104,23 @@ fn every_trial_reads_the_redirected_file_from_the_same_offset() {
 }
 
 #[test]
+fn a_single_trial_reads_the_pipe_itself() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .shell("seq 100000 | $SPAWNSCOPE exec -- sh -c 'wc -l > count'")
+        .exits(0);
+    assert_eq!(sandbox.read("count"), "100000\n");
+    sandbox
+        .shell("yes | $SPAWNSCOPE exec -- sh -c 'head -n 1 > first'")
+        .exits(0);
+    assert_eq!(sandbox.read("first"), "y\n");
+}
+
+#[test]
 fn input_that_is_ignored_or_too_large_is_named() {
     let sandbox = Sandbox::new();
     sandbox
-        .shell("seq 5 | $SPAWNSCOPE exec wc -l")
+        .shell("seq 5 | $SPAWNSCOPE exec --repeats 2 wc -l")
         .exits(0)
         .says("--stdin -");
     sandbox

@@ -221,7 +221,7 @@ pub enum Stdin {
     },
     /// What was read from a pipe, or from a file that has to travel.
     Base64(String),
-    /// Nothing, although spawnscope's own input was a pipe.
+    /// spawnscope's own input was a pipe, which only the one trial of a local run can read.
     IgnoredPipe,
 }
 

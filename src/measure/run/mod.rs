@@ -166,7 +166,7 @@ impl Running<'_, '_> {
             ));
         }
         if self.scenario.settings.ignores_piped_input() {
-            events.warn("the pipe on standard input is not passed on, since only one trial could read it; add `--stdin -` to give its content to every trial".to_owned());
+            events.warn("the pipe on standard input is not passed on, since only a single trial on this machine can read it; add `--stdin -` to give its content to every trial".to_owned());
         }
     }
 

@@ -7,6 +7,8 @@ mod workspace;
 
 use std::ffi::OsString;
 use std::io;
+use std::os::fd::IntoRawFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use signal_hook::iterator::Signals;
@@ -18,7 +20,7 @@ use super::recording::recorder::Recorder;
 use super::slurm::ShardFolder;
 use super::threads::in_background;
 use super::transport::protocol::{self, Job, Reply, Task};
-use crate::event::{Event, Leg, Target, signal_name};
+use crate::event::{Event, Leg, Pid, Stdin, Target, signal_name};
 use crate::failure::{Failure, Result};
 use crate::measure::{CommandQueue, EventWriter, Observer, Runner, host};
 use crate::scenario::{Scenario, source};
@@ -111,12 +113,13 @@ fn with_far_cure(job: &Job, failure: Failure) -> Failure {
     }
 }
 
-fn prepare(Job { header, task, .. }: &Job) -> Result<Runner> {
+fn prepare(job: &Job) -> Result<Runner> {
+    let (header, task) = (&job.header, &job.task);
     if let Task::Attach(attachment) = task {
         let scenario = Scenario::attached(header.outline.clone(), &header.overrides);
         return Runner::attach(scenario, attachment);
     }
-    let (source, scenario) = source::recorded(header)?;
+    let (source, mut scenario) = source::recorded(header)?;
     let (now, then) = (&scenario.outline, &header.outline);
     if now.points != then.points || now.spellings != then.spellings || now.repeats != then.repeats {
         return Err(Failure::Input(
@@ -124,7 +127,27 @@ fn prepare(Job { header, task, .. }: &Job) -> Result<Runner> {
                 .to_owned(),
         ));
     }
+    let settings = &mut scenario.settings;
+    let is_one_trial = (now.repeats, settings.warmup) == (1, 0) && now.precision.is_none();
+    if is_one_trial && settings.ignores_piped_input() {
+        let pipe = job.front.and_then(|(front, _)| piped_input_of(front));
+        settings.stdin = pipe.or(settings.stdin.take());
+    }
     Runner::new(scenario, workspace::choose(header, source, task)?)
+}
+
+/// The pipe stays open here for good, since a detached run outlives its front.
+fn piped_input_of(front: Pid) -> Option<Stdin> {
+    let input = descriptors::open_without_waiting(format!("/proc/{front}/fd/0").as_ref()).ok()?;
+    input
+        .metadata()
+        .ok()?
+        .file_type()
+        .is_fifo()
+        .then(|| Stdin::File {
+            path: format!("/proc/{}/fd/{}", sys::own_pid(), input.into_raw_fd()).into(),
+            offset: 0,
+        })
 }
 
 /// Returns false if the run was interrupted.
