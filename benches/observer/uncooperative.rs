@@ -42,7 +42,7 @@ pub fn chatty(rig: &Rig) -> Result<Vec<Row>> {
             ms(piped),
             ours / piped
         ),
-        "≤ 1.15× `| cat >/dev/null`",
+        "≤ 1.15× a pipe to `cat`",
         ours <= 1.15 * piped,
     )])
 }
