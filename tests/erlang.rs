@@ -38,6 +38,17 @@ fn a_missing_erl_is_named_with_the_cure() {
 
 #[test]
 #[ignore = "needs erl"]
+fn a_nodes_own_helpers_leave_its_cpu_time_a_figure() {
+    let scenario = "workload = { erlang = 'ring', params = { processes = 100, laps = 10 }, flags = '+S 1:1', cores = 1 }
+        run = { budget = '100ms', peak_trials = false }";
+    let finished = Sandbox::new().run_scenario(scenario, &["--repeats", "15", "--json"]);
+    let summary = finished.exits(0).json();
+    assert_eq!(items(&summary["trials"]).len(), 15);
+    assert!(!warns(&summary, "SIGCHLD"), "{}", summary["warnings"]);
+}
+
+#[test]
+#[ignore = "needs erl"]
 fn the_ring_times_its_phases_apart_and_sizes_the_process_table() {
     let summary = Sandbox::new().once("workload = { erlang = 'ring', params = { processes = 270_000, laps = 2 }, flags = '+S 1:1' }");
     let trial = &summary["trials"][0];

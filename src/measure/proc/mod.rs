@@ -326,10 +326,13 @@ impl Process {
         self.stat.ignores_sigchld || self.has_discarded_child
     }
 
-    /// An Erlang node ignores SIGCHLD, but leaves all forking to a helper, which soon stops ignoring it.
     pub fn may_discard_unseen(&self) -> bool {
-        let is_erlang = matches!(&*self.identity.name, "beam.smp" | "erl_child_setup");
-        self.has_discarded_child || self.stat.ignores_sigchld && !is_erlang
+        self.has_discarded_child || self.stat.ignores_sigchld && !self.is_part_of_erlang()
+    }
+
+    /// These ignore SIGCHLD only while their children are one another, which last as long as the node.
+    pub fn is_part_of_erlang(&self) -> bool {
+        ["beam.smp", "erl_child_setup", "inet_gethost"].contains(&&*self.identity.name)
     }
 
     /// Exit or exec is taking down its address space, which still has its share of every page.

@@ -245,7 +245,7 @@ impl Tree {
     fn check_reaping(&mut self, child: Pid) -> Option<()> {
         let child = self.processes.get(&child)?;
         let faults = child.usage_with_children().minor_faults;
-        let parent = child.identity.parent;
+        let (parent, is_helper) = (child.identity.parent, child.is_part_of_erlang());
         let parent = self.processes.get_mut(&parent)?;
         if !parent.discards_children() && parent.stat.children.minor_faults < faults {
             // Its last reading may be from just before it reaped the child.
@@ -254,7 +254,7 @@ impl Tree {
                 now.children.minor_faults < faults && now.stack != 0 && !now.ignores_sigchld;
             self.has_found_discarding |= parent.has_discarded_child;
         }
-        parent.has_discarded_child |= parent.stat.ignores_sigchld;
+        parent.has_discarded_child |= parent.stat.ignores_sigchld && !is_helper;
         Some(())
     }
 
