@@ -41,7 +41,7 @@ fn a_missing_erl_is_named_with_the_cure() {
 fn a_nodes_own_helpers_leave_its_cpu_time_a_figure() {
     let scenario = "workload = { erlang = 'ring', params = { processes = 100, laps = 10 }, flags = '+S 1:1', cores = 1 }
         run = { budget = '100ms', peak_trials = false }";
-    let finished = Sandbox::new().run_scenario(scenario, &["--repeats", "15", "--json"]);
+    let finished = Sandbox::new().run_scenario(scenario, &["--repeats", "15"]);
     let summary = finished.exits(0).json();
     assert_eq!(items(&summary["trials"]).len(), 15);
     assert!(!warns(&summary, "SIGCHLD"), "{}", summary["warnings"]);

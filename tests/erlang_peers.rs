@@ -78,7 +78,7 @@ fn the_nodes_are_private_to_their_trial() {
     );
     sandbox.write(
         "peers.toml",
-        "workload = { erlang = 'subject.erl', peers = 1 }",
+        "workload = { erlang = 'subject.erl', peers = 1 }\nrun.peak_trials = false",
     );
     let run = sandbox.start(&["run", "peers.toml", "--repeats=1", "--record=run.jsonl"]);
     wait_until("the cookie", || {
