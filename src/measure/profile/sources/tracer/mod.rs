@@ -32,6 +32,8 @@ use crate::sys;
 use crate::sys::ptrace::{self, Alarm, Registers, Stop};
 
 const UNSAMPLED: &str = "Some threads have a seccomp filter or forbid access to their memory, and could not be sampled without perf events.";
+/// A thread that makes no call for this long is most unlikely to make one just as the tracer ends.
+const LAST_STOPS: Duration = Duration::from_millis(200);
 
 pub struct Tracer {
     target: Target,
@@ -46,6 +48,8 @@ pub struct Tracer {
 #[derive(Default)]
 struct Tracee {
     is_in_call: bool,
+    /// It will stop as it enters its next call, to have that counted.
+    is_due_at_entry: bool,
     /// Its next call is this one again, and is not to be counted.
     restarts: Option<i64>,
     timer: Timer,
@@ -78,6 +82,7 @@ impl Source for Tracer {
                 self.handle(tid, stop);
             }
             if edges.is_over || !has_tracees {
+                self.stop_counting_calls();
                 return self.tree;
             }
             let now = sys::now();
@@ -92,6 +97,20 @@ impl Source for Tracer {
 }
 
 impl Tracer {
+    /// To a thread that is held at a call's entry, the tracer's end is like a signal, and the call
+    /// can fail. So each thread that is between calls first gets to its next stop, and runs free.
+    fn stop_counting_calls(&mut self) {
+        self.wanted.calls = false;
+        self.alarm.ring_every(LAST_STOPS / 20);
+        let (mut stops, deadline) = (Vec::new(), sys::now() + LAST_STOPS);
+        while self.tracees.values().any(|it| it.is_due_at_entry)
+            && sys::now() < deadline
+            && ptrace::collect_stops(&mut stops)
+        {
+            (stops.drain(..)).for_each(|(tid, stop)| self.handle(tid, stop));
+        }
+    }
+
     fn look(&mut self) {
         if self.wanted.times {
             self.tree.read_clocks();
@@ -120,7 +139,8 @@ impl Tracer {
         } else {
             self.inspect(tid, stop);
         }
-        let stops_at_calls = self.tracees.get(&tid).is_some_and(|tracee| {
+        let stops_at_calls = self.tracees.get_mut(&tid).is_some_and(|tracee| {
+            tracee.is_due_at_entry = self.wanted.calls && !tracee.is_in_call;
             self.wanted.calls || tracee.timer.needs_stops() || tracee.shield.is_up()
         });
         match stop {
